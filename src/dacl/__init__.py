@@ -1,0 +1,1 @@
+"""Case-based reasoning in microseconds."""
