@@ -1,0 +1,76 @@
+"""Compile src/_core/*.pyx as dacl._core.*. DACL_CHECKED=1 adds bounds checks, ASan and UBSan."""
+
+import os
+import shutil
+import sysconfig
+from pathlib import Path
+
+import numpy as np
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+
+CORE = Path("src/_core")
+CHECKED = os.environ.get("DACL_CHECKED") == "1"
+# A changed directive does not regenerate the C, so the checked build has its own folder.
+BUILD = Path("build/checked" if CHECKED else "build/release")
+X86 = sysconfig.get_platform().endswith(("x86_64", "amd64"))
+
+if sysconfig.get_platform().startswith("win"):
+    FLAGS = ["/std:c11", "/experimental:c11atomics"]
+    VARIANTS = {"search_avx2": ["/arch:AVX2"], "search_avx512": ["/arch:AVX512"]}
+else:
+    # Without contraction, float64 distances are the same on every instruction set.
+    FLAGS = ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno"]
+    AVX2 = ["-mavx2", "-mfma", "-mbmi", "-mpopcnt"]
+    VARIANTS = {
+        "search_avx2": AVX2,
+        "search_avx512": [*AVX2, "-mavx512f", "-mavx512dq", "-mavx512vl"],
+    }
+SANITIZE = ["-O1", "-g1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"] * CHECKED
+
+# Cimports resolve by path, so the declarations must stand under their package's name.
+declarations = BUILD / "include/dacl/_core"
+declarations.mkdir(parents=True, exist_ok=True)
+for package in (declarations, declarations.parent):
+    (package / "__init__.py").touch()
+for source in CORE.glob("*.pxd"):
+    shutil.copy2(source, declarations)
+
+extensions = [
+    Extension(
+        f"dacl._core.{source.stem}",
+        [source.as_posix()],
+        depends=[(CORE / "lanes.h").as_posix()] if source.stem.startswith("search_") else [],
+        include_dirs=[CORE.as_posix(), np.get_include()],
+        define_macros=[("NPY_NO_DEPRECATED_API", "NPY_2_0_API_VERSION")],
+        extra_compile_args=FLAGS + VARIANTS.get(source.stem, []) + SANITIZE,
+        extra_link_args=SANITIZE,
+    )
+    for source in sorted(CORE.glob("*.pyx"))
+    if X86 or source.stem not in VARIANTS
+]
+# Cython's memoryview support goes in one module, not in each that uses it.
+SHARED = "dacl._core.cython_support"
+extensions.append(
+    Extension(SHARED, [(BUILD / "cython_support.c").as_posix()], extra_compile_args=FLAGS)
+)
+
+setup(
+    ext_modules=cythonize(
+        extensions,
+        shared_utility_qualified_name=SHARED,
+        build_dir=str(BUILD / "c"),
+        include_path=[str(BUILD / "include")],
+        compiler_directives={
+            "language_level": 3,
+            "boundscheck": CHECKED,
+            "initializedcheck": CHECKED,
+            "wraparound": False,
+            "cdivision": True,
+            "auto_pickle": False,
+            "autotestdict": False,
+            "freethreading_compatible": True,
+        },
+    ),
+    options={"build": {"build_base": str(BUILD)}, "build_ext": {"parallel": os.cpu_count()}},
+)

@@ -1,0 +1,13 @@
+from dacl._core.layout cimport Index, Tree
+
+
+cdef struct Split:
+    int axis
+    double value
+    int left  # how many cases went left
+
+
+cdef Split split_cases(
+    const Index* index, const Tree* tree, int* slots, int count, int last_axis, bint even,
+    double* scratch,
+) noexcept nogil

@@ -1,0 +1,164 @@
+"""Split rules: NIAR, the mean (AvKd) and the median, after Orduña Cabrera (2015).
+
+Cases at or below the split value go left, and missing values go right.
+"""
+
+from libc.math cimport INFINITY, fabs, isfinite
+from libc.stdint cimport int64_t
+from libc.stdlib cimport qsort
+from libc.string cimport memcpy
+
+from dacl._core.layout cimport MEDIAN, NIAR, NUMBERS, SplitRule, row_at
+
+
+cdef enum:
+    SAMPLE = 64
+
+
+cdef struct Sample:
+    const int* slots
+    int count
+    double* values  # those present in the column last read
+    int present
+
+
+cdef void read_column(const Index* index, Sample* sample, int column) noexcept nogil:
+    cdef int i, present = 0
+    cdef double x
+    for i in range(sample.count):
+        x = row_at(&index.store, sample.slots[i])[column]
+        sample.values[present] = x
+        present += x == x
+    sample.present = present
+
+
+cdef double mean_of(const Sample* sample) noexcept nogil:
+    cdef double total = 0
+    cdef int i
+    for i in range(sample.present):
+        total += sample.values[i]
+    return total / sample.present if isfinite(total) else sample.values[0]
+
+
+cdef double value_spread(const Index* index, const Sample* sample, int column) noexcept nogil:
+    """The mean absolute deviation as a local distance. For codes, how often two cases differ."""
+    cdef const double* values = sample.values
+    cdef double mean, total = 0, span = index.spans[column] or index.ranges[column]
+    cdef int i, differing = 0
+    for i in range(1, sample.present):
+        differing += values[i] != values[i >> 1]
+    if differing == 0 or index.contents[column] != NUMBERS:
+        return <double>differing / sample.count
+    mean = mean_of(sample)
+    for i in range(sample.present):
+        total += fabs(values[i] - mean)
+    total /= sample.count
+    # Values that differ must never read as no spread, whatever underflows.
+    return max(1e-300, total if index.raw else min(1.0, total / span))
+
+
+cdef double missing_spread(const Sample* sample) noexcept nogil:
+    cdef double share = <double>sample.present / sample.count
+    return 2 * share * (1 - share)
+
+
+cdef int ascending(const void* a, const void* b) noexcept nogil:
+    return ((<double*>a)[0] > (<double*>b)[0]) - ((<double*>a)[0] < (<double*>b)[0])
+
+
+cdef double split_value(Sample* sample, SplitRule rule) noexcept nogil:
+    cdef double* values = sample.values
+    cdef double value, mean, highest = -INFINITY, below = -INFINITY
+    cdef int i
+    if rule == MEDIAN:
+        qsort(values, sample.present, sizeof(double), ascending)
+        value = values[(sample.present - 1) // 2]
+    else:
+        value = mean = mean_of(sample)
+    if rule == NIAR:
+        value = values[0]
+        for i in range(1, sample.present):
+            if fabs(values[i] - mean) <= fabs(value - mean):
+                if fabs(values[i] - mean) < fabs(value - mean) or values[i] < value:
+                    value = values[i]
+    # No side may be empty, so a value outside [lowest, highest) gives way to the runner-up.
+    for i in range(sample.present):
+        highest = max(highest, values[i])
+    for i in range(sample.present):
+        if values[i] <= value < highest:
+            return value
+        if values[i] < highest:
+            below = max(below, values[i])
+    return below
+
+
+cdef Split choose_split(
+    const Index* index, Sample* sample, SplitRule rule, bint cycle, int last_axis
+) noexcept nogil:
+    """The split for a sample, on axis -1 if its cases are all alike."""
+    cdef Split split = Split(-1, 0, 0)
+    cdef double of_values, of_missing, spread, widest = -1
+    cdef bint part_missing = False
+    cdef int turn, column
+    for turn in range(index.width):
+        column = (last_axis + 1 + turn) % index.width if cycle else turn
+        if index.weights[column] == 0:
+            continue
+        read_column(index, sample, column)
+        of_values, of_missing = value_spread(index, sample, column), missing_spread(sample)
+        spread = index.weights[column] * max(of_values, of_missing)
+        if (of_values > 0 or of_missing > 0) and spread > widest:
+            widest, split.axis, part_missing = spread, column, of_missing > of_values
+            if cycle:
+                break
+    if part_missing:
+        split.value = INFINITY
+    elif split.axis >= 0:
+        read_column(index, sample, split.axis)
+        split.value = split_value(sample, rule)
+    return split
+
+
+cdef int partition(
+    const Index* index, int* slots, int count, Split split, int* spare
+) noexcept nogil:
+    # Stable, so that rows are always read in memory order, and free of branches.
+    cdef int i, slot, left = 0
+    cdef bint goes_left
+    for i in range(count):
+        slot = slots[i]
+        goes_left = row_at(&index.store, slot)[split.axis] <= split.value
+        slots[left] = slot
+        spare[i - left] = slot
+        left += goes_left
+    memcpy(slots + left, spare, (count - left) * sizeof(int))
+    return left
+
+
+cdef Split split_cases(
+    const Index* index, const Tree* tree, int* slots, int count, int last_axis, bint even,
+    double* scratch,
+) noexcept nogil:
+    """Choose a split for two or more cases and sort them to its sides.
+
+    `even` asks for the median whatever the tree's rule. `scratch` has room for `count` numbers.
+    """
+    cdef SplitRule rule = MEDIAN if even else tree.rule
+    cdef int picked[SAMPLE]
+    cdef Sample few = Sample(&picked[0], SAMPLE, scratch, 0)
+    cdef Sample every = Sample(slots, count, scratch, 0)
+    cdef Split split = Split(-1, 0, 0)
+    cdef int i, step = count // SAMPLE
+    if count > SAMPLE and not tree.cycle:
+        for i in range(SAMPLE):
+            # The scrambled offset keeps a periodic table from showing only one of its phases.
+            picked[i] = slots[<int64_t>i * count // SAMPLE + (i * 2654435761U >> 8) % step]
+        split = choose_split(index, &few, rule, False, last_axis)
+    if split.axis < 0:
+        split = choose_split(index, &every, rule, tree.cycle, last_axis)
+    if split.axis < 0:
+        split.axis = index.width
+        read_column(index, &every, split.axis)
+        split.value = split_value(&every, NIAR)
+    split.left = partition(index, slots, count, split, <int*>scratch)
+    return split

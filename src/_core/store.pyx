@@ -1,0 +1,107 @@
+"""The case store: float64 rows in fixed pages, so that growing never copies."""
+
+from libc.stdlib cimport free, malloc, realloc
+from libc.string cimport memcpy, memset
+
+from dacl._core.layout cimport (
+    PAGE_ROWS, PAGE_SHIFT, Leaf, id_at, leaf_cell, position_of, row_at, slot_at,
+)
+
+
+cdef enum:
+    MAX_CASES = 1000000000
+    COMPACTION_STEPS = 16
+
+
+cdef void open_store(Store* store, int width, int notes, bint forms) noexcept nogil:
+    memset(store, 0, sizeof(Store))
+    store.width = width
+    store.notes = notes
+    store.stride = 8 * (width + 2 + notes + ((width + 7) // 8 if forms else 0))
+
+
+cdef int append_rows(Store* store, Py_ssize_t count) except -1:
+    """Add rows with the next ids and return the first slot. They hold no case until linked."""
+    cdef int first = store.end, slot
+    cdef void* memory
+    if count > MAX_CASES - first:
+        raise ValueError(f"a library holds at most {MAX_CASES:,} cases")
+    while <Py_ssize_t>store.page_count << PAGE_SHIFT < first + count:
+        if store.page_count == store.page_room:
+            memory = realloc(store.pages, (2 * store.page_room + 4) * sizeof(char*))
+            if memory != NULL:
+                store.pages = <char**>memory
+                store.page_room = 2 * store.page_room + 4
+        memory = malloc(PAGE_ROWS * store.stride) if store.page_count < store.page_room else NULL
+        if memory == NULL:
+            truncate(store, first)
+            raise MemoryError(f"no memory for {count:,} more cases")
+        store.pages[store.page_count] = <char*>memory
+        store.page_count += 1
+    store.end += count
+    for slot in range(first, store.end):
+        memset(row_at(store, slot), 0, store.stride)
+        row_at(store, slot)[store.width] = store.next_id + (slot - first)
+    return first
+
+
+cdef void truncate(Store* store, int end) noexcept nogil:
+    store.end = end
+    while store.page_count > (end + PAGE_ROWS - 1) >> PAGE_SHIFT:
+        store.page_count -= 1
+        free(store.pages[store.page_count])
+
+
+cdef int find_slot(const Store* store, int64_t case_id) noexcept nogil:
+    """The slot of a stored case, or -1."""
+    cdef int low = store.gap_end, high = store.end, middle
+    if case_id < 0 or case_id >= store.next_id:
+        return -1
+    if low == high or case_id < id_at(store, low):
+        low, high = 0, store.gap_start
+    if low == high:
+        return -1
+    # Ids rise by at least one a slot, so this guess is right unless later rows were compacted.
+    middle = max(<int64_t>low, high - 1 - max(0, id_at(store, high - 1) - case_id))
+    while low < high:
+        if id_at(store, middle) == case_id:
+            return middle if leaf_cell(store, middle)[0] != NULL else -1
+        if id_at(store, middle) < case_id:
+            low = middle + 1
+        else:
+            high = middle
+        middle = (low + high) >> 1
+    return -1
+
+
+cdef int next_live(const Store* store, int slot) noexcept nogil:
+    """The first slot from this one on that holds a case, or `store.end`."""
+    slot = max(slot, store.first)
+    while slot < store.end and leaf_cell(store, slot)[0] == NULL:
+        slot = store.gap_end if store.gap_start <= slot < store.gap_end else slot + 1
+    return min(slot, store.end)
+
+
+cdef void compact(Store* store) noexcept nogil:
+    """Slide a few rows down over removed ones, so that memory goes back without a pause."""
+    cdef Leaf* leaf
+    cdef int _step
+    store.first = next_live(store, 0)
+    if store.gap_end == 0 and store.end - store.live <= store.live // 2 + PAGE_ROWS // 2:
+        return
+    for _step in range(COMPACTION_STEPS):
+        if store.gap_end == store.end or store.live == 0:
+            truncate(store, store.gap_start if store.live else 0)
+            store.first = store.gap_start = store.gap_end = 0
+            return
+        leaf = leaf_cell(store, store.gap_end)[0]
+        if leaf != NULL:
+            if store.gap_start < store.gap_end:
+                memcpy(row_at(store, store.gap_start), row_at(store, store.gap_end), store.stride)
+                leaf_cell(store, store.gap_end)[0] = NULL
+                slot_at(leaf, store.width, position_of(leaf, store.width, store.gap_end))[0] = (
+                    store.gap_start
+                )
+                store.first = min(store.first, store.gap_start)
+            store.gap_start += 1
+        store.gap_end += 1

@@ -1,0 +1,56 @@
+"""Named options, in the order of the engine's enums, and the checks of simple arguments."""
+
+import operator
+import os
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+METRICS = ("manhattan", "euclidean")
+SPLITS = ("niar", "mean", "median")
+AXES = ("spread", "cycle")
+SEARCHES = ("exact", "pme", "descent", "scan")
+KINDS = ("linear", "nominal", "shaped", "cyclic", "table", "tags", "opaque")
+CURVES = ("linear", "threshold", "exponential", "sigmoid")
+
+
+def suggestion(name: object, known: Iterable[object]) -> str:
+    """The end of an error message: the closest known name, or else the first few."""
+    import difflib
+
+    names = {str(each).casefold(): each for each in known}
+    close = difflib.get_close_matches(str(name).casefold(), names, n=1, cutoff=0.5)
+    if close:
+        return f"did you mean {names[close[0]]!r}?"
+    listed = ", ".join(repr(each) for each in list(names.values())[:12])
+    return f"choose from {listed}{', ...' * (len(names) > 12)}" if names else "none is known yet"
+
+
+def choice(option: str, value: object, known: Sequence[str]) -> int:
+    if isinstance(value, str) and value in known:
+        return known.index(value)
+    raise ValueError(f"unknown {option} {value!r}; {suggestion(value, known)}")
+
+
+def positive_integer(option: str, value: Any) -> int:
+    if isinstance(value, bool) or not hasattr(value, "__index__"):
+        raise TypeError(f"{option} must be a whole number, not {value!r}")
+    if operator.index(value) < 1:
+        raise ValueError(f"{option} must be at least 1, not {value}")
+    return operator.index(value)
+
+
+def thread_count(workers: int) -> int:
+    """More threads than processors gain nothing, beyond a few. -1 asks for one each."""
+    processors = os.cpu_count() or 1
+    if workers == -1:
+        return processors
+    return min(positive_integer("workers", workers), 4 * processors)
+
+
+def checked_weight(weight: Any, name: object = None) -> float:
+    whose = "a weight" if name is None else f"the weight of {name!r}"
+    if isinstance(weight, str | bytes) or not hasattr(weight, "__float__"):
+        raise TypeError(f"{whose} must be a number, not {weight!r}")
+    if not 0 <= weight <= 1e100:
+        raise ValueError(f"{whose} must be from 0 to 1e100, not {weight!r}")
+    return float(weight)
