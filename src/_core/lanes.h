@@ -1,0 +1,161 @@
+/* Sixteen float32 lanes, held in as many native registers ("parts") as that takes.
+   A mask has one bit per lane. min and max return their second operand when the first is NaN. */
+#include <math.h>
+#include <string.h>
+
+#ifdef _MSC_VER
+#include <intrin.h>
+#define OP static __forceinline
+#define first_lane(mask) ((int)_tzcnt_u32(mask))
+#define count_lanes(mask) ((int)__popcnt(mask))
+#define prefetch(p) _mm_prefetch((const char *)(p), _MM_HINT_T0)
+#else
+#define OP static inline __attribute__((always_inline))
+#define first_lane __builtin_ctz
+#define count_lanes __builtin_popcount
+#define prefetch __builtin_prefetch
+/* The kernels are specialised by constant arguments, which only works when they are inlined. */
+#undef CYTHON_INLINE
+#define CYTHON_INLINE inline __attribute__((always_inline))
+#endif
+
+#if defined(__AVX512F__)
+#include <immintrin.h>
+#define LANES_NAME "avx512"
+#define WIDTH 16
+#define X86(op) _mm512_##op##_ps
+typedef __m512 part;
+#define part_fma X86(fmadd)
+#define part_least X86(reduce_min)
+#define part_le(a, b) _mm512_cmp_ps_mask(a, b, _CMP_LE_OQ)
+#define part_any(p, bits) _mm512_test_epi32_mask(_mm512_loadu_si512(p), _mm512_set1_epi32(bits))
+#define part_pick(mask, a, b) _mm512_mask_blend_ps((__mmask16)(mask), b, a)
+#define part_shift(before, a) \
+    _mm512_castsi512_ps(_mm512_alignr_epi32(_mm512_castps_si512(a), _mm512_castps_si512(before), 15))
+
+#elif defined(__AVX2__)
+#include <immintrin.h>
+#define LANES_NAME "avx2"
+#define WIDTH 8
+#define X86(op) _mm256_##op##_ps
+typedef __m256 part;
+#define part_fma X86(fmadd)
+#define part_le(a, b) _mm256_movemask_ps(_mm256_cmp_ps(a, b, _CMP_LE_OQ))
+OP part part_clear(__m256i a, __m256i b) {
+    return _mm256_castsi256_ps(_mm256_cmpeq_epi32(_mm256_and_si256(a, b), _mm256_setzero_si256()));
+}
+#define part_any(p, bits) \
+    (255 ^ _mm256_movemask_ps(part_clear(_mm256_loadu_si256((const void *)(p)), _mm256_set1_epi32(bits))))
+#define part_pick(mask, a, b) \
+    _mm256_blendv_ps(a, b, part_clear(_mm256_set1_epi32(mask), _mm256_setr_epi32(1, 2, 4, 8, 16, 32, 64, 128)))
+#define part_shift(before, a) \
+    _mm256_permutevar8x32_ps(_mm256_blend_ps(a, before, 128), _mm256_setr_epi32(7, 0, 1, 2, 3, 4, 5, 6))
+OP float part_least(part a) {
+    a = _mm256_min_ps(a, _mm256_permute2f128_ps(a, a, 1));
+    a = _mm256_min_ps(a, _mm256_permute_ps(a, 0x4e));
+    return _mm256_cvtss_f32(_mm256_min_ps(a, _mm256_permute_ps(a, 0xb1)));
+}
+
+#elif defined(__SSE2__) || defined(_M_X64)
+#include <emmintrin.h>
+#define LANES_NAME "sse2"
+#define WIDTH 4
+#define X86(op) _mm_##op##_ps
+typedef __m128 part;
+#define part_fma(a, b, c) _mm_add_ps(_mm_mul_ps(a, b), c)
+#define part_le(a, b) _mm_movemask_ps(_mm_cmple_ps(a, b))
+OP part part_clear(__m128i a, __m128i b) {
+    return _mm_castsi128_ps(_mm_cmpeq_epi32(_mm_and_si128(a, b), _mm_setzero_si128()));
+}
+#define part_any(p, bits) \
+    (15 ^ _mm_movemask_ps(part_clear(_mm_loadu_si128((const void *)(p)), _mm_set1_epi32(bits))))
+OP part part_pick(unsigned mask, part a, part b) {
+    part clear = part_clear(_mm_set1_epi32(mask), _mm_setr_epi32(1, 2, 4, 8));
+    return _mm_or_ps(_mm_and_ps(clear, b), _mm_andnot_ps(clear, a));
+}
+#define part_shift(before, a) _mm_shuffle_ps(_mm_shuffle_ps(before, a, 0x0f), a, 0x98)
+OP float part_least(part a) {
+    a = _mm_min_ps(a, _mm_shuffle_ps(a, a, 0x4e));
+    return _mm_cvtss_f32(_mm_min_ps(a, _mm_shuffle_ps(a, a, 0xb1)));
+}
+
+#elif defined(__aarch64__) || defined(_M_ARM64)
+#include <arm_neon.h>
+#define LANES_NAME "neon"
+#define WIDTH 4
+typedef float32x4_t part;
+static const uint32_t LANE_BITS[4] = {1, 2, 4, 8};
+#define part_load vld1q_f32
+#define part_store vst1q_f32
+#define part_splat vdupq_n_f32
+#define part_add vaddq_f32
+#define part_sub vsubq_f32
+#define part_mul vmulq_f32
+#define part_div vdivq_f32
+#define part_min vminnmq_f32
+#define part_max vmaxnmq_f32
+#define part_abs vabsq_f32
+#define part_least vminvq_f32
+#define part_fma(a, b, c) vfmaq_f32(c, a, b)
+#define part_mask(set) vaddvq_u32(vandq_u32(set, vld1q_u32(LANE_BITS)))
+#define part_le(a, b) part_mask(vcleq_f32(a, b))
+#define part_any(p, bits) part_mask(vtstq_u32(vld1q_u32(p), vdupq_n_u32(bits)))
+#define part_pick(mask, a, b) vbslq_f32(vtstq_u32(vdupq_n_u32(mask), vld1q_u32(LANE_BITS)), a, b)
+#define part_shift(before, a) vextq_f32(before, a, 3)
+
+#else
+#error "dacl needs x86-64 or 64-bit Arm"
+#endif
+
+#ifdef X86
+#define part_load X86(loadu)
+#define part_store X86(storeu)
+#define part_splat X86(set1)
+#define part_add X86(add)
+#define part_sub X86(sub)
+#define part_mul X86(mul)
+#define part_div X86(div)
+#define part_min X86(min)
+#define part_max X86(max)
+#define part_abs(a) X86(andnot)(part_splat(-0.0f), a)
+#endif
+
+enum { PARTS = 16 / WIDTH };
+/* Blocks measured at once: enough to hide latency, few enough to stay in registers. */
+enum { BLOCKS_AT_ONCE = PARTS == 4 ? 2 : 4 };
+typedef struct { part p[PARTS]; } lanes;
+
+#define EACH for (int i = 0; i < PARTS; i++)
+#define MAP(expression) { lanes r; EACH r.p[i] = expression; return r; }
+#define MASK(expression) { unsigned r = 0; EACH r |= (unsigned)(expression) << i * WIDTH; return r; }
+#define BINARY(op) OP lanes lanes_##op(lanes a, lanes b) MAP(part_##op(a.p[i], b.p[i]))
+
+BINARY(add) BINARY(sub) BINARY(mul) BINARY(div) BINARY(min) BINARY(max)
+OP lanes lanes_load(const float *p) MAP(part_load(p + i * WIDTH))
+OP void lanes_store(float *p, lanes a) { EACH part_store(p + i * WIDTH, a.p[i]); }
+OP lanes lanes_splat(float x) MAP(part_splat(x))
+OP lanes lanes_abs(lanes a) MAP(part_abs(a.p[i]))
+OP lanes lanes_fma(lanes a, lanes b, lanes c) MAP(part_fma(a.p[i], b.p[i], c.p[i]))
+OP lanes lanes_pick(unsigned mask, lanes a, lanes b) MAP(part_pick(mask >> i * WIDTH, a.p[i], b.p[i]))
+OP lanes lanes_shift(lanes before, lanes a) MAP(part_shift(i ? a.p[i - 1] : before.p[PARTS - 1], a.p[i]))
+OP unsigned lanes_le(lanes a, lanes b) MASK(part_le(a.p[i], b.p[i]))
+OP unsigned lanes_any(const unsigned *p, unsigned bits) MASK(part_any(p + i * WIDTH, bits))
+
+OP float lanes_least(lanes a) {
+    part least = a.p[0];
+    for (int i = 1; i < PARTS; i++) least = part_min(least, a.p[i]);
+    return part_least(least);
+}
+
+/* Pack the masked lanes of two arrays, and return their count. May write sixteen of each. */
+OP int lanes_pack(unsigned mask, const float *a, const int *b, float *to_a, int *to_b) {
+#ifdef __AVX512F__
+    _mm512_storeu_ps(to_a, _mm512_maskz_compress_ps(mask, _mm512_loadu_ps(a)));
+    _mm512_storeu_si512(to_b, _mm512_maskz_compress_epi32(mask, _mm512_loadu_si512(b)));
+    return count_lanes(mask);
+#else
+    int n = 0;
+    for (; mask; mask &= mask - 1, n++) to_a[n] = a[first_lane(mask)], to_b[n] = b[first_lane(mask)];
+    return n;
+#endif
+}

@@ -1,0 +1,218 @@
+# The searches: hyperball, PME, descent and scan. Compiled once for each instruction set.
+
+from libc.math cimport INFINITY
+
+from dacl._core.lanes cimport (
+    LANES_NAME, at_most, first_lane, lanes, least, load, pick, splat, store, vmin,
+)
+from dacl._core.layout cimport (
+    EXACT, LANES, PER_TREE, PME, SCAN, Leaf, Node, Strategy, Tree, cell_at, is_leaf,
+    lanes_under, low_of, slot_at,
+)
+from dacl._core.search cimport Hit, Search, distance_to
+
+include "kernels.pxi"
+include "results.pxi"
+
+
+cdef void visit_leaf(Search* search, const Node* node, int lane) noexcept nogil:
+    cdef const Leaf* leaf = <const Leaf*>node.children[lane]
+    cdef int size = node.sizes[lane], width = search.index.width, i
+    cdef const float* cells = cell_at(leaf, width, 0)
+    cdef float distances[256]
+    cdef lanes nearest = splat(INFINITY)
+    cdef bint any_left
+    search.cases += size
+    if search.trace != NULL:
+        search.trace[search.traced] = leaf
+        search.traced += 1
+    if node.origin != search.origin:
+        aim(search, node.origin)
+    if search.index.raw and search.squared:
+        any_left = measure_leaf(search, cells, size, distances, True, True)
+    elif search.index.raw:
+        any_left = measure_leaf(search, cells, size, distances, True, False)
+    elif search.squared:
+        any_left = measure_leaf(search, cells, size, distances, False, True)
+    else:
+        any_left = measure_leaf(search, cells, size, distances, False, False)
+    if not any_left:
+        return
+    for i in range(0, size, 16):
+        nearest = vmin(load(distances + i), nearest)
+    if at_most(nearest, splat(search.ball + search.slack)):
+        offer_leaf(search, distances, slot_at(leaf, width, 0), size, nearest)
+
+
+cdef inline lanes child_bounds(Search* search, const Node* node) noexcept nogil:
+    cdef lanes bounds
+    if node.origin != search.origin:
+        aim(search, node.origin)
+    if search.index.raw and search.squared:
+        bounds = measure_boxes(search, node, True, True)
+    elif search.index.raw:
+        bounds = measure_boxes(search, node, True, False)
+    elif search.squared:
+        bounds = measure_boxes(search, node, False, True)
+    else:
+        bounds = measure_boxes(search, node, False, False)
+    return bounds
+
+
+cdef inline int earliest_lane(const Search* search, const Node* node, unsigned mask) noexcept nogil:
+    cdef int lane = first_lane(mask), other, column = search.index.width
+    mask &= mask - 1
+    while mask:
+        other = first_lane(mask)
+        if low_of(search.index, node, other)[column] < low_of(search.index, node, lane)[column]:
+            lane = other
+        mask &= mask - 1
+    return lane
+
+
+cdef void hyperball(Search* search, const Node* node) noexcept nogil:
+    """Visit the children whose boxes the ball overlaps, nearest first.
+
+    One comparison retests all that are left, so a ball within bounds ends the search at once.
+    """
+    cdef lanes bounds = child_bounds(search, node)
+    cdef unsigned waiting = filter_boxes(search, node), nearest
+    cdef float slack = search.slack, bound
+    cdef int lane
+    search.nodes += 1
+    while True:
+        waiting &= at_most(bounds, splat(search.ball + slack))
+        if not waiting:
+            return
+        bound = least(pick(waiting, bounds, splat(INFINITY)))
+        nearest = waiting & at_most(bounds, splat(bound))
+        lane = earliest_lane(search, node, nearest) if search.tied else first_lane(nearest)
+        waiting ^= 1U << lane
+        if search.tied and search.settled_ball <= (
+            (bound + slack + search.doubt) * search.growth * search.growth
+        ):
+            if cannot_win(search, node, lane):
+                continue
+        if is_leaf(node, lane):
+            visit_leaf(search, node, lane)
+        elif node.shelf:
+            visit_tree(search, <const Node*>node.children[lane])
+        else:
+            hyperball(search, <const Node*>node.children[lane])
+
+
+cdef void scan(Search* search, const Node* node) noexcept nogil:
+    cdef int lane
+    for lane in range(node.count):
+        if is_leaf(node, lane):
+            visit_leaf(search, node, lane)
+        else:
+            scan(search, <const Node*>node.children[lane])
+
+
+cdef int near_side(Search* search, const Node* node, int split) noexcept nogil:
+    """The query's side of a split. If it does not ask that column, the side with the nearer box."""
+    cdef int axis = node.splits.axes[split], i
+    if axis < search.term_count and search.terms[axis].column == axis:
+        return search.terms[axis].value > node.splits.values[split]
+    for i in range(search.term_count):
+        if search.terms[i].column == axis:
+            return search.terms[i].value > node.splits.values[split]
+    cdef lanes bounds = child_bounds(search, node), far = splat(INFINITY)
+    cdef unsigned left = lanes_under(&node.splits, node.splits.sides[split][0])
+    cdef unsigned right = lanes_under(&node.splits, node.splits.sides[split][1])
+    return least(pick(right, bounds, far)) < least(pick(left, bounds, far))
+
+
+cdef void explore(Search* search, const Node* node, int reference, bint detour) noexcept nogil:
+    """Descend to one leaf. With `detour` this is PME: also descend from each turn not taken."""
+    cdef int side
+    while reference < 0:
+        if is_leaf(node, ~reference):
+            visit_leaf(search, node, ~reference)
+            return
+        node = <const Node*>node.children[~reference]
+        reference = node.splits.top
+        search.nodes += 1
+    side = near_side(search, node, reference)
+    explore(search, node, node.splits.sides[reference][side], detour)
+    if detour or (search.hungry and search.count + search.pending < search.k):
+        explore(search, node, node.splits.sides[reference][1 - side], False)
+
+
+cdef void visit_tree(Search* search, const Node* node) noexcept nogil:
+    cdef Strategy strategy = search.strategy
+    if node.shelf and strategy != SCAN:
+        if node.count == 1:
+            visit_tree(search, <const Node*>node.children[0])
+        else:
+            hyperball(search, node)
+        return
+    if strategy == PER_TREE:
+        strategy = node.tree.strategy
+    if strategy == EXACT:
+        hyperball(search, node)
+    elif strategy == SCAN:
+        scan(search, node)
+    else:
+        search.nodes += 1
+        search.approximate = True
+        explore(search, node, node.splits.top, strategy == PME)
+
+
+cdef void probe_trees(Search* search) noexcept nogil:
+    """Search the trees with the nearest centres, and further ones while fewer than k are found."""
+    cdef Hit last = Hit(-1, -1), nearest, candidate
+    cdef const Tree* tree
+    cdef const Node* root
+    cdef int group, probed = 0
+    while probed < search.probe or (
+        search.count + search.pending < search.k and search.radius == INFINITY
+    ):
+        nearest = Hit(INFINITY, search.index.tree_count)
+        for group in range(search.index.tree_count):
+            tree = search.index.trees[group]
+            if tree.size:
+                candidate = Hit(distance_to(search, tree.centre) if tree.centre else 0, group)
+                if worse(candidate, last) and worse(nearest, candidate):
+                    nearest = candidate
+        if nearest.slot == search.index.tree_count:
+            return
+        last, tree, probed = nearest, search.index.trees[nearest.slot], probed + 1
+        if tree.root != NULL:
+            visit_tree(search, tree.root)
+        root = tree.retired
+        while root != NULL:
+            visit_tree(search, root)
+            root = root.next_retired
+
+
+cdef void run(Search* search) noexcept nogil:
+    search.count = search.nodes = search.cases = 0
+    search.failed = search.hungry = search.approximate = False
+    if search.k == 0:
+        return
+    if search.term_count == 0:
+        search.weight = 1  # a stored case that is all blank is at distance 0 from the earliest
+    prepare_terms(search)
+    aim(search, NULL)
+    while True:
+        search.traced = 0
+        clear_results(search)
+        if search.probe:
+            probe_trees(search)
+        else:
+            visit_tree(search, <const Node*>search.index.apex.children[0])
+        finish_results(search)
+        if not search.approximate or search.hungry:
+            return
+        if search.count == search.k or search.radius < INFINITY:
+            return
+        search.hungry = True  # PME or descent met too few cases: go on to further leaves
+
+
+def entry_point():
+    return <size_t>&run
+
+
+NAME = LANES_NAME.decode()

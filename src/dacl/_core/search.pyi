@@ -1,0 +1,2 @@
+VARIANT: str
+VARIANTS: tuple[str, ...]
