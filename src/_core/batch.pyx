@@ -1,0 +1,184 @@
+"""Many queries at once, on plain threads, with the GIL released."""
+
+cimport numpy as cnp
+from cpython.exc cimport PyErr_CheckSignals
+
+import threading
+
+import numpy as np
+
+from dacl._core.layout cimport Node, id_at, is_leaf
+from dacl._core.lock cimport Hold
+from dacl._core.search cimport run_search
+
+from dacl._core.options import thread_count
+
+cnp.import_array()
+
+
+cdef extern from *:
+    """
+    #include <stdatomic.h>
+    #define claim(p, n) atomic_fetch_add((_Atomic unsigned *)(p), n)
+    """
+    unsigned claim(unsigned* counter, unsigned amount) nogil
+
+cdef enum:
+    CELLS_BETWEEN_SIGNALS = 200000000  # some tens of milliseconds
+    CACHED_CELLS = 65536  # a forest this small stays in cache whatever the order of queries
+    MOST_QUERIES = 2000000000
+
+
+cdef tuple hit_arrays(const Search* search):
+    cdef cnp.npy_intp count = search.count, i
+    cdef cnp.ndarray distances = cnp.PyArray_EMPTY(1, &count, cnp.NPY_FLOAT64, 0)
+    cdef cnp.ndarray ids = cnp.PyArray_EMPTY(1, &count, cnp.NPY_INT64, 0)
+    for i in range(count):
+        (<double*>cnp.PyArray_DATA(distances))[i] = search.hits[i].distance
+        (<int64_t*>cnp.PyArray_DATA(ids))[i] = id_at(&search.index.store, search.hits[i].slot)
+    return distances, ids
+
+
+cdef class Batch:
+    """Subclasses say how a row becomes a query, and may keep something else of its answer."""
+
+    cdef int prepare(self, Engine engine, Searcher question, Py_ssize_t size) except -1:
+        if size > MOST_QUERIES:
+            raise ValueError(f"a batch holds at most {MOST_QUERIES:,} queries")
+        self.engine, self.question, self.size = engine, question, size
+        self.k = self.fewest = question.search.k
+        return 0
+
+    cdef int order_by_leaf(self, const double[:, ::1] rows) except -1:
+        """Answer neighbouring queries one after another, while their leaves are in cache."""
+        cdef const Node* shelf = <Node*>self.question.search.index.apex.children[0]
+        cdef Py_ssize_t cells = self.question.search.index.store.live * rows.shape[1], i
+        if self.size < 256 or cells < CACHED_CELLS or shelf.count != 1:
+            return 0
+        cdef unsigned short[::1] paths = np.empty(self.size, np.uint16)
+        with nogil:
+            for i in range(self.size):
+                paths[i] = path_of(<Node*>shelf.children[0], &rows[i, 0], rows.shape[1])
+        self.order = np.argsort(paths, kind="stable").astype(np.intc)
+        self.ordered = True
+        return 0
+
+    cdef void pose(self, Search* search, Py_ssize_t row) noexcept nogil:
+        pass
+
+    cdef int record(self, Search* search, Py_ssize_t row) except -1 nogil:
+        cdef int i
+        if self.ragged is not None:
+            with gil:
+                self.ragged[row] = hit_arrays(search)
+            return 0
+        for i in range(search.count):
+            self.distances[row, i] = search.hits[i].distance
+            self.ids[row, i] = id_at(&search.index.store, search.hits[i].slot)
+        if search.count < self.k:
+            # Only a filter leaves fewer than k, and then it does so for every query.
+            self.fewest = search.count
+        return 0
+
+    cdef int work(self, Searcher searcher) except -1:
+        cdef Search* search = &searcher.search
+        cdef Py_ssize_t start, i, row
+        cdef int64_t cells = 0, cases = 0
+        with nogil:
+            while not claim(&self.stop, 0):
+                start = claim(&self.claimed, self.chunk)
+                if start >= self.size:
+                    break
+                for i in range(start, min(start + self.chunk, self.size)):
+                    row = self.order[i] if self.ordered else i
+                    self.pose(search, row)
+                    run_search(search)
+                    if search.failed:
+                        raise MemoryError("no memory for the matches")
+                    self.record(search, row)
+                    cases += search.cases
+                    cells += (search.cases + 64 * search.count) * (search.term_count + 8)
+                    if cells > CELLS_BETWEEN_SIGNALS:
+                        cells = 0
+                        with gil:
+                            PyErr_CheckSignals()
+                            if claim(&self.stop, 0):
+                                return 0
+        self.cases_visited += cases
+        return 0
+
+    def _help(self, list errors):
+        cdef Searcher searcher
+        cdef Hold hold
+        self.engine.lock.lend(&hold)
+        try:
+            searcher = Searcher(self.question.width)
+            searcher.copy_question(self.template)
+            self.work(searcher)
+        except BaseException as error:
+            claim(&self.stop, 1)
+            errors.append(error)
+        finally:
+            self.engine.lock.done_reading(&hold)
+
+    cdef int run(self, object workers) except -1:
+        """Answer every query. The caller holds the lock, for the helping threads too."""
+        cdef int count = 1 if type(workers) is int and workers == 1 else thread_count(workers)
+        cdef list helpers = [], errors = []
+        self.chunk = max(1, min(256, self.size // (8 * count)))
+        if count > 1:
+            self.template = Searcher(self.question.width)
+            self.template.copy_question(self.question)
+        try:
+            for _ in range(min(count, self.size) - 1):
+                helpers.append(threading.Thread(target=self._help, args=(errors,)))
+                helpers[len(helpers) - 1].start()
+            self.work(self.question)
+        except BaseException:
+            claim(&self.stop, 1)
+            raise
+        finally:
+            # The helpers read the forest, so not even a second Ctrl-C may leave them behind.
+            while helpers:
+                try:
+                    if helpers[0].ident is not None:
+                        helpers[0].join()
+                    del helpers[0]
+                except KeyboardInterrupt as error:
+                    claim(&self.stop, 1)
+                    errors.append(error)
+        if errors:
+            raise errors[0]
+        return 0
+
+    cdef tuple matches(self, object workers, bint ragged):
+        """Distances and ids: two matrices, or if `ragged` two lists of arrays."""
+        if ragged:
+            self.ragged = [None] * self.size
+            self.run(workers)
+            return [found[0] for found in self.ragged], [found[1] for found in self.ragged]
+        self.distances = distances = np.empty((self.size, self.k))
+        self.ids = ids = np.empty((self.size, self.k), np.int64)
+        self.run(workers)
+        if self.fewest < self.k:
+            return distances[:, :self.fewest].copy(), ids[:, :self.fewest].copy()
+        return distances, ids
+
+
+cdef unsigned short path_of(const Node* node, const double* row, int width) noexcept nogil:
+    """The first sixteen turns on the way to a row's leaf, as bits."""
+    cdef int reference = node.splits.top, turns = 0, axis
+    cdef unsigned path = 0
+    cdef bint right
+    while turns < 16 and not node.shelf:
+        if reference >= 0:
+            axis = node.splits.axes[reference]
+            right = axis < width and row[axis] > node.splits.values[reference]
+            reference = node.splits.sides[reference][right]
+            path, turns = path << 1 | right, turns + 1
+        elif is_leaf(node, ~reference):
+            break
+        else:
+            node = <Node*>node.children[~reference]
+            reference = node.splits.top
+    return path << (16 - turns)

@@ -1,0 +1,147 @@
+"""A phase-fair reader-writer lock (Brandenburg and Anderson 2010): neither side can starve.
+
+A thread may take it again while it holds it, except to write in the middle of its own read.
+Waiters poll with the GIL released, so the lock holds no state that a fork could strand.
+"""
+
+import os
+import weakref
+
+
+cdef extern from *:
+    """
+    #include <stdatomic.h>
+    static _Thread_local void *innermost_hold;
+    #define this_thread() ((size_t)&innermost_hold)
+    #define add_to(p, n) atomic_fetch_add((_Atomic unsigned *)(p), n)
+    #define value_of(p) atomic_load((_Atomic unsigned *)(p))
+    #define owner_of(p) atomic_load_explicit((_Atomic size_t *)(p), memory_order_relaxed)
+    #define set_owner(p, n) atomic_store_explicit((_Atomic size_t *)(p), n, memory_order_relaxed)
+    #ifdef _WIN32
+    #include <windows.h>
+    #define rest(turn) Sleep((turn) > 200)
+    #else
+    #include <sched.h>
+    #include <unistd.h>
+    #define rest(turn) ((turn) < 200 ? sched_yield() : usleep((turn) < 400 ? 50 : 500))
+    #endif
+    """
+    void* innermost_hold
+    size_t this_thread() nogil
+    unsigned add_to(unsigned* counter, unsigned amount) nogil
+    unsigned value_of(unsigned* counter) nogil
+    size_t owner_of(size_t* cell) nogil
+    void set_owner(size_t* cell, size_t thread) nogil
+    void rest(long long turn) nogil
+
+cdef enum:
+    # The low bits of `readers_in` say that a writer is present, and which of two phases it is in.
+    PRESENT = 2
+    WRITER_BITS = 3
+    READER = 4
+
+cdef object every_lock = weakref.WeakSet()
+
+
+cdef void wait_for(unsigned* counter, unsigned mask, unsigned value, bint equal) noexcept:
+    cdef long long turn = 0
+    if (value_of(counter) & mask == value) != equal:
+        with nogil:
+            while (value_of(counter) & mask == value) != equal:
+                rest(turn)
+                turn += 1
+
+
+cdef class Lock:
+    def __cinit__(self):
+        every_lock.add(self)
+
+    cdef bint held_for_reading(self) noexcept nogil:
+        cdef Hold* hold = <Hold*>innermost_hold
+        while hold != NULL and hold.lock != <void*>self:
+            hold = hold.outer
+        return hold != NULL
+
+    cdef void lend(self, Hold* hold) noexcept nogil:
+        """Let this thread read under another thread's hold, which must outlast it."""
+        global innermost_hold
+        hold.lock, hold.outer, hold.counted = <void*>self, <Hold*>innermost_hold, False
+        innermost_hold = hold
+
+    cdef int read(self, Hold* hold) except -1:
+        cdef bint writing = owner_of(&self.writer) == this_thread()
+        cdef bint counted = not writing and not self.held_for_reading()
+        cdef unsigned phase
+        if writing and self.sealed:
+            raise RuntimeError("a library cannot be used in the middle of a change to it")
+        if counted:
+            phase = add_to(&self.readers_in, READER) & WRITER_BITS
+            if phase:
+                wait_for(&self.readers_in, WRITER_BITS, phase, False)
+        self.lend(hold)
+        hold.counted = counted
+        return 0
+
+    cdef void done_reading(self, Hold* hold) noexcept nogil:
+        global innermost_hold
+        innermost_hold = hold.outer
+        if hold.counted:
+            add_to(&self.readers_out, READER)
+
+    cdef int write(self) except -1:
+        cdef unsigned ticket
+        if self.held_for_reading():
+            raise RuntimeError("a library cannot be changed from inside a query on it")
+        if owner_of(&self.writer) != this_thread():
+            ticket = add_to(&self.writers_in, 1)
+            wait_for(&self.writers_out, ~0U, ticket, True)
+            wait_for(&self.readers_out, ~0U, add_to(&self.readers_in, PRESENT | ticket & 1), True)
+            set_owner(&self.writer, this_thread())
+        elif self.sealed:
+            raise RuntimeError("a library cannot be used in the middle of a change to it")
+        self.depth += 1
+        return 0
+
+    cdef void done_writing(self) noexcept nogil:
+        self.sealed = False
+        self.depth -= 1
+        if self.depth == 0:
+            set_owner(&self.writer, 0)
+            add_to(&self.readers_in, -(value_of(&self.readers_in) & WRITER_BITS))
+            add_to(&self.writers_out, 1)
+
+
+cdef object held_across_fork = {}
+
+
+def before_fork():
+    # A child must not inherit half a change, so each library is held as by a reader.
+    cdef Lock lock
+    cdef Hold hold
+    held = held_across_fork[this_thread()] = []
+    for reference in every_lock.data.copy():
+        lock = reference()
+        if lock is not None and owner_of(&lock.writer) != this_thread():
+            lock.read(&hold)
+            held.append((lock, hold.counted))
+            hold.counted = False
+            lock.done_reading(&hold)
+
+
+def after_fork(bint child):
+    cdef Lock lock
+    for lock, counted in held_across_fork.pop(this_thread()):
+        if child:
+            # The other threads are gone, and so are their places in the queue.
+            lock.readers_in = 0 if counted else READER
+            lock.readers_out = lock.writers_in = lock.writers_out = 0
+        elif counted:
+            add_to(&lock.readers_out, READER)
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=before_fork,
+        after_in_parent=lambda: after_fork(False),
+        after_in_child=lambda: after_fork(True),
+    )

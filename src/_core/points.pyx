@@ -1,0 +1,213 @@
+"""The verbs of KDTree: raw coordinates in, arrays out."""
+
+cimport numpy as cnp
+from libc.math cimport isfinite
+from libc.stdint cimport int64_t
+from libc.string cimport memcpy
+
+import numpy as np
+
+from dacl._core.batch cimport Batch, hit_arrays
+from dacl._core.engine cimport Engine
+from dacl._core.forest cimport Forest
+from dacl._core.layout cimport Store, row_at
+from dacl._core.lock cimport Hold
+from dacl._core.search cimport Search, Searcher
+from dacl._core.store cimport append_rows, truncate
+
+cnp.import_array()
+
+
+cdef cnp.ndarray as_points(object points, int width):
+    """One point or a matrix of them, as contiguous float64. Nothing is copied if it is so."""
+    cdef cnp.ndarray array
+    if not (
+        cnp.PyArray_CheckExact(points)
+        and cnp.PyArray_TYPE(<cnp.ndarray>points) == cnp.NPY_FLOAT64
+        and cnp.PyArray_ISCARRAY_RO(<cnp.ndarray>points)
+    ):
+        points = convert(points)
+    array = <cnp.ndarray>points
+    cdef int dimensions = cnp.PyArray_NDIM(array)
+    if not 1 <= dimensions <= 2:
+        raise ValueError(f"points must be a 1-D or 2-D array, not of shape {points.shape}")
+    if width >= 0 and cnp.PyArray_DIM(array, dimensions - 1) != width:
+        raise ValueError(
+            f"points must have {width} columns, not {cnp.PyArray_DIM(array, dimensions - 1)}"
+        )
+    return array
+
+
+cdef object convert(object points):
+    if isinstance(points, np.ndarray) and hasattr(points, "mask"):
+        points = points.astype(float).filled(np.nan)
+    array = np.asarray(points)
+    if array.dtype.kind not in "fiub":
+        for place, value in np.ndenumerate(np.asarray(points, dtype=object)):
+            if isinstance(value, (str, bytes, complex)) or not hasattr(value, "__float__"):
+                raise ValueError(f"points must be numbers, but {value!r} is at {list(place)}")
+    return np.require(array, np.float64, "CAE")
+
+
+cdef int check_finite(const double* point, int width, Py_ssize_t row) except -1:
+    cdef int column
+    for column in range(width):
+        if not isfinite(point[column]):
+            raise ValueError(
+                f"points must be finite, but row {row}, column {column} is {point[column]}"
+            )
+    return 0
+
+
+cdef inline void pose_point(Search* search, const double* point) noexcept nogil:
+    cdef int column
+    for column in range(search.term_count):
+        search.terms[column].value = point[column]
+
+
+cdef class PointBatch(Batch):
+    cdef const double[:, ::1] points
+
+    cdef void pose(self, Search* search, Py_ssize_t row) noexcept nogil:
+        pose_point(search, &self.points[row, 0])
+
+
+cdef class Points(Engine):
+    def _start(self, points, dict settings, ids=None, int64_t next_id=0):
+        cdef cnp.ndarray array = as_points(points, -1)
+        if array.ndim != 2 or array.shape[1] == 0:
+            raise ValueError(f"points must have a shape (n, columns), not {np.shape(array)}")
+        cdef Forest forest = Forest(array.shape[1], True)
+        forest.configure(-1, settings)
+        self.begin_change()
+        try:
+            self.forest = forest
+            self.append(array, ids)
+            forest.index.store.next_id = max(next_id, forest.index.store.next_id)
+        finally:
+            self.end_change()
+
+    cdef Searcher new_searcher(self):
+        cdef Searcher searcher = Engine.new_searcher(self)
+        cdef int column
+        searcher.search.term_count, searcher.search.weight = searcher.width, 1
+        for column in range(searcher.width):
+            searcher.search.terms[column].column = column
+            searcher.search.terms[column].slope = 1
+        return searcher
+
+    @property
+    def width(self):
+        """The number of coordinates of each point."""
+        return self.forest.index.width
+
+    def query(self, points, k=1, search=None, workers=1):
+        """The distances and ids of the k nearest points, nearest first, ties to the earlier."""
+        if k is None:
+            raise TypeError("k must be a whole number, not None")
+        return self.answer(points, k, None, search, workers)
+
+    def query_radius(self, points, radius, search=None, workers=1):
+        """The distances and ids of all points within a radius. Many queries give two lists."""
+        if radius is None:
+            raise TypeError("radius must be a number, not None")
+        return self.answer(points, None, radius, search, workers)
+
+    cdef tuple answer(self, object points, object k, object radius, object search, object workers):
+        cdef Hold hold
+        cdef Searcher searcher
+        cdef PointBatch batch
+        cdef Py_ssize_t row
+        cdef cnp.ndarray array
+        cdef const double* data
+        self.lock.read(&hold)
+        try:
+            searcher = self.searcher()
+            array = as_points(points, searcher.width)
+            data = <const double*>cnp.PyArray_DATA(array)
+            searcher.limit(k, radius, search, None)
+            if cnp.PyArray_NDIM(array) == 1:
+                check_finite(data, searcher.width, 0)
+                pose_point(&searcher.search, data)
+                searcher.run()
+                found = hit_arrays(&searcher.search)
+            else:
+                for row in range(array.shape[0]):
+                    check_finite(data + row * searcher.width, searcher.width, row)
+                batch = PointBatch()
+                batch.prepare(self, searcher, array.shape[0])
+                batch.points = array
+                batch.order_by_leaf(batch.points)
+                found = batch.matches(workers, k is None)
+            self.put_back(searcher)
+            return found
+        finally:
+            self.lock.done_reading(&hold)
+
+    def _visits(self, point, k, search):
+        cdef cnp.ndarray array = as_points(np.ravel(point), self.forest.index.width)
+        cdef Searcher searcher = self.searcher()
+        searcher.limit(k, None, search, None)
+        check_finite(<const double*>cnp.PyArray_DATA(array), searcher.width, 0)
+        pose_point(&searcher.search, <const double*>cnp.PyArray_DATA(array))
+        return self.visits(searcher)
+
+    def add(self, points):
+        """Store one point or many, and return the new id or an array of them."""
+        cdef cnp.ndarray array
+        cdef int64_t first
+        self.begin_change()
+        try:
+            array = as_points(points, self.forest.index.width)
+            first = self.forest.index.store.next_id
+            self.append(array, None)
+            if self._journal is not None:
+                self._journal.touched(range(first, self.forest.index.store.next_id))
+            if cnp.PyArray_NDIM(array) == 1:
+                return first
+            return cnp.PyArray_Arange(first, first + array.shape[0], 1, cnp.NPY_INT64)
+        finally:
+            self.end_change()
+
+    cdef int append(self, cnp.ndarray array, object ids) except -1:
+        cdef Store* store = &self.forest.index.store
+        cdef const double* data = <const double*>cnp.PyArray_DATA(array)
+        cdef Py_ssize_t count = array.shape[0] if cnp.PyArray_NDIM(array) == 2 else 1, row
+        cdef int first = append_rows(store, count)
+        self.lock.sealed = True
+        try:
+            for row in range(count):
+                memcpy(row_at(store, first + row), data + row * store.width, store.width * 8)
+                check_finite(row_at(store, first + row), store.width, row)
+            if ids is not None:
+                self.forest.assign_ids(first, ids)
+            if count == 1:
+                self.forest.add(first, 0)
+            else:
+                self.forest.add_many(first, NULL)
+        except BaseException:
+            truncate(store, first)
+            raise
+        return 0
+
+    def remove(self, ids):
+        """Remove the points with one id or many. If an id is unknown, none is removed."""
+        self.begin_change()
+        try:
+            listed = self.distinct_ids([ids] if type(ids) is int else np.ravel(ids))
+            for case_id in listed:
+                self.forest.remove(self.slot_of(case_id))
+            if self._journal is not None:
+                self._journal.touched(listed)
+        finally:
+            self.end_change()
+
+    def _contents(self):
+        """The stored points, their ids, and the next id. The caller holds the lock."""
+        cdef const int[::1] slots = self.forest.slots_of(-1)
+        cdef Store* store = &self.forest.index.store
+        cdef double[:, ::1] points = np.empty((store.live, store.width))
+        cdef Py_ssize_t row
+        for row in range(store.live):
+            memcpy(&points[row, 0], row_at(store, slots[row]), store.width * 8)
+        return points.base, self.forest.ids_of(-1), store.next_id

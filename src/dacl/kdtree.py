@@ -1,0 +1,49 @@
+"""Nearest neighbours on plain arrays."""
+
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from dacl._core.points import Points
+from dacl.stored import State, Stored
+from dacl.survey import TreeStatistics, Visits
+
+
+class KDTree(Points, Stored):
+    """An exact index over raw coordinates, which takes additions and removals.
+
+    `metric` is "euclidean" or "manhattan". `split` is "niar", "mean" (the AvKd-tree) or "median".
+    `axis="cycle", leaf_size=1` gives the textbook shape; the defaults are much faster.
+    """
+
+    def __init__(
+        self,
+        points: ArrayLike,
+        metric: str = "euclidean",
+        split: str = "niar",
+        *,
+        axis: str = "spread",
+        leaf_size: int = 128,
+    ) -> None:
+        self._set_metric(metric)
+        self._start(points, {"split": split, "axis": axis, "leaf_size": leaf_size})
+
+    def tree_statistics(self) -> TreeStatistics:
+        return TreeStatistics(**self._tree_statistics(-1))
+
+    def visits(self, point: ArrayLike, k: int = 1, search: str = "exact") -> Visits:
+        """The work that one query does."""
+        return Visits(**self._reading(self._visits, point, k, search))
+
+    def __repr__(self) -> str:
+        return f"KDTree({len(self):,} points of {self.width} coordinates, {self.metric})"
+
+    def _state(self) -> State:
+        points, ids, next_id = self._contents()
+        settings: dict[str, Any] = {"metric": self.metric, "index": self._index_settings(-1)}
+        return {"settings": settings, "cases": {"points": points, "ids": ids, "next_id": next_id}}
+
+    def _restore(self, state: State) -> None:
+        settings, cases = state["settings"], state["cases"]
+        self._set_metric(settings["metric"])
+        self._start(cases["points"], settings["index"], cases["ids"], cases["next_id"])

@@ -1,0 +1,125 @@
+"""A plain float64 scan, written from the documented meaning of a distance. It shares no code."""
+
+import math
+
+import numpy as np
+
+import dacl
+
+
+def nearest(distances, k=None, radius=math.inf):
+    """Distances and positions of the best, ties to the earlier."""
+    order = np.argsort(distances, kind="stable")
+    order = order[distances[order] <= radius][:k]
+    return distances[order], order
+
+
+def point_distances(points, query, metric):
+    total = np.zeros(len(points))
+    for column, asked in zip(points.T, query, strict=True):
+        total += (column - asked) ** 2 if metric == "euclidean" else np.abs(column - asked)
+    return np.sqrt(total) if metric == "euclidean" else total
+
+
+def missing(value):
+    return value is None or value != value
+
+
+def side(amount, above):
+    return amount[above] if isinstance(amount, tuple) else amount
+
+
+def shaped(attribute, asked, value, extent, above):
+    gap = abs(asked - value)
+    if attribute.free == ("above" if above else "below"):
+        return 0.0
+    if isinstance(attribute, dacl.Threshold):
+        return float(gap > side(attribute.within, above))
+    if isinstance(attribute, dacl.Sigmoid):
+        excess = (gap - side(attribute.midpoint, above)) / side(attribute.scale, above)
+        return 1 / (1 + math.exp(min(700, -excess)))
+    excess = max(0.0, gap - side(attribute.tolerance, above))
+    if isinstance(attribute, dacl.Exponential):
+        return 1 - math.exp(-excess / side(attribute.scale, above))
+    span = extent if attribute.span is None else side(attribute.span, above)
+    return min(1.0, excess / (span - side(attribute.tolerance, above))) if excess else 0.0
+
+
+def lineage(parents, name):
+    line = [name]
+    while parents[line[-1]] is not None:
+        line.append(parents[line[-1]])
+    return line
+
+
+def wu_palmer(parents, a, b):
+    if a == b or a not in parents or b not in parents:
+        return float(a == b)
+    offset = sum(parent is None for parent in parents.values()) == 1
+    line_a, line_b = lineage(parents, a), lineage(parents, b)
+    shared = len(set(line_a) & set(line_b))
+    return 2 * (shared - offset) / (len(line_a) + len(line_b) - 2 * offset)
+
+
+def local_distance(attribute, asked, value, extent):
+    if missing(value):
+        return 1.0
+    match attribute:
+        case dacl.Nominal():
+            return float(asked != value)
+        case dacl.Ordinal(levels=levels):
+            return abs(levels.index(asked) - levels.index(value)) / max(1, len(levels) - 1)
+        case dacl.Cyclic(period=period, levels=levels):
+            if levels:
+                asked, value, period = levels.index(asked), levels.index(value), len(levels)
+            gap = abs(asked - value) % period
+            return min(gap, period - gap) / (period / 2)
+        case dacl.Table(similarities=rows, levels=levels):
+            if asked in levels and value in levels:
+                return 1 - rows[levels.index(asked)][levels.index(value)]
+            return float(asked != value)
+        case dacl.Taxonomy(tree=parents):
+            return 1 - wu_palmer(parents, asked, value)
+        case dacl.Tags():
+            either = set(asked) | set(value)
+            return 1 - len(set(asked) & set(value)) / len(either) if either else 0.0
+        case dacl.Custom(similarity=similarity):
+            return 1 - similarity(asked, value)
+    sides = [value > asked] if value != asked else [False, True]
+    return min(shaped(attribute, asked, value, extent, above) for above in sides)
+
+
+def passes(value, condition):
+    if missing(value):
+        return False
+    if isinstance(condition, tuple):
+        low, high = condition
+        return (low is None or low <= value) and (high is None or value <= high)
+    wanted = set(condition) if isinstance(condition, set | list) else {condition}
+    return bool(wanted & value) if isinstance(value, set) else value in wanted
+
+
+def scan(cases, attributes, query, k=None, *, metric="manhattan", **options):
+    """Distances and ids for `cases`, a dict by id in order of arrival."""
+    total, weight_sum = np.zeros(len(cases)), 0.0
+    for name, attribute in attributes.items():
+        asked = query.get(name)
+        weight = (options.get("weights") or {}).get(name, attribute.weight)
+        if missing(asked) or weight == 0:
+            continue
+        values = [case.get(name) for case in cases.values()]
+        extent = None
+        if isinstance(attribute, dacl.Numeric):
+            present = [asked, *(v for v in values if not missing(v)), *(attribute.bounds or ())]
+            extent = max(present) - min(present)
+        local = np.array([local_distance(attribute, asked, value, extent) for value in values])
+        total += weight * (local * local if metric == "euclidean" else local)
+        weight_sum += weight
+    distances = np.sqrt(total / weight_sum) if metric == "euclidean" else total / weight_sum
+    where = options.get("where") or {}
+    eligible = np.array(
+        [all(passes(case.get(n), test) for n, test in where.items()) for case in cases.values()],
+        bool,
+    )
+    found, order = nearest(distances[eligible], k, options.get("radius", math.inf))
+    return found.tolist(), np.array(list(cases))[eligible][order].tolist()

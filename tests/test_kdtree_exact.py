@@ -1,0 +1,80 @@
+"""KDTree answers as a plain scan does, to the last bit, through any edits."""
+
+import numpy as np
+import pytest
+from oracle import nearest, point_distances
+
+import dacl
+
+
+def spiral(rng, n, d):
+    steps = np.arange(n)[:, None] + rng.integers(10_000)
+    return steps * np.cos(steps / 9 + np.arange(d))
+
+
+DISTRIBUTIONS = {
+    "uniform": lambda rng, n, d: rng.random((n, d)),
+    "grid": lambda rng, n, d: rng.integers(4, size=(n, d)) / 10,
+    "duplicates": lambda rng, n, d: np.sin(rng.integers(5, size=(n, 1)) + np.arange(d)),
+    "offset": lambda rng, n, d: 1.7e9 + rng.integers(1000, size=(n, d)) / 7,
+    "islands": lambda rng, n, d: rng.integers(3, size=(n, 1)) * 1e12 + rng.random((n, d)),
+    "skewed": lambda rng, n, d: np.exp(rng.normal(size=(n, d)) * 30),
+    "large": lambda rng, n, d: rng.normal(size=(n, d)) * 1e120,
+    "small": lambda rng, n, d: rng.normal(size=(n, d)) * 1e-120,
+    "near float32's ends": lambda rng, n, d: (
+        rng.normal(size=(n, d)) * 10.0 ** rng.choice([-44, -38, -20, 19, 38], (n, 1))
+    ),
+    "sorted": lambda rng, n, d: np.sort(rng.random((n, d)), axis=0) + rng.integers(50),
+    "spiral": spiral,
+}
+
+
+def check(tree, points, ids, queries, rng):
+    k = int(rng.choice([1, 2, 10, 16, 17, 100, 300]))
+    batch = tree.query(queries, k, workers=2)
+    for row, query in enumerate(queries):
+        every = point_distances(points, query, tree.metric)
+        distances, order = nearest(every, k)
+        expected = distances.tolist(), ids[order].tolist()
+        for found in (tree.query(query, k), tree.query(query, k, "scan")):
+            assert (found[0].tolist(), found[1].tolist()) == expected
+        assert (batch[0][row].tolist(), batch[1][row].tolist()) == expected
+        if len(points):
+            within = tree.query_radius(query, distances[-1])[1]
+            assert within.tolist() == ids[nearest(every, radius=distances[-1])[1]].tolist()
+        for search in ("pme", "descent"):
+            rough, found = tree.query(query, k, search)
+            assert len(set(found)) == len(order)
+            assert rough.tolist() == sorted(every[np.searchsorted(ids, found)])
+
+
+@pytest.mark.parametrize("name", DISTRIBUTIONS)
+@pytest.mark.parametrize("seed", range(6))
+def test_searches_equal_a_scan(name, seed):
+    rng = np.random.default_rng([seed, len(name)])
+    width = int(rng.choice([1, 2, 3, 8, 21]))
+
+    def draw(n):
+        return DISTRIBUTIONS[name](rng, n, width).astype(float)
+
+    points = draw(int(rng.choice([0, 50, 4000])))
+    ids = np.arange(len(points))
+    tree = dacl.KDTree(
+        points,
+        metric=["euclidean", "manhattan"][seed % 2],
+        split=["niar", "mean", "median"][seed % 3],
+        axis=rng.choice(["spread", "cycle"]),
+        leaf_size=int(rng.choice([1, 8, 128])),
+    )
+    for _ in range(6):
+        check(tree, points, ids, np.vstack([draw(4), points[:2]]), rng)
+        new = draw(int(rng.choice([1, 200, 2500])))
+        added = tree.add(new) if rng.random() < 0.5 else [tree.add(point) for point in new]
+        points, ids = np.vstack([points, new]), np.append(ids, added)
+        gone = rng.random(len(ids)) < rng.choice([0.05, 0.5, 0.97])
+        if rng.random() < 0.3:
+            gone = np.arange(len(ids)) < gone.sum()
+        tree.remove(rng.permutation(ids[gone]))
+        points, ids = points[~gone], ids[~gone]
+        assert len(tree) == len(ids)
+    assert not tree.query(points[:200], 1, "descent")[0].any()
