@@ -1,0 +1,47 @@
+# A cell is a float64 and a form, which says what Python value it was made from.
+# Saved files hold these numbers: add to the end, and never renumber.
+cpdef enum Form:
+    ABSENT = 0
+    NONE = 1
+    NOT_A_NUMBER = 2
+    FLOAT = 3
+    INTEGER = 4
+    BOOLEAN = 5
+    NUMPY_FLOAT = 6
+    NUMPY_INTEGER = 7
+    DATE = 8
+    DATETIME = 9
+    TIME = 10
+    TIMEDELTA = 11
+    CATEGORY = 12
+    TAG_SET = 13
+    ORIGINAL = 14  # the number cannot rebuild the value, which is kept beside it
+
+# Numbers compare only within a domain. Times count in seconds.
+cdef enum Domain:
+    NO_DOMAIN
+    QUANTITY
+    MOMENT
+    ZONED_MOMENT
+    TIME_OF_DAY
+    DURATION
+
+cdef struct Cell:
+    double x
+    Form form
+    Domain domain
+
+
+cpdef bint is_missing(object value) except -1
+cdef Form missing_form(object value) except ABSENT
+cdef Cell to_number(object value) except *
+cdef object from_number(double x, Form form)
+cdef object own_copy(object value)
+
+
+cdef inline Domain domain_of_form(Form form) noexcept nogil:
+    if FLOAT <= form <= NUMPY_INTEGER:
+        return QUANTITY
+    if form == DATE or form == DATETIME:
+        return MOMENT
+    return TIME_OF_DAY if form == TIME else DURATION if form == TIMEDELTA else NO_DOMAIN

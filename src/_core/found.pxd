@@ -1,0 +1,24 @@
+from libc.stdint cimport int64_t
+
+from dacl._core.query cimport Query
+from dacl._core.schema cimport Schema
+
+
+cdef class Found:
+    cdef Schema schema
+    cdef readonly dict query
+    cdef readonly bint _squared
+    cdef int count, term_count
+    cdef double* numbers
+    cdef int64_t* case_ids
+    cdef double* weights
+    cdef double* locals
+    cdef int* asked_columns
+    cdef char* rows
+    cdef Py_ssize_t stride
+    cdef list references
+    cdef list decoded
+
+    cdef int capture(self, Query query, dict asked) except -1
+
+cdef object key_array(list keys)

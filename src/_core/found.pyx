@@ -1,0 +1,121 @@
+"""A copy of what one search found. Arrays and dicts are made only when they are asked for."""
+
+cimport numpy as cnp
+from libc.stdlib cimport free, malloc
+from libc.string cimport memcpy
+
+import numpy as np
+
+from dacl._core.cells cimport ABSENT, CATEGORY, Form
+from dacl._core.column cimport Column, rebuild_value
+from dacl._core.layout cimport Store, forms_of, row_at
+from dacl._core.search cimport Search
+from dacl._core.terms cimport local_distance
+
+cnp.import_array()
+
+
+cdef object copy_to_array(const void* source, cnp.npy_intp count, int dtype):
+    cdef cnp.ndarray array = cnp.PyArray_EMPTY(1, &count, dtype, 0)
+    if count:
+        memcpy(cnp.PyArray_DATA(array), source, 8 * count)
+    return array
+
+
+cdef object key_array(list keys):
+    """Users' own ids: int64 if they all fit, else objects."""
+    if all([type(key) is int and -2 ** 63 <= key < 2 ** 63 for key in keys]):
+        return np.array(keys, np.int64)
+    return np.fromiter(keys, object, len(keys))
+
+
+cdef class Found:
+    def __dealloc__(self):
+        free(self.numbers)
+
+    cdef int capture(self, Query query, dict asked) except -1:
+        cdef const Search* search = &query.search
+        cdef const Store* store = &search.index.store
+        cdef Py_ssize_t count = search.count, terms = search.term_count, rank, i
+        cdef int width = store.width
+        cdef const double* row
+        cdef const unsigned char* forms
+        cdef list references = []
+        cdef tuple columns = query.schema.columns
+        self.stride = 8 * (width + (width + 7) // 8)
+        self.numbers = <double*>malloc(8 * (count * (2 + terms) + 2 * terms + 1) + count * self.stride)
+        if self.numbers == NULL:
+            raise MemoryError()
+        self.case_ids = <int64_t*>(self.numbers + count)
+        self.weights = self.numbers + 2 * count
+        self.locals = self.weights + terms
+        self.rows = <char*>(self.locals + count * terms)
+        self.asked_columns = <int*>(self.rows + count * self.stride)
+        for i in range(terms):
+            self.weights[i], self.asked_columns[i] = search.terms[i].weight, search.terms[i].column
+        for rank in range(count):
+            row = row_at(store, search.hits[rank].slot)
+            forms = forms_of(store, row)
+            self.numbers[rank], self.case_ids[rank] = search.hits[rank].distance, <int64_t>row[width]
+            memcpy(self.rows + rank * self.stride, row, 8 * width)
+            memcpy(self.rows + rank * self.stride + 8 * width, forms, width)
+            for i in range(terms):
+                self.locals[rank * terms + i] = local_distance(
+                    &search.terms[i], row[search.terms[i].column]
+                )
+            for i in range(width):
+                if forms[i] >= CATEGORY:
+                    references.append(
+                        (<Column>columns[i]).reference(row[i], <Form>forms[i], self.case_ids[rank])
+                    )
+        self.schema, self.query, self._squared = query.schema, asked.copy(), search.squared
+        self.references, self.count, self.term_count = references, count, terms
+        return 0
+
+    def __len__(self):
+        return self.count
+
+    @property
+    def distances(self):
+        """The distance of each match, nearest first."""
+        return copy_to_array(self.numbers, self.count, cnp.NPY_FLOAT64)
+
+    @property
+    def ids(self):
+        """The id of each match."""
+        if self.count and self.schema.key is not None:
+            return key_array([case[self.schema.key.name] for case in self._decode()])
+        return copy_to_array(self.case_ids, self.count, cnp.NPY_INT64)
+
+    @property
+    def cases(self):
+        """Each match as a dict, as it was when it was retrieved."""
+        if self.decoded is None:
+            self.decoded = self._decode()
+        return self.decoded
+
+    def _decode(self):
+        cdef list cases = []
+        cdef Py_ssize_t rank, used = 0
+        cdef const double* row
+        cdef Column column
+        cdef Form form
+        for rank in range(self.count):
+            row, case = <const double*>(self.rows + rank * self.stride), {}
+            for column in self.schema.columns:
+                form = <Form>(<const unsigned char*>(row + self.schema.width))[column.position]
+                if form != ABSENT:
+                    reference = self.references[used] if form >= CATEGORY else None
+                    case[column.name] = rebuild_value(row[column.position], form, reference)
+                    used += form >= CATEGORY
+            cases.append(case)
+        return cases
+
+    def _terms(self):
+        """The attributes asked, their weights, and each match's local distances."""
+        cdef Py_ssize_t terms = self.term_count
+        return (
+            [self.schema.columns[self.asked_columns[i]].name for i in range(terms)],
+            copy_to_array(self.weights, terms, cnp.NPY_FLOAT64),
+            copy_to_array(self.locals, self.count * terms, cnp.NPY_FLOAT64).reshape(self.count, terms),
+        )

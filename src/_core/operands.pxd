@@ -1,0 +1,24 @@
+from dacl._core.terms cimport Costs, Judge, TagSet
+from dacl._core.vocabulary cimport Vocabulary
+
+
+cdef class Operand:
+    cdef const void* pointer
+
+
+cdef class CostRow(Operand):
+    cdef Costs costs
+    cdef const double[::1] exact
+    cdef const float[::1] narrow
+
+
+cdef class AskedTags(Operand):
+    cdef TagSet* tags
+
+
+cdef class Comparison(Operand):
+    cdef Judge judge
+    cdef object name, function, value
+    cdef Vocabulary vocabulary
+    cdef dict memo
+    cdef list errors

@@ -1,0 +1,116 @@
+"""Measures on categories."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from dacl.attributes.measure import Attribute, Measure, distinct_levels
+
+MAX_TABLE_LEVELS = 5_000
+
+
+@dataclass(frozen=True)
+class Nominal(Attribute):
+    """Values are equal or they are not."""
+
+    def measure(self) -> Measure:
+        return Measure("nominal", "category", 1)
+
+
+@dataclass(frozen=True)
+class Ordinal(Attribute):
+    """Ordered `levels`. The distance is the difference in rank over the largest possible."""
+
+    levels: Sequence[Hashable]
+
+    def _check(self) -> None:
+        self._set("levels", distinct_levels("Ordinal", self.levels))
+
+    def measure(self) -> Measure:
+        steps = max(1, len(self.levels) - 1)
+        return Measure("linear", "category", steps, levels=(*self.levels,), closed=True)
+
+
+@dataclass(frozen=True)
+class Tags(Attribute):
+    """Sets of tags, compared by the Jaccard index. Two empty sets match."""
+
+    def measure(self) -> Measure:
+        return Measure("tags", "tags", 1)
+
+
+@dataclass(frozen=True)
+class Table(Attribute):
+    """Similarities between categories, by the query's value and then the case's.
+
+    Give a square matrix with its `levels`, or `{query: {case: similarity}}`, in which a pair left
+    out is 0 and a value matches itself. `symmetric` fills in the reverse of each given pair.
+    """
+
+    similarities: Any
+    levels: Sequence[Hashable] | None = None
+    symmetric: bool = False
+
+    def _check(self) -> None:
+        given = self.similarities
+        if isinstance(given, Mapping):
+            levels, rows = self._from_pairs(given)
+        elif self.levels is None:
+            raise ValueError("Table: a matrix needs levels= to name its rows and columns")
+        else:
+            levels, rows = self._limited(self.levels), list(given)
+        for level, row in zip(levels, rows, strict=False):
+            if len(rows) != len(levels) or np.ndim(row) != 1 or len(row) != len(levels):
+                break
+            for other, value in zip(levels, row, strict=True):
+                if (
+                    not (type(value) is float or isinstance(value, Real))
+                    or not 0 <= float(value) <= 1
+                ):
+                    raise ValueError(
+                        f"Table: the similarity of {level!r} and {other!r} "
+                        f"must be from 0 to 1, not {value!r}"
+                    )
+        if [np.shape(row) for row in rows] != [(len(levels),)] * len(levels):
+            raise ValueError(
+                f"Table: the table must be square, {len(levels)} by {len(levels)} for its levels"
+            )
+        self._set("levels", levels)
+        self._set("similarities", tuple(tuple(map(float, row)) for row in rows))
+
+    @staticmethod
+    def _limited(levels: Sequence[Hashable]) -> tuple[Hashable, ...]:
+        listed = distinct_levels("Table", levels)
+        if len(listed) > MAX_TABLE_LEVELS:
+            raise ValueError(f"Table: at most {MAX_TABLE_LEVELS:,} levels, not {len(listed):,}")
+        return listed
+
+    def _from_pairs(self, given: Mapping[Any, Any]) -> tuple[tuple[Hashable, ...], list[Any]]:
+        pairs = {}
+        for key, entry in given.items():
+            if isinstance(entry, Mapping):
+                pairs.update({(key, other): value for other, value in entry.items()})
+            elif isinstance(key, tuple) and len(key) == 2:
+                pairs[key] = entry
+            else:
+                raise ValueError(
+                    f"Table: {key!r} must map to a dict of similarities, not {entry!r}"
+                )
+        if self.symmetric:
+            pairs = {(b, a): value for (a, b), value in pairs.items()} | pairs
+        named = [*(self.levels or ()), *(level for pair in pairs for level in pair)]
+        levels = self._limited(list(dict.fromkeys(named)))
+        return levels, [[pairs.get((a, b), float(a == b)) for b in levels] for a in levels]
+
+    def measure(self) -> Measure:
+        rows = self.similarities
+        return Measure(
+            "table",
+            "category",
+            1,
+            levels=(*(self.levels or ()),),
+            function=lambda level: 1 - np.array(rows[level]),
+        )

@@ -1,0 +1,73 @@
+"""The base of all attributes, and the measure that each hands to the core as data."""
+
+import math
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Set
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from dacl._core.cells import is_missing
+from dacl._core.options import checked_weight
+
+
+class FreeWeight(float):
+    """A weight that the user did not choose: the default, or one that was learned."""
+
+
+UNSET_WEIGHT = FreeWeight(1.0)
+
+
+class Measure(NamedTuple):
+    kind: str  # one of options.KINDS, each of which has a kernel
+    holds: str | None = None  # "category" or "tags"; None for numbers and times
+    scale: float = 0.0  # what a difference is divided by; 0 for the range
+    bounds: tuple[float, float] = (math.inf, -math.inf)  # the range covers at least these
+    curve: str = "linear"
+    tolerances: tuple[float, float] = (0.0, 0.0)  # for cases below and above the query
+    spans: tuple[float, float] = (0.0, 0.0)
+    levels: tuple[Hashable, ...] = ()  # categories whose codes are their positions
+    closed: bool = False  # no other category is allowed
+    text: bool = False  # only strings are allowed
+    # For a table, from a level's position to its distances; for an opaque kind, the similarity.
+    function: Callable[..., Any] | None = None
+
+
+@dataclass(frozen=True)
+class Attribute(ABC):
+    """How one column is compared. `weight` is its importance beside the others."""
+
+    # A weight that was not given is 1, and `tune` may change it.
+    weight: float = field(default=UNSET_WEIGHT, kw_only=True)
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.weight, FreeWeight):
+            self._set("weight", checked_weight(self.weight))
+        self._check()
+
+    @property
+    def weight_is_fixed(self) -> bool:
+        """Whether the user chose the weight, so that learning must leave it alone."""
+        return not isinstance(self.weight, FreeWeight)
+
+    def _set(self, name: str, value: object) -> None:
+        object.__setattr__(self, name, value)
+
+    def _check(self) -> None:  # noqa: B027
+        """Refuse invalid parameters, and bring the others into one form."""
+
+    @abstractmethod
+    def measure(self) -> Measure: ...
+
+
+def distinct_levels(owner: str, levels: Iterable[Hashable]) -> tuple[Hashable, ...]:
+    if isinstance(levels, str | bytes | Set) or not isinstance(levels, Iterable):
+        raise TypeError(f"{owner}: levels must be a list in order, not {levels!r}")
+    listed = tuple(levels.tolist() if hasattr(levels, "tolist") else levels)
+    if not listed:
+        raise ValueError(f"{owner}: there must be at least one level")
+    for level, count in Counter(listed).items():
+        if count > 1 or is_missing(level):
+            problem = "is listed twice" if count > 1 else "means missing"
+            raise ValueError(f"{owner}: the level {level!r} {problem}")
+    return listed

@@ -1,0 +1,1 @@
+"""Competence and case-base editing."""

@@ -1,0 +1,5 @@
+"""The maintenance verbs of every library."""
+
+
+class Maintenance:
+    pass
