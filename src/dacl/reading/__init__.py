@@ -1,0 +1,11 @@
+"""Tables from files, with each column read for what it means.
+
+`table` picks a format. `delimited`, `workbook`, `json_lines` and `parquet` cut a file into
+columns, `layout` finds the header, and `cells` applies the rules of `numbers` and `dates`.
+"""
+
+from dacl.reading.cells import parse_value
+from dacl.reading.columns import Column
+from dacl.reading.table import read_table
+
+__all__ = ["Column", "parse_value", "read_table"]

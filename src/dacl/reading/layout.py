@@ -1,0 +1,158 @@
+"""Where the table lies in a sheet of rows: under titles, with or without a header."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import TypeAlias
+
+from dacl.reading import dates, numbers
+from dacl.reading.cells import BLANK_WORDS, is_value
+
+Rows: TypeAlias = Mapping[int, Sequence[str]]  # line number -> tidy cells, without empty rows
+
+HEAD_ROWS = 200
+_TOTAL = re.compile(r"(grand )?totals?:?|sum:?|summe:?|gesamt:?|(合|总)计|合計", re.IGNORECASE)
+_BRACKETED = re.compile(r"\(.+\)|\[.+\]")
+_ASK = "pass header= with the line number of the column names, or header=False if there are none"
+
+
+@dataclass(frozen=True)
+class Layout:
+    names: Sequence[str]  # empty without a header
+    start: int  # the data begin at or after this line
+
+
+def find_layout(head: Rows, header: bool | int | None) -> Layout:
+    """Find the header among the first rows, unless `header` says where it is."""
+    if not head:
+        raise ValueError("the file holds no table")
+    if header is False:
+        return Layout((), min(head))
+    if header is None or header is True:
+        line = _header_line(head, required=bool(header))
+        if line is None:
+            return Layout((), min(head))
+    elif header in head:
+        line = header
+    else:
+        raise ValueError(f"header={header!r} is not the number of a line with column names")
+    below = [number for number in head if number > line]
+    if len(below) > 1 and _is_units(head[below[0]]) and not _is_units(head[below[1]]):
+        return Layout(head[line], below[1])
+    return Layout(head[line], below[0] if below else line + 1)
+
+
+def _header_line(head: Rows, required: bool) -> int | None:
+    width = len({i for row in head.values() for i, cell in enumerate(row) if cell})
+    typed = _typed_columns(list(head.values())[1:])
+    filled = {line: sum(map(bool, row)) for line, row in head.items()}
+    full = next((line for line in head if filled[line] * 2 > width), min(head))
+
+    def has_label(line: int) -> bool:
+        return any(_is_word(cell) for i, cell in enumerate(head[line]) if i in typed)
+
+    # Titles, export details and group names all name fewer columns than the header does.
+    labelled = []
+    for line in head:
+        if line >= full and not has_label(line) and filled[line] >= filled[full]:
+            break
+        if has_label(line):
+            labelled.append(line)
+        elif line >= full and labelled:
+            break
+    if labelled:
+        best = max(labelled, key=lambda line: len(set(filter(_is_word, head[line]))))
+        if filled[best] * 2 > width or best == min(head):
+            return best
+
+    row, *below = (row for line, row in head.items() if line >= full)
+    if required or _names_periods(row, below) or not _is_data(row, below):
+        return full
+    if full != min(head) and _is_word(next(filter(None, head[min(head)]))):
+        raise ValueError(f"line {min(head)} may be a title or data: {_ASK}")
+    return None
+
+
+def _is_word(cell: str) -> bool:
+    return bool(cell) and cell.lower() not in BLANK_WORDS and not is_value(cell)
+
+
+def _typed_columns(rows: Sequence[Sequence[str]]) -> set[int]:
+    """The columns that hold mostly values, judged by the last rows, far from any title."""
+    lead: Counter[int] = Counter()
+    for row in rows[len(rows) // 2 :][-20:]:
+        for i, cell in enumerate(row):
+            if cell and cell.lower() not in BLANK_WORDS:
+                lead[i] += 1 if is_value(cell) else -1
+    return {i for i, margin in lead.items() if margin > 0}
+
+
+def _is_data(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
+    """Whether a first row holds values, or words that come again further down."""
+    recurring = {
+        i
+        for other in below
+        if other != row
+        for i, (cell, again) in enumerate(zip(row, other, strict=False))
+        if cell and cell == again
+    }
+    return any(map(is_value, row)) or len(recurring) * 2 > sum(map(bool, row))
+
+
+def _names_periods(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
+    """Whether a row of values names columns, as in `country,2019,2020` or pandas' `0,1,2`."""
+    series = _series(row)
+    if not series or not below or _series(below[0]):
+        return False
+    if series == list(range(len(row))) or all(1900 <= year <= 2100 for year in series):
+        return True
+    if len(series) > 3:
+        raise ValueError(f"the first row, {', '.join(row[:4])}..., may be names or data: {_ASK}")
+    return False
+
+
+def _series(row: Sequence[str]) -> list[float]:
+    """The values of a row, if they rise in even steps, or their years if all are dates."""
+    values = list(filter(is_value, row))
+    if all(cell.isascii() and cell.isdigit() and len(cell) < 10 for cell in values):
+        series = [float(cell) for cell in values]
+        steps = {after - before for before, after in pairwise(series)}
+        return series if len(steps) == 1 and min(steps) > 0 else []
+    moments = [parts[0] or parts[1] for parts in map(dates.split, values) if parts]
+    if len(moments) == len(values) > 3:
+        return [float(moment.year) for moment in moments if moment]
+    return []
+
+
+def _is_units(row: Sequence[str]) -> bool:
+    cells = [cell for cell in row if cell and cell != "-"]
+    return bool(cells) and all(
+        numbers.UNIT.fullmatch(f" {cell}", 1) or (_BRACKETED.fullmatch(cell) and not is_value(cell))
+        for cell in cells
+    )
+
+
+def refuse_totals(last: Sequence[str], head: Rows) -> None:
+    """A row of totals would pass for a case, and stretch every range."""
+    words = list(filter(_is_word, last))
+    if len(words) != 1 or not _TOTAL.fullmatch(words[0]) or not any(map(is_value, last)):
+        return
+    if not any(words[0] in row for row in list(head.values())[1:] if row != last):
+        raise ValueError(
+            f"the last row, {words[0]!r}, looks like totals: "
+            "pass footer=1 to leave it out or footer=0 to keep it"
+        )
+
+
+def name_columns(names: Sequence[str], filled: Sequence[bool]) -> dict[str, int]:
+    """Name -> position, leaving out the columns that have neither a name nor a value."""
+    positions: dict[str, int] = {}
+    for i, has_values in enumerate(filled):
+        name = " ".join(names[i].split()) if i < len(names) else ""
+        if name in positions:
+            raise ValueError(f"two columns are named {name!r}: rename one, or {_ASK}")
+        if name or has_values:
+            positions[name or f"column_{len(positions) + 1}"] = i
+    return positions
