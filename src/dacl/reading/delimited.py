@@ -21,13 +21,10 @@ _HEAD_CHARACTERS = 2**21
 _MAX_REJECTS = 10_000
 _SEPARATORS = "\t;|,"  # a tie goes to the one least likely to be inside a cell
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\n')
-_FENCE = re.compile(r"\s*```\w*\n(.*)```\s*", re.DOTALL)
 
 
 def unwrap(text: str, separator: str | None) -> tuple[str, str]:
-    """The text without a code fence or Excel's `sep=` line, and its separator."""
-    if fenced := _FENCE.fullmatch(text):
-        text = "\n" * text.count("\n", 0, fenced.start(1)) + fenced[1]
+    """The text without Excel's `sep=` line, and its separator."""
     if hint := _EXCEL_HINT.match(text):
         text, separator = text[hint.end() - 1 :], separator or hint[1]
     if separator is None:

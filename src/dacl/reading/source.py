@@ -2,12 +2,18 @@
 
 import gzip
 import io
+import math
+import re
 import zlib
 from pathlib import Path
 
 from dacl._extras import require
 
 MAX_BYTES = 2**31
+# Left to choose among all code pages, charset-normalizer misreads short Western files.
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_MAX_CHAOS = 0.2  # its default limit on how garbled a text may look
+_FENCE = re.compile(r"\s*```\w*\n(.*)```\s*", re.DOTALL)
 
 
 def check_size(size: int) -> None:
@@ -30,15 +36,16 @@ def read_bytes(path: Path) -> bytes:
 
 
 def decode(data: bytes, encoding: str | None) -> str:
-    """The text, with every kind of line end as a line feed."""
+    """The text, with every kind of line end as a line feed and without a code fence."""
     if encoding is None:
-        # Left to choose among all code pages, it takes short Western files for Baltic ones.
-        match = require("charset_normalizer", "cli").from_bytes(
-            data, cp_isolation=["utf_8", "utf_16", "cp1252"], preemptive_behaviour=False
+        matches = require("charset_normalizer", "cli").from_bytes(
+            data, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
         )
-        if not match:
+        # Its own ranking can put Windows-1252 above valid UTF-8 that mixes scripts or has prices.
+        match = min(matches, key=lambda match: match.encoding == "cp1252", default=None)
+        if match is None or (match.encoding == "cp1252" and match.chaos > _MAX_CHAOS):
             raise ValueError("this is not UTF-8, UTF-16 or Windows-1252 text: pass encoding=")
-        text = str(match.best())
+        text = str(match)
     else:
         try:
             text = data.decode(encoding)
@@ -46,4 +53,7 @@ def decode(data: bytes, encoding: str | None) -> str:
             raise ValueError(f"encoding={encoding!r} does not read this file: {error}") from None
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
-    return text.removeprefix("\ufeff")
+    text = text.removeprefix("\ufeff")
+    if fenced := _FENCE.fullmatch(text):  # pasted from a chat; line numbers stay as they were
+        return "\n" * text.count("\n", 0, fenced.start(1)) + fenced[1]
+    return text

@@ -66,7 +66,8 @@ def _read_sheet(data: bytes, name: str | None) -> Sheet:
 
 def _choose(sheets: list[Any], name: str | None) -> Any:
     if name is None:
-        chosen = [s for s in sheets if s.sheet_state == "visible" and any(_rows(s))] or sheets[:1]
+        shown = [sheet for sheet in sheets if sheet.sheet_state == "visible" and any(_rows(sheet))]
+        chosen = list(filter(_holds_table, shown)) or shown or sheets[:1]
     else:
         chosen = [sheet for sheet in sheets if sheet.title == name]
     if len(chosen) != 1:
@@ -74,6 +75,12 @@ def _choose(sheets: list[Any], name: str | None) -> Any:
         titles = ", ".join(repr(sheet.title) for sheet in chosen or sheets)
         raise ValueError(f"{problem}: pass sheet= with one of {titles}")
     return chosen[0]
+
+
+def _holds_table(sheet: Any) -> bool:
+    """A sheet of notes has one cell to a row."""
+    head = islice(_rows(sheet), layout.HEAD_ROWS)
+    return sum(len(row) - row.count(None) > 1 for _, row in head) > 1
 
 
 def _rows(sheet: Any) -> Iterator[tuple[int, list[Any]]]:
