@@ -87,7 +87,9 @@ def _typed(
     sample = cells[:: len(cells) // _SAMPLE + 1]
     votes = Counter({kind: sum(kind.split(cell) is not None for cell in sample) for kind in _KINDS})
     kind, fitting = votes.most_common(1)[0]
-    if fitting * 2 <= len(sample) or (kind is _NUMBERS and any(map(numbers.is_identifier, cells))):
+    if not fitting or fitting * 2 < len(sample):
+        return None
+    if kind is _NUMBERS and any(map(numbers.is_identifier, cells)):
         return None
 
     parts = list(map(kind.split, cells))

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from datetime import date, datetime, time
+from functools import lru_cache
 
 from dacl.reading.conventions import Conventions
 
@@ -41,6 +42,7 @@ _SPELLINGS = [
 Parts = tuple[datetime | None, datetime | None]  # read day first, read month first
 
 
+@lru_cache(maxsize=2**17)  # a day has 86,400 seconds
 def read_time(cell: str) -> time | None:
     """A time of day, or None if the cell is not one."""
     match = _TIME.fullmatch(cell)
@@ -56,11 +58,12 @@ def read_time(cell: str) -> time | None:
         return None
 
 
-def _moment(year: str, month: str, day: str, clock: time) -> datetime | None:
+@lru_cache(maxsize=2**12)
+def _day(year: str, month: str, day: str) -> date | None:
     century = 0 if len(year) == 4 else 1900 if int(year) >= 69 else 2000  # as in POSIX
     try:
         number = _MONTHS.get(month.lower()) or int(month)
-        return datetime.combine(date(century + int(year), number, int(day)), clock)
+        return date(century + int(year), number, int(day))
     except ValueError:
         return None
 
@@ -77,11 +80,12 @@ def split(cell: str) -> Parts | None:
         return None
     if "first" in spelling.groupindex:
         year, first, second = match.group("year", "first", "second")
-        parts = _moment(year, second, first, clock), _moment(year, first, second, clock)
+        one, other = _day(year, second, first), _day(year, first, second)
     else:
-        moment = _moment(match["year"], match["month"], match["day"], clock)
-        parts = moment, moment
-    return parts if any(parts) else None
+        one = other = _day(*match.group("year", "month", "day"))
+    if not (one or other):
+        return None
+    return (one and datetime.combine(one, clock)), (other and datetime.combine(other, clock))
 
 
 def read(parts: Sequence[Parts], conventions: Conventions) -> list[datetime | None]:

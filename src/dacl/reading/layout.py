@@ -50,22 +50,18 @@ def _header_line(head: Rows, required: bool) -> int | None:
     filled = {line: sum(map(bool, row)) for line, row in head.items()}
     full = next((line for line in head if filled[line] * 2 > width), min(head))
 
-    def has_label(line: int) -> bool:
-        return any(_is_word(cell) for i, cell in enumerate(head[line]) if i in typed)
-
-    # Titles, export details and group names all name fewer columns than the header does.
-    labelled = []
-    for line in head:
-        if line >= full and not has_label(line) and filled[line] >= filled[full]:
+    # Above the first whole row of data, titles and group names have fewer words than the header.
+    words: dict[int, int] = {}
+    fullest = max(filled.values())
+    for line, cells in head.items():
+        over_values = [cell for i, cell in enumerate(cells) if i in typed and cell]
+        labels = sum(map(_is_word, over_values))
+        if not labels and filled[line] == fullest:
             break
-        if has_label(line):
-            labelled.append(line)
-        elif line >= full and labelled:
-            break
-    if labelled:
-        best = max(labelled, key=lambda line: len(set(filter(_is_word, head[line]))))
-        if filled[best] * 2 > width or best == min(head):
-            return best
+        if labels and (line == min(head) or (labels == len(over_values) and line >= full)):
+            words[line] = len(set(filter(_is_word, cells)))
+    if words and (best := max(words, key=words.__getitem__)) >= full:
+        return best
 
     row, *below = (row for line, row in head.items() if line >= full)
     if required or _names_periods(row, below) or not _is_data(row, below):
@@ -104,13 +100,20 @@ def _is_data(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
 def _names_periods(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
     """Whether a row of values names columns, as in `country,2019,2020` or pandas' `0,1,2`."""
     series = _series(row)
-    if not series or not below or _series(below[0]):
+    if not series or not below:
         return False
-    if series == list(range(len(row))) or all(1900 <= year <= 2100 for year in series):
+    following = _series(below[0])
+    if _are_years(series) and not _are_years(following):
         return True
-    if len(series) > 3:
+    if series == list(range(len(row))) and not all(cell.isdigit() for cell in below[0]):
+        return True
+    if len(series) > 3 and not following:
         raise ValueError(f"the first row, {', '.join(row[:4])}..., may be names or data: {_ASK}")
     return False
+
+
+def _are_years(series: list[float]) -> bool:
+    return bool(series) and all(1900 <= year <= 2100 for year in series)
 
 
 def _series(row: Sequence[str]) -> list[float]:

@@ -8,7 +8,7 @@ import zlib
 from collections.abc import Iterator
 from datetime import timedelta
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 from dacl._extras import require
@@ -58,8 +58,13 @@ def _read_sheet(data: bytes, name: str | None) -> Sheet:
         with warnings.catch_warnings():
             # They concern styles and extensions that would be lost on saving.
             warnings.filterwarnings("ignore", module="openpyxl")
-            book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
-            return dict(_rows(_choose(book.worksheets, name)))
+            load = partial(openpyxl.load_workbook, read_only=True)
+            sheet = _choose(load(io.BytesIO(data), data_only=True).worksheets, name)
+            unvalued: set[tuple[int, int]] = set()
+            rows = dict(_rows(sheet, unvalued))
+            if unvalued:
+                _refuse_formulas(load(io.BytesIO(data))[sheet.title], unvalued)
+            return rows
     except (zipfile.BadZipFile, zlib.error, KeyError, OSError, SyntaxError) as error:
         raise ValueError(f"this is a damaged workbook, or another kind of zip: {error}") from None
 
@@ -83,13 +88,30 @@ def _holds_table(sheet: Any) -> bool:
     return sum(len(row) - row.count(None) > 1 for _, row in head) > 1
 
 
-def _rows(sheet: Any) -> Iterator[tuple[int, list[Any]]]:
+def _refuse_formulas(sheet: Any, unvalued: set[tuple[int, int]]) -> None:
+    """Programs other than spreadsheets save formulas without results, which read as blanks."""
+    sheet.reset_dimensions()
+    for cell in chain.from_iterable(sheet.iter_rows()):
+        if cell.data_type == "f" and (cell.row, cell.column) in unvalued:
+            raise ValueError(
+                f"cell {cell.coordinate} holds a formula without a result: "
+                "open the file in a spreadsheet program and save it"
+            )
+
+
+def _rows(
+    sheet: Any, unvalued: set[tuple[int, int]] | None = None
+) -> Iterator[tuple[int, list[Any]]]:
+    """The rows that are not empty. Cells that are recorded without a value go in `unvalued`."""
     sheet.reset_dimensions()  # some programs record a wrong size, which would cut rows off
     cells = 0
     for line, row in enumerate(sheet.iter_rows(), 1):
         cells += len(row) or 1
         _check_cells(cells)
         values = list(map(_value, row))
+        if unvalued is not None and None in values:
+            blanks = (cell for cell in row if cell.value is None and cell.data_type == "n")
+            unvalued.update((line, cell.column) for cell in blanks if hasattr(cell, "column"))
         while values and values[-1] is None:
             values.pop()
         if values:
