@@ -89,7 +89,7 @@ def _typed(
     kind, fitting = votes.most_common(1)[0]
     if not fitting or fitting * 2 < len(sample):
         return None
-    if kind is _NUMBERS and any(map(numbers.is_identifier, cells)):
+    if kind is _NUMBERS and numbers.are_identifiers(cells):
         return None
 
     parts = list(map(kind.split, cells))

@@ -85,7 +85,10 @@ def split(cell: str) -> Parts | None:
         one = other = _day(*match.group("year", "month", "day"))
     if not (one or other):
         return None
-    return (one and datetime.combine(one, clock)), (other and datetime.combine(other, clock))
+    return (
+        datetime.combine(one, clock) if one else None,
+        datetime.combine(other, clock) if other else None,
+    )
 
 
 def read(parts: Sequence[Parts], conventions: Conventions) -> list[datetime | None]:

@@ -45,30 +45,45 @@ def find_layout(head: Rows, header: bool | int | None) -> Layout:
 
 
 def _header_line(head: Rows, required: bool) -> int | None:
+    top = min(head)
     width = len({i for row in head.values() for i, cell in enumerate(row) if cell})
+    # pandas leaves the first cell of a header empty.
+    wide = (line for line, row in head.items() if sum(map(bool, row[1:])) * 2 + 2 > width)
+    first = next((line for line in wide if width == 1 or any(head[line][1:])), top)
     typed = _typed_columns(list(head.values())[1:])
-    filled = {line: sum(map(bool, row)) for line, row in head.items()}
-    full = next((line for line in head if filled[line] * 2 > width), min(head))
+    if (line := _line_of_labels(head, typed, first)) is not None:
+        return line
 
-    # Above the first whole row of data, titles and group names have fewer words than the header.
-    words: dict[int, int] = {}
-    fullest = max(filled.values())
-    for line, cells in head.items():
-        over_values = [cell for i, cell in enumerate(cells) if i in typed and cell]
-        labels = sum(map(_is_word, over_values))
-        if not labels and filled[line] == fullest:
-            break
-        if labels and (line == min(head) or (labels == len(over_values) and line >= full)):
-            words[line] = len(set(filter(_is_word, cells)))
-    if words and (best := max(words, key=words.__getitem__)) >= full:
-        return best
-
-    row, *below = (row for line, row in head.items() if line >= full)
-    if required or _names_periods(row, below) or not _is_data(row, below):
-        return full
-    if full != min(head) and _is_word(next(filter(None, head[min(head)]))):
-        raise ValueError(f"line {min(head)} may be a title or data: {_ASK}")
+    row, *below = (row for line, row in head.items() if line >= first)
+    if required or _names_periods(row, below):
+        return first
+    # In two columns of words, the "title" may be the name of one column with commas in it.
+    doubtful = not typed and width == 2 and first - 1 in head
+    if not doubtful and not _is_data(row, below):
+        return first
+    if first != top and _is_word(next(filter(None, head[top]))):
+        raise ValueError(f"line {top} may be a title or data: {_ASK}")
     return None
+
+
+def _line_of_labels(head: Rows, typed: set[int], first: int) -> int | None:
+    """The wordiest row above the data that has words where the data have values."""
+    words: dict[int, int] = {}
+    top, fullest = min(head), max(sum(map(bool, row)) for row in head.values())
+    in_data = False
+    for above, (line, row) in enumerate(head.items()):
+        labels = [_is_word(cell) for i, cell in enumerate(row) if i in typed and cell]
+        if not any(labels):
+            # Export details can pass for data, but an empty line then sets the table apart.
+            in_data = in_data or sum(map(bool, row)) == fullest
+        elif in_data and (
+            line - 1 in head or above * 2 >= len(head) or max(words, default=0) >= first
+        ):
+            continue
+        elif line == top or (all(labels) and line >= first):
+            words[line] = len(set(filter(_is_word, row)))
+    best = max(words, key=words.__getitem__, default=0)
+    return best if best >= first else None
 
 
 def _is_word(cell: str) -> bool:

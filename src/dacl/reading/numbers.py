@@ -24,6 +24,7 @@ _LOOKALIKES = str.maketrans(
 )
 _INFINITIES = {"inf", "+inf", "-inf", "infinity", "+infinity", "-infinity"}
 _IDENTIFIER = re.compile(r"0[0-9]+|\+[0-9]{8,}|-?[0-9]{19,}")
+_ADDRESS = re.compile(r"[0-2]?[0-9][0-9]?(\.[0-2][0-9][0-9]){3}")  # IPv4, not billions
 
 
 def _spelling(mark: str, other: str) -> re.Pattern[str]:
@@ -51,7 +52,12 @@ def split(cell: str) -> Parts | None:
     return signs not in ("", "+"), digits, before + after
 
 
-def is_identifier(cell: str) -> bool:
+def are_identifiers(cells: Sequence[str]) -> bool:
+    """Whether cells that look like numbers are names for things."""
+    return any(map(_is_identifier, cells)) or all(map(_ADDRESS.fullmatch, cells))
+
+
+def _is_identifier(cell: str) -> bool:
     """Whether an int64 would lose part of the cell: a postcode's zero, a telephone's plus."""
     if not _IDENTIFIER.fullmatch(cell):
         return False

@@ -45,14 +45,16 @@ def _read(connection: Any, name: str, kind: Any, rules: Rules) -> Column:
         values = fetch(connection, expression)
         return columns.masked(np.ma.getdata(values), np.ma.getmaskarray(values))
 
-    if kind.id in ("list", "array", "time") and not rules.text:
+    if kind.id in ("list", "array") and not rules.text:
         rows = connection.execute(f"SELECT {name} FROM cells").fetchall()
         return read_values([value for (value,) in rows], rules)
     if kind.id in ("varchar", "uuid", "enum", "null") or rules.text:
         cells = fetch(connection, f"{name}::VARCHAR").tolist()
         return read_cells(cells, replace(rules, text=True))
-    if kind.id == "ubigint" or (kind.id == "decimal" and dict(kind.children)["scale"] == 0):
-        return read_cells(fetch(connection, f"{name}::VARCHAR").tolist(), rules)  # may pass int64
+    # These integers may not fit in int64, and the cell rules know what to do then.
+    wide = kind.id == "ubigint" or (kind.id == "decimal" and dict(kind.children)["scale"] == 0)
+    if wide or kind.id in ("time", "time_ns", "time with time zone"):
+        return read_cells(fetch(connection, f"{name}::VARCHAR").tolist(), rules)
     if kind.id in _INTEGERS:
         return without_codes(array(f"{name}::BIGINT"), rules.missing)
     if kind.id in ("float", "double", "decimal"):
