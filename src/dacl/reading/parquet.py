@@ -53,8 +53,11 @@ def _read(connection: Any, name: str, kind: Any, rules: Rules) -> Column:
         return read_cells(cells, replace(rules, text=True))
     # These integers may not fit in int64, and the cell rules know what to do then.
     wide = kind.id == "ubigint" or (kind.id == "decimal" and dict(kind.children)["scale"] == 0)
-    if wide or kind.id in ("time", "time_ns", "time with time zone"):
+    if wide:
         return read_cells(fetch(connection, f"{name}::VARCHAR").tolist(), rules)
+    if kind.id in ("time", "time_ns", "time with time zone"):
+        # Older versions of DuckDB give Arrow's plain times a zone.
+        return read_cells(fetch(connection, f"{name}::TIME::VARCHAR").tolist(), rules)
     if kind.id in _INTEGERS:
         return without_codes(array(f"{name}::BIGINT"), rules.missing)
     if kind.id in ("float", "double", "decimal"):
