@@ -1,0 +1,1 @@
+"""Benchmarks and studies. `python -m bench --help` describes the benchmark suites."""
