@@ -1,0 +1,1 @@
+"""Learning weights and k, from cases or judgements, and measuring how well a library predicts."""
