@@ -102,12 +102,9 @@ def columns_for(
 ) -> list[Column]:
     """The present columns, with those that a table adds or gives their first values."""
     columns = {column.name: column for column in present}
-    unseen = all(
-        column.holds is None or column.attribute is not None for column in columns.values()
-    )
     for name in table:
         if name not in columns and not first:
-            check_new_name(plan, name, columns, table, unseen)
+            check_new_name(plan, name, columns, table)
     if len(columns.keys() | table.keys()) > MAX_COLUMNS:
         raise ValueError(f"a library holds at most {MAX_COLUMNS:,} columns")
     for name in dict.fromkeys([*table, *plan.names()]):
@@ -125,11 +122,10 @@ def check_new_name(
     name: Hashable,
     columns: Mapping[Hashable, Column],
     given: Mapping[Hashable, Values],
-    unseen: bool,
 ) -> None:
     if not plan.growing:
         raise ValueError(f"unknown column {name!r}; {suggestion(name, columns)}")
-    if unseen or not isinstance(name, str):
+    if not isinstance(name, str):
         return
     import difflib
 
@@ -137,8 +133,9 @@ def check_new_name(
     stem = re.sub(r"\d", "", name)
     lacking = {
         other.casefold(): other
-        for other in columns
+        for other, column in columns.items()
         if isinstance(other, str) and other not in given and re.sub(r"\d", "", other) != stem
+        if column.holds is not None and column.role == "attribute"
     }
     for close in difflib.get_close_matches(name.casefold(), lacking, n=1, cutoff=0.8):
         raise ValueError(
@@ -192,7 +189,7 @@ def is_categorical(name: Hashable, role: str, first: Any, values: Values) -> boo
         return role == "ignored" and any(type(v) is int and abs(v) >= 2**53 for v in values)
     others = set(map(type, values)) - {str, bool, np.bool_, type(None), type(...)}
     for row, value in enumerate(values if others and role != "ignored" else ()):
-        if type(value) in others and domain_of(value) is not None and not is_missing(value):
+        if type(value) in others and not is_missing(value) and domain_of(value) is not None:
             if domain is not None:
                 return False
             remedy = 'pass task="classification"' if role == "target" else "declare it Nominal()"

@@ -29,7 +29,7 @@ def read(table: Any, names_for: Callable[[int], Sequence[Hashable]]) -> Read:
         return from_columns({name: table[name] for name in table.dtype.names})
     if isinstance(table, np.ndarray) and table.ndim == 2:
         return from_columns(dict(zip(names_for(table.shape[1]), table.T, strict=True)))
-    if hasattr(table, "columns") or hasattr(table, "collect"):
+    if hasattr(table, "collect") or hasattr(table, "columns"):
         return from_frame(table)
     if isinstance(table, str | bytes) or not isinstance(table, Iterable):
         raise TypeError(
@@ -41,7 +41,7 @@ def read(table: Any, names_for: Callable[[int], Sequence[Hashable]]) -> Read:
 
 
 def from_frame(table: Any) -> Read:
-    import narwhals as nw
+    import narwhals.stable.v2 as nw
 
     if type(table).__name__ == "RecordBatch":
         table = nw.from_arrow(table, backend="pyarrow")
@@ -78,7 +78,7 @@ def from_columns(table: Mapping[Any, Any]) -> Read:
 
 
 def from_series(given: Any) -> tuple[Values, Attribute | None]:
-    import narwhals as nw
+    import narwhals.stable.v2 as nw
 
     series = nw.from_native(given, series_only=True, pass_through=True)
     if not isinstance(series, nw.Series):
@@ -99,9 +99,10 @@ def from_series(given: Any) -> tuple[Values, Attribute | None]:
     if isinstance(dtype, nw.Enum) and len(dtype.categories):
         hint = Ordinal(dtype.categories)
     elif dtype == nw.Categorical:
-        # Polars orders a categorical by first appearance, which says nothing about its meaning.
-        ordered = not series.implementation.is_polars() and nw.is_ordered_categorical(series)
-        hint = Ordinal(series.cat.get_categories().to_list()) if ordered else Nominal()
+        hint = Nominal()
+        # Only Arrow's own dictionary still has the levels that no row uses.
+        if series.implementation.is_pyarrow() and nw.is_ordered_categorical(series):
+            hint = Ordinal(series.to_native().combine_chunks().dictionary.to_pylist())
     return series.to_list(), hint
 
 
