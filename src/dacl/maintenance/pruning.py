@@ -1,0 +1,89 @@
+"""Running an editor on a library, and the record of what it removed."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dacl._core.coded import Cells
+from dacl._core.options import choice
+from dacl._core.schema import cell_values
+from dacl.attributes.numbers import amount
+from dacl.display import Tabular, unused_name
+from dacl.maintenance import editors
+from dacl.maintenance.cases import Cases
+
+if TYPE_CHECKING:
+    from dacl.library import CaseLibrary
+
+CONDENSERS = {"footprint": editors.footprint, "cnn": editors.cnn}
+CLEANERS = {"renn": editors.renn, "bbnr": editors.bbnr}
+METHODS = (*CONDENSERS, *CLEANERS)
+MARGIN = 0.1
+
+
+class Pruned(Tabular):
+    """The cases that a prune removed, or that its preview would, in order of arrival.
+
+    `remaining` counts the others. `spared` lists the classes that it would have wiped out.
+    """
+
+    def __init__(
+        self, ids: NDArray[Any], cells: dict[Any, Cells], remaining: int, spared: list[Any]
+    ) -> None:
+        self.ids, self._cells, self.remaining, self.spared = ids, cells, remaining, spared
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    @cached_property
+    def cases(self) -> list[dict[Any, Any]]:
+        """Each case as a dict. `retain_many` takes them back."""
+        rows = zip(*(cell_values(cells, ...) for cells in self._cells.values()), strict=True)
+        return [{n: v for n, v in zip(self._cells, r, strict=True) if v is not ...} for r in rows]
+
+    def _columns(self) -> dict[Any, list[Any]]:
+        columns = {name: cell_values(cells) for name, cells in self._cells.items()}
+        return {unused_name("id", columns): self.ids.tolist()} | columns
+
+
+def prune(
+    library: "CaseLibrary",
+    method: str,
+    preview: bool,
+    k: int | None,
+    tolerance: float | None,
+    margin: float | None,
+    keep_classes: bool,
+) -> Pruned:
+    """The caller holds the lock."""
+    choice("method", method, METHODS)
+    if method in CLEANERS and margin is not None:
+        raise ValueError(f"margin applies to {' and '.join(CONDENSERS)}, not to {method}")
+    margin = MARGIN if margin is None else amount("margin", margin, zero=True)
+    cases = Cases(library, tolerance)
+    k = cases.neighbours("k", library.k if k is None else k)
+    kept = (
+        CLEANERS[method](cases, k) if method in CLEANERS else CONDENSERS[method](cases, k, margin)
+    )
+    spared = spare_classes(cases, kept) if keep_classes else cases.ids[:0]
+    names = cell_values(library._cells(library.target, spared)) if cases.voting else []
+    removed = cases.ids[~kept]
+    cells = {name: library._cells(name, removed) for name in library.columns}
+    pruned = Pruned(library._user_ids(removed), cells, int(kept.sum()), names)
+    if len(pruned) and not preview:
+        library.forget(pruned.ids)
+    return pruned
+
+
+def spare_classes(cases: Cases, kept: editors.Mask) -> NDArray[np.int64]:
+    """Keep whole each class that would lose every case, and return an id from each.
+
+    Numeric solutions count as one class.
+    """
+    classes = cases.solutions[cases.judged] * cases.voting
+    lost = ~np.isin(classes, classes[kept[cases.judged]])
+    kept[cases.judged[lost]] = True
+    firsts = np.unique(classes[lost], return_index=True)[1]
+    return cases.ids[cases.judged[lost][np.sort(firsts)]]
