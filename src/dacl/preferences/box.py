@@ -1,0 +1,103 @@
+"""Solutions that are any numbers within bounds."""
+
+from collections.abc import Mapping
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+from dacl._core.options import suggestion
+from dacl.attributes import Numeric
+from dacl.library import CaseLibrary
+from dacl.preferences.space import (
+    NEIGHBOURS,
+    OPTIONS,
+    SAMPLE,
+    Floats,
+    Pairs,
+    Point,
+    Points,
+    Solution,
+    Space,
+    Taste,
+    draw,
+)
+from dacl.stored import State
+
+STEP = 0.2  # of each range
+STRETCH = 3
+
+
+class Box(Space):
+    def __init__(self, bounds: Mapping[Any, Any]) -> None:
+        if not isinstance(bounds, Mapping):
+            raise TypeError(f'bounds must be a dict such as {{"sugar": (0, 1)}}, not {bounds!r}')
+        if not bounds:
+            raise ValueError('the bounds are empty; give at least one, such as {"sugar": (0, 1)}')
+        self.bounds = {name: checked_range(name, ends) for name, ends in bounds.items()}
+        self.low, self.high = np.array(list(self.bounds.values())).T.copy()
+        self.ranges = self.high - self.low
+        corners = {name: list(ends) for name, ends in self.bounds.items()}
+        attributes = {name: Numeric(bounds=ends) for name, ends in self.bounds.items()}
+        super().__init__(CaseLibrary(corners, attributes=attributes), np.empty((0, len(bounds))))
+
+    def rows(self, points: Points) -> Floats:
+        return np.ascontiguousarray(points)
+
+    def solution(self, point: Point) -> Solution:
+        return dict(zip(self.bounds, point.tolist(), strict=True))
+
+    def point(self, solution: Mapping[Any, Any]) -> Point:
+        for name in solution.keys() - self.bounds.keys():
+            raise ValueError(f"unknown attribute {name!r}; {suggestion(name, self.bounds)}")
+        for name, (low, high) in self.bounds.items():
+            value = solution.get(name)
+            if not (isinstance(value, Real) and low <= float(value) <= high):
+                raise ValueError(f"{name!r} must be a number from {low} to {high}, not {value!r}")
+        return np.array([solution[name] for name in self.bounds], np.float64)
+
+    def holds(self, points: Points) -> NDArray[np.bool_]:
+        return np.asarray(((points >= self.low) & (points <= self.high)).all(axis=-1))
+
+    def clip(self, points: Points) -> Points:
+        clipped: Points = np.minimum(np.maximum(points, self.low), self.high)
+        return clipped
+
+    def sample(self, count: int, random: Generator) -> Points:
+        return self.clip(self.low + self.ranges * random.random((count, len(self.low))))
+
+    def candidates(self, random: Generator) -> Points:
+        return self.sample(SAMPLE, random)
+
+    def centre(self, points: Points, chances: Floats, taste: Taste) -> Point:
+        return self.clip(chances @ points)
+
+    def options(self, points: Points, chances: Floats, random: Generator) -> Points:
+        mean = chances @ points
+        return self.clip(mean + STRETCH * (points[draw(chances, OPTIONS, random)] - mean))
+
+    def neighbours(self, point: Point, tried: Pairs, taste: Taste, random: Generator) -> Points:
+        steps = STEP * self.ranges * random.standard_normal((NEIGHBOURS, len(point)))
+        near = self.clip(point + steps)
+        # From a corner, clipping can lead back to the point itself.
+        return np.where((near == point).all(axis=1, keepdims=True), self.clip(point - steps), near)
+
+    def __str__(self) -> str:
+        return f"a box of {len(self.bounds)} attributes"
+
+    def state(self) -> State:
+        return {"bounds": [(name, *ends) for name, ends in self.bounds.items()]}
+
+
+def checked_range(name: Any, ends: Any) -> tuple[float, float]:
+    listed = list(ends) if isinstance(ends, tuple | list | np.ndarray) else []
+    if len(listed) != 2 or not all(isinstance(end, Real) for end in listed):
+        raise TypeError(f"the bounds of {name!r} must be two numbers (low, high), not {ends!r}")
+    if not all(abs(end) <= 1e100 for end in listed):
+        raise ValueError(f"the bounds of {name!r} must be finite, within 1e100: {ends!r}")
+    low, high = map(float, listed)
+    if low >= high:
+        raise ValueError(f"the bounds of {name!r} are empty: {low} is not below {high}")
+    return low, high

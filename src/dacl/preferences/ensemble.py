@@ -1,0 +1,74 @@
+"""Bayesian learning of the solution weights and of beta.
+
+Our reading of Abdel-Aziz, Strickert and Hüllermeier (2014). A particle is beta times the weights,
+which makes the model a logistic regression on differences of local distances.
+"""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.random import Generator
+
+from dacl._core.logistic import log_sigmoid_sums
+from dacl.preferences.space import Floats, Pairs, Points, Space, Taste, chances_from, draw
+
+PARTICLES = 300
+IDEALS = 32
+FIRST_BETA = 20.0
+FIRST_BETAS = (4, 128)
+# An oracle that never errs would drive beta up without end, and one that guesses down to 0.
+BETA_LIMITS = (0.5, 1024)
+SHRINKAGE = 0.9
+
+
+class Ensemble(NamedTuple):
+    particles: Floats
+    logs: Floats  # of each particle's chance
+    estimate: Floats
+
+    @classmethod
+    def prior(cls, space: Space, random: Generator) -> Self:
+        weights = random.dirichlet(np.ones(len(space.attributes)), PARTICLES)
+        low, high = FIRST_BETAS
+        betas = low * (high / low) ** random.random((PARTICLES, 1))
+        estimate = admissible(space, np.full_like(weights[:1], FIRST_BETA / weights.shape[1]))[0]
+        return cls(admissible(space, betas * weights), np.zeros(PARTICLES), estimate)
+
+    @property
+    def taste(self) -> Taste:
+        beta = float(self.estimate.sum())
+        return Taste(self.estimate / beta, beta)
+
+    def updated(
+        self, space: Space, pairs: Pairs, ideals: Points, drawn_by: Taste, random: Generator
+    ) -> Self:
+        """Weigh each particle by its mean likelihood over `ideals`, drawn under another taste."""
+        features = space.features(ideals, pairs).reshape(-1, len(self.estimate))
+        tastes = np.vstack([self.particles, drawn_by.beta * drawn_by.weights])
+        margins = (tastes @ features.T).reshape(-1, len(pairs))
+        fits = log_sigmoid_sums(margins).reshape(len(tastes), len(ideals))
+        ratios = fits[:-1] - fits[-1]
+        most = ratios.max(axis=1)
+        logs = self.logs + most + np.log(np.exp(ratios - most[:, None]).sum(axis=1))
+        chances, particles = chances_from(logs), self.particles
+        estimate = chances @ particles
+        if chances @ chances * PARTICLES > 2:
+            # The kernel of Liu and West (2001) spreads the copies and keeps their variance.
+            h = np.log(np.maximum(particles, 1e-12))
+            mean = chances @ h
+            spread = np.sqrt((1 - SHRINKAGE**2) * (chances @ (h - mean) ** 2))
+            h = SHRINKAGE * h[draw(chances, PARTICLES, random)] + (1 - SHRINKAGE) * mean
+            particles = admissible(space, np.exp(h + spread * random.standard_normal(h.shape)))
+            logs = np.zeros(PARTICLES)
+        return type(self)(particles, logs - logs.max(), estimate)
+
+
+def admissible(space: Space, particles: Floats) -> Floats:
+    """Limit beta, and give each weight that the user chose its declared share."""
+    declared = np.array([attribute.weight for attribute in space.attributes.values()])
+    free = np.array([not attribute.weight_is_fixed for attribute in space.attributes.values()])
+    weights = np.tile(declared / declared.sum(), (len(particles), 1))
+    learned = particles[:, free] / particles[:, free].sum(axis=1, keepdims=True)
+    weights[:, free] = learned * weights[0, free].sum()
+    limited: Floats = weights * particles.sum(axis=1, keepdims=True).clip(*BETA_LIMITS)
+    return limited

@@ -1,0 +1,94 @@
+"""One problem being solved by comparisons."""
+
+import threading
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from dacl.preferences.searches import Search
+from dacl.preferences.space import Points, Solution, agrees
+
+if TYPE_CHECKING:
+    from dacl.preferences.library import PreferenceLibrary
+
+
+class Episode:
+    """What `PreferenceLibrary.start` returns. It stores nothing until `finish`.
+
+    `similar` maps the id of each case that it started from to that problem's distance.
+    """
+
+    def __init__(
+        self,
+        library: "PreferenceLibrary",
+        problem: dict[Any, Any],
+        similar: dict[int, float],
+        search: Search,
+    ) -> None:
+        self._library, self._problem, self._search = library, problem, search
+        self.similar = similar
+        self._asked: Points | None = None
+        self._case_id: int | None = None
+        self._lock = threading.RLock()
+
+    @property
+    def preferences(self) -> list[tuple[Solution, Solution]]:
+        """Each answer so far, as the winner and the loser."""
+        return [self._solutions(pair) for pair in self._search.preferences]
+
+    def _solutions(self, pair: Points) -> tuple[Solution, Solution]:
+        return self._search.space.solution(pair[0]), self._search.space.solution(pair[1])
+
+    def _check_open(self) -> None:
+        if self._case_id is not None:
+            raise ValueError(f"this episode is finished, as case {self._case_id}; start another")
+
+    def _pending(self) -> Points:
+        self._check_open()
+        if self._asked is None:
+            raise ValueError("no pair has been asked, or it was answered already; call ask() first")
+        return self._asked
+
+    def ask(self) -> tuple[Solution, Solution]:
+        """Two solutions to compare: the same two until one is told or they are skipped."""
+        with self._lock:
+            self._check_open()
+            if self._asked is None:
+                self._asked = self._search.ask()
+            return self._solutions(self._asked)
+
+    def tell(self, winner: Mapping[Any, Any]) -> None:
+        """Say which of the two solutions asked is the better."""
+        with self._lock:
+            pair = self._pending()
+            first, second = self._solutions(pair)
+            for solution, ranked in ((first, pair), (second, pair[::-1])):
+                whole = isinstance(winner, Mapping) and len(winner) == len(solution)
+                if whole and agrees(winner, solution):
+                    self._search.tell(ranked)
+                    self._asked = None
+                    return
+            raise ValueError(f"{winner!r} was not asked; tell either {first!r} or {second!r}")
+
+    def skip(self) -> None:
+        """Leave the pair unanswered, so that `ask` draws again."""
+        with self._lock:
+            self._search.skip(self._pending())
+            self._asked = None
+
+    def best(self) -> Solution:
+        """The best guess so far. It need not have been asked."""
+        with self._lock:
+            return self._search.space.solution(self._search.best())
+
+    def finish(self, solution: Mapping[Any, Any] | None = None) -> int:
+        """Learn from the answers, store the case with `best()` or `solution`, and give its id."""
+        with self._lock:
+            self._check_open()
+            search, library = self._search, self._library
+            point = search.best() if solution is None else library._point(solution)
+            self._case_id = library._finish(self._problem, point, search.preferences, search)
+            return self._case_id
+
+    def __repr__(self) -> str:
+        status = "open" if self._case_id is None else f"stored as case {self._case_id}"
+        return f"Episode({len(self._search.preferences)} comparisons, {status})"

@@ -1,0 +1,88 @@
+"""Four ways to thin a case base. The scheme is that of Abdel-Aziz (2016); the rules are ours."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+
+from dacl._core.logistic import log_sigmoid_sums
+from dacl.preferences.cases import INFORMATIVE, CaseBase
+from dacl.preferences.searches import Posterior
+from dacl.preferences.space import SAMPLE, Taste
+
+RULES = ("noisy_cases", "redundant_cases", "noisy_preferences", "redundant_preferences")
+NOISY = 3  # times the median residual
+
+
+class Removed(NamedTuple):
+    """The ids of the cases that went, and how many preferences went from the cases that stay."""
+
+    cases: list[int]
+    preferences: int
+
+
+@dataclass
+class Thinning:
+    cases: CaseBase
+    k: int
+    weights: dict[Any, float]
+    taste: Taste
+    seed: list[int]
+
+    def random(self, case_id: int) -> Generator:
+        # With the same points each time, a residual changes only when a neighbour goes.
+        return np.random.default_rng([*self.seed, case_id])
+
+    def residual(self, case_id: int) -> float:
+        """How far from a case's solution a search would start without the case."""
+        cases, space = self.cases, self.cases.space
+        _, found = cases.problems._neighbours([case_id], self.k + 1, self.weights, INFORMATIVE)
+        others = [other for other in found[0].tolist() if other != case_id][: self.k]
+        search = Posterior(space, self.taste, cases.pooled(others), self.random(case_id), False)
+        start = np.array([search.best()])
+        return float(space.distances(cases.solutions([case_id]), start, self.taste)[0, 0])
+
+    def remove_cases(self, noisy: bool) -> None:
+        ids = list(self.cases.ids)
+        if len(ids) <= self.k + 1:
+            return
+        residuals = np.array([self.residual(case_id) for case_id in ids])
+        limit = np.median(residuals) * (NOISY if noisy else 1)
+        for place in np.argsort(-residuals if noisy else residuals, kind="stable"):
+            if (residuals[place] > limit) != noisy or len(self.cases.ids) <= self.k + 1:
+                break
+            if (self.residual(ids[place]) > limit) == noisy:
+                self.cases.remove(ids[place])
+
+    def noisy_cases(self) -> None:
+        self.remove_cases(noisy=True)
+
+    def redundant_cases(self) -> None:
+        self.remove_cases(noisy=False)
+
+    def noisy_preferences(self) -> None:
+        cases = self.cases
+        for case_id in cases.ids:
+            ideal, preferences = cases.solutions([case_id]), cases.outcomes[case_id].preferences
+            kept = cases.space.margins(ideal, preferences, self.taste)[0] >= 0
+            if not kept.all():
+                cases.keep_preferences(case_id, kept)
+
+    def redundant_preferences(self) -> None:
+        cases, space = self.cases, self.cases.space
+        for case_id in cases.ids:
+            preferences = cases.outcomes[case_id].preferences
+            if len(preferences) < 2:
+                continue
+            points = space.sample(SAMPLE, self.random(case_id))
+            errors = space.distances(points, cases.solutions([case_id]), self.taste)[:, 0]
+            margins = self.taste.beta * space.margins(points, preferences, self.taste).T
+            fits = log_sigmoid_sums(margins.reshape(-1, 1).copy()).reshape(margins.shape)
+            kept, logs = np.zeros(len(preferences), bool), np.zeros(len(points))
+            for _ in range((len(preferences) + 1) // 2):
+                trials = logs + fits
+                chances = np.exp(trials - trials.max(axis=1, keepdims=True))
+                pick = np.where(kept, np.inf, chances @ errors / chances.sum(axis=1)).argmin()
+                kept[pick], logs = True, trials[pick]
+            cases.keep_preferences(case_id, kept)

@@ -1,0 +1,150 @@
+"""The searches for one problem's solution. Each starts from the preferences of similar cases."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+from numpy.random import Generator
+
+from dacl._core.logistic import most_informative
+from dacl.preferences.box import Box
+from dacl.preferences.space import (
+    BETAS,
+    Floats,
+    Pairs,
+    Point,
+    Points,
+    Space,
+    Taste,
+    chances_from,
+    draw,
+)
+
+NEAREST_PREFERENCES = 16
+TRUST = 0.1  # in a preference about another problem
+HYPOTHESES = 64
+DEPLETED = 0.25  # the effective share of the points at which they are renewed
+METROPOLIS_STEPS = 2
+LEAST_STEP = 0.01  # of each range
+
+
+class Search(ABC):
+    def __init__(self, space: Space, taste: Taste, recalled: Pairs, random: Generator) -> None:
+        self.space, self.taste, self.recalled, self.random = space, taste, recalled, random
+        self.preferences = space.no_pairs
+
+    @abstractmethod
+    def ask(self) -> Points:
+        """Two points to compare."""
+
+    @abstractmethod
+    def tell(self, pair: Points) -> None:
+        """Take in that the first point beat the second."""
+
+    @abstractmethod
+    def best(self) -> Point: ...
+
+    def skip(self, pair: Points) -> None:  # noqa: B027
+        """Take in that a pair got no answer."""
+
+
+class Classic(Search):
+    """Our reading of Abdel-Aziz, Cheng, Strickert and Hüllermeier (2013): the winner stays on."""
+
+    def __init__(self, space: Space, taste: Taste, recalled: Pairs, random: Generator) -> None:
+        super().__init__(space, taste, recalled, random)
+        self.tried = space.no_pairs
+        self.holder = self.likeliest(space.candidates(random), recalled)
+
+    def likeliest(self, candidates: Points, pairs: Pairs) -> Point:
+        if not len(pairs):
+            return candidates[self.random.integers(len(candidates))]
+        fits = self.space.log_likelihoods(candidates, pairs, self.taste, BETAS)
+        return candidates[fits.argmax() // len(BETAS)]
+
+    def ask(self) -> Points:
+        space, holder = self.space, np.array([self.holder])
+        known = np.concatenate([self.recalled, self.preferences])
+        sides = [space.distances(holder, known[:, side], self.taste)[0] for side in (0, 1)]
+        near = known[np.minimum(*sides).argsort(kind="stable")[:NEAREST_PREFERENCES]]
+        neighbours = space.neighbours(self.holder, self.tried, self.taste, self.random)
+        return np.array([self.holder, self.likeliest(neighbours, near)])
+
+    def skip(self, pair: Points) -> None:
+        self.tried = np.concatenate([self.tried, pair[None]])
+
+    def tell(self, pair: Points) -> None:
+        self.skip(pair)
+        self.preferences, self.holder = np.concatenate([self.preferences, pair[None]]), pair[0]
+
+    def best(self) -> Point:
+        return self.holder
+
+
+class Posterior(Search):
+    """Keeps the chance that each point is the ideal, and asks what tells most about it."""
+
+    def __init__(
+        self, space: Space, taste: Taste, recalled: Pairs, random: Generator, refresh: bool = True
+    ) -> None:
+        super().__init__(space, taste, recalled, random)
+        self.refresh = refresh
+        points = space.candidates(random)
+        scores = self.score(points, self.preferences)
+        self.settle(self.preferences, points, scores, scores)
+
+    def score(self, points: Points, preferences: Pairs) -> Floats:
+        scores = TRUST * self.space.log_likelihood(points, self.recalled, self.taste)
+        if len(preferences):
+            scores += self.space.log_likelihood(points, preferences, self.taste)
+        return scores
+
+    def settle(self, preferences: Pairs, points: Points, scores: Floats, logs: Floats) -> None:
+        """`scores` is the log density at each point, and `logs` the log of its chance."""
+        chances = chances_from(logs)
+        space, random, count = self.space, self.random, len(points)
+        if self.refresh and isinstance(space, Box) and chances @ chances * DEPLETED * count > 1:
+            spread = np.sqrt(chances @ (points - chances @ points) ** 2)
+            step = np.maximum(spread, LEAST_STEP * space.ranges)
+            kept = draw(chances, count, random)
+            points, scores = points[kept], scores[kept]
+            logs, chances = np.zeros(count), np.full(count, 1 / count)
+            for _ in range(METROPOLIS_STEPS):
+                moved = points + step * random.standard_normal(points.shape)
+                inside = np.flatnonzero(space.holds(moved))
+                new = self.score(moved[inside], preferences)
+                taken = new + random.standard_exponential(len(new)) > scores[inside]
+                points[inside[taken]], scores[inside[taken]] = moved[inside[taken]], new[taken]
+        # Nothing changes before this, so an interrupted answer can be given again.
+        self.preferences, self.points, self.chances = preferences, points, chances
+        self.scores, self.logs = scores, logs
+
+    def ideals(self, count: int, random: Generator) -> Points:
+        return self.points[draw(self.chances, count, random)]
+
+    def ask(self) -> Points:
+        options = self.space.options(self.points, self.chances, self.random)
+        distances = self.space.distances(self.ideals(HYPOTHESES, self.random), options, self.taste)
+        # People favour one side, which must not line up with the order of a catalogue.
+        return self.random.permutation(options[[*most_informative(distances, self.taste.beta)]])
+
+    def tell(self, pair: Points) -> None:
+        fit = self.space.log_likelihood(self.points, pair[None], self.taste)
+        preferences = np.concatenate([self.preferences, pair[None]])
+        self.settle(preferences, self.points, self.scores + fit, self.logs + fit)
+
+    def best(self) -> Point:
+        return self.space.centre(self.points, self.chances, self.taste)
+
+
+class RandomPairs(Posterior):
+    """The control that shows what choosing the questions is worth."""
+
+    def ask(self) -> Points:
+        return self.space.sample(2, self.random)
+
+
+SEARCHES: dict[str, type[Search]] = {
+    "posterior": Posterior,
+    "classic": Classic,
+    "random": RandomPairs,
+}

@@ -1,0 +1,133 @@
+"""What the searches need of a space of solutions, and the likelihood of preferences in it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+from dacl._core import ideals as core
+from dacl._core.cells import is_missing
+from dacl.library import CaseLibrary
+from dacl.stored import State
+
+Floats: TypeAlias = NDArray[np.float64]
+Solution: TypeAlias = dict[Any, Any]
+# A point is a vector of coordinates in a box, and a row number in a catalogue.
+Point: TypeAlias = Any
+Points: TypeAlias = NDArray[Any]
+Pairs: TypeAlias = NDArray[Any]  # by preference: the winning point, then the losing one
+
+SAMPLE = 500
+NEIGHBOURS = 20
+OPTIONS = 16
+BETAS = np.array([2.0**power for power in range(8)])
+
+
+class Taste(NamedTuple):
+    """How an oracle judges: the weight of each solution attribute, and its precision."""
+
+    weights: Floats
+    beta: float
+
+
+class Space(ABC):
+    """Solutions, measured by the attributes of a library that never changes."""
+
+    def __init__(self, library: CaseLibrary, no_points: Points) -> None:
+        self.library, self.attributes = library, library.attributes
+        self.compared = np.array([name in self.attributes for name in library.columns])
+        self.no_points = no_points
+        self.no_pairs: Pairs = no_points.reshape(0, 2, *no_points.shape[1:])
+
+    @abstractmethod
+    def rows(self, points: Points) -> Floats:
+        """Points as the library encodes them."""
+
+    @abstractmethod
+    def solution(self, point: Point) -> Solution: ...
+
+    @abstractmethod
+    def point(self, solution: Mapping[Any, Any]) -> Point: ...
+
+    @abstractmethod
+    def holds(self, points: Points) -> NDArray[np.bool_]: ...
+
+    @abstractmethod
+    def sample(self, count: int, random: Generator) -> Points:
+        """Up to `count` different points, uniformly."""
+
+    @abstractmethod
+    def candidates(self, random: Generator) -> Points:
+        """The points that may be the ideal."""
+
+    @abstractmethod
+    def centre(self, points: Points, chances: Floats, taste: Taste) -> Point: ...
+
+    @abstractmethod
+    def options(self, points: Points, chances: Floats, random: Generator) -> Points:
+        """Points to choose a pair from, spread wider than the likely ones."""
+
+    @abstractmethod
+    def neighbours(self, point: Point, tried: Pairs, taste: Taste, random: Generator) -> Points: ...
+
+    @abstractmethod
+    def state(self) -> State: ...
+
+    def by_column(self, taste: Taste) -> Floats:
+        weights = np.zeros(len(self.compared))
+        weights[self.compared] = taste.weights
+        return weights
+
+    def distances(self, ideals: Points, points: Points, taste: Taste) -> Floats:
+        weights = self.by_column(taste)
+        return core.distances(self.library, weights, self.rows(ideals), self.rows(points))
+
+    def _sides(self, pairs: Pairs) -> Floats:
+        return self.rows(np.concatenate([pairs[:, 0], pairs[:, 1]]))
+
+    def features(self, ideals: Points, pairs: Pairs) -> Floats:
+        """By ideal, preference and attribute: how much nearer the winner is than the loser."""
+        local = core.local_distances(self.library, self.rows(ideals), self._sides(pairs))
+        return (local[:, len(pairs) :] - local[:, : len(pairs)])[..., self.compared]
+
+    def margins(self, ideals: Points, pairs: Pairs, taste: Taste) -> Floats:
+        return self.distances(ideals, pairs[:, 1], taste) - self.distances(
+            ideals, pairs[:, 0], taste
+        )
+
+    def log_likelihoods(self, ideals: Points, pairs: Pairs, taste: Taste, betas: Floats) -> Floats:
+        """That of all the preferences, by ideal and beta."""
+        weights, sides = self.by_column(taste), self._sides(pairs)
+        return core.log_likelihoods(self.library, weights, self.rows(ideals), sides, betas)
+
+    def log_likelihood(self, ideals: Points, pairs: Pairs, taste: Taste) -> Floats:
+        return self.log_likelihoods(ideals, pairs, taste, np.array([taste.beta]))[:, 0]
+
+
+def chances_from(logarithms: Floats) -> Floats:
+    # The floor keeps every chance above 0, and out of the slow subnormal range.
+    chances: Floats = np.exp(np.maximum(logarithms - logarithms.max(), -600))
+    chances /= chances.sum()
+    return chances
+
+
+def draw(chances: Floats, count: int, random: Generator) -> NDArray[np.intp]:
+    """As `Generator.choice`, whose checks cost more than the draw."""
+    totals = chances.cumsum()
+    return np.asarray(totals[:-1].searchsorted(random.random(count) * totals[-1], "right"))
+
+
+def agrees(given: Mapping[Any, Any], solution: Solution) -> bool:
+    """Whether a solution has all the given values. A missing value equals a missing one."""
+    return all(name in solution and equal(value, solution[name]) for name, value in given.items())
+
+
+def equal(one: Any, other: Any) -> bool:
+    if is_missing(one) or is_missing(other):
+        return is_missing(one) and is_missing(other)
+    if isinstance(one, np.ndarray) or isinstance(other, np.ndarray):
+        return np.array_equal(one, other)
+    return bool(one == other)
