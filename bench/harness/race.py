@@ -1,0 +1,218 @@
+"""The timing of one cell: dacl against each peer at that peer's best setting.
+
+A short trial checks the answers of each setting and estimates its time. The best few then take
+turns with dacl for several rounds, so that noise reaches all alike, and each keeps its best round.
+"""
+
+import itertools
+from collections import deque
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from time import perf_counter
+from typing import Any
+
+import pytest
+
+from bench.harness.settings import ALONE, QUICK
+from bench.timing import latencies, percentiles
+
+# Seconds: for a trial, for one contender's round, and for all the rounds of a cell.
+TRIAL, ROUND, FINAL = (0, 0, 0) if QUICK else (0.003, 0.05, 0.3)
+HOPELESS = 2.5  # a peer this much slower than the best is tried at no other setting
+CLOSE = 1.4  # a setting within this of the best may be a finalist
+FINALISTS = 3
+LEAST_BATCH = 16
+
+
+@dataclass
+class Run:
+    """`call(item, *args)` for each item, or with `batch` one `call(items, *args)`."""
+
+    call: Callable
+    items: Any
+    args: tuple = ()
+    batch: bool = False
+    answer: Callable | None = None  # turns a result into what the cell's check takes
+    before: Callable | None = None  # untimed: turns the items into the call's input
+    undo: Callable | None = None  # untimed: takes a result back
+    units: int = 1  # of work in each item
+
+    def take(self, count):
+        items = self.items[:count]
+        return self.before(items) if self.before else items
+
+    def execute(self, items, keep=False):
+        if self.batch:
+            return [self.call(items, *self.args)]
+        results = map(self.call, items, *map(itertools.repeat, self.args))
+        return list(results) if keep or self.undo or len(items) == 1 else deque(results, 0)
+
+    def restore(self, results):
+        for result in results if self.undo else ():
+            self.undo(result)
+
+    def time(self, count, keep=False):
+        """Seconds a unit over the first `count` items, and with `keep` the answers."""
+        items = self.take(count)
+        start = perf_counter()
+        results = self.execute(items, keep)
+        seconds = perf_counter() - start
+        answers = [self.answer(result) for result in results] if keep and self.answer else None
+        self.restore(results)
+        return seconds / count / self.units, answers[0] if answers and self.batch else answers
+
+
+def once(call, *args, **options):
+    """One long piece of work, such as a build."""
+    return Run(call, args[:1], args[1:], **options)
+
+
+@dataclass
+class Peer:
+    """`make(**setting)` gives a Run. The first value of each option is the first to be tried."""
+
+    name: str
+    make: Callable[..., Run]
+    options: Mapping[str, Sequence] = field(default_factory=dict)
+    own: bool = False  # dacl itself, used in another way
+
+
+def own(name, run):
+    return Peer(name, lambda: run, own=True)
+
+
+@dataclass(eq=False)
+class Entry:
+    """A run that has had its trial."""
+
+    name: str
+    setting: dict
+    run: Run
+    seconds: float
+    count: int
+    right: bool
+
+    @property
+    def length(self):
+        return self.seconds * self.count * self.run.units
+
+    def enter_final(self):
+        """Takes as many items as fit in a round, and says if the trial had fewer."""
+        fitting = int(ROUND / self.seconds / self.run.units)
+        count = max(self.count, min(len(self.run.items), fitting))
+        changed, self.count = count != self.count, count
+        return changed
+
+    def warm(self):
+        """A short round would mostly time the refilling of caches after the other contenders."""
+        if self.length < 2 * TRIAL:
+            self.run.time(self.count)
+
+
+def trial(name, setting, run, check, exact):
+    count = min(len(run.items), LEAST_BATCH if run.batch else 4)
+    seconds, answers = run.time(count, keep=True)
+    while count < len(run.items) and seconds * count * run.units < TRIAL / 2:
+        count = min(len(run.items), count * 4)
+        seconds, answers = run.time(count, keep=True)
+    if seconds * count * run.units < ROUND:
+        seconds = min(seconds, run.time(count)[0])
+    return Entry(name, setting, run, seconds, count, answers is None or check(answers, exact))
+
+
+def screen(peers, check, notes):
+    """Tries each peer's first setting, then varies one option at a time for those in reach."""
+    entries = []
+
+    def attempt(peer, setting):
+        entry = trial(peer.name, setting, peer.make(**setting), check, peer.own)
+        if entry.right:
+            entries.append(entry)
+        else:
+            assert not peer.own, f"{peer.name} gave a wrong answer"
+            notes.append(f"{describe(entry)} gave a wrong answer, and was left out")
+        return entry
+
+    firsts = []
+    for peer in peers:
+        try:
+            firsts.append((peer, attempt(peer, {o: v[0] for o, v in peer.options.items()})))
+        except ModuleNotFoundError as error:
+            notes.append(f"{peer.name} is missing: {error}")
+    for peer, best in sorted(firsts, key=lambda pair: pair[1].seconds):
+        for option, values in peer.options.items():
+            for value in values[1 : 2 if QUICK else None]:
+                if best.right and best.seconds > HOPELESS * min(e.seconds for e in entries):
+                    break
+                other = attempt(peer, best.setting | {option: value})
+                best = min(best, other, key=lambda entry: (not entry.right, entry.seconds))
+    return sorted(entries, key=lambda entry: entry.seconds)
+
+
+def describe(entry):
+    setting = ", ".join(f"{option} {value}" for option, value in entry.setting.items())
+    return f"{entry.name} ({setting})" if setting else entry.name
+
+
+def final(benchmark, ours, rivals):
+    stale = [entry for entry in (ours, *rivals) if entry.enter_final()]
+    length = sum(entry.length for entry in (ours, *rivals))
+    rounds = min(9, max(int(FINAL / length), 3 if length < FINAL else 1))
+    times = {entry: [] if entry in stale else [entry.seconds] for entry in (ours, *rivals)}
+    results = []
+
+    def setup():
+        for rival in rivals:
+            rival.warm()
+            times[rival].append(rival.run.time(rival.count)[0])
+        ours.warm()
+        return (ours.run.take(ours.count),), {}
+
+    benchmark.pedantic(
+        lambda items: results.append(ours.run.execute(items)),
+        setup=setup,
+        teardown=lambda _: ours.run.restore(results.pop()),
+        rounds=rounds,
+    )
+    times[ours].append(benchmark.stats["min"] / ours.count / ours.run.units)
+    for entry in (ours, *rivals):
+        entry.seconds = min(times[entry])
+
+
+def spread(entry):
+    """p50 and p99 of single calls that change nothing."""
+    run = entry.run
+    if run.batch or run.undo or run.before or len(run.items) == 1:
+        return None
+    return percentiles(latencies(lambda item: run.call(item, *run.args), run.take(entry.count)))
+
+
+def race(benchmark, group, ours, peers=(), check=None):
+    """Times a cell and returns its record. `check(answers, exact)` judges the first answers."""
+    notes = []
+    ours = trial("dacl", {}, ours, check, exact=True)
+    assert ours.right, "dacl gave a wrong answer"
+    entries = screen([peer for peer in peers if peer.own or not ALONE], check, notes)
+    rivals = [entry for entry in entries[:FINALISTS] if entry.seconds <= CLOSE * entries[0].seconds]
+    final(benchmark, ours, rivals)
+    record = benchmark.extra_info
+    record.update(group=group, seconds=ours.seconds, items=ours.count, notes=notes)
+    record["spread"] = spread(ours)
+    if rivals:
+        rivals.sort(key=lambda entry: entry.seconds)
+        best = rivals[0]
+        record.update(peer=describe(best), peer_seconds=best.seconds, peer_items=best.count)
+        record["peer_spread"] = spread(best)
+        record["peers"] = {entry.name: entry.seconds for entry in reversed(rivals + entries)}
+    return record
+
+
+def cells(**axes):
+    """Parametrises a test over every combination. The first axis changes slowest."""
+
+    def label(name, value):
+        return f"{name}{value}" if isinstance(value, int) else value
+
+    rows = list(itertools.product(*axes.values()))
+    ids = ["-".join(map(label, axes, row)) for row in rows]
+    return pytest.mark.parametrize(tuple(axes), rows, ids=ids)

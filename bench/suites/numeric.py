@@ -1,0 +1,11 @@
+"""Numeric tables, as given and scaled by their ranges, against the fastest peer in each cell."""
+
+from bench.harness.inputs import NUMERIC
+from bench.harness.problems import named_points
+from bench.harness.race import cells
+
+
+@cells(table=NUMERIC, scaling=("given", "scaled"), k=(1, 10), mode=("single", "batch"))
+def test_query(race, table, scaling, k, mode):
+    points, batch = named_points(table, scaling), mode == "batch"
+    race(scaling, points.query(k, batch), points.nearest_peers(k, batch), points.check(k))
