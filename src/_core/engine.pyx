@@ -75,6 +75,13 @@ cdef class Engine:
         finally:
             self.end_change()
 
+    def _close_journal(self):
+        self.lock.write()
+        try:
+            self._journal.close()
+        finally:
+            self.lock.done_writing()
+
     def _configure(self, int group, dict settings):
         self._changing(lambda: self.forest.configure(group, settings))
 

@@ -7,7 +7,7 @@ from libc.string cimport memcpy
 
 import numpy as np
 
-from dacl._core.cells cimport ABSENT, ORIGINAL, is_missing
+from dacl._core.cells cimport ABSENT, CATEGORY, ORIGINAL, is_missing
 from dacl._core.column cimport Column
 from dacl._core.layout cimport code_of, forms_of, id_at, notes_of, row_at
 from dacl._core.schema cimport at_row
@@ -74,6 +74,10 @@ cdef class Library(Retrieval):
         cdef Column old, new
         for old, new in zip(self._schema.columns, schema.columns):
             new.originals = old.originals
+        if self._journal is not None:
+            for new in schema.columns:
+                if new is not self._schema.by_name.get(new.name):
+                    self._journal.check_column(new.name, new.attribute)
         if schema.width != self._schema.width:
             forest = Forest(schema.width, False, self.forest.index.store.notes)
             schema.describe(&forest.index)
@@ -107,6 +111,8 @@ cdef class Library(Retrieval):
                 if column is None or (not column.decided and not is_missing(value)):
                     self._schema.release(&self.forest.index.store, row)
                     return 0
+                if self._journal is not None and type(value) not in (float, str, int, bool):
+                    self._journal.check(value, f"column {name!r}")
                 self._schema.put(&self.forest.index.store, row, column, value, 0, kept)
         except BaseException:
             self._schema.release(&self.forest.index.store, row)
@@ -201,6 +207,11 @@ cdef class Library(Retrieval):
         try:
             for column in self._schema.columns:
                 self._schema.put_column(store, first, column, columns.get(column.name), kept)
+                if self._journal is not None:
+                    check_storable(self._journal, store, first, column)
+            if self._journal is not None:
+                for number, column, value in kept:
+                    self._journal.check(value, f"row {number}, column {column.name!r}")
             for slot in range(first, store.end if self._schema.key is not None else first):
                 try:
                     self.check_key(row_at(store, slot), seen)
@@ -406,6 +417,22 @@ cdef class Library(Retrieval):
             self.settle()
         finally:
             self.end_change()
+
+
+cdef int check_storable(object journal, const Store* store, int first, Column column) except -1:
+    """Refuse the rows from `first` on if a file cannot hold one of their categories."""
+    cdef set seen = set()
+    cdef int slot
+    cdef const double* row
+    for slot in range(first, first if column.vocabulary is None else store.end):
+        row = row_at(store, slot)
+        if CATEGORY <= forms_of(store, row)[column.position] < ORIGINAL:
+            code = code_of(row[column.position])
+            if type(column.vocabulary.values[code]) is not str and code not in seen:
+                seen.add(code)
+                place = f"row {slot - first}, column {column.name!r}"
+                journal.check(column.vocabulary.values[code], place)
+    return 0
 
 
 cdef int abandon(Schema schema, Store* store, int first) except -1:

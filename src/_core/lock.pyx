@@ -112,6 +112,8 @@ cdef class Lock:
 
 
 cdef object held_across_fork = {}
+# Called just before a fork, while no other thread is in the middle of a change.
+while_still = []
 
 
 def before_fork():
@@ -126,6 +128,8 @@ def before_fork():
             held.append((lock, hold.counted))
             hold.counted = False
             lock.done_reading(&hold)
+    for function in while_still:
+        function()
 
 
 def after_fork(bint child):

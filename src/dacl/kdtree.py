@@ -1,7 +1,5 @@
 """Nearest neighbours on plain arrays."""
 
-from typing import Any
-
 from numpy.typing import ArrayLike
 
 from dacl._core.points import Points
@@ -38,10 +36,13 @@ class KDTree(Points, Stored):
     def __repr__(self) -> str:
         return f"KDTree({len(self):,} points of {self.width} coordinates, {self.metric})"
 
+    def _settings(self) -> State:
+        return {"width": self.width, "metric": self.metric, "index": self._index_settings(-1)}
+
     def _state(self) -> State:
         points, ids, next_id = self._contents()
-        settings: dict[str, Any] = {"metric": self.metric, "index": self._index_settings(-1)}
-        return {"settings": settings, "cases": {"points": points, "ids": ids, "next_id": next_id}}
+        cases = {"points": points, "ids": ids, "next_id": next_id}
+        return {"settings": self._settings(), "cases": cases}
 
     def _restore(self, state: State) -> None:
         settings, cases = state["settings"], state["cases"]

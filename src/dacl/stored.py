@@ -1,17 +1,39 @@
-"""What every class that can be saved has in common: one state behind files, pickles and copies."""
+"""What every class that can be saved has in common: one state behind files, pickles and copies.
+
+A class with cases has the state {"settings": _settings(), "cases": ...}, and nothing beside them:
+a file holds the settings as they are and the cases as blocks. Any other class is saved whole.
+
+An object from `dacl.open` has a `_journal`; on any other it is None. The engine calls its
+`begin()` and `commit()` around each outermost change. In between, the class tells it:
+
+    check(value, place)   before anything changes: raises if a file cannot hold a user's value
+    touched(ids)          the cases with these arrival ids came, changed, moved or went
+    reconfigured()        the settings changed; without cases, that is the whole state
+
+What it is not told is written at the next fold and at `close`. So after a kill the cases are
+current but the settings may be older, and `_restore` must bring the two together.
+"""
 
 import os
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, ParamSpec, Self, TypeAlias, TypeVar
 
 # Plain values, containers, numpy arrays, Cells, and dataclasses such as attributes and policies.
+# A user's own object is left out of a file, and asked for at load by the dict key above it.
 State: TypeAlias = dict[str, Any]
+P = ParamSpec("P")
+R = TypeVar("R")
 
 
 class Stored:
     if TYPE_CHECKING:
+        _journal: Any
 
-        def _reading(self, function: Callable[[], State], /) -> State: ...
+        def _reading(
+            self, function: Callable[P, R], /, *arguments: P.args, **options: P.kwargs
+        ) -> R: ...
+
+        def _close_journal(self) -> None: ...
 
     def _state(self) -> State:
         """Everything needed to go on exactly as before. The caller holds the lock."""
@@ -35,3 +57,14 @@ class Stored:
         from dacl.storage import save
 
         save(self, path)
+
+    def close(self) -> None:
+        """Finish with the file of `dacl.open`. Queries still work afterwards; changes do not."""
+        if self._journal is not None:
+            self._close_journal()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()

@@ -1,0 +1,151 @@
+"""Saving, loading and opening."""
+
+import errno
+import os
+import sqlite3
+import stat
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import closing, suppress
+from enum import Enum
+from typing import Any, TypeAlias
+
+from dacl.storage import database, snapshots
+from dacl.storage.claims import Claim
+from dacl.storage.errors import FileInUse
+from dacl.storage.journal import Journal
+from dacl.storage.settings import SettingsDecoder
+from dacl.stored import Stored
+
+AnyPath: TypeAlias = str | os.PathLike[str]
+
+
+def located(path: AnyPath) -> str:
+    """Where a path leads: a link to a library stays a link, and `chdir` changes nothing."""
+    return os.path.realpath(os.fsdecode(path))
+
+
+def save(library: Stored, path: AnyPath) -> None:
+    """Write a snapshot that `load` reads. The file is replaced whole or not at all."""
+    if not isinstance(library, Stored):
+        raise TypeError(f"only a library or a KDTree can be saved, not a {type(library).__name__}")
+    path = located(path)
+    claim = Claim(path, lasting=False)
+    try:
+        replace(library, path)
+    finally:
+        claim.release()
+
+
+def replace(library: Stored, path: str) -> None:
+    # The claim makes this name ours, so each save clears up after one that was killed.
+    draft, old = f"{path}-saving", os.stat(path) if os.path.exists(path) else None
+    if old is not None and not stat.S_ISREG(old.st_mode):
+        number = errno.EISDIR if stat.S_ISDIR(old.st_mode) else errno.EINVAL
+        raise OSError(number, "Not a regular file", path)
+    if old is not None and not os.access(path, os.W_OK):
+        raise OSError(errno.EACCES, os.strerror(errno.EACCES), path)
+    remove(draft)
+    descriptor = os.open(draft, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600 if old else 0o666)
+    try:
+        try:
+            with closing(database.connect(draft, "rw")) as connection:
+                connection.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")
+                database.create_tables(connection)
+                with database.transaction(connection):
+                    library._reading(snapshots.write, connection, library)
+            if old is not None:
+                inherit_permissions(draft, old)
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+        retire_log(path)
+        os.replace(draft, path)
+    except sqlite3.Error as error:
+        raise database.system_error(error, path, "; the file is as it was") from error
+    finally:
+        remove(draft)
+    if os.name == "posix":
+        folder = os.open(os.path.dirname(path), os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
+
+
+def remove(path: str) -> None:
+    with suppress(FileNotFoundError):
+        os.unlink(path)
+
+
+def inherit_permissions(draft: str, old: os.stat_result) -> None:
+    if hasattr(os, "chown"):
+        with suppress(PermissionError):
+            os.chown(draft, -1, old.st_gid)
+            os.chown(draft, old.st_uid, -1)
+    os.chmod(draft, stat.S_IMODE(old.st_mode))
+
+
+def retire_log(path: str) -> None:
+    """SQLite would apply the log of a killed writer to the new file, so empty it into the old."""
+    if os.path.exists(path) and os.path.exists(f"{path}-wal"):
+        try:
+            with closing(database.connect(path, "rw")) as connection:
+                if connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+                    raise FileInUse(errno.EBUSY, "Another program keeps it busy", path)
+        except sqlite3.DatabaseError as error:
+            if database.code_of(error) in database.SYSTEM_ERRORS:
+                raise
+    for suffix in ("-wal", "-shm", "-journal"):
+        remove(path + suffix)
+
+
+def load(
+    path: AnyPath,
+    *,
+    attributes: Mapping[Any, Any] | None = None,
+    enums: Iterable[type[Enum]] = (),
+    cls: type[Stored] | None = None,
+    **own: Any,
+) -> Any:
+    """The library in a file, in memory. Changes to it do not reach the file.
+
+    A file holds no code. Pass your own again as you first did: functions in `attributes`, and
+    policies or callbacks by their keywords. `enums` lists your enums among the values, and `cls`
+    is your subclass to build.
+    """
+    path = located(path)
+    supplied = SettingsDecoder(attributes, enums, own)
+    return snapshots.rebuild(path, database.read(path), cls, supplied)
+
+
+def open(
+    path: AnyPath,
+    *,
+    create: Callable[[], Stored] | None = None,
+    sync: bool = False,
+    attributes: Mapping[Any, Any] | None = None,
+    enums: Iterable[type[Enum]] = (),
+    cls: type[Stored] | None = None,
+    **own: Any,
+) -> Any:
+    """The library in a file, which has each change before the call that makes it returns.
+
+    Changes survive a kill, and with `sync` also a loss of power. `create` makes the library if
+    the file does not exist. End with `close`, or use `with`. The other arguments are `load`'s.
+    """
+    path = located(path)
+    supplied = SettingsDecoder(attributes, enums, own)
+    if create is None:
+        os.stat(path)
+    claim = Claim(path, lasting=True)
+    try:
+        if create is not None and not os.path.exists(path):
+            replace(create(), path)
+        contents = database.read(path)
+        journal = Journal(path, claim, contents, sync)
+        library = snapshots.rebuild(path, contents, cls, supplied)
+        journal.attach(library)
+    except BaseException:
+        claim.release()
+        raise
+    return library

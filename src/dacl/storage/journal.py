@@ -1,0 +1,192 @@
+"""Writing each change of an open library through to its file. dacl.stored gives the protocol."""
+
+import atexit
+import os
+import sqlite3
+import weakref
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from dacl._core import lock
+from dacl.storage import database, snapshots
+from dacl.storage.claims import Claim
+from dacl.storage.database import SETTINGS, Contents, put, system_error, transaction
+from dacl.storage.folding import Fold
+from dacl.storage.settings import SettingsEncoder
+
+# Replaying an entry costs about as much as loading this many cases, beside the cases in it.
+ENTRY_COST = 16
+LEAST_DEBT = 32_768
+
+
+class Journal:
+    def __init__(self, path: str, claim: Claim, contents: Contents, sync: bool) -> None:
+        self.connection: sqlite3.Connection | None = None
+        self.path, self.claim, self.sync = path, claim, sync
+        self.entry = contents.manifest.first_entry + len(contents.entries)
+        # What memory has and the file lacks. It is noted by C functions, which Ctrl-C cannot cut
+        # short, and forgotten only once it is written.
+        self.ids: list[int] = []
+        self.stale: set[str] = set()
+        self.touched = self.ids.extend
+        self.reconfigured = partial(self.stale.add, "settings")
+        self.debt = ENTRY_COST * len(contents.entries) + sum(map(len, contents.entries)) // 64
+        self.steps = 1
+        self.folding: Fold | None = None
+        self.refusal: str | None = None
+
+    def attach(self, library: Any) -> None:
+        # No cycle, so that a library that is dropped without `close` frees its file at once.
+        self.library = weakref.ref(library)
+        try:
+            self.connect()
+        except sqlite3.Error as error:
+            raise system_error(error, self.path) from error
+        library._journal = self
+        journals.add(self)
+
+    def connect(self) -> sqlite3.Connection:
+        if self.connection is None:
+            connection = database.connect(self.path, "rw")
+            try:
+                if connection.execute("PRAGMA journal_mode").fetchone() != ("wal",):
+                    # The switch changes one page. A rollback file for that would, after a kill,
+                    # keep out readers, which do not write.
+                    connection.execute("PRAGMA journal_mode = MEMORY")
+                    connection.execute("PRAGMA journal_mode = WAL")
+                connection.execute(f"PRAGMA synchronous = {'FULL' if self.sync else 'NORMAL'}")
+                connection.execute("PRAGMA fullfsync = ON")
+                connection.execute("PRAGMA secure_delete = FAST")
+                connection.execute(f"PRAGMA journal_size_limit = {1 << 24}")
+                # A database that cannot be written opens all the same, and says so only here.
+                connection.executescript("BEGIN IMMEDIATE; ROLLBACK")
+            except BaseException:
+                connection.close()
+                raise
+            self.connection = connection
+        return self.connection
+
+    def disconnect(self) -> None:
+        connection, self.connection = self.connection, None
+        if connection is not None:
+            connection.close()
+
+    def __del__(self) -> None:
+        self.disconnect()
+
+    check = staticmethod(snapshots.check)
+
+    def check_column(self, name: object, attribute: object) -> None:
+        SettingsEncoder().column((name, attribute), 2)
+
+    def begin(self) -> None:
+        if self.refusal is not None:
+            raise ValueError(f"{self.refusal}; copy.copy gives a library in memory to change")
+        try:
+            if self.ids or self.stale:
+                self.flush()
+            if self.folding is not None or self.debt > LEAST_DEBT:
+                self.fold_a_little()
+        except sqlite3.Error as error:
+            raise system_error(error, self.path, "; nothing was changed") from error
+
+    def commit(self) -> None:
+        try:
+            if (self.ids or self.stale) and self.refusal is None:
+                self.flush()
+        except sqlite3.Error as error:
+            raise system_error(
+                error,
+                self.path,
+                "; this change is made in memory only, and no other is taken until it is written",
+            ) from error
+
+    def flush(self) -> None:
+        connection, library = self.connection or self.connect(), self.library()
+        ids, count = self.ids, 1
+        if connection.in_transaction:
+            connection.rollback()  # left by Ctrl-C
+        if len(ids) > 1:
+            ids = sorted(set(ids))
+        if len(ids) <= 16 and not self.stale:
+            put(connection, "journal", self.entry, snapshots.block_of(library, ids))
+        else:
+            rows = snapshots.block_rows(library) if ids else 1
+            count = -(-len(ids) // rows)
+            with transaction(connection):
+                if self.stale:
+                    put(connection, "head", SETTINGS, snapshots.settings_of(library))
+                for part in range(count):
+                    block = snapshots.block_of(library, ids[part * rows : (part + 1) * rows])
+                    put(connection, "journal", self.entry + part, block)
+            self.stale.clear()
+        self.entry += count
+        self.debt += ENTRY_COST * count + len(ids)
+        self.steps = 2 * count or 1  # so that folding keeps up with large changes
+        self.ids.clear()
+
+    def fold_a_little(self) -> None:
+        library: Any = self.library()
+        if self.connect().in_transaction:
+            self.connect().rollback()
+        if self.folding is None:
+            if self.debt < len(library):
+                return
+            self.folding, self.debt = Fold(self.connect(), library, self.entry), 0
+        for _ in range(self.steps):
+            if not self.folding.step(self.connect(), library):
+                self.folding = None
+                return
+
+    def close(self) -> None:
+        """The caller holds the lock. Everything is written afresh, for not all state is noted."""
+        if self.refusal is not None:
+            return
+        try:
+            self.refusal = f"the library of {self.path!r} is closed"
+            connection = self.connect()
+            connection.rollback()
+            if self.ids or self.stale:
+                self.flush()  # a small write may fit where the whole does not
+            with transaction(connection):
+                snapshots.write(connection, self.library())
+            # At rest the file stands alone. If a reader is in the way, it is as good as it is.
+            connection.execute("PRAGMA busy_timeout = 200")
+            with suppress(sqlite3.OperationalError):
+                connection.execute("PRAGMA journal_mode = MEMORY")
+        except sqlite3.Error as error:
+            kept = "lacks the last change" if self.ids or self.stale else "has every case"
+            raise system_error(error, self.path, f"; the file is whole, and {kept}") from error
+        finally:
+            self.folding = None
+            self.disconnect()
+            self.claim.release()
+
+
+journals: weakref.WeakSet[Journal] = weakref.WeakSet()
+
+
+def disconnect_all() -> None:
+    """SQLite's connections must not cross a fork. The parent makes new ones as it needs them."""
+    for journal in list(journals):
+        journal.disconnect()
+
+
+def refuse_in_child() -> None:
+    for journal in list(journals):
+        journal.refusal = (
+            journal.refusal or f"only the process that opened {journal.path!r} writes it"
+        )
+
+
+@atexit.register
+def close_all() -> None:
+    for journal in list(journals):
+        if (library := journal.library()) is not None:
+            library.close()
+
+
+lock.while_still.append(disconnect_all)
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=refuse_in_child)

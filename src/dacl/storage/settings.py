@@ -1,0 +1,152 @@
+"""A library's class and settings as bytes and back. What is the user's own is asked for again."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import fields, is_dataclass, replace
+from enum import Enum
+from importlib import import_module
+from typing import Any
+
+import dacl
+from dacl._core.coded import Cells
+from dacl._core.options import suggestion
+from dacl.attributes import Attribute, Custom
+from dacl.inference import as_attribute
+from dacl.storage.errors import NotSupplied
+from dacl.storage.values import Decoder, Encoder, as_bytes
+from dacl.stored import State, Stored
+
+CLASSES = ("KDTree", "CaseLibrary", "MCL", "DACL", "PreferenceLibrary")
+# A file can ask for the dataclasses that these modules export, and for no others.
+HOMES = ("attributes", "policies", "preferences")
+
+
+def is_ours(kind: type) -> bool:
+    return kind.__module__.partition(".")[0] == "dacl"
+
+
+def exported(home: str, name: str) -> Any:
+    kind = vars(import_module(f"dacl.{home}")).get(name) if home in HOMES else None
+    return kind if isinstance(kind, type) and is_dataclass(kind) and is_ours(kind) else None
+
+
+class OwnObject(TypeError):
+    """Raised up to the nearest setting that has a name, which is then asked for whole."""
+
+
+class SettingsEncoder(Encoder):
+    def pair(self, key: Any, value: Any, depth: int) -> list[Any]:
+        if key == "columns" and type(value) is list:
+            return [key, [self.column(entry, depth) for entry in value]]
+        try:
+            return super().pair(key, value, depth)
+        except OwnObject as found:
+            if not (isinstance(key, str) and key.isidentifier()):
+                raise
+            return [key, {"own": [key, str(found)]}]
+
+    def column(self, entry: Any, depth: int) -> Any:
+        if not (type(entry) is tuple and entry and isinstance(entry[-1], Attribute)):
+            return Encoder().encode(entry, depth)
+        *described, attribute = entry
+        listed = Encoder().each(described, depth)
+        if type(attribute) is Custom or not is_ours(type(attribute)):
+            own = self.each([described[0], attribute.weight], depth)
+            return {"tuple": [*listed, {"own_attribute": own}]}
+        try:
+            return {"tuple": [*listed, self.encode(attribute, depth)]}
+        except TypeError as error:
+            raise TypeError(f"column {described[0]!r}: {error}") from None
+
+    def other(self, value: Any, depth: int) -> Any:
+        kind = type(value)
+        if kind is Cells:
+            return {"cells": self.each(value, depth)}
+        if is_dataclass(kind) and is_ours(kind):
+            return self.instance(value, depth)
+        # Data that a file cannot hold is refused. Behaviour is the user's to supply again.
+        if callable(value) or hasattr(value, "__dict__") or hasattr(value, "__slots__"):
+            raise OwnObject(getattr(value, "__qualname__", kind.__qualname__))
+        return super().other(value, depth)
+
+    def instance(self, value: Any, depth: int) -> Any:
+        kind = type(value)
+        likely = sorted(HOMES, key=lambda home: not kind.__module__.startswith(f"dacl.{home}"))
+        home = next((home for home in likely if exported(home, kind.__name__) is kind), None)
+        if home is None:
+            return super().other(value, depth)
+        encoder = Encoder() if home == "attributes" and kind is not Custom else self
+        given = [[f.name, encoder.encode(getattr(value, f.name), depth + 1)] for f in fields(value)]
+        return {"instance": [home, kind.__name__, given]}
+
+
+def encode_settings(library: Stored, settings: State) -> bytes:
+    name = next(
+        kind.__name__
+        for kind in type(library).__mro__
+        if is_ours(kind) and kind.__name__ in CLASSES
+    )
+    return as_bytes([name, SettingsEncoder().encode(settings)])
+
+
+class SettingsDecoder(Decoder):
+    """Holds what the user passed to `load`, and checks it against what the file asks for."""
+
+    def __init__(
+        self,
+        attributes: Mapping[Any, Any] | None,
+        enums: Iterable[type[Enum]],
+        own: Mapping[str, Any],
+    ) -> None:
+        super().__init__(enums)
+        self.attributes = {name: as_attribute(name, it) for name, it in (attributes or {}).items()}
+        self.own = own
+        self.asked: dict[str, str] = {}
+        self.asked_attributes: list[Any] = []
+        self.readers |= {
+            "cells": lambda parts: Cells(*parts),
+            "instance": lambda parts: instance_from(*parts),
+            "own": lambda parts: self.own_object(*parts),
+            "own_attribute": lambda parts: self.own_attribute(*parts),
+        }
+
+    def own_object(self, name: str, was: str) -> Any:
+        self.asked[name] = was
+        return self.own.get(name)
+
+    def own_attribute(self, name: Any, weight: float) -> Attribute | None:
+        self.asked_attributes.append(name)
+        return replace(self.attributes[name], weight=weight) if name in self.attributes else None
+
+    def settings(self, data: bytes) -> tuple[type[Stored], State]:
+        name, settings = self.decode(data)
+        if name not in CLASSES:
+            raise ValueError(f"it names the unknown class {name!r}")
+        self.check_supplies()
+        return getattr(dacl, name), settings
+
+    def check_supplies(self) -> None:
+        columns = [f"{n!r}: ..." for n in self.asked_attributes if n not in self.attributes]
+        missing = [f"attributes={{{', '.join(columns)}}}"] if columns else []
+        missing += [
+            f"{n}=... (it was {was!r})" for n, was in self.asked.items() if n not in self.own
+        ]
+        if missing:
+            raise NotSupplied(
+                f"a file holds no code, so pass your own again: {' and '.join(missing)}"
+            )
+        for given, asked in ((self.own, self.asked), (self.attributes, self.asked_attributes)):
+            for name in given:
+                if name not in asked:
+                    advice = f"; {suggestion(name, asked)}" if asked else ""
+                    raise NotSupplied(f"the file needs nothing of your own for {name!r}{advice}")
+
+
+def instance_from(home: str, name: str, given: list[list[Any]]) -> Any:
+    kind, values = exported(home, name), dict(given)
+    if kind is None:
+        raise ValueError(f"it names the unknown class {name!r}")
+    later = {f.name: values.pop(f.name) for f in fields(kind) if not f.init}
+    instance = kind(**values)
+    for field, value in later.items():
+        object.__setattr__(instance, field, value)
+    return instance
