@@ -97,7 +97,8 @@ def measure(options):
         f"{machine['cpu'].get('brand_raw', machine['machine'])}, {machine['variant']}, "
         f"Python {machine['python_version']}, one thread, "
         f"{'public' if options.data else 'generated'} tables. "
-        "A time is for one query, row or call, in the best round."
+        "A time is for one query, row or call, in the best round; "
+        "p50 and p99 time calls one by one, so they include reading the clock."
         + " **A quick run: the inputs are tiny and the figures mean nothing.**" * options.quick
         + " **Some cells failed or did not run, and are left out.**" * bool(status)
     )

@@ -112,8 +112,8 @@ def named(name):
 
 
 def hold_out(count):
-    """A mask of the rows that serve as queries: a fifth, and 1,000 at most."""
-    return np.random.default_rng(3).permutation(count) < min(1_000, count // 5)
+    """A mask of the rows that serve as queries: a fifth, and 2,000 at most."""
+    return np.random.default_rng(3).permutation(count) < min(2_000, count // 5)
 
 
 def split_table(frame, held, complete=True):

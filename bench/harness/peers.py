@@ -11,7 +11,7 @@ class Index(NamedTuple):
     nearest: Callable
     within: Callable | None = None
     takes_vector: bool = False  # one query need not be a matrix
-    tree: object = None
+    least_batch: int = 16  # matrix products need many queries to reach their speed
 
 
 def scipy_tree(points, p, leaf, balanced=False, compact=True):
@@ -22,7 +22,6 @@ def scipy_tree(points, p, leaf, balanced=False, compact=True):
         lambda k: (tree.query, (k, 0, p)),
         lambda radius: (tree.query_ball_point, (radius, p)),
         takes_vector=True,
-        tree=tree,
     )
 
 
@@ -39,7 +38,7 @@ def sklearn_brute(points, p):
     from sklearn.neighbors import NearestNeighbors
 
     model = NearestNeighbors(algorithm="brute", p=p).fit(points)
-    return Index(lambda k: (model.kneighbors, (k,)))
+    return Index(lambda k: (model.kneighbors, (k,)), least_batch=256)
 
 
 def pykdtree_tree(points, p, leaf):
@@ -82,7 +81,9 @@ def faiss_flat(points, p, blas=False):
         faiss.cvar.distance_compute_blas_threshold = usual
         return found
 
-    return Index(lambda k: (search if blas else index.search, (k,)))
+    return Index(
+        lambda k: (search if blas else index.search, (k,)), least_batch=256 if blas else 16
+    )
 
 
 LEAVES = (32, 16, 8, 64, 128)

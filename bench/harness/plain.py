@@ -3,22 +3,25 @@
 import numpy as np
 import pandas as pd
 
-CHECKED = 16  # queries in each cell
+
+def checked(queries, cases):
+    """The first queries, as many as a scan of all the cases answers quickly."""
+    return queries[: min(200, max(8, 1_000_000 // len(cases)))]
 
 
 def is_nearest(rows, k):
     """A check that ids are the k nearest, given each checked query's distance to every case."""
-    ranked = [np.sort(np.partition(row, k - 1)[:k]) for row in rows]
+    best = np.array([np.sort(np.partition(row, k - 1)[:k]) for row in rows])
 
     def check(answers, exact):
+        ids = np.array(answers[: len(rows)], np.int64).reshape(-1, k)
+        found = np.array([row[chosen] for row, chosen in zip(rows, ids, strict=False)])
+        if len(found) != min(len(answers), len(rows)) or not np.diff(np.sort(ids)).all():
+            return False
+        if exact:
+            return np.allclose(found, best[: len(found)], 1e-12, 1e-14)
         # Peers may rank in float32, and need not sort.
-        for row, best, ids in zip(rows, ranked, answers, strict=False):
-            found = row[np.ravel(ids).astype(np.int64)]
-            found = found if exact else np.sort(found)
-            rtol, atol = (1e-12, 1e-14) if exact else (1e-3, 1e-6)
-            if found.shape != best.shape or not np.allclose(found, best, rtol, atol):
-                return False
-        return True
+        return np.allclose(np.sort(found), best[: len(found)], 1e-3, 1e-6)
 
     return check
 
@@ -70,7 +73,7 @@ class Scan:
     def distances(self, query, weights=None):
         total, weight = np.zeros(self.size), 0
         for name, value in query.items():
-            if value is not None and value == value:
+            if value == value:
                 local = self.measures[name](value)
                 share = weights.get(name, 1) if weights else 1
                 total += local if share == 1 else share * local
@@ -127,6 +130,12 @@ class Columns:
     def retain(self, case):
         self.revise(self.size, case)
         self.live[self.size] = True
+
+    def retain_many(self, frame):
+        rows = slice(self.size, self.size + len(frame))
+        for column, (_, values) in zip(self.columns.values(), frame.items(), strict=True):
+            column[rows] = values
+        self.live[rows] = True
 
     def forget(self, rows):
         self.live[rows] = False

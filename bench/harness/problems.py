@@ -14,6 +14,7 @@ from bench.harness.settings import size
 SECOND = itemgetter(1)
 IDS = attrgetter("ids")
 MAX_ONE_HOT = 1_000
+ONE_HOT_TREES = {f"one-hot {name}": tree for name, tree in peers.trees(1).items()}
 
 
 class Points:
@@ -29,7 +30,7 @@ class Points:
     @cached_property
     def distances(self):
         """From each checked query to every point."""
-        gaps = (self.stored - query for query in self.queries[: plain.CHECKED])
+        gaps = (self.stored - query for query in plain.checked(self.queries, self.stored))
         if self.p == 1:
             return [np.abs(gap).sum(axis=1) for gap in gaps]
         return [np.sqrt(np.einsum("ij,ij->i", gap, gap)) for gap in gaps]
@@ -61,7 +62,7 @@ class Points:
             call, args = getattr(index, question)(argument)
             if not batch:
                 queries = list(queries if index.takes_vector else queries[:, None])
-            return Run(call, queries, args, batch, answer)
+            return Run(call, queries, args, batch, answer, least=index.least_batch)
 
         return [Peer(name, partial(make, b), options) for name, (b, options) in rivals.items()]
 
@@ -101,10 +102,16 @@ class Cases:
         self.attributes, self.measures = attributes, measures
         self.dicts = queries.to_dict("records")
         self.compared = stored[queries.columns]
+        self.complete = not queries.isna().any(axis=None)
         self._checks = {}
 
     def build(self, table):
         return dacl.CaseLibrary(table, target=self.stored.columns[-1], attributes=self.attributes)
+
+    def timed_build(self):
+        """dacl's build, and a check of the library that it gives."""
+        run = once(self.build, self.stored, answer=lambda new: new.retrieve(self.dicts[0], 1).ids)
+        return run, self.check(1)
 
     @cached_property
     def library(self):
@@ -116,7 +123,7 @@ class Cases:
 
     @cached_property
     def distances(self):
-        return [self.scan.distances(query) for query in self.dicts[: plain.CHECKED]]
+        return [self.scan.distances(query) for query in plain.checked(self.dicts, self.stored)]
 
     check = Points.check
 
@@ -135,23 +142,27 @@ class Cases:
 
     @cached_property
     def one_hot(self):
-        """The rows for a Manhattan tree, or None if they would be too wide."""
+        """The rows for a Manhattan tree, or None if they would be too wide or have holes."""
         levels = sum(c.nunique() for _, c in self.compared.items() if not plain.is_number(c))
-        return self._encoded(plain.one_hot, 1) if levels <= MAX_ONE_HOT else None
+        return self._encoded(plain.one_hot, 1) if self.complete and levels <= MAX_ONE_HOT else None
 
     @cached_property
     def gower(self):
         return self._encoded(plain.gower_coded, "gower")
 
-    def numpy_peer(self, k, *options):
-        return Peer("numpy", lambda: Run(self.scan.nearest, self.dicts, (k, *options), answer=list))
+    def numpy_peer(self, k):
+        return Peer("numpy", lambda: Run(self.scan.nearest, self.dicts, (k,), answer=list))
 
     def nearest_peers(self, k, batch):
+        if not self.complete:
+            return [self.numpy_peer(k)]
         found = self.gower.nearest_peers(k, batch, {"faiss Gower": peers.SCANS["faiss"]})
         if self.one_hot:
-            trees = {f"one-hot {name}": tree for name, tree in peers.trees(1).items()}
-            found += self.one_hot.nearest_peers(k, batch, trees)
-        return found
+            return found + self.one_hot.nearest_peers(k, batch, ONE_HOT_TREES)
+        return [*found, self.numpy_peer(k)]
+
+    def within_peers(self, radius):
+        return self.one_hot.peers(ONE_HOT_TREES, "within", radius * self.queries.shape[1], False)
 
     def build_peer(self, source, to_pandas=pd.DataFrame):
         """What the peers need before their first query: an encoding, and a tree if one can work."""

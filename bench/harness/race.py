@@ -9,19 +9,31 @@ from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from time import perf_counter
-from typing import Any
+from typing import Any, NamedTuple
 
 import pytest
 
 from bench.harness.settings import ALONE, QUICK
 from bench.timing import latencies, percentiles
 
-# Seconds: for a trial, for one contender's round, and for all the rounds of a cell.
-TRIAL, ROUND, FINAL = (0, 0, 0) if QUICK else (0.003, 0.05, 0.3)
+
+class Pace(NamedTuple):
+    """How long a cell may take."""
+
+    items: int  # the fewest in a trial
+    trial: float  # seconds, as are the rest
+    round: float  # for one contender
+    final: float  # for all the rounds
+
+
+BRISK = Pace(4, 0.003, 0.04, 0.2)
+# On real tables a few queries cost the trees far more than the rest, so a sample must be large.
+CAREFUL = Pace(128, 0.004, 0.4, 0.5)
+HASTY = Pace(4, 0, 0, 0)
+
 HOPELESS = 2.5  # a peer this much slower than the best is tried at no other setting
 CLOSE = 1.4  # a setting within this of the best may be a finalist
 FINALISTS = 3
-LEAST_BATCH = 16
 
 
 @dataclass
@@ -36,6 +48,7 @@ class Run:
     before: Callable | None = None  # untimed: turns the items into the call's input
     undo: Callable | None = None  # untimed: takes a result back
     units: int = 1  # of work in each item
+    least: int = 16  # the smallest batch that shows its true speed
 
     def take(self, count):
         items = self.items[:count]
@@ -91,6 +104,7 @@ class Entry:
     seconds: float
     count: int
     right: bool
+    pace: Pace
 
     @property
     def length(self):
@@ -98,34 +112,35 @@ class Entry:
 
     def enter_final(self):
         """Takes as many items as fit in a round, and says if the trial had fewer."""
-        fitting = int(ROUND / self.seconds / self.run.units)
+        fitting = int(self.pace.round / self.seconds / self.run.units)
         count = max(self.count, min(len(self.run.items), fitting))
         changed, self.count = count != self.count, count
         return changed
 
     def warm(self):
         """A short round would mostly time the refilling of caches after the other contenders."""
-        if self.length < 2 * TRIAL:
+        if self.length < 2 * self.pace.trial:
             self.run.time(self.count)
 
 
-def trial(name, setting, run, check, exact):
-    count = min(len(run.items), LEAST_BATCH if run.batch else 4)
+def trial(name, setting, run, check, exact, pace):
+    count = min(len(run.items), max(pace.items, run.least if run.batch else 1))
     seconds, answers = run.time(count, keep=True)
-    while count < len(run.items) and seconds * count * run.units < TRIAL / 2:
+    while count < len(run.items) and seconds * count * run.units < pace.trial / 2:
         count = min(len(run.items), count * 4)
         seconds, answers = run.time(count, keep=True)
-    if seconds * count * run.units < ROUND:
+    if seconds * count * run.units < pace.round:
         seconds = min(seconds, run.time(count)[0])
-    return Entry(name, setting, run, seconds, count, answers is None or check(answers, exact))
+    right = answers is None or check(answers, exact)
+    return Entry(name, setting, run, seconds, count, right, pace)
 
 
-def screen(peers, check, notes):
+def screen(peers, check, notes, pace):
     """Tries each peer's first setting, then varies one option at a time for those in reach."""
     entries = []
 
     def attempt(peer, setting):
-        entry = trial(peer.name, setting, peer.make(**setting), check, peer.own)
+        entry = trial(peer.name, setting, peer.make(**setting), check, peer.own, pace)
         if entry.right:
             entries.append(entry)
         else:
@@ -157,7 +172,8 @@ def describe(entry):
 def final(benchmark, ours, rivals):
     stale = [entry for entry in (ours, *rivals) if entry.enter_final()]
     length = sum(entry.length for entry in (ours, *rivals))
-    rounds = min(9, max(int(FINAL / length), 3 if length < FINAL else 1))
+    budget = ours.pace.final
+    rounds = min(15, max(int(budget / length), 3 if length < 2 * budget else 1))
     times = {entry: [] if entry in stale else [entry.seconds] for entry in (ours, *rivals)}
     results = []
 
@@ -187,12 +203,12 @@ def spread(entry):
     return percentiles(latencies(lambda item: run.call(item, *run.args), run.take(entry.count)))
 
 
-def race(benchmark, group, ours, peers=(), check=None):
+def race(benchmark, group, ours, peers=(), check=None, pace=BRISK):
     """Times a cell and returns its record. `check(answers, exact)` judges the first answers."""
-    notes = []
-    ours = trial("dacl", {}, ours, check, exact=True)
+    notes, pace = [], HASTY if QUICK else pace
+    ours = trial("dacl", {}, ours, check, exact=True, pace=pace)
     assert ours.right, "dacl gave a wrong answer"
-    entries = screen([peer for peer in peers if peer.own or not ALONE], check, notes)
+    entries = screen([peer for peer in peers if peer.own or not ALONE], check, notes, pace)
     rivals = [entry for entry in entries[:FINALISTS] if entry.seconds <= CLOSE * entries[0].seconds]
     final(benchmark, ours, rivals)
     record = benchmark.extra_info

@@ -48,7 +48,8 @@ TARGETS = (
     Target("filters", "A filtered query, over an unfiltered one", COST, most=3),
     Target("ties", "A query with thousands of ties", "read / tied", most=1),
     Target("predict", "predict, over retrieve", "extra, µs", most=1),
-    Target("wide", "Every call, interface, shape and measure", SPEEDUP, 1),
+    Target("wide", "Builds and queries: each interface, shape and measure", SPEEDUP, 1),
+    Target("floor", "Changes and copies, against peers that do no index work", SPEEDUP, 1),
     Target("unprunable", "Exact search that cannot prune, over our scan", COST, most=1.2),
     Target("bulk growth", "Bulk work at ten times the cases", COST, most=20),
     Target("single growth", "A single call at ten times the cases", COST, most=4),
@@ -58,5 +59,4 @@ TARGETS = (
 BY_COST = {"after adds", "filters", "predict", "unprunable", "bulk growth", "single growth"}
 TITLES = {target.group: target.work for target in reversed(TARGETS)} | {
     "limits": "Distance to the limit of call overhead and memory bandwidth",
-    "floor": "Changes and exports, against plain containers that keep no index",
 }

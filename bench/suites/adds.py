@@ -8,7 +8,7 @@ import numpy as np
 import dacl
 from bench.harness import inputs, peers
 from bench.harness.problems import Points
-from bench.harness.race import Peer, cells, once, own
+from bench.harness.race import CAREFUL, Peer, cells, once, own
 from bench.harness.settings import size
 from bench.timing import latencies, percentiles
 
@@ -43,7 +43,7 @@ def test_add(race, order, d):
 
     ours = once(grow, rows, units=COUNT, answer=lambda tree: tree.query(points.queries[0])[1])
     options = {"dtype": peers.BOTH, "leaf": (128, 32)}
-    record = race("adds", ours, [Peer("flannrust", peer, options)], points.check(1))
+    record = race("adds", ours, [Peer("flannrust", peer, options)], points.check(1), CAREFUL)
     # The tree's own pauses fall on the same adds in every pass, and the scheduler's do not.
     passes = [latencies(dacl.KDTree(np.empty((0, d))).add, rows) for _ in range(3)]
     record["spread"] = percentiles(passes[-1])

@@ -2,10 +2,11 @@
 
 from bench.harness.inputs import NUMERIC
 from bench.harness.problems import named_points
-from bench.harness.race import cells
+from bench.harness.race import CAREFUL, cells
 
 
 @cells(table=NUMERIC, scaling=("given", "scaled"), k=(1, 10), mode=("single", "batch"))
 def test_query(race, table, scaling, k, mode):
     points, batch = named_points(table, scaling), mode == "batch"
-    race(scaling, points.query(k, batch), points.nearest_peers(k, batch), points.check(k))
+    peers = points.nearest_peers(k, batch)
+    race(scaling, points.query(k, batch), peers, points.check(k), CAREFUL)

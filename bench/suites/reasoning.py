@@ -47,7 +47,7 @@ def test_ties(race, attributes):
     scan = own("our scan", cases.retrieve(K, search="scan"))
     record = race("ties", cases.retrieve(K), [scan], cases.check(K))
     tied = np.mean([(row == row.min()).sum() for row in cases.distances])
-    read = np.mean([cases.library.visits(q, K).cases for q in cases.dicts[: plain.CHECKED]])
+    read = np.mean([cases.library.visits(q, K).cases for q in cases.dicts[: len(cases.distances)]])
     record["figures"] = {"tied cases": tied, "cases read": read, "read / tied": read / tied}
 
 
@@ -55,7 +55,7 @@ def test_ties(race, attributes):
 def test_predict(race, table):
     cases = named_cases(table)
     library = cases.library
-    expected = [library.reuse(query, K).value for query in cases.dicts[: plain.CHECKED]]
+    expected = [library.reuse(query, K).value for query in cases.dicts[: len(cases.distances)]]
     ours = Run(library.predict, cases.dicts, (K,), answer=lambda value: value)
     retrieve = own("retrieve", Run(library.retrieve, cases.dicts, (K,)))
     record = race("predict", ours, [retrieve], plain.equals(expected))
