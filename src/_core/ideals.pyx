@@ -5,13 +5,13 @@ ideal is the query, so each distance is the one that `retrieve` would report, up
 """
 
 from cpython.exc cimport PyErr_CheckSignals
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
 import numpy as np
 
-from dacl._core.layout cimport Store, id_at, row_at
-from dacl._core.logistic cimport log_sigmoid_sum
-from dacl._core.query cimport Query
+from dacl._core.layout cimport Store, id_at, low_of, row_at
+from dacl._core.logistic cimport BLOCK, MOST_DOUBLINGS, add_log_sigmoids, wide_void
+from dacl._core.query cimport Query, compose
 from dacl._core.retrieval cimport Retrieval
 from dacl._core.terms cimport LINEAR, NOMINAL, Term, local_distance
 
@@ -26,62 +26,102 @@ cdef Query weighted_query(Retrieval library, const double[::1] weights, Py_ssize
     return query
 
 
+cdef wide_void add_gaps(
+    double value, const double* ideals, const double* shares, double* sums, Py_ssize_t lanes
+) noexcept nogil:
+    # A constant kind and scale, and two loops for one, let the compiler use vectors.
+    cdef double local[BLOCK]
+    cdef Term unit
+    cdef Py_ssize_t i
+    unit.kind, unit.scale, unit.value = LINEAR, 1, value
+    for i in range(lanes):
+        local[i] = local_distance(&unit, ideals[i])
+    for i in range(lanes):
+        sums[i] += shares[i] * local[i]
+
+
 cdef class Sweep:
-    """Measures from one ideal after another to the same solutions, a column at a time."""
+    """Measures from a block of ideals at a time to the same rows.
 
-    cdef Query query
+    Plain columns, of numbers, ranks or names, are the same both ways, so there a row can ask and
+    the ideals can lie side by side. For the others, each ideal asks in turn.
+    """
+
+    cdef Query query  # of the columns that are not plain
     cdef const double[:, ::1] ideals
-    cdef const double[:, ::1] columns
-    cdef double[:, ::1] scaled  # the columns, each divided by its entry in `scales`
-    cdef double[::1] scales
-    cdef Py_ssize_t count
+    cdef const double[:, ::1] rows
+    cdef double[:, ::1] block  # by row and ideal
+    cdef double[:, ::1] plain  # the position, weight and scale of each plain column
+    cdef int plain_count
+    cdef bint rich
 
-    def __cinit__(self, Retrieval library not None, weights not None, ideals not None, rows):
-        self.ideals, self.columns = ideals, np.ascontiguousarray(rows.T)
-        self.query = weighted_query(library, weights, self.ideals.shape[1])
-        if self.columns.shape[0] != self.query.width:
-            raise ValueError("the solutions and the ideals must have the same columns")
-        self.scaled, self.scales = np.empty_like(self.columns), np.zeros(self.query.width)
-        self.count = self.columns.shape[1]
-
-    cdef inline int ask(self, Py_ssize_t ideal) except -1:
-        if ideal & 255 == 255:
-            PyErr_CheckSignals()
-        if self.query.alive:
-            del self.query.alive[:]
-        return self.query.ask_row(&self.ideals[ideal, 0])
-
-    cdef int measure(self, Py_ssize_t ideal, double* distances) except -1:
+    def __cinit__(self, Retrieval library not None, weights not None, ideals not None, rows not None):
+        cdef Query query
+        self.ideals, self.rows = ideals, rows
+        self.query = query = weighted_query(library, weights, self.ideals.shape[1])
+        if self.rows.shape[1] != query.width:
+            raise ValueError("the rows and the ideals must have the same columns")
+        self.block, self.plain = np.empty((len(rows) + 1, BLOCK)), np.empty((query.width, 3))
+        # Every ideal lies within the library's ranges, so any one case shows the scales.
+        cdef const double* lows = low_of(query.search.index, query.search.index.apex, 0)
+        compose(&query.search, query.schema.measures, lows, query.weights, query.operands)
         cdef const Term* term
-        cdef Py_ssize_t i
-        self.ask(ideal)
-        for i in range(self.count):
-            distances[i] = 0
+        cdef double* plain
+        cdef int i
+        for i in range(query.search.term_count):
+            term, plain = &query.search.terms[i], &self.plain[self.plain_count, 0]
+            if term.kind > NOMINAL or query.schema.measures[term.column].kind > NOMINAL:
+                self.rich = True
+                continue
+            plain[0], plain[1], plain[2] = term.column, term.weight, term.scale
+            query.weights[term.column] = 0
+            self.plain_count += 1
+
+    cdef Py_ssize_t measure(self, Py_ssize_t first) except -1:
+        """Fill the block for the ideals from `first` on, and return how many those are."""
+        cdef Py_ssize_t lanes = min(self.ideals.shape[0] - first, <Py_ssize_t>BLOCK), i, row
+        cdef double totals[BLOCK]
+        cdef double values[BLOCK]
+        cdef double shares[BLOCK]
+        cdef double weight, scale, x
+        cdef int term, column
+        PyErr_CheckSignals()
+        memset(&self.block[0, 0], 0, self.rows.shape[0] * BLOCK * sizeof(double))
+        memset(totals, 0, sizeof(totals))
+        for term in range(self.plain_count):
+            column, weight = <int>self.plain[term, 0], self.plain[term, 1]
+            for i in range(lanes):
+                x = self.ideals[first + i, column]
+                totals[i] += weight * (x == x)
+        for i in range(lanes if self.rich else 0):
+            totals[i] = self.measure_rich(&self.ideals[first + i, 0], i, totals[i])
+        for i in range(lanes):
+            totals[i] = 1 / totals[i] if totals[i] else 0
+        for term in range(self.plain_count):
+            column, weight, scale = <int>self.plain[term, 0], self.plain[term, 1], self.plain[term, 2]
+            for i in range(lanes):
+                x = self.ideals[first + i, column]
+                values[i], shares[i] = x / scale, weight * totals[i] * (x == x)
+            for row in range(self.rows.shape[0]):
+                add_gaps(self.rows[row, column] / scale, values, shares, &self.block[row, 0], lanes)
+        return lanes
+
+    cdef double measure_rich(self, const double* ideal, Py_ssize_t lane, double total) except -1:
+        """Start one lane of the block. Returns `total` with the weights of what the ideal asks."""
+        cdef const Term* term
+        cdef Py_ssize_t i, row
+        del self.query.alive[:]
+        self.query.ask_row(ideal)
+        total += self.query.search.weight
         for i in range(self.query.search.term_count):
             term = &self.query.search.terms[i]
-            self.add(term, term.weight / self.query.search.weight, distances)
-        return 0
-
-    cdef inline int add(self, const Term* term, double share, double* distances) except -1:
-        cdef const double* values = &self.columns[term.column, 0]
-        cdef double* scaled = &self.scaled[term.column, 0]
-        cdef Py_ssize_t i, count = self.count
-        cdef Term unit
-        if term.kind > NOMINAL:
-            for i in range(count):
-                distances[i] += share * local_distance(term, values[i])
-            if self.query.errors:
-                raise self.query.errors[0]
-            return 0
-        # With a constant kind and scale, the loop compiles to vector code without a division.
-        if self.scales[term.column] != term.scale:
-            self.scales[term.column] = term.scale
-            for i in range(count):
-                scaled[i] = values[i] / term.scale
-        unit.kind, unit.scale, unit.value = LINEAR, 1, term.value / term.scale
-        for i in range(count):
-            distances[i] += share * local_distance(&unit, scaled[i])
-        return 0
+            for row in range(self.rows.shape[0]):
+                self.block[row, lane] += (
+                    term.weight / total * local_distance(term, self.rows[row, term.column])
+                )
+        if self.query.errors:
+            raise self.query.errors[0]
+        return total
 
 
 def rows_of(Retrieval library not None, ids):
@@ -95,44 +135,37 @@ def rows_of(Retrieval library not None, ids):
     return rows.base
 
 
-def local_distances(library, ideals, rows):
-    """By ideal, row and column; 0 where the ideal asks nothing or the column is not compared."""
-    compared = np.array([column.role == "attribute" for column in library._schema.columns], float)
-    cdef Sweep sweep = Sweep(library, compared, ideals, rows)
-    cdef double[:, :, ::1] found = np.zeros((sweep.ideals.shape[0], len(compared), sweep.count))
-    cdef const Term* term
-    cdef Py_ssize_t ideal, i
-    for ideal in range(found.shape[0] if sweep.count else 0):
-        sweep.ask(ideal)
-        for i in range(sweep.query.search.term_count):
-            term = &sweep.query.search.terms[i]
-            sweep.add(term, 1, &found[ideal, term.column, 0])
-    return found.base.transpose(0, 2, 1)
-
-
 def distances(library, weights, ideals, rows):
-    """The distance from each ideal to each row."""
+    """The distance from each ideal to each row; 0 from an ideal that asks nothing."""
     cdef Sweep sweep = Sweep(library, weights, ideals, rows)
-    cdef double[:, ::1] found = np.empty((sweep.ideals.shape[0], sweep.count))
-    cdef Py_ssize_t ideal
-    for ideal in range(found.shape[0] if sweep.count else 0):
-        sweep.measure(ideal, &found[ideal, 0])
+    cdef double[:, ::1] found = np.empty((len(ideals), len(rows)))
+    cdef Py_ssize_t first, i, row
+    for first in range(0, found.shape[0], BLOCK):
+        for i in range(sweep.measure(first)):
+            for row in range(found.shape[1]):
+                found[first + i, row] = sweep.block[row, i]
     return found.base
 
 
-def log_likelihoods(library, weights, ideals, rows, const double[::1] betas not None):
-    """For each ideal and beta, that the first half of the rows beat the second, one for one."""
+def local_distances(library, columns, ideals, rows):
+    """The same in each of some columns alone: by ideal, row and column."""
+    alone = np.equal.outer(columns, range(ideals.shape[1])).astype(np.float64)
+    return np.stack([distances(library, weights, ideals, rows) for weights in alone], axis=-1)
+
+
+def log_likelihoods(library, weights, ideals, rows, double beta, int doublings):
+    """That the first half of the rows beat the second: by ideal, and by doubling of beta."""
+    if not 0 <= doublings <= MOST_DOUBLINGS:
+        raise ValueError(f"beta can be doubled at most {MOST_DOUBLINGS} times")
     cdef Sweep sweep = Sweep(library, weights, ideals, rows)
-    cdef double[:, ::1] found = np.zeros((sweep.ideals.shape[0], betas.shape[0]))
-    cdef double[::1] scratch = np.empty(sweep.count + 1)
-    cdef double* margins = &scratch[0]
-    cdef Py_ssize_t ideal, i, pairs = sweep.count // 2
-    for ideal in range(found.shape[0] if pairs else 0):
-        sweep.measure(ideal, margins)
-        for i in range(pairs):
-            margins[i] = margins[pairs + i] - margins[i]
-        for i in range(betas.shape[0]):
-            found[ideal, i] = log_sigmoid_sum(margins, pairs, betas[i])
+    cdef double[:, ::1] found = np.zeros((len(ideals), doublings + 1))
+    cdef double* margins = &sweep.block[0, 0]
+    cdef Py_ssize_t first, lanes, i, pairs = len(rows) // 2
+    for first in range(0, found.shape[0] if pairs else 0, BLOCK):
+        lanes = sweep.measure(first)
+        for i in range(pairs * BLOCK):
+            margins[i] = margins[pairs * BLOCK + i] - margins[i]
+        add_log_sigmoids(margins, pairs, BLOCK, lanes, beta, doublings, &found[first, 0])
     return found.base
 
 

@@ -19,30 +19,56 @@ cdef inline double decay(double x) noexcept nogil:
     return 1 / x
 
 
-cdef double log_sigmoid_sum(const double* margins, Py_ssize_t count, double beta) noexcept nogil:
+cdef wide_void multiply_in(
+    const double* margins, Py_ssize_t lanes, double beta, int doublings, double* products,
+    double* losses,
+) noexcept nogil:
+    cdef double odds[BLOCK]
+    cdef Py_ssize_t i
+    cdef int _doubling
+    for i in range(lanes):
+        odds[i] = decay(fabs(beta * margins[i]))
+        products[i] *= 1 + odds[i]
+        losses[i] += (margins[i] - fabs(margins[i])) / 2
+    for _doubling in range(doublings):
+        products += BLOCK
+        for i in range(lanes):
+            # Adding 1 rounds tiny odds to 0 before they reach the slow subnormal range.
+            odds[i] = (odds[i] * odds[i] + 1) - 1
+            products[i] *= 1 + odds[i]
+
+
+cdef void add_log_sigmoids(
+    const double* margins, Py_ssize_t count, Py_ssize_t stride, Py_ssize_t lanes, double beta,
+    int doublings, double* sums,
+) noexcept nogil:
+    """Add the log-likelihood of `count` rows of margins to `sums`, by lane and doubling of beta."""
     # log sigmoid(z) = min(z, 0) - log(1 + exp(-|z|)), and one logarithm serves a whole product.
-    cdef double factors[256]
-    cdef double total = 0, product, losses
-    cdef Py_ssize_t i, size
-    while count > 0:
-        size, product, losses = min(count, <Py_ssize_t>CHUNK), 1, 0
-        for i in range(size):
-            factors[i] = 1 + decay(fabs(beta * margins[i]))
-        for i in range(size):
-            product *= factors[i]
-            losses += margins[i] - fabs(margins[i])
-        total += beta * losses / 2 - log(product)
-        margins += size
-        count -= size
-    return total
+    cdef double products[MOST_DOUBLINGS + 1][BLOCK]
+    cdef double losses[BLOCK]
+    cdef Py_ssize_t chunk, row, i
+    cdef int doubling
+    for chunk in range((count + CHUNK - 1) // CHUNK):
+        for doubling in range(doublings + 1):
+            for i in range(lanes):
+                products[doubling][i], losses[i] = 1, 0
+        for row in range(chunk * CHUNK, min(count, (chunk + 1) * CHUNK)):
+            multiply_in(margins + row * stride, lanes, beta, doublings, products[0], losses)
+        for i in range(lanes):
+            for doubling in range(doublings + 1):
+                sums[i * (doublings + 1) + doubling] += (
+                    (1 << doubling) * beta * losses[i] - log(products[doubling][i])
+                )
 
 
 def log_sigmoid_sums(const double[:, ::1] margins not None):
-    """The log-likelihood of each row of margins, which already include beta."""
-    cdef double[::1] sums = np.zeros(margins.shape[0])
-    cdef Py_ssize_t row
-    for row in range(margins.shape[0] if margins.shape[1] else 0):
-        sums[row] = log_sigmoid_sum(&margins[row, 0], margins.shape[1], 1)
+    """The log-likelihood of each column of margins, which already include beta."""
+    cdef Py_ssize_t first, count = margins.shape[0], width = margins.shape[1]
+    cdef double[::1] sums = np.zeros(width)
+    for first in range(0, width if count else 0, BLOCK):
+        add_log_sigmoids(
+            &margins[0, first], count, width, min(width - first, <Py_ssize_t>BLOCK), 1, 0, &sums[first]
+        )
     return sums.base
 
 

@@ -43,10 +43,10 @@ class Ensemble(NamedTuple):
         self, space: Space, pairs: Pairs, ideals: Points, drawn_by: Taste, random: Generator
     ) -> Self:
         """Weigh each particle by its mean likelihood over `ideals`, drawn under another taste."""
-        features = space.features(ideals, pairs).reshape(-1, len(self.estimate))
+        features = space.features(ideals, pairs).transpose(1, 0, 2).reshape(-1, len(self.estimate))
         tastes = np.vstack([self.particles, drawn_by.beta * drawn_by.weights])
-        margins = (tastes @ features.T).reshape(-1, len(pairs))
-        fits = log_sigmoid_sums(margins).reshape(len(tastes), len(ideals))
+        margins = (features @ tastes.T).reshape(len(pairs), -1)
+        fits = log_sigmoid_sums(margins).reshape(len(ideals), len(tastes)).T
         ratios = fits[:-1] - fits[-1]
         most = ratios.max(axis=1)
         logs = self.logs + most + np.log(np.exp(ratios - most[:, None]).sum(axis=1))

@@ -78,7 +78,7 @@ class Thinning:
             points = space.sample(SAMPLE, self.random(case_id))
             errors = space.distances(points, cases.solutions([case_id]), self.taste)[:, 0]
             margins = self.taste.beta * space.margins(points, preferences, self.taste).T
-            fits = log_sigmoid_sums(margins.reshape(-1, 1).copy()).reshape(margins.shape)
+            fits = log_sigmoid_sums(margins.ravel()[None]).reshape(margins.shape)
             kept, logs = np.zeros(len(preferences), bool), np.zeros(len(points))
             for _ in range((len(preferences) + 1) // 2):
                 trials = logs + fits

@@ -8,7 +8,6 @@ from numpy.random import Generator
 from dacl._core.logistic import most_informative
 from dacl.preferences.box import Box
 from dacl.preferences.space import (
-    BETAS,
     Floats,
     Pairs,
     Point,
@@ -58,8 +57,7 @@ class Classic(Search):
     def likeliest(self, candidates: Points, pairs: Pairs) -> Point:
         if not len(pairs):
             return candidates[self.random.integers(len(candidates))]
-        fits = self.space.log_likelihoods(candidates, pairs, self.taste, BETAS)
-        return candidates[fits.argmax() // len(BETAS)]
+        return self.space.likeliest(candidates, pairs, self.taste)[0]
 
     def ask(self) -> Points:
         space, holder = self.space, np.array([self.holder])

@@ -11,7 +11,7 @@ from dacl._core.logistic import log_sigmoid_sums
 from dacl.learning import triplets
 from dacl.library import CaseLibrary
 from dacl.preferences.cases import CaseBase
-from dacl.preferences.space import BETAS, Floats, Taste
+from dacl.preferences.space import Floats, Taste
 from dacl.stored import State
 
 PAIRS = 20
@@ -29,8 +29,8 @@ def by_solution(cases: CaseBase, new: int, others: list[int], taste: Taste) -> F
 def by_likelihood(cases: CaseBase, new: int, others: list[int], taste: Taste) -> Floats:
     """The label of Abdel-Aziz (2016), per preference so that pruned cases gain nothing."""
     space, ideal, counts = cases.space, cases.solutions([new]), cases.counts(others)
-    beta = BETAS[space.log_likelihoods(ideal, cases.pooled([new]), taste, BETAS).argmax()]
-    fits = log_sigmoid_sums(beta * space.margins(ideal, cases.pooled(others), taste).reshape(-1, 1))
+    _, beta = space.likeliest(ideal, cases.pooled([new]), taste)
+    fits = log_sigmoid_sums(beta * space.margins(ideal, cases.pooled(others), taste))
     totals = np.bincount(np.repeat(np.arange(len(others)), counts), fits, len(others))
     return totals / np.maximum(counts, 1)
 
@@ -74,7 +74,7 @@ class Similarity:
             merits = LABELS[self.labels](cases, new, others, taste).reshape(2, PAIRS)
             signs = np.sign(merits[0] - merits[1]) * cases.counts(others).reshape(2, -1).all(axis=0)
             rows = rows_of(cases.problems, [new, *others])
-            local = local_distances(cases.problems, rows[:1], rows[1:])[0][:, [*columns.values()]]
+            local = local_distances(cases.problems, [*columns.values()], rows[:1], rows[1:])[0]
             self.learner.add(signs[:, None] * (local[PAIRS:] - local[:PAIRS]))
         self.episodes += 1
         if self.episodes >= FIRST_USE and self.episodes % SOLVE_EVERY[self.method] == 0:

@@ -23,7 +23,7 @@ Pairs: TypeAlias = NDArray[Any]  # by preference: the winning point, then the lo
 SAMPLE = 500
 NEIGHBOURS = 20
 OPTIONS = 16
-BETAS = np.array([2.0**power for power in range(8)])
+BETA_DOUBLINGS = 7
 
 
 class Taste(NamedTuple):
@@ -90,21 +90,30 @@ class Space(ABC):
 
     def features(self, ideals: Points, pairs: Pairs) -> Floats:
         """By ideal, preference and attribute: how much nearer the winner is than the loser."""
-        local = core.local_distances(self.library, self.rows(ideals), self._sides(pairs))
-        return (local[:, len(pairs) :] - local[:, : len(pairs)])[..., self.compared]
+        columns = np.flatnonzero(self.compared)
+        local = core.local_distances(self.library, columns, self.rows(ideals), self._sides(pairs))
+        return local[:, len(pairs) :] - local[:, : len(pairs)]
 
     def margins(self, ideals: Points, pairs: Pairs, taste: Taste) -> Floats:
         return self.distances(ideals, pairs[:, 1], taste) - self.distances(
             ideals, pairs[:, 0], taste
         )
 
-    def log_likelihoods(self, ideals: Points, pairs: Pairs, taste: Taste, betas: Floats) -> Floats:
-        """That of all the preferences, by ideal and beta."""
-        weights, sides = self.by_column(taste), self._sides(pairs)
-        return core.log_likelihoods(self.library, weights, self.rows(ideals), sides, betas)
+    def _fits(self, ideals: Points, pairs: Pairs, taste: Taste, doublings: int) -> Floats:
+        rows = self.rows(ideals), self._sides(pairs)
+        return core.log_likelihoods(
+            self.library, self.by_column(taste), *rows, taste.beta, doublings
+        )
 
     def log_likelihood(self, ideals: Points, pairs: Pairs, taste: Taste) -> Floats:
-        return self.log_likelihoods(ideals, pairs, taste, np.array([taste.beta]))[:, 0]
+        """That of all the preferences, for each ideal."""
+        return self._fits(ideals, pairs, taste, 0)[:, 0]
+
+    def likeliest(self, ideals: Points, pairs: Pairs, taste: Taste) -> tuple[Point, float]:
+        """The ideal, and the beta from 1, 2, 4 ... 128, that fit the preferences best."""
+        fits = self._fits(ideals, pairs, taste._replace(beta=1.0), BETA_DOUBLINGS)
+        ideal, doublings = divmod(int(fits.argmax()), fits.shape[1])
+        return ideals[ideal], 2.0**doublings
 
 
 def chances_from(logarithms: Floats) -> Floats:
