@@ -1,4 +1,4 @@
-"""The case base: problems in a CaseLibrary, and beside each its solution and preferences."""
+"""The case base: a CaseLibrary of problems, with two more columns that are not compared."""
 
 from bisect import bisect_left
 from collections.abc import Mapping
@@ -9,13 +9,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dacl._core.cells import is_missing
+from dacl._core.options import suggestion
 from dacl.inference import COLLECTIONS
 from dacl.library import CaseLibrary
-from dacl.preferences.space import Pairs, Point, Points, Space
+from dacl.preferences.space import Floats, Pairs, Point, Points, Space
 from dacl.stored import State
 
-# A column of the problems, by which retrieval passes over cases that have nothing to tell.
+# Little-endian bytes of the solution, then of the winner and the loser of each preference.
+POINTS = "(points)"
+# By this, retrieval passes over cases that have nothing to tell.
 COUNT = "(preferences)"
+RESERVED = (POINTS, COUNT)
 INFORMATIVE = {COUNT: (1, None)}
 
 
@@ -29,7 +33,7 @@ class CaseBase:
 
     def __init__(self, space: Space, problems: CaseLibrary) -> None:
         self.space, self.problems = space, problems
-        self.outcomes: dict[int, Outcome] = {}
+        self.dtype = space.no_points.dtype.newbyteorder("<")
         self.ids: list[int] = []  # ascending, to draw from in constant time
 
     @property
@@ -48,12 +52,19 @@ class CaseBase:
             given = given._asdict() if hasattr(given, "_asdict") else given.to_dict()
         if not isinstance(given, Mapping):
             raise TypeError(f"a problem is a dict, not a {type(given).__name__}")
-        if COUNT in given:
-            raise ValueError(f"the name {COUNT!r} is reserved")
+        for name in given.keys() & RESERVED:
+            raise ValueError(f"the name {name!r} is reserved")
         ignored = self.problems._plan.ignore
         if all(name in ignored or is_missing(value) for name, value in given.items()):
             raise ValueError("the problem says nothing: it gives a value for no attribute")
         return {n: deepcopy(v) if isinstance(v, COLLECTIONS) else v for n, v in given.items()}
+
+    def check_names(self, problem: Mapping[Any, Any]) -> None:
+        known = [name for name in self.problems.columns if name not in RESERVED]
+        for name in problem.keys() - known:
+            raise ValueError(
+                f"unknown attribute {name!r} in the problem; {suggestion(name, known)}"
+            )
 
     def trial(self, problem: Mapping[Any, Any]) -> CaseLibrary:
         """The problems' library as it would be with this case alone."""
@@ -61,59 +72,48 @@ class CaseBase:
         trial.retain(problem)
         return trial
 
+    def cells(self, outcome: Outcome) -> dict[str, Any]:
+        points = np.append(outcome.solution, outcome.preferences).astype(self.dtype)
+        return {POINTS: points.tobytes(), COUNT: len(outcome.preferences)}
+
+    def points(self, data: bytes) -> Points:
+        return np.frombuffer(data, self.dtype).reshape(-1, *self.space.no_points.shape[1:])
+
+    def outcome(self, case_id: int) -> Outcome:
+        points = self.points(self.problems[case_id][POINTS])
+        return Outcome(points[0], points[1:].reshape(-1, *self.space.no_pairs.shape[1:]))
+
+    def problem(self, case_id: int) -> dict[Any, Any]:
+        return {n: value for n, value in self.problems[case_id].items() if n not in RESERVED}
+
     def add(self, problem: Mapping[Any, Any], outcome: Outcome) -> int:
-        case_id: int = self.problems.retain({**problem, COUNT: len(outcome.preferences)})
-        self.outcomes[case_id] = outcome
+        case_id: int = self.problems.retain({**problem, **self.cells(outcome)})
         self.ids.append(case_id)
         return case_id
 
     def remove(self, case_id: int) -> None:
         self.problems.forget(case_id)
-        del self.outcomes[case_id], self.ids[bisect_left(self.ids, case_id)]
+        del self.ids[bisect_left(self.ids, case_id)]
 
-    def keep_preferences(self, case_id: int, kept: NDArray[Any]) -> None:
-        solution, preferences = self.outcomes[case_id]
-        self.problems.revise(case_id, {COUNT: len(preferences[kept])})
-        self.outcomes[case_id] = Outcome(solution, preferences[kept])
-
-    def problem(self, case_id: int) -> dict[Any, Any]:
-        problem = self.problems[case_id]
-        del problem[COUNT]
-        return problem
+    def keep_preferences(self, case_id: int, kept: NDArray[np.bool_]) -> None:
+        solution, preferences = self.outcome(case_id)
+        self.problems.revise(case_id, self.cells(Outcome(solution, preferences[kept])))
 
     def solutions(self, ids: list[int]) -> Points:
-        return np.array([self.outcomes[i].solution for i in ids]) if ids else self.space.no_points
+        return np.array([self.outcome(i).solution for i in ids])
 
-    def counts(self, ids: list[int]) -> NDArray[np.int64]:
-        return np.array([len(self.outcomes[i].preferences) for i in ids], np.int64)
+    def counts(self, ids: list[int]) -> Floats:
+        return self.problems._cells(COUNT, ids).values
 
     def pooled(self, ids: list[int]) -> Pairs:
-        return np.concatenate([self.space.no_pairs, *(self.outcomes[i].preferences for i in ids)])
+        return np.concatenate([self.space.no_pairs, *(self.outcome(i).preferences for i in ids)])
 
-    def state(self, ids: NDArray[np.int64] | None = None) -> State:
-        """All cases, or those with these ids, in the form that `load` takes."""
-        listed = self.ids if ids is None else ids.tolist()
-        return self.problems._cases(ids) | {
-            "solutions": self.solutions(listed),
-            "counts": self.counts(listed),
-            "preferences": self.pooled(listed),
-        }
-
-    def load(
-        self, solutions: Points, counts: NDArray[np.int64], preferences: Pairs, **rest: Any
-    ) -> None:
-        space, ids = self.space, rest["ids"].tolist()
-        # The core reads these unchecked.
-        for points, model in ((solutions, space.no_points), (preferences, space.no_pairs)):
-            alike = points.dtype == model.dtype and points.shape[1:] == model.shape[1:]
-            if not alike or not space.holds(points).all():
-                raise ValueError("the saved solutions lie outside the saved space")
-        if not len(ids) == len(solutions) == len(counts) or counts.sum() != len(preferences):
-            raise ValueError("the saved preferences do not fit the saved cases")
-        self.problems._load(**rest)
-        each = np.split(preferences.copy(), counts.cumsum())[:-1]
-        self.outcomes.update(zip(ids, map(Outcome, solutions.copy(), each), strict=True))
-        self.ids += ids
+    def load(self, cases: State) -> None:
+        self.problems._load(**cases)
+        self.ids = self.problems.ids.tolist()
+        stored = b"".join(filter(None, self.problems._cells(POINTS).categories))
+        if not self.space.holds(self.points(stored)).all():
+            raise ValueError("the saved solutions lie outside the saved space")
 
 
 def empty_library(settings: State) -> CaseLibrary:

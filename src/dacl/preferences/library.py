@@ -14,7 +14,7 @@ from dacl._core.options import choice, positive_integer
 from dacl.learning.triplets import LEARNERS
 from dacl.library import ByName, CaseLibrary
 from dacl.preferences.box import Box
-from dacl.preferences.cases import COUNT, INFORMATIVE, CaseBase, Outcome, empty_library
+from dacl.preferences.cases import INFORMATIVE, RESERVED, CaseBase, Outcome, empty_library
 from dacl.preferences.catalogue import Catalogue
 from dacl.preferences.ensemble import IDEALS, Ensemble
 from dacl.preferences.episode import Episode
@@ -87,21 +87,37 @@ class PreferenceLibrary(Stored):
                 "for problems, use problem_attributes= and problem_ignore="
             )
         ignored = [problem_ignore] if isinstance(problem_ignore, str) else problem_ignore
-        problems = CaseLibrary(attributes=problem_attributes, ignore=[*ignored, COUNT], k=k)
+        problems = CaseLibrary(attributes=problem_attributes, ignore=[*ignored, *RESERVED], k=k)
         self._base = CaseBase(space, problems)
         self._search, self._solution_learner = search, solution_learner
         self._seed = secrets.randbits(63) if seed is None else operator.index(seed)
         self._similarity = Similarity(problem_learner, labels, order)
         self._ensemble = Ensemble.prior(space, self._random(PRIOR))
 
+    @property
+    def _holder(self) -> CaseLibrary:
+        """The library that holds the cases. Its lock and its journal serve this one too."""
+        return self._base.problems
+
+    @property
+    def _journal(self) -> Any:
+        return self._holder._journal
+
+    @_journal.setter
+    def _journal(self, journal: Any) -> None:
+        self._holder._journal = journal
+
+    def _close_journal(self) -> None:
+        self._holder._close_journal()
+
     def _reading(self, function: Callable[P, R], /, *arguments: P.args, **options: P.kwargs) -> R:
-        return self._base.problems._reading(function, *arguments, **options)
+        return self._holder._reading(function, *arguments, **options)
 
     def _changing(self, function: Callable[P, R], /, *arguments: P.args, **options: P.kwargs) -> R:
-        return self._base.problems._changing(function, *arguments, **options)
+        return self._holder._changing(function, *arguments, **options)
 
     def _random(self, use: int, salt: int = 0) -> Generator:
-        return np.random.default_rng([use, salt, self._base.problems._next_id, self._seed])
+        return np.random.default_rng([use, salt, self._holder._next_id, self._seed])
 
     def start(self, problem: Any) -> Episode:
         """Open an episode, which begins from the preferences of the most similar problems."""
@@ -109,7 +125,9 @@ class PreferenceLibrary(Stored):
 
     def _start(self, given: Any) -> Episode:
         base, problem = self._base, self._base.as_problem(given)
-        self._check(problem)
+        self._check_first(problem)
+        if base.problems._next_id:
+            base.check_names(problem)
         found = base.problems.retrieve(
             problem, base.problems.k, weights=self._similarity.weights, where=INFORMATIVE
         )
@@ -122,9 +140,9 @@ class PreferenceLibrary(Stored):
             self, problem, similar, search(base.space, self._ensemble.taste, recalled, random)
         )
 
-    def _check(self, problem: dict[Any, Any]) -> None:
+    def _check_first(self, problem: dict[Any, Any]) -> None:
         """Retrieval cannot check the first problem, and its answers must not be lost at the end."""
-        if self._base.problems._next_id == 0:
+        if self._holder._next_id == 0:
             self._similarity.check(self._base.trial(problem))
 
     def solve(
@@ -179,7 +197,7 @@ class PreferenceLibrary(Stored):
         learn: bool = True,
     ) -> int:
         def store() -> int:
-            self._check(problem)
+            self._check_first(problem)
             base, random, outcome = (
                 self._base,
                 self._random(LEARNING),
@@ -220,7 +238,7 @@ class PreferenceLibrary(Stored):
         listed = list(ids) if isinstance(ids, Iterable) else [ids]
 
         def remove() -> None:
-            for case_id in {self._base.problems._arrival_id(each) for each in listed}:
+            for case_id in {self._holder._arrival_id(each) for each in listed}:
                 self._base.remove(case_id)
 
         self._changing(remove)
@@ -239,7 +257,7 @@ class PreferenceLibrary(Stored):
             thinning = Thinning(base, base.problems.k, weights, self._ensemble.taste, seed)
             for place in sorted(places):
                 getattr(thinning, RULES[place])()
-            fewer = sum(map(before.pop, base.ids)) - int(base.counts(base.ids).sum())
+            fewer = int(sum(map(before.pop, base.ids)) - base.counts(base.ids).sum())
             return Removed(list(before), fewer)
 
         return self._changing(thin)
@@ -249,7 +267,7 @@ class PreferenceLibrary(Stored):
         """How much each attribute counts in finding similar problems. They sum to 1."""
 
         def shares() -> dict[Any, float]:
-            declared, learned = self._base.problems.weights, self._similarity.weights
+            declared, learned = self._holder.weights, self._similarity.weights
             names = [name for name in self._base.names if name in declared or name in learned]
             weights = declared | learned
             total = sum(weights[name] for name in names) or 1
@@ -271,20 +289,20 @@ class PreferenceLibrary(Stored):
     @property
     def ids(self) -> NDArray[np.int64]:
         """The ids of the stored cases, in order of arrival."""
-        return self._base.problems.ids
+        return self._holder.ids
 
     def __len__(self) -> int:
-        return len(self._base.problems)
+        return len(self._holder)
 
     def __iter__(self) -> Iterator[int]:
-        return iter(self._base.problems)
+        return iter(self._holder)
 
     def __contains__(self, case_id: object) -> bool:
-        return case_id in self._base.problems
+        return case_id in self._holder
 
     def __getitem__(self, case_id: int) -> PreferenceCase:
         base, decode = self._base, self._base.space.solution
-        problem, outcome = self._reading(lambda: (base.problem(case_id), base.outcomes[case_id]))
+        problem, outcome = self._reading(lambda: (base.problem(case_id), base.outcome(case_id)))
         pairs = [(decode(winner), decode(loser)) for winner, loser in outcome.preferences]
         return PreferenceCase(problem, decode(outcome.solution), pairs)
 
@@ -293,8 +311,7 @@ class PreferenceLibrary(Stored):
 
     def _settings(self) -> State:
         """All that may change, apart from the cases. Its size does not grow with their number."""
-        return {
-            "problems": self._base.problems._settings(),
+        return self._holder._settings() | {
             "search": self._search,
             "solution_learner": self._solution_learner,
             "seed": self._seed,
@@ -302,23 +319,24 @@ class PreferenceLibrary(Stored):
             "ensemble": self._ensemble._asdict(),
         }
 
-    def _cases(self, ids: NDArray[np.int64] | None = None) -> State:
-        return self._base.state(ids)
+    def _fixed(self) -> State:
+        """What never changes, and may be large."""
+        return self._base.space.state()
 
     def _state(self) -> State:
-        space = self._base.space.state()
-        return {"space": space, "settings": self._settings(), "cases": self._cases()}
+        cases = self._holder._cases()
+        return {"fixed": self._fixed(), "settings": self._settings(), "cases": cases}
 
     def _restore(self, state: State) -> None:
-        saved, settings = state["space"], state["settings"]
+        saved, settings = state["fixed"], state["settings"]
         space: Space
         if "bounds" in saved:
             space = Box({name: (low, high) for name, low, high in saved["bounds"]})
         else:
             space = Catalogue(CaseLibrary._from_state(saved["catalogue"]))
-        self._base = CaseBase(space, empty_library(settings["problems"]))
+        self._base = CaseBase(space, empty_library(settings))
         self._search, self._solution_learner = settings["search"], settings["solution_learner"]
         self._seed = settings["seed"]
         self._similarity = Similarity.from_state(settings["similarity"])
         self._ensemble = Ensemble(**settings["ensemble"])
-        self._changing(self._base.load, **state["cases"])
+        self._changing(self._base.load, state["cases"])

@@ -64,7 +64,7 @@ class Thinning:
     def noisy_preferences(self) -> None:
         cases = self.cases
         for case_id in cases.ids:
-            ideal, preferences = cases.solutions([case_id]), cases.outcomes[case_id].preferences
+            ideal, preferences = cases.solutions([case_id]), cases.outcome(case_id).preferences
             kept = cases.space.margins(ideal, preferences, self.taste)[0] >= 0
             if not kept.all():
                 cases.keep_preferences(case_id, kept)
@@ -72,7 +72,7 @@ class Thinning:
     def redundant_preferences(self) -> None:
         cases, space = self.cases, self.cases.space
         for case_id in cases.ids:
-            preferences = cases.outcomes[case_id].preferences
+            preferences = cases.outcome(case_id).preferences
             if len(preferences) < 2:
                 continue
             points = space.sample(SAMPLE, self.random(case_id))

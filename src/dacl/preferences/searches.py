@@ -135,10 +135,11 @@ class Posterior(Search):
 
 
 class RandomPairs(Posterior):
-    """The control that shows what choosing the questions is worth."""
+    """A control: any two of the same options, to show what choosing the pair is worth."""
 
     def ask(self) -> Points:
-        return self.space.sample(2, self.random)
+        options = self.space.options(self.points, self.chances, self.random)
+        return self.random.permutation(options)[:2]
 
 
 SEARCHES: dict[str, type[Search]] = {

@@ -31,7 +31,7 @@ def by_likelihood(cases: CaseBase, new: int, others: list[int], taste: Taste) ->
     space, ideal, counts = cases.space, cases.solutions([new]), cases.counts(others)
     _, beta = space.likeliest(ideal, cases.pooled([new]), taste)
     fits = log_sigmoid_sums(beta * space.margins(ideal, cases.pooled(others), taste))
-    totals = np.bincount(np.repeat(np.arange(len(others)), counts), fits, len(others))
+    totals = np.bincount(np.repeat(np.arange(len(others)), counts.astype(int)), fits, len(others))
     return totals / np.maximum(counts, 1)
 
 
