@@ -17,6 +17,7 @@ from dacl.attributes import Attribute
 from dacl.attributes.measure import FreeWeight
 from dacl.display import make_frame, unused_name
 from dacl.inference import Plan, columns_for, make_column, make_plan
+from dacl.learning.verbs import Learning
 from dacl.maintenance.verbs import Maintenance
 from dacl.results import Matches, Prediction
 from dacl.stored import State, Stored
@@ -26,7 +27,7 @@ from dacl.tables import Read, Values, read
 ByName: TypeAlias = Mapping[Any, Any] | None
 
 
-class CaseLibrary(Library, Maintenance, Stored):
+class CaseLibrary(Library, Learning, Maintenance, Stored):
     """Cases in one tree, retrieved exactly by a weighted mean of local distances.
 
     `table` is a pandas, polars or Arrow table, a list of dicts, a dict of columns or a 2-D array.

@@ -54,11 +54,8 @@ class TripletLearner:
 
     def weights(self) -> Floats:
         """The weights so far: equal ones until the triplets favour some attribute."""
-        found = self._direction().copy() if len(self.triplets) else np.zeros(self.triplets.shape[1])
-        larger, smaller = self.order.T
-        # The solvers meet the order only in the limit.
-        while (found[larger] < found[smaller]).any():
-            np.maximum.at(found, larger, found[smaller])
+        found = self._direction() if len(self.triplets) else np.zeros(self.triplets.shape[1])
+        found = raised_to_order(found, self.order)
         return found / found.sum() if found.any() else np.full(len(found), 1 / len(found))
 
     def state(self) -> State:
@@ -103,6 +100,14 @@ class Perceptron(TripletLearner):
 
 
 LEARNERS = {"direct": DirectSolver, "perceptron": Perceptron}
+
+
+def raised_to_order(weights: Floats, order: NDArray[np.intp]) -> Floats:
+    """Weights that meet an order exactly, which solvers do only in the limit."""
+    raised, (larger, smaller) = weights.copy(), order.T
+    while (raised[larger] < raised[smaller]).any():
+        np.maximum.at(raised, larger, raised[smaller])
+    return raised
 
 
 def softness_of(triplets: Floats) -> tuple[float, float]:

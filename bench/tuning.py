@@ -1,0 +1,126 @@
+"""Accuracy and time of `tune()` beside a default random forest, and of the triplet learners."""
+
+from __future__ import annotations
+
+from time import perf_counter
+
+import numpy as np
+import pandas as pd
+from sklearn import datasets
+from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+from sklearn.model_selection import RepeatedKFold, RepeatedStratifiedKFold
+
+import dacl
+from bench.datasets import load, parser
+from bench.timing import duration, print_table
+
+SMALL = ["balance", "car", "ecoli", "glass", "ionosphere", "iris", "pima"]
+LARGE = ["waveform", "letter", "adult", "electricity", "shuttle"]
+REGRESSION = ["abalone", "wine_quality_red", "wine_quality_white"]
+PARTS = ["classification", "regression", "triplets", "scale"]
+
+
+def generated(task: str, size: int, seed: int = 0) -> pd.DataFrame:
+    if task == "regression":
+        points, target = datasets.make_friedman1(size, noise=1, random_state=seed)
+    else:
+        points, target = datasets.make_classification(size, 10, n_informative=4, random_state=seed)
+    return pd.DataFrame(points).assign(target=target)
+
+
+def tables(task: str, names: list[str], folder: str | None) -> dict[str, pd.DataFrame]:
+    found = {name: frame for name in names if (frame := load(name, folder)) is not None}
+    return found or {f"generated {size:,}": generated(task, size) for size in (300, 3000)}
+
+
+def compare(frame: pd.DataFrame, task: str, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """Scores untuned, tuned and of the forest, and the seconds to tune and to fit the forest."""
+    target = frame.columns[-1]
+    encoded, truth = pd.get_dummies(frame.drop(columns=target)).to_numpy(float), frame[target]
+    forest = RandomForestRegressor if task == "regression" else RandomForestClassifier
+    # Five folds: repeated on small tables, where chance is large, and only one on the largest.
+    splitter = RepeatedKFold(n_splits=5, n_repeats=3 if len(frame) < 1000 else 1, random_state=seed)
+    scores, times = [], []
+    for train, test in list(splitter.split(frame))[: 1 if len(frame) > 10_000 else None]:
+        library = dacl.CaseLibrary(frame.iloc[train], target=target, task=task)
+        answers = [library.predict_many(frame.iloc[test])]
+        start = perf_counter()
+        library.tune(seed=seed)
+        tuned = perf_counter()
+        model = forest(random_state=seed).fit(encoded[train], truth.iloc[train])
+        times.append((tuned - start, perf_counter() - tuned))
+        answers += [library.predict_many(frame.iloc[test]), model.predict(encoded[test])]
+        expected = truth.to_numpy()[test]
+        if task == "regression":
+            errors = np.array(answers) - expected
+            scores.append([*abs(errors).mean(axis=1), *np.sqrt((errors**2).mean(axis=1))])
+        else:
+            scores.append([100 * np.mean(answer == expected) for answer in answers])
+    return np.mean(scores, axis=0), np.mean(times, axis=0)
+
+
+def against_forest(task: str, frames: dict[str, pd.DataFrame], seed: int) -> None:
+    measures, digits = (["MAE", "RMSE"], 3) if task == "regression" else (["%"], 2)
+    results = {name: compare(frame, task, seed) for name, frame in frames.items()}
+    rows = [
+        [name, *(f"{score:.{digits}f}" for score in scores), *map(duration, times)]
+        for name, (scores, times) in results.items()
+    ]
+    if task == "classification":
+        means = np.mean([scores for scores, _ in results.values()], axis=0)
+        rows.append(["mean", *(f"{mean:.2f}" for mean in means), "", ""])
+    header = [f"{who}, {measure}" for measure in measures for who in ("Untuned", "Tuned", "Forest")]
+    print_table(["Table", *header, "`tune()`", "Forest's fit"], rows)
+
+
+def triplets(seed: int) -> None:
+    """5-NN with 20 columns of uniform noise, in three repeats of stratified 5-fold validation."""
+    methods, rows = [None, "perceptron", "direct", "neighbours"], []
+    for name, loader in (("iris", datasets.load_iris), ("wine", datasets.load_wine)):
+        points, classes = loader(return_X_y=True)
+        noise = np.random.default_rng(seed).random((len(points), 20))
+        frame = pd.DataFrame(np.hstack([points, noise])).assign(target=classes)
+        splitter = RepeatedStratifiedKFold(n_splits=5, n_repeats=3, random_state=seed)
+        scores = {method: [] for method in methods}
+        for train, test in splitter.split(points, classes):
+            for method in methods:
+                library = dacl.CaseLibrary(
+                    frame.iloc[train], target="target", task="classification"
+                )
+                if method:
+                    library.tune(method, k=5, seed=seed)
+                scores[method].append(
+                    np.mean(library.predict_many(frame.iloc[test]) == classes[test])
+                )
+        rows.append([f"{name} + 20", *(f"{np.mean(each):.3f}" for each in scores.values())])
+    print_table(["Table", "Equal weights", *(f"`{method}`" for method in methods[1:])], rows)
+
+
+def scale(seed: int) -> None:
+    rows = []
+    for size in (1000, 10_000, 100_000, 1_000_000):
+        frame = generated("classification", size, seed)
+        library = dacl.CaseLibrary(frame, target="target", task="classification")
+        rows.append([f"{size:,}"])
+        for work in (library.tune, library.evaluate, lambda library=library: library.evaluate(10)):
+            start = perf_counter()
+            work()
+            rows[-1].append(duration(perf_counter() - start))
+    print_table(["Cases", "`tune()`", "`evaluate()`", "`evaluate(10)`"], rows)
+
+
+def main() -> None:
+    arguments = parser(__doc__)
+    arguments.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
+    arguments.add_argument("--seed", type=int, default=0)
+    options = arguments.parse_args()
+    for task, names in (("classification", SMALL + LARGE), ("regression", REGRESSION)):
+        if task in options.parts:
+            against_forest(task, tables(task, names, options.data), options.seed)
+    for part in (triplets, scale):
+        if part.__name__ in options.parts:
+            part(options.seed)
+
+
+if __name__ == "__main__":
+    main()

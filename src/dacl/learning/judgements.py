@@ -1,0 +1,72 @@
+"""Learning weights from a user's judgements that a is more like b than like c."""
+
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from dacl._core.trials import Trials
+from dacl.learning.outcome import Outcome
+from dacl.learning.triplets import Floats, solve
+from dacl.learning.weighting import Weighting
+
+if TYPE_CHECKING:
+    from dacl.library import CaseLibrary
+
+FOLDS = 5
+MOST_FOR_PERCEPTRON = 20_000  # its work grows with the square
+
+
+def from_judgements(
+    library: "CaseLibrary",
+    judgements: Iterable[Any],
+    weighting: Weighting,
+    method: str,
+    k: int,
+    random: np.random.Generator,
+) -> Outcome:
+    """The caller holds the lock."""
+    listed = judgements.tolist() if isinstance(judgements, np.ndarray) else list(judgements)
+    if method == "perceptron" and len(listed) > MOST_FOR_PERCEPTRON:
+        raise ValueError(
+            f'the perceptron takes at most {MOST_FOR_PERCEPTRON:,} judgements; use method="direct"'
+        )
+    distances = distances_judged(library, listed)
+    parts = np.square(distances) if weighting.squared else distances
+    gaps = parts[:, 1].astype(np.float64) - parts[:, 0]
+
+    def learned(chosen: Any) -> dict[Any, float]:
+        if not weighting.free:
+            return {}
+        features = weighting.features(distances[chosen])
+        return weighting.named(solve(features[:, 1] - features[:, 0], method, weighting.order))
+
+    def broken(weights: Mapping[Any, float]) -> Floats:
+        margins = gaps @ np.array(list((weighting.weights | dict(weights)).values()))
+        return np.asarray(margins <= 0, np.float64)
+
+    folds, after = random.permutation(len(listed)) % FOLDS, np.empty(len(listed))
+    for fold in np.unique(folds):
+        after[folds == fold] = broken(learned(folds != fold))[folds == fold]
+    return Outcome(learned(slice(None)), k, "agreement", broken({}), after)
+
+
+def distances_judged(library: "CaseLibrary", judgements: list[Any]) -> Any:
+    """By judgement, the local distances from a to b and from a to c."""
+    if not judgements:
+        raise ValueError("there are no judgements to learn from")
+    queries, others = [], []
+    for number, judgement in enumerate(judgements):
+        if not isinstance(judgement, tuple | list) or len(judgement) != 3:
+            raise TypeError(f"judgement {number} must be (a, b, c), not {judgement!r}")
+        a, b, c = judgement
+        if isinstance(b, Mapping) or isinstance(c, Mapping):
+            raise TypeError(f"judgement {number}: b and c must be the ids of stored cases")
+        if b == c:
+            raise ValueError(f"judgement {number} compares the case {b!r} with itself")
+        try:
+            queries.append(dict(a) if isinstance(a, Mapping) else library[a])
+            others.append([library._arrival_id(b), library._arrival_id(c)])
+        except KeyError as error:
+            raise KeyError(f"judgement {number}: {error.args[0]}") from None
+    return Trials(library).local_distances(queries, library._arrival_ids().searchsorted(others))

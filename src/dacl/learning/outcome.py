@@ -1,0 +1,54 @@
+"""The end of every kind of tuning: weigh the evidence, change the library, and report."""
+
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from dacl.learning.reports import Tuning
+from dacl.learning.triplets import Floats
+
+if TYPE_CHECKING:
+    from dacl.library import CaseLibrary
+
+CLEARLY = 2  # standard errors
+
+
+class Outcome(NamedTuple):
+    """What was learned, and each held-out loss before and after learning without it."""
+
+    weights: dict[Any, float]
+    k: int
+    measure: str
+    before: Floats
+    after: Floats
+    unit: float = 1.0  # of the losses
+
+    def score(self, losses: Floats) -> float:
+        mean = float(losses.mean())
+        return mean * self.unit if self.measure.endswith("error") else 1 - mean
+
+    def adopt(self, library: "CaseLibrary", method: str, regardless: bool) -> Tuning:
+        """The caller holds the lock. Another thread may have fixed a weight since learning."""
+        gains = self.before - self.after
+        gain = float(gains.mean()) * self.unit
+        error = float(gains.std()) / max(1, gains.size - 1) ** 0.5 * self.unit
+        weights, k = library.weights, library.k
+        fixed = [name for name, each in library.attributes.items() if each.weight_is_fixed]
+        adopted = regardless or gain >= -CLEARLY * error
+        if adopted:
+            free = {name: self.weights[name] for name in self.weights.keys() - set(fixed)}
+            library.set_weights(free, fixed=False)
+            library.k = self.k
+        return Tuning(
+            method=method,
+            weights=library.weights,
+            k=library.k,
+            previous_weights=weights,
+            previous_k=k,
+            fixed=fixed,
+            measure=self.measure,
+            before=self.score(self.before),
+            after=self.score(self.after),
+            gain=gain,
+            gain_error=error,
+            held_out=gains.size,
+            adopted=adopted,
+        )

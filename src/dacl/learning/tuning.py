@@ -1,0 +1,112 @@
+"""Learning weights and k from a library's own cases, with a check on cases held out from it."""
+
+from typing import Any
+
+import numpy as np
+
+from dacl._core.options import choice
+from dacl.learning.cases import Rows, Solved
+from dacl.learning.neighbourhood import Neighbourhoods
+from dacl.learning.outcome import Outcome
+from dacl.learning.triplets import LEARNERS, Floats, solve
+from dacl.learning.weighting import Weighting
+
+METHODS = ("neighbours", *LEARNERS)
+KS = (1, 2, 3, 4, 5, 7, 9, 12, 15, 20, 25, 33, 41, 60)
+NEIGHBOURS = 60
+TRIPLETS = 1000
+FEW_CASES = 500  # up to here, every case is held out once
+FEWEST_CASES = 4
+
+
+class Tuner:
+    def __init__(self, cases: Solved, weighting: Weighting, method: str, k: int | None) -> None:
+        choice("method", method, METHODS)
+        if len(cases.rows) < FEWEST_CASES:
+            raise ValueError(f"tuning needs {FEWEST_CASES} solved cases, not {len(cases.rows)}")
+        self.cases, self.weighting, self.method, self.k = cases, weighting, method, k
+        self.sample = int(np.clip(len(cases.rows) // 5, 800, 4000))
+
+    def run(self, present_k: int) -> Outcome:
+        cases, trials, count = self.cases, self.cases.trials, len(self.cases.rows)
+        folds = (
+            cases.folds(3) if count <= FEW_CASES else [cases.rows[: min(count // 3, self.sample)]]
+        )
+        learned, before, after = [], [], []
+        for fold in folds:
+            seen = cases.rows[~np.isin(cases.rows, fold, kind="table")]
+            trials.hide(fold)
+            prior = self.from_triplets(seen)
+            learned.append((prior, self.refined(seen, prior, self.refined(seen, prior))))
+            weights = self.weighting.named(learned[-1][1])
+            k = self.best_k(seen, weights)
+            trials.hide(fold[:0])
+            before.append(cases.losses(fold, trials.predictions(fold, [present_k])))
+            after.append(cases.losses(fold, trials.predictions(fold, [k], weights)))
+        # The last round sees every case. Averaging it with the others steadies the result.
+        prior, shares = np.mean(learned, axis=0)
+        weights = self.weighting.named(shares + self.refined(cases.rows, prior, shares))
+        measure = "accuracy" if cases.voting else "mean absolute error"
+        losses = np.concatenate(before), np.concatenate(after)
+        return Outcome(weights, self.best_k(cases.rows, weights), measure, *losses, cases.unit)
+
+    def draw(self, rows: Rows, count: int) -> Rows:
+        return self.cases.random.choice(rows, min(count, len(rows)), replace=False)
+
+    def from_triplets(self, rows: Rows) -> Floats:
+        """Weights that put a case nearer to one whose solution is more like its own."""
+        weighting = self.weighting
+        if len(weighting.free) < 2:
+            return np.ones(len(weighting.free))
+        anchors, others = self.triplets(rows, min(TRIPLETS, weighting.most_pairs() // 2))
+        features = weighting.features(self.cases.trials.local_distances(anchors, others))
+        method = self.method if self.method in LEARNERS else "direct"
+        return solve(features[:, 1] - features[:, 0], method, weighting.order)
+
+    def triplets(self, rows: Rows, count: int) -> tuple[Rows, Rows]:
+        """Random anchors, and for each a case with a nearer solution and one with a further."""
+        cases, random = self.cases, self.cases.random
+        places = random.integers(len(rows), size=(3, count))
+        if cases.voting:
+            classes = cases.classes(rows)
+            rows, sizes = rows[classes.argsort(kind="stable")], np.bincount(classes)
+            ends = sizes.cumsum()
+            own = ends.searchsorted(places[0], side="right")
+            places[1] = ends[own] - 1 - random.integers(sizes[own])
+            places[2] = ends[own] + random.integers(np.maximum(len(rows) - sizes[own], 1))
+        anchors, others = rows[places[0]], rows[places[1:].T % len(rows)]
+        gaps = cases.losses(anchors, cases.solutions[others])
+        others = np.take_along_axis(others, gaps.argsort(axis=1), axis=1)
+        telling = (gaps[:, 0] != gaps[:, 1]) & (others[:, 0] != anchors)
+        return anchors[telling], others[telling]
+
+    def refined(self, rows: Rows, prior: Floats, start: Floats | None = None) -> Floats:
+        """One round of the "neighbours" method: find each anchor's neighbours, then fit to them."""
+        cases, weighting = self.cases, self.weighting
+        if self.method != "neighbours" or len(prior) < 2:
+            return prior
+        # Triplets of random cases show which attributes matter at large, so trust them halfway.
+        prior = np.sqrt(prior * len(prior) + 0.1)
+        start = prior if start is None else np.maximum(start, 1e-9)
+        count = min(NEIGHBOURS, len(rows) - 1)
+        anchors = self.draw(rows, min(self.sample, weighting.most_pairs() // count))
+        others = cases.trials.neighbours(anchors, count, weighting.named(start))
+        features = weighting.features(cases.trials.local_distances(anchors, others))
+        own, theirs = (
+            cases.solutions[anchors, None] / cases.unit,
+            cases.solutions[others] / cases.unit,
+        )
+        outcomes = theirs == own if cases.voting else (theirs - own) / (own.std() or 1)
+        return Neighbourhoods(
+            features, outcomes.astype(np.float32), cases.voting, np.log(prior), weighting.order
+        ).best_weights(start)
+
+    def best_k(self, rows: Rows, weights: dict[Any, float]) -> int:
+        if self.k is not None:
+            return self.k
+        ks = [k for k in KS if k < len(rows)]
+        asked = self.draw(rows, self.sample)
+        losses = self.cases.losses(asked, self.cases.trials.predictions(asked, ks, weights))
+        errors = np.square(losses).mean(axis=0)
+        # Adjacent values of k err much alike, so smoothing removes mostly chance.
+        return ks[np.convolve(np.pad(errors, 1, "edge"), [1, 2, 1], "valid").argmin()]
