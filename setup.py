@@ -40,7 +40,7 @@ extensions = [
     Extension(
         f"dacl._core.{source.stem}",
         [source.as_posix()],
-        depends=[(CORE / "lanes.h").as_posix()] if source.stem.startswith("search_") else [],
+        depends=[(CORE / "lanes.h").as_posix()],
         include_dirs=[CORE.as_posix(), np.get_include()],
         define_macros=[("NPY_NO_DEPRECATED_API", "NPY_2_0_API_VERSION")],
         extra_compile_args=FLAGS + VARIANTS.get(source.stem, []) + SANITIZE,

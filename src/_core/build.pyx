@@ -3,13 +3,15 @@
 from libc.math cimport log2
 from libc.stdint cimport int64_t
 from libc.stdlib cimport free, malloc
+from libc.string cimport memcpy
 
 from dacl._core.boxes cimport choose_origin, fill_leaf, fit_node, measure_ranges
-from dacl._core.layout cimport LANES, Leaf, size_of
+from dacl._core.lanes cimport prefetch
+from dacl._core.layout cimport LANES, Leaf, Store, row_at, size_of
 from dacl._core.nodes cimport (
     add_split, axis_above, claim_rows, free_node, gather_slots, new_leaf, new_node, set_child,
 )
-from dacl._core.splits cimport Split, split_cases
+from dacl._core.splits cimport Split, draw_sample, split_cases
 
 
 cdef extern from "Python.h":
@@ -17,6 +19,8 @@ cdef extern from "Python.h":
 
 cdef enum:
     FAN_OUT = 11  # sizes that grow by this factor a level leave nodes nearly full
+    NODE_SAMPLE = 2048
+    DEALT_FROM = 16384
     CELLS_BETWEEN_SIGNALS = 4000000
 
 cdef struct Build:
@@ -26,6 +30,7 @@ cdef struct Build:
     int even_depth  # from this depth on, skew has cost enough and splits take the median
     bint interruptible
     int64_t cells
+    int* sample
 
 
 cdef bint interrupted(Build* build, int count) noexcept nogil:
@@ -38,45 +43,112 @@ cdef bint interrupted(Build* build, int count) noexcept nogil:
         return PyErr_CheckSignals() != 0
 
 
-cdef Node* build_node(Build* build, int* slots, int count, int depth, int last_axis) noexcept nogil:
-    cdef Index* index = build.index
-    cdef Node* node = new_node(index)
-    cdef int starts[16]
-    cdef int depths[16]
+cdef inline void fetch_row(const Store* store, int slot) noexcept nogil:
+    prefetch(row_at(store, slot))
+    prefetch(row_at(store, slot) + store.width)
+
+
+cdef struct Parts:
+    # Where each child's cases start among its parent's, and its depth in binary splits.
+    int starts[16]
+    int depths[16]
+
+
+cdef void split_node(
+    Build* build, Node* node, Parts* parts, int* slots, int count, double largest, int last_axis
+) noexcept nogil:
+    """Split the largest child in turn, until none exceeds `largest` or the node is full."""
     cdef int lane, other, size
-    cdef int64_t largest_child = build.tree.leaf_size
     cdef Split split
-    cdef void* child
-    if node == NULL:
-        return NULL
-    while largest_child * FAN_OUT < count:
-        largest_child *= FAN_OUT
-    node.count, node.sizes[0], starts[0], depths[0] = 1, count, 0, depth
+    node.count, node.sizes[0], parts.starts[0] = 1, count, 0
     while node.count < LANES:
         lane = 0
         for other in range(node.count):
             lane = other if node.sizes[other] > node.sizes[lane] else lane
         size = node.sizes[lane]
-        if size <= largest_child:
-            break
+        if size <= largest:
+            return
         split = split_cases(
-            index, build.tree, slots + starts[lane], size,
+            build.index, build.tree, slots + parts.starts[lane], size,
             axis_above(node, lane) if node.count > 1 else last_axis,
-            depths[lane] >= build.even_depth, build.scratch,
+            parts.depths[lane] >= build.even_depth, build.scratch,
         )
         other = add_split(node, lane, split.axis, split.value)
         node.sizes[lane], node.sizes[other] = split.left, size - split.left
-        starts[other] = starts[lane] + split.left
-        depths[lane] = depths[other] = depths[lane] + 1
+        parts.starts[other] = parts.starts[lane] + split.left
+        parts.depths[lane] = parts.depths[other] = parts.depths[lane] + 1
+
+
+cdef void deal(Build* build, Node* node, Parts* parts, int* slots, int count, int turns) noexcept nogil:
+    """Sort cases to a node's children, reading each row once. `turns` is its depth in splits."""
+    # Steps 0 to 14 are the splits. Step 16 + lane is a child and leads to itself, so that every
+    # case takes as many steps and no branch is mispredicted.
+    cdef unsigned char following[32][2]
+    cdef int axes[32]
+    cdef double values[32]
+    cdef int ends[16]
+    cdef int* dealt = <int*>build.scratch
+    cdef unsigned char* lanes = <unsigned char*>(dealt + count)
+    cdef int i, side, step, lane, _turn
+    cdef const double* row
+    for step in range(32):
+        axes[step] = node.splits.axes[step] if step < node.count - 1 else 0
+        values[step] = node.splits.values[step] if step < node.count - 1 else 0
+        for side in range(2):
+            i = node.splits.sides[step][side] if step < node.count - 1 else step
+            following[step][side] = i if i >= 0 else LANES + ~i
+    for lane in range(LANES):
+        node.sizes[lane] = 0
+    for i in range(count):
+        fetch_row(&build.index.store, slots[min(i + 48, count - 1)])
+        row, step = row_at(&build.index.store, slots[i]), node.splits.top
+        for _turn in range(turns):
+            step = following[step][not row[axes[step]] <= values[step]]
+        lanes[i] = step - LANES
+    for i in range(count):
+        node.sizes[lanes[i]] += 1
+    for lane in range(node.count):
+        parts.starts[lane] = ends[lane] = ends[lane - 1] + node.sizes[lane - 1] if lane else 0
+    for i in range(count):
+        dealt[ends[lanes[i]]] = slots[i]
+        ends[lanes[i]] += 1
+    memcpy(slots, dealt, count * sizeof(int))
+
+
+cdef Node* build_node(Build* build, int* slots, int count, int depth, int last_axis) noexcept nogil:
+    cdef Index* index = build.index
+    cdef Node* node = new_node(index)
+    cdef Parts parts
+    cdef int lane, i, size, deepest = depth
+    cdef double largest = build.tree.leaf_size
+    cdef void* child
+    if node == NULL:
+        return NULL
+    while largest * FAN_OUT < count:
+        largest *= FAN_OUT
+    parts.depths[0] = depth
+    if count < DEALT_FROM or build.tree.cycle:
+        split_node(build, node, &parts, slots, count, largest, last_axis)
+    else:
+        # These rows do not fit in the cache, so a sample chooses all the node's splits.
+        draw_sample(slots, count, build.sample, NODE_SAMPLE)
+        largest *= <double>NODE_SAMPLE / count
+        split_node(build, node, &parts, build.sample, NODE_SAMPLE, largest, last_axis)
+        for lane in range(node.count):
+            deepest = max(deepest, parts.depths[lane])
+        deal(build, node, &parts, slots, count, deepest - depth)
     for lane in range(node.count):
         size = node.sizes[lane]
         if size <= build.tree.leaf_size:
             child = NULL if interrupted(build, size) else new_leaf(index, size)
             if child != NULL:
-                fill_leaf(index, node, lane, <Leaf*>child, slots + starts[lane], size)
+                fill_leaf(index, node, lane, <Leaf*>child, slots + parts.starts[lane], size)
         else:
+            if size < DEALT_FROM <= count:
+                for i in range(size):
+                    fetch_row(&index.store, slots[parts.starts[lane] + i])
             child = build_node(
-                build, slots + starts[lane], size, depths[lane], axis_above(node, lane)
+                build, slots + parts.starts[lane], size, parts.depths[lane], axis_above(node, lane)
             )
             if child != NULL:
                 set_child(node, lane, child, False)
@@ -94,7 +166,8 @@ cdef Node* build_tree(
     """Build over these cases, off to the side. After NULL, their rows must be claimed again."""
     cdef double* scratch = <double*>malloc((<size_t>count + 1) * sizeof(double))
     cdef int even_depth = <int>(3 * log2(1.0 + count // tree.leaf_size)) + (48 if tree.cycle else 8)
-    cdef Build build = Build(index, tree, scratch, even_depth, interruptible, 0)
+    cdef int sample[NODE_SAMPLE]
+    cdef Build build = Build(index, tree, scratch, even_depth, interruptible, 0, &sample[0])
     cdef Node* node = build_node(&build, slots, count, 0, -1) if scratch != NULL else NULL
     free(scratch)
     return node

@@ -46,6 +46,7 @@ cdef struct Store:
     char** pages
     int page_count
     int page_room
+    int slab_pages  # the first pages may be one allocation, which huge pages can back
     Py_ssize_t stride
     int width
     int notes

@@ -7,6 +7,7 @@ cdef struct Split:
     int left  # how many cases went left
 
 
+cdef void draw_sample(const int* slots, int count, int* picked, int size) noexcept nogil
 cdef Split split_cases(
     const Index* index, const Tree* tree, int* slots, int count, int last_axis, bint even,
     double* scratch,

@@ -8,7 +8,7 @@ from libc.stdint cimport int64_t
 from libc.stdlib cimport qsort
 from libc.string cimport memcpy
 
-from dacl._core.layout cimport MEDIAN, NIAR, NUMBERS, SplitRule, row_at
+from dacl._core.layout cimport MEDIAN, NIAR, NUMBERS, SplitRule, Store, row_at
 
 
 cdef enum:
@@ -22,13 +22,21 @@ cdef struct Sample:
     int present
 
 
+cdef void draw_sample(const int* slots, int count, int* picked, int size) noexcept nogil:
+    """One case from each of `size` equal stretches, at an offset that defeats periodic tables."""
+    cdef int64_t i, step = count // size
+    for i in range(size):
+        picked[i] = slots[i * count // size + ((i * 2654435761LL & 0xFFFF) * step >> 16)]
+
+
 cdef void read_column(const Index* index, Sample* sample, int column) noexcept nogil:
     cdef int i, present = 0
     cdef double x
     for i in range(sample.count):
         x = row_at(&index.store, sample.slots[i])[column]
-        sample.values[present] = x
-        present += x == x
+        if x == x:
+            sample.values[present] = x
+            present += 1
     sample.present = present
 
 
@@ -122,15 +130,17 @@ cdef Split choose_split(
 cdef int partition(
     const Index* index, int* slots, int count, Split split, int* spare
 ) noexcept nogil:
-    # Stable, so that rows are always read in memory order, and free of branches.
+    # Stable and free of branches. Reading the rows in a pass of their own lets misses overlap.
+    cdef unsigned char* goes_left = <unsigned char*>(spare + count)
+    cdef Store store = index.store
     cdef int i, slot, left = 0
-    cdef bint goes_left
+    for i in range(count):
+        goes_left[i] = row_at(&store, slots[i])[split.axis] <= split.value
     for i in range(count):
         slot = slots[i]
-        goes_left = row_at(&index.store, slot)[split.axis] <= split.value
         slots[left] = slot
         spare[i - left] = slot
-        left += goes_left
+        left += goes_left[i]
     memcpy(slots + left, spare, (count - left) * sizeof(int))
     return left
 
@@ -145,14 +155,12 @@ cdef Split split_cases(
     """
     cdef SplitRule rule = MEDIAN if even else tree.rule
     cdef int picked[SAMPLE]
-    cdef Sample few = Sample(&picked[0], SAMPLE, scratch, 0)
+    # Near the leaves, where splits are many, half the sample serves as well.
+    cdef Sample few = Sample(&picked[0], SAMPLE if count > 8 * SAMPLE else SAMPLE // 2, scratch, 0)
     cdef Sample every = Sample(slots, count, scratch, 0)
     cdef Split split = Split(-1, 0, 0)
-    cdef int i, step = count // SAMPLE
     if count > SAMPLE and not tree.cycle:
-        for i in range(SAMPLE):
-            # The scrambled offset keeps a periodic table from showing only one of its phases.
-            picked[i] = slots[<int64_t>i * count // SAMPLE + (i * 2654435761U >> 8) % step]
+        draw_sample(slots, count, picked, few.count)
         split = choose_split(index, &few, rule, False, last_axis)
     if split.axis < 0:
         split = choose_split(index, &every, rule, tree.cycle, last_axis)

@@ -8,8 +8,20 @@ from dacl._core.layout cimport (
 )
 
 
+cdef extern from *:
+    """
+    #ifdef __linux__
+    #include <sys/mman.h>
+    #define prefer_huge_pages(p, n) madvise((void *)((size_t)(p) & ~(size_t)4095), n, MADV_HUGEPAGE)
+    #else
+    #define prefer_huge_pages(p, n)
+    #endif
+    """
+    void prefer_huge_pages(void* memory, size_t size) nogil
+
 cdef enum:
     MAX_CASES = 1000000000
+    SLAB_BYTES = 4194304
     COMPACTION_STEPS = 16
 
 
@@ -20,24 +32,43 @@ cdef void open_store(Store* store, int width, int notes, bint forms) noexcept no
     store.stride = 8 * (width + 2 + notes + ((width + 7) // 8 if forms else 0))
 
 
+cdef void cut_slab(Store* store, char* slab, int pages) noexcept nogil:
+    cdef int page
+    store.slab_pages = store.page_count = pages
+    for page in range(pages):
+        store.pages[page] = slab + page * (PAGE_ROWS * store.stride)
+
+
+cdef bint add_pages(Store* store, int wanted) noexcept nogil:
+    cdef size_t page_bytes = PAGE_ROWS * store.stride
+    cdef void* memory
+    if wanted > store.page_room:
+        memory = realloc(store.pages, 2 * wanted * sizeof(char*))
+        if memory == NULL:
+            return False
+        store.pages, store.page_room = <char**>memory, 2 * wanted
+    if store.page_count == 0 and wanted > 1 and wanted * page_bytes >= SLAB_BYTES:
+        memory = malloc(wanted * page_bytes)
+        if memory == NULL:
+            return False
+        prefer_huge_pages(memory, wanted * page_bytes)
+        cut_slab(store, <char*>memory, wanted)
+    while store.page_count < wanted:
+        store.pages[store.page_count] = <char*>malloc(page_bytes)
+        if store.pages[store.page_count] == NULL:
+            return False
+        store.page_count += 1
+    return True
+
+
 cdef int append_rows(Store* store, Py_ssize_t count) except -1:
     """Add rows with the next ids and return the first slot. They hold no case until linked."""
     cdef int first = store.end, slot
-    cdef void* memory
     if count > MAX_CASES - first:
         raise ValueError(f"a library holds at most {MAX_CASES:,} cases")
-    while <Py_ssize_t>store.page_count << PAGE_SHIFT < first + count:
-        if store.page_count == store.page_room:
-            memory = realloc(store.pages, (2 * store.page_room + 4) * sizeof(char*))
-            if memory != NULL:
-                store.pages = <char**>memory
-                store.page_room = 2 * store.page_room + 4
-        memory = malloc(PAGE_ROWS * store.stride) if store.page_count < store.page_room else NULL
-        if memory == NULL:
-            truncate(store, first)
-            raise MemoryError(f"no memory for {count:,} more cases")
-        store.pages[store.page_count] = <char*>memory
-        store.page_count += 1
+    if not add_pages(store, (first + count + PAGE_ROWS - 1) >> PAGE_SHIFT):
+        truncate(store, first)
+        raise MemoryError(f"no memory for {count:,} more cases")
     store.end += count
     for slot in range(first, store.end):
         memset(row_at(store, slot), 0, store.stride)
@@ -46,10 +77,19 @@ cdef int append_rows(Store* store, Py_ssize_t count) except -1:
 
 
 cdef void truncate(Store* store, int end) noexcept nogil:
+    cdef int needed = (end + PAGE_ROWS - 1) >> PAGE_SHIFT
+    cdef void* slab
     store.end = end
-    while store.page_count > (end + PAGE_ROWS - 1) >> PAGE_SHIFT:
+    while store.page_count > max(needed, store.slab_pages):
         store.page_count -= 1
         free(store.pages[store.page_count])
+    if needed == 0 and store.slab_pages:
+        free(store.pages[0])
+        cut_slab(store, NULL, 0)
+    elif needed < store.slab_pages:
+        slab = realloc(store.pages[0], needed * (PAGE_ROWS * store.stride))
+        if slab != NULL:
+            cut_slab(store, <char*>slab, needed)
 
 
 cdef int find_slot(const Store* store, int64_t case_id) noexcept nogil:
