@@ -65,3 +65,18 @@ def test_rich_mixtures(make, seed):
     rng = np.random.default_rng(seed)
     names = [*rng.choice(list(RICH), 1 + seed % 3, replace=False), *rng.choice(list(PLAIN), 1)]
     run(make, list(map(str, names)), seed, 5)
+
+
+def test_a_batch_that_the_tree_cannot_prune(make):
+    rng = np.random.default_rng(0)
+    values = np.where(rng.random((30, 3000)) < 0.1, np.nan, rng.random((30, 3000)))
+    columns = {f"x{i}": column for i, column in enumerate(values)}
+    library = make(columns | {"label": rng.choice(list("abc"), 3000)}, target="label")
+    queries, where = rng.random((80, 30)), {"label": ["a", "c"], "x0": (0.1, None)}
+    distances, ids = library.retrieve_many(queries, 4, where=where)
+    for row, query in enumerate(queries):
+        alone = library.retrieve(query, 4, where=where)
+        assert (alone.distances.tolist(), alone.ids.tolist()) == (
+            distances[row].tolist(),
+            ids[row].tolist(),
+        )

@@ -78,3 +78,14 @@ def test_searches_equal_a_scan(name, seed):
         points, ids = points[~gone], ids[~gone]
         assert len(tree) == len(ids)
     assert not tree.query(points[:200], 1, "descent")[0].any()
+
+
+@pytest.mark.parametrize("k", [1, 10, 300])
+@pytest.mark.parametrize("name", ["uniform", "grid", "offset"])
+def test_large_batches_that_the_tree_cannot_prune(name, k):
+    rng = np.random.default_rng(k)
+    points, queries = DISTRIBUTIONS[name](rng, 20_000, 24), DISTRIBUTIONS[name](rng, 300, 24)
+    distances, ids = dacl.KDTree(points).query(queries, k, workers=2)
+    for row in range(0, 300, 13):
+        expected = nearest(point_distances(points, queries[row], "euclidean"), k)
+        assert (distances[row].tolist(), ids[row].tolist()) == tuple(e.tolist() for e in expected)

@@ -7,7 +7,6 @@ from dacl._core.search cimport Search, Searcher
 cdef class Batch:
     cdef Engine engine
     cdef Searcher question
-    cdef Searcher template
     cdef Py_ssize_t size
     cdef int[::1] order
     cdef bint ordered
@@ -19,7 +18,6 @@ cdef class Batch:
     cdef double[:, ::1] distances
     cdef int64_t[:, ::1] ids
     cdef list ragged
-    cdef readonly int64_t cases_visited
 
     cdef int prepare(self, Engine engine, Searcher question, Py_ssize_t size) except -1
     cdef int order_by_leaf(self, const double[:, ::1] rows) except -1

@@ -2,14 +2,15 @@
 
 cimport numpy as cnp
 from cpython.exc cimport PyErr_CheckSignals
+from libc.math cimport log2
 
 import threading
 
 import numpy as np
 
-from dacl._core.layout cimport Node, id_at, is_leaf
+from dacl._core.layout cimport DESCENT, PER_TREE, PME, Node, id_at, is_leaf
 from dacl._core.lock cimport Hold
-from dacl._core.search cimport run_search
+from dacl._core.search cimport PACKET, run_together
 
 from dacl._core.options import thread_count
 
@@ -25,7 +26,9 @@ cdef extern from *:
 
 cdef enum:
     CELLS_BETWEEN_SIGNALS = 200000000  # some tens of milliseconds
-    CACHED_CELLS = 65536  # a forest this small stays in cache whatever the order of queries
+    CACHED_CELLS = 131072  # a forest this small stays in cache whatever the order of queries
+    TRIAL = 4  # queries answered alone, to see how much the tree prunes
+    NEAREST_CACHE_CELLS = 12288
     MOST_QUERIES = 2000000000
 
 
@@ -37,6 +40,19 @@ cdef tuple hit_arrays(const Search* search):
         (<double*>cnp.PyArray_DATA(distances))[i] = search.hits[i].distance
         (<int64_t*>cnp.PyArray_DATA(ids))[i] = id_at(&search.index.store, search.hits[i].slot)
     return distances, ids
+
+
+cdef bint prunes_little(const Search* search, int64_t cases) noexcept nogil:
+    """Whether the trial's queries each read more than stays in cache, and mostly the same cases."""
+    cdef int group
+    if search.probe or search.strategy == PME or search.strategy == DESCENT:
+        return False
+    for group in range(search.index.tree_count if search.strategy == PER_TREE else 0):
+        if search.index.trees[group].strategy == PME or search.index.trees[group].strategy == DESCENT:
+            return False
+    if cases * search.term_count < TRIAL * NEAREST_CACHE_CELLS or search.tied:
+        return False
+    return 4 * cases > <int64_t>TRIAL * search.index.store.live
 
 
 cdef class Batch:
@@ -55,10 +71,12 @@ cdef class Batch:
         cdef Py_ssize_t cells = self.question.search.index.store.live * rows.shape[1], i
         if self.size < 256 or cells < CACHED_CELLS or shelf.count != 1:
             return 0
+        # Each turn costs a branch, so take no more than bring a part of the tree into the cache.
+        cdef int turns = min(16, <int>log2(min(cells / 4096.0, self.size / 8.0)))
         cdef unsigned short[::1] paths = np.empty(self.size, np.uint16)
         with nogil:
             for i in range(self.size):
-                paths[i] = path_of(<Node*>shelf.children[0], &rows[i, 0], rows.shape[1])
+                paths[i] = path_of(<Node*>shelf.children[0], &rows[i, 0], rows.shape[1], turns)
         self.order = np.argsort(paths, kind="stable").astype(np.intc)
         self.ordered = True
         return 0
@@ -81,39 +99,45 @@ cdef class Batch:
         return 0
 
     cdef int work(self, Searcher searcher) except -1:
-        cdef Search* search = &searcher.search
-        cdef Py_ssize_t start, i, row
-        cdef int64_t cells = 0, cases = 0
+        cdef Search* searches[PACKET]
+        cdef list packet = [searcher]
+        cdef Py_ssize_t start = 0, end = 0, i, count, together = 1
+        cdef int64_t cells = 0, cases = 0, answered = 0
+        searches[0] = &searcher.search
         with nogil:
-            while not claim(&self.stop, 0):
-                start = claim(&self.claimed, self.chunk)
-                if start >= self.size:
-                    break
-                for i in range(start, min(start + self.chunk, self.size)):
-                    row = self.order[i] if self.ordered else i
-                    self.pose(search, row)
-                    run_search(search)
-                    if search.failed:
+            while True:
+                if start == end:
+                    start = claim(&self.claimed, self.chunk)
+                    end = min(start + self.chunk, self.size)
+                    if start >= end or claim(&self.stop, 0):
+                        return 0
+                count = min(together, end - start)
+                for i in range(count):
+                    self.pose(searches[i], self.order[start + i] if self.ordered else start + i)
+                run_together(searches, count)
+                for i in range(count):
+                    if searches[i].failed:
                         raise MemoryError("no memory for the matches")
-                    self.record(search, row)
-                    cases += search.cases
-                    cells += (search.cases + 64 * search.count) * (search.term_count + 8)
-                    if cells > CELLS_BETWEEN_SIGNALS:
-                        cells = 0
-                        with gil:
-                            PyErr_CheckSignals()
-                            if claim(&self.stop, 0):
-                                return 0
-        self.cases_visited += cases
-        return 0
+                    cases += searches[i].cases
+                    cells += (searches[i].cases + 64 * searches[i].count) * (searcher.width + 8)
+                    self.record(searches[i], self.order[start + i] if self.ordered else start + i)
+                start, answered = start + count, answered + count
+                if together == 1 and answered == TRIAL and prunes_little(searches[0], cases):
+                    with gil:
+                        for together in range(2, PACKET + 1):
+                            packet.append(searcher.twin())
+                            searches[together - 1] = &(<Searcher>packet[together - 1]).search
+                if cells > CELLS_BETWEEN_SIGNALS:
+                    cells = 0
+                    with gil:
+                        PyErr_CheckSignals()
+                    if claim(&self.stop, 0):
+                        return 0
 
-    def _help(self, list errors):
-        cdef Searcher searcher
+    def _help(self, Searcher searcher not None, list errors):
         cdef Hold hold
         self.engine.lock.lend(&hold)
         try:
-            searcher = Searcher(self.question.width)
-            searcher.copy_question(self.template)
             self.work(searcher)
         except BaseException as error:
             claim(&self.stop, 1)
@@ -125,13 +149,11 @@ cdef class Batch:
         """Answer every query. The caller holds the lock, for the helping threads too."""
         cdef int count = 1 if type(workers) is int and workers == 1 else thread_count(workers)
         cdef list helpers = [], errors = []
-        self.chunk = max(1, min(256, self.size // (8 * count)))
-        if count > 1:
-            self.template = Searcher(self.question.width)
-            self.template.copy_question(self.question)
+        self.chunk = max(1, min(256, self.size // count))
         try:
             for _ in range(min(count, self.size) - 1):
-                helpers.append(threading.Thread(target=self._help, args=(errors,)))
+                arguments = self.question.twin(), errors
+                helpers.append(threading.Thread(target=self._help, args=arguments))
                 helpers[len(helpers) - 1].start()
             self.work(self.question)
         except BaseException:
@@ -165,12 +187,14 @@ cdef class Batch:
         return distances, ids
 
 
-cdef unsigned short path_of(const Node* node, const double* row, int width) noexcept nogil:
-    """The first sixteen turns on the way to a row's leaf, as bits."""
+cdef unsigned short path_of(
+    const Node* node, const double* row, int width, int most
+) noexcept nogil:
+    """The first turns on the way to a row's leaf, as bits."""
     cdef int reference = node.splits.top, turns = 0, axis
     cdef unsigned path = 0
     cdef bint right
-    while turns < 16 and not node.shelf:
+    while turns < most and not node.shelf:
         if reference >= 0:
             axis = node.splits.axes[reference]
             right = axis < width and row[axis] > node.splits.values[reference]
@@ -181,4 +205,4 @@ cdef unsigned short path_of(const Node* node, const double* row, int width) noex
         else:
             node = <Node*>node.children[~reference]
             reference = node.splits.top
-    return path << (16 - turns)
+    return path << (most - turns)

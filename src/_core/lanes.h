@@ -159,3 +159,18 @@ OP int lanes_pack(unsigned mask, const float *a, const int *b, float *to_a, int 
     return n;
 #endif
 }
+
+/* For sixteen (key, tie) pairs from `start` on, count those among the first n that sort earlier.
+   Keys are not negative, so their bits order as integers. */
+OP void lanes_count_before(const double *keys, const long long *ties, int n, int start, long long *ranks) {
+    unsigned long long key[16], tie[16], count[16] = {0}, other;
+    memcpy(key, keys + start, sizeof key);
+    memcpy(tie, ties + start, sizeof tie);
+    for (int j = 0; j < n; j++) {
+        memcpy(&other, keys + j, sizeof other);
+        /* Sign bits in place of comparisons, which SSE2 lacks at this width. */
+#pragma GCC unroll 1
+        for (int i = 0; i < 16; i++) count[i] += (other - key[i] - ((ties[j] - tie[i]) >> 63)) >> 63;
+    }
+    memcpy(ranks, count, sizeof count);
+}

@@ -23,3 +23,6 @@ cdef extern from "lanes.h" nogil:
     int first_lane(unsigned mask)
     int count_lanes(unsigned mask)
     void prefetch(const void* address)
+    void count_before "lanes_count_before"(
+        const double* keys, const long long* ties, int count, int start, long long* ranks
+    )

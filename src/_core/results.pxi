@@ -10,8 +10,8 @@ from libc.math cimport INFINITY
 from libc.stdlib cimport realloc
 
 from dacl._core.lanes cimport (
-    at_most, count_lanes, first_lane, lanes, least, load, pack, pick, prefetch, shift_in, splat,
-    store, sub, vmax, vmin,
+    at_most, count_before, count_lanes, first_lane, lanes, least, load, pack, pick, prefetch,
+    shift_in, splat, store, sub, vmax, vmin,
 )
 from dacl._core.layout cimport LANES, MAX_LEAF, Node, bits_of, high_of, id_at, low_of, row_at
 from dacl._core.search cimport MOST_RANKED, Hit, Search, distance_to
@@ -131,16 +131,18 @@ cdef inline float kth_lane(lanes values, int k) noexcept nogil:
 cdef inline void rank_pending(Search* search, int first) noexcept nogil:
     """Insert the newest pending cases into the sorted lanes, without a branch."""
     cdef lanes best, before, upper, lowest = splat(-INFINITY)
+    cdef float widening = search.slack + search.slack
     cdef int i, j
     if search.k <= LANES:
         best = load(search.best)
         for i in range(first, search.pending):
-            upper = splat(search.pending_bounds[i] + 2 * search.slack)
+            upper = splat(search.pending_bounds[i] + widening)
+            prefetch(row_at(&search.index.store, search.pending_slots[i]))
             best = vmin(best, vmax(shift_in(lowest, best), upper))
         store(search.best, best)
         return
     for i in range(first, search.pending):
-        before, upper = lowest, splat(search.pending_bounds[i] + 2 * search.slack)
+        before, upper = lowest, splat(search.pending_bounds[i] + widening)
         for j in range(0, search.k, 16):
             best = load(search.best + j)
             store(search.best + j, vmin(best, vmax(shift_in(before, best), upper)))
@@ -188,6 +190,8 @@ cdef inline void offer_leaf(
     if search.k > 1 or search.filter_count:
         rank_pending(search, first)
         shrink_ball(search, search.best[search.k - 1])
+    else:
+        prefetch(row_at(&search.index.store, search.pending_slots[count - 1]) if count else NULL)
     if search.tied or search.pending > 2 * search.k + MANY_TIES:
         trim_pending(search)
         if search.tied or search.pending > search.k + MANY_TIES // 2:
@@ -247,24 +251,20 @@ cdef bint cannot_win(Search* search, const Node* node, int lane) noexcept nogil:
 
 
 cdef inline void sort_by_counting(Search* search) noexcept nogil:
-    """Place each of a few cases by how many beat it, which vectorises and never mispredicts."""
-    cdef double distances[256 + 64]
-    cdef long long slots[256 + 64]
-    cdef Py_ssize_t i, j, rank, count = search.pending, padded = (count + 7) & ~7
+    """Place each of a few cases by how many beat it, which never mispredicts."""
+    cdef double distances[256 + 16]
+    cdef long long slots[256 + 16]
+    cdef long long ranks[16]
+    cdef Py_ssize_t i, start, within = 0, count = search.pending
     for i in range(count):
         slots[i] = search.pending_slots[i]
         distances[i] = distance_to(search, row_at(&search.index.store, search.pending_slots[i]))
-    for i in range(count, count + 8):
-        distances[i], slots[i] = INFINITY, 1 << 30
-    for i in range(count):
-        rank = 0
-        for j in range(padded):
-            rank += (distances[j] < distances[i]) | (
-                (distances[j] == distances[i]) & (slots[j] < slots[i])
-            )
-        search.hits[rank] = Hit(distances[i], slots[i])
-        search.count += distances[i] <= search.radius
-    search.count = min(search.count, search.k)
+        within += distances[i] <= search.radius
+    for start in range(0, count, 16):
+        count_before(distances, slots, count, start, ranks)
+        for i in range(start, min(start + 16, count)):
+            search.hits[ranks[i - start]] = Hit(distances[i], search.pending_slots[i])
+    search.count = min(within, search.k)
 
 
 cdef inline void finish_results(Search* search) noexcept nogil:

@@ -5,6 +5,7 @@ from dacl._core.terms cimport Filter, Term, local_distance, raw_distance, weigh,
 
 
 cdef enum:
+    PACKET = 32  # how many searches can sweep the tree together
     MOST_RANKED = 256  # up to this k, the best so far are kept in vector lanes
 
 cdef struct Hit:
@@ -45,12 +46,13 @@ cdef struct Search:
     bint approximate
     bint hungry
     double* corner
+    const Leaf* first_leaf  # visited ahead of a sweep
     int pending
     float best[256 + 16]
     float pending_bounds[1024]  # twice the largest ranked k, some ties, and a leaf
     int pending_slots[1024]
 
-ctypedef void (*Run)(Search* search) noexcept nogil
+ctypedef void (*Run)(Search** searches, int count) noexcept nogil
 
 
 cdef class Searcher:
@@ -58,10 +60,11 @@ cdef class Searcher:
     cdef int width
 
     cdef int limit(self, object k, object radius, object strategy, object probe) except -1
-    cdef int copy_question(self, Searcher other) except -1
+    cdef Searcher twin(self)
     cdef int run(self) except -1
 
 cdef void run_search(Search* search) noexcept nogil
+cdef void run_together(Search** searches, int count) noexcept nogil
 
 
 cdef inline double distance_to(const Search* search, const double* row) noexcept nogil:

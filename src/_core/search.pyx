@@ -39,7 +39,12 @@ cdef Run chosen = <Run><size_t>import_module(f"dacl._core.search_{VARIANT}").ent
 
 
 cdef void run_search(Search* search) noexcept nogil:
-    chosen(search)
+    chosen(&search, 1)
+
+
+cdef void run_together(Search** searches, int count) noexcept nogil:
+    """Exact searches that would each visit much of the forest, sharing every leaf's load."""
+    chosen(searches, count)
 
 
 cdef class Searcher:
@@ -79,17 +84,19 @@ cdef class Searcher:
             search.probe = min(positive_integer("probe", probe), search.index.tree_count)
         return 0
 
-    cdef int copy_question(self, Searcher other) except -1:
-        cdef Search own = self.search
-        memcpy(own.terms, other.search.terms, other.search.term_count * sizeof(Term))
-        memcpy(own.filters, other.search.filters, other.search.filter_count * sizeof(Filter))
-        self.search = other.search
-        self.search.terms, self.search.filters = own.terms, own.filters
-        self.search.corner, self.search.hits, self.search.room = own.corner, own.hits, own.room
-        return 0
+    cdef Searcher twin(self):
+        """A searcher with the same question, valid for as long as this one's is."""
+        cdef Searcher twin = Searcher(self.width)
+        cdef Search own = twin.search
+        memcpy(own.terms, self.search.terms, self.search.term_count * sizeof(Term))
+        memcpy(own.filters, self.search.filters, self.search.filter_count * sizeof(Filter))
+        twin.search = self.search
+        twin.search.terms, twin.search.filters = own.terms, own.filters
+        twin.search.corner, twin.search.hits, twin.search.room = own.corner, own.hits, own.room
+        return twin
 
     cdef int run(self) except -1:
-        chosen(&self.search)
+        run_search(&self.search)
         if self.search.failed:
             raise MemoryError("no memory for the matches")
         return 0

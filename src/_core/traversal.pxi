@@ -1,15 +1,15 @@
 # The searches: hyperball, PME, descent and scan. Compiled once for each instruction set.
 
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, NAN
 
 from dacl._core.lanes cimport (
-    LANES_NAME, at_most, first_lane, lanes, least, load, pick, splat, store, vmin,
+    LANES_NAME, at_most, first_lane, lanes, least, load, pick, splat, store, sub, vmax, vmin,
 )
 from dacl._core.layout cimport (
     EXACT, LANES, PER_TREE, PME, SCAN, Leaf, Node, Strategy, Tree, cell_at, is_leaf,
     lanes_under, low_of, slot_at,
 )
-from dacl._core.search cimport Hit, Search, distance_to
+from dacl._core.search cimport PACKET, Hit, Search, distance_to
 
 include "kernels.pxi"
 include "results.pxi"
@@ -84,8 +84,11 @@ cdef void hyperball(Search* search, const Node* node) noexcept nogil:
         waiting &= at_most(bounds, splat(search.ball + slack))
         if not waiting:
             return
-        bound = least(pick(waiting, bounds, splat(INFINITY)))
-        nearest = waiting & at_most(bounds, splat(bound))
+        # Most often a box holds the query, which spares the search for the least bound.
+        bound, nearest = 0, waiting & at_most(bounds, splat(0))
+        if not nearest:
+            bound = least(pick(waiting, bounds, splat(INFINITY)))
+            nearest = waiting & at_most(bounds, splat(bound))
         lane = earliest_lane(search, node, nearest) if search.tied else first_lane(nearest)
         waiting ^= 1U << lane
         if search.tied and search.settled_ball <= (
@@ -187,28 +190,89 @@ cdef void probe_trees(Search* search) noexcept nogil:
             root = root.next_retired
 
 
-cdef void run(Search* search) noexcept nogil:
-    search.count = search.nodes = search.cases = 0
+cdef void sweep(Search** searches, unsigned active, const Node* node) noexcept nogil:
+    """Take each child in turn to all the searches whose balls overlap it."""
+    cdef float bounds[PACKET][16]
+    cdef Search* search
+    cdef unsigned waiting = active, overlapping
+    cdef int i, lane
+    while waiting:
+        i, waiting = first_lane(waiting), waiting & (waiting - 1)
+        search = searches[i]
+        store(bounds[i], child_bounds(search, node))
+        store(bounds[i], pick(
+            filter_boxes(search, node),
+            vmax(sub(load(bounds[i]), splat(search.slack)), splat(0)),
+            splat(NAN),
+        ))
+        search.nodes += 1
+    for lane in range(node.count):
+        waiting, overlapping = active, 0
+        while waiting:
+            i, waiting = first_lane(waiting), waiting & (waiting - 1)
+            if not bounds[i][lane] <= searches[i].ball:
+                continue
+            if not is_leaf(node, lane):
+                overlapping |= 1U << i
+            elif node.children[lane] != <void*>searches[i].first_leaf:
+                visit_leaf(searches[i], node, lane)
+        if overlapping:
+            sweep(searches, overlapping, <const Node*>node.children[lane])
+
+
+cdef void visit_nearest_leaf(Search* search, const Node* node) noexcept nogil:
+    cdef lanes bounds
+    cdef unsigned children
+    cdef int lane
+    while True:
+        bounds, children = child_bounds(search, node), (1U << node.count) - 1
+        children &= at_most(bounds, splat(least(pick(children, bounds, splat(INFINITY)))))
+        lane = first_lane(children) if children else 0
+        if is_leaf(node, lane):
+            search.first_leaf = <const Leaf*>node.children[lane]
+            visit_leaf(search, node, lane)
+            return
+        node = <const Node*>node.children[lane]
+
+
+cdef inline void begin(Search* search) noexcept nogil:
+    search.count = search.nodes = search.cases = search.traced = 0
     search.failed = search.hungry = search.approximate = False
-    if search.k == 0:
-        return
     if search.term_count == 0:
         search.weight = 1  # a stored case that is all blank is at distance 0 from the earliest
     prepare_terms(search)
     aim(search, NULL)
-    while True:
-        search.traced = 0
-        clear_results(search)
+    clear_results(search)
+
+
+cdef inline void run_alone(Search* search, const Node* top) noexcept nogil:
+    while search.k:
         if search.probe:
             probe_trees(search)
         else:
-            visit_tree(search, <const Node*>search.index.apex.children[0])
+            visit_tree(search, top)
         finish_results(search)
         if not search.approximate or search.hungry:
             return
         if search.count == search.k or search.radius < INFINITY:
             return
+        begin(search)
         search.hungry = True  # PME or descent met too few cases: go on to further leaves
+
+
+cdef void run(Search** searches, int count) noexcept nogil:
+    cdef const Node* top = <const Node*>searches[0].index.apex.children[0]
+    cdef int i
+    for i in range(count):
+        begin(searches[i])
+    if count == 1:
+        run_alone(searches[0], top)
+        return
+    for i in range(count):
+        visit_nearest_leaf(searches[i], top)
+    sweep(searches, 0xFFFFFFFFU >> (PACKET - count), top)
+    for i in range(count):
+        finish_results(searches[i])
 
 
 def entry_point():
