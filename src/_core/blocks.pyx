@@ -100,10 +100,10 @@ def pack(Engine engine not None, list ids not None):
     cdef const double* row
     for case_id in ids:
         slots[count] = find_slot(store, case_id)
-        if slots[count] < 0:
-            gone.append(case_id)
-        else:
+        if slots[count] >= 0:
             count += 1
+        elif case_id < store.next_id:  # a change that failed has not used up its ids
+            gone.append(case_id)
     cdef Header header = Header(
         store.next_id, count, len(gone), store.width, store.notes, isinstance(engine, Retrieval)
     )

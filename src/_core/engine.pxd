@@ -14,6 +14,7 @@ cdef class Engine:
     cdef Searcher searcher(self)
     cdef Searcher new_searcher(self)
     cdef void put_back(self, Searcher searcher) noexcept
+    cdef int check_not_open(self) except -1
     cdef int begin_change(self) except -1
     cdef int end_change(self) except -1
     cdef int slot_of(self, object case_id) except -1

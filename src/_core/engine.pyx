@@ -75,10 +75,13 @@ cdef class Engine:
         finally:
             self.end_change()
 
-    def _close_journal(self):
+    def _close_journal(self, library):
         self.lock.write()
         try:
-            self._journal.close()
+            if self.lock.depth > 1:
+                raise RuntimeError("a library cannot be closed in the middle of a change to it")
+            self.lock.frozen = True
+            self._journal.close(library)
         finally:
             self.lock.done_writing()
 
@@ -94,20 +97,28 @@ cdef class Engine:
     def _describe_tree(self, int group):
         return self._reading(lambda: describe_tree(self.forest, group))
 
+    cdef int check_not_open(self) except -1:
+        if self._journal is not None:
+            raise RuntimeError("a library from dacl.open cannot be initialised again")
+        return 0
+
     cdef int begin_change(self) except -1:
         self.lock.write()
         if self._journal is not None and self.lock.depth == 1:
+            self.lock.frozen = True
             try:
                 self._journal.begin()
             except BaseException:
                 self.lock.done_writing()
                 raise
+            self.lock.frozen = False
         return 0
 
     cdef int end_change(self) except -1:
         self.lock.sealed = False
         try:
             if self._journal is not None and self.lock.depth == 1:
+                self.lock.frozen = True
                 self._journal.commit()
         finally:
             self.lock.done_writing()

@@ -33,6 +33,8 @@ cdef class Library(Retrieval):
     cdef int discard(self, int slot) except -1
     cdef int drop_row(self, const double* row) except -1
     cdef list encode_table(self, Store* store, Py_ssize_t size, dict columns)
+    cdef int enrol(self, int first, list kept) except -1
+    cdef int withdraw(self, int first, list kept) except -1
     cdef int index_table(self, int first, list kept, object groups) except -1
     cdef list keep_each(self, Py_ssize_t size, dict columns)
     cdef int touch(self, int64_t case_id) except -1

@@ -1,5 +1,6 @@
 """The verbs that change a library. Each checks everything first, so an error changes nothing."""
 
+cimport cython
 from cpython.exc cimport PyErr_CheckSignals
 from libc.math cimport NAN
 from libc.stdlib cimport free
@@ -12,6 +13,10 @@ from dacl._core.column cimport Column
 from dacl._core.layout cimport code_of, forms_of, id_at, notes_of, row_at
 from dacl._core.schema cimport at_row
 from dacl._core.store cimport append_rows, open_store, truncate
+
+
+cdef enum:
+    SPARE_GROUPS = 1000000  # how far a saved group's number may exceed the number of cases
 
 
 cdef class Library(Retrieval):
@@ -48,6 +53,7 @@ cdef class Library(Retrieval):
         cdef Schema schema = Schema(columns)
         cdef Forest forest = Forest(schema.width, False, notes)
         forest.configure(-1, settings)
+        self.check_not_open()
         self.begin_change()
         try:
             self.keys = {}
@@ -82,7 +88,11 @@ cdef class Library(Retrieval):
             forest = Forest(schema.width, False, self.forest.index.store.notes)
             schema.describe(&forest.index)
             forest.copy_from(self.forest)
-        self.restore((schema, forest))
+        try:
+            self.restore((schema, forest))
+        except BaseException:
+            self.restore(before)
+            raise
         return before
 
     cdef tuple widen_for(self, dict case):
@@ -90,7 +100,8 @@ cdef class Library(Retrieval):
 
     cdef int restore(self, tuple before) except -1:
         if before is not None:
-            self._schema, self.forest = before
+            with cython.critical_section(self):  # `_schema` is also read without the lock
+                self._schema, self.forest = before
             self._reconfigured()
             self.reshaped()
         return 0
@@ -140,10 +151,9 @@ cdef class Library(Retrieval):
         cdef list kept = []
         cdef dict given
         cdef bytearray memory
-        cdef int64_t next_id
         self.begin_change()
+        cdef int64_t changes = changes_to(self.forest)
         try:
-            next_id = self.forest.index.store.next_id
             self.lock.sealed = True
             given = case if type(case) is dict else self._schema.as_dict(case)
             if not given:
@@ -156,7 +166,7 @@ cdef class Library(Retrieval):
                 memory, kept = self.blank_row(), []
             return self.keep(<double*><char*>memory, kept)
         except BaseException:
-            if self.forest.index.store.next_id == next_id:
+            if changes_to(self.forest) == changes:
                 self.restore(before)
             raise
         finally:
@@ -222,12 +232,37 @@ cdef class Library(Retrieval):
             raise
         return kept
 
+    cdef int enrol(self, int first, list kept) except -1:
+        """Note the originals and keys of rows that are about to be indexed."""
+        cdef Store* store = &self.forest.index.store
+        cdef int slot
+        for number, column, value in kept:
+            (<Column>column).originals[id_at(store, first + <int>number)] = value
+        for slot in range(first, first if self._schema.key is None else store.end):
+            self.keys[self.id_of(slot)] = id_at(store, slot)
+        return 0
+
+    cdef int withdraw(self, int first, list kept) except -1:
+        """Undo `enrol`, however far it came. Keys come only after all the originals."""
+        cdef Store* store = &self.forest.index.store
+        cdef int slot
+        for slot in range(first, first if self._schema.key is None else store.end):
+            try:
+                del self.keys[self.id_of(slot)]
+            except KeyError:
+                break
+        for number, column, _ in kept:
+            (<Column>column).originals.pop(id_at(store, first + <int>number), None)
+        return 0
+
     cdef int index_table(self, int first, list kept, object groups) except -1:
         cdef Store* store = &self.forest.index.store
         cdef const int[::1] numbers
         cdef int slot
         cdef bint grouped
         try:
+            # All that needs much memory comes before the step that cannot be undone.
+            self.enrol(first, kept)
             if groups is None:
                 groups = self.groups_for(first)
             grouped = groups is not None and store.end > first
@@ -237,13 +272,10 @@ cdef class Library(Retrieval):
                     raise ValueError("there must be one group for each case")
             self.forest.add_many(first, &numbers[0] if grouped else NULL)
         except BaseException:
+            self.withdraw(first, kept)
             abandon(self._schema, store, first)
             raise
-        for number, column, value in kept:
-            (<Column>column).originals[id_at(store, first + <int>number)] = value
         for slot in range(first, store.end):
-            if self._schema.key is not None:
-                self.keys[self.id_of(slot)] = id_at(store, slot)
             self.entered(row_at(store, slot), numbers[slot - first] if grouped else 0)
         return 0
 
@@ -272,7 +304,7 @@ cdef class Library(Retrieval):
 
     def _retain_many(self, Py_ssize_t size, dict columns, hints):
         """The caller holds the lock. Returns the arrival ids, or a list of ids and None."""
-        cdef int64_t next_id = self.forest.index.store.next_id
+        cdef int64_t next_id = self.forest.index.store.next_id, changes = changes_to(self.forest)
         cdef tuple before = None
         cdef int first
         self.lock.sealed = True
@@ -282,27 +314,30 @@ cdef class Library(Retrieval):
                 before = self.widen(wider)
             if self.one_by_one:
                 return self.keep_each(size, columns)
-            first = self.forest.index.store.end
+            first, ids = self.forest.index.store.end, np.arange(next_id, next_id + size)
+            if self._journal is not None:
+                self._journal.touched(range(next_id, next_id + size))
             self.index_table(first, self.encode_table(&self.forest.index.store, size, columns), None)
         except BaseException:
-            if self.forest.index.store.next_id == next_id:
+            if changes_to(self.forest) == changes:
                 self.restore(before)
             raise
         finally:
             self.lock.sealed = False
-        if self._journal is not None:
-            self._journal.touched(range(next_id, next_id + size))
-        ids = self._user_ids(np.arange(next_id, next_id + size))
+        ids = self._user_ids(ids)
         self.settle()
         return ids
 
-    def _load(self, dict columns, ids, groups, const double[:, :] notes, int64_t next_id):
+    def _load(self, dict columns not None, ids, groups, const double[:, :] notes not None, int64_t next_id):
         """Take in saved cases as they were, past every policy. The caller holds the lock."""
         cdef Store* store = &self.forest.index.store
         cdef int first = store.end
         cdef Py_ssize_t row, note
         if notes.shape[0] != len(ids) or notes.shape[1] != store.notes:
             raise ValueError("the notes do not fit the cases")
+        groups = np.ascontiguousarray(groups, np.intc)
+        if groups.max(initial=0) > len(ids) + SPARE_GROUPS:
+            raise ValueError(f"there cannot be a sub-library {groups.max():,}")
         kept = self.encode_table(store, len(ids), columns)
         try:
             self.forest.assign_ids(first, ids)
@@ -312,7 +347,7 @@ cdef class Library(Retrieval):
         for row in range(notes.shape[0]):
             for note in range(store.notes):
                 notes_of(store, row_at(store, first + row))[note] = notes[row, note]
-        self.index_table(first, kept, np.ascontiguousarray(groups, np.intc))
+        self.index_table(first, kept, groups)
         store.next_id = max(store.next_id, next_id)
 
     def revise(self, case_id, changes):
@@ -405,6 +440,7 @@ cdef class Library(Retrieval):
         """Remove the case with an id, or with each id of a list, set or array."""
         self.begin_change()
         try:
+            self.lock.sealed = True
             if type(ids) is int or not isinstance(ids, (list, set, frozenset, range, np.ndarray)):
                 if type(ids) is tuple and self._schema.key is None:
                     ids = list(ids)
@@ -414,9 +450,15 @@ cdef class Library(Retrieval):
             if ids is not None:
                 for case_id in self.distinct_ids(ids):
                     self.discard(self.slot_of(case_id))
+            self.lock.sealed = False
             self.settle()
         finally:
             self.end_change()
+
+
+cdef inline int64_t changes_to(Forest forest) noexcept:
+    """A count that rises with each case that comes or goes."""
+    return 2 * forest.index.store.next_id - forest.index.store.live
 
 
 cdef int check_storable(object journal, const Store* store, int first, Column column) except -1:

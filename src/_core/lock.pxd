@@ -9,7 +9,8 @@ cdef class Lock:
     cdef unsigned readers_in, readers_out, writers_in, writers_out
     cdef size_t writer
     cdef int depth
-    cdef bint sealed
+    cdef bint sealed  # the writer itself may neither read nor write
+    cdef bint frozen  # the writer itself may only read
     cdef object __weakref__
 
     cdef int read(self, Hold* hold) except -1
@@ -17,4 +18,5 @@ cdef class Lock:
     cdef void lend(self, Hold* hold) noexcept nogil
     cdef int write(self) except -1
     cdef void done_writing(self) noexcept nogil
+    cdef bint try_read(self) noexcept nogil
     cdef bint held_for_reading(self) noexcept nogil

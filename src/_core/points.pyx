@@ -5,6 +5,8 @@ from libc.math cimport isfinite
 from libc.stdint cimport int64_t
 from libc.string cimport memcpy
 
+import operator
+
 import numpy as np
 
 from dacl._core.batch cimport Batch, hit_arrays
@@ -14,6 +16,8 @@ from dacl._core.layout cimport Store, row_at
 from dacl._core.lock cimport Hold
 from dacl._core.search cimport Search, Searcher
 from dacl._core.store cimport append_rows, truncate
+
+from dacl._core.options import METRICS, choice
 
 cnp.import_array()
 
@@ -28,6 +32,8 @@ cdef cnp.ndarray as_points(object points, int width):
     ):
         points = convert(points)
     array = <cnp.ndarray>points
+    if width == 0:
+        raise ValueError("this KDTree was never initialised")
     cdef int dimensions = cnp.PyArray_NDIM(array)
     if not 1 <= dimensions <= 2:
         raise ValueError(f"points must be a 1-D or 2-D array, not of shape {points.shape}")
@@ -59,6 +65,27 @@ cdef int check_finite(const double* point, int width, Py_ssize_t row) except -1:
     return 0
 
 
+cdef int append(Forest forest, cnp.ndarray array, object ids) except -1:
+    cdef Store* store = &forest.index.store
+    cdef const double* data = <const double*>cnp.PyArray_DATA(array)
+    cdef Py_ssize_t count = array.shape[0] if cnp.PyArray_NDIM(array) == 2 else 1, row
+    cdef int first = append_rows(store, count)
+    try:
+        for row in range(count):
+            memcpy(row_at(store, first + row), data + row * store.width, store.width * 8)
+            check_finite(row_at(store, first + row), store.width, row)
+        if ids is not None:
+            forest.assign_ids(first, ids)
+        if count == 1:
+            forest.add(first, 0)
+        else:
+            forest.add_many(first, NULL)
+    except BaseException:
+        truncate(store, first)
+        raise
+    return 0
+
+
 cdef inline void pose_point(Search* search, const double* point) noexcept nogil:
     cdef int column
     for column in range(search.term_count):
@@ -73,17 +100,20 @@ cdef class PointBatch(Batch):
 
 
 cdef class Points(Engine):
-    def _start(self, points, dict settings, ids=None, int64_t next_id=0):
+    def _start(self, points, metric, dict settings not None, ids=None, int64_t next_id=0):
+        choice("metric", metric, METRICS)
         cdef cnp.ndarray array = as_points(points, -1)
         if array.ndim != 2 or array.shape[1] == 0:
             raise ValueError(f"points must have a shape (n, columns), not {np.shape(array)}")
         cdef Forest forest = Forest(array.shape[1], True)
         forest.configure(-1, settings)
+        append(forest, array, ids)
+        forest.index.store.next_id = max(next_id, forest.index.store.next_id)
+        self.check_not_open()
         self.begin_change()
         try:
+            self._set_metric(metric)
             self.forest = forest
-            self.append(array, ids)
-            forest.index.store.next_id = max(next_id, forest.index.store.next_id)
         finally:
             self.end_change()
 
@@ -99,7 +129,7 @@ cdef class Points(Engine):
     @property
     def width(self):
         """The number of coordinates of each point."""
-        return self.forest.index.width
+        return self._reading(lambda: self.forest.index.width)
 
     def query(self, points, k=1, search=None, workers=1):
         """The distances and ids of the k nearest points, nearest first, ties to the earlier."""
@@ -158,47 +188,28 @@ cdef class Points(Engine):
         cdef int64_t first
         self.begin_change()
         try:
+            self.lock.sealed = True
             array = as_points(points, self.forest.index.width)
-            first = self.forest.index.store.next_id
-            self.append(array, None)
+            ids = first = self.forest.index.store.next_id
+            if cnp.PyArray_NDIM(array) == 2:
+                ids = cnp.PyArray_Arange(first, first + array.shape[0], 1, cnp.NPY_INT64)
             if self._journal is not None:
-                self._journal.touched(range(first, self.forest.index.store.next_id))
-            if cnp.PyArray_NDIM(array) == 1:
-                return first
-            return cnp.PyArray_Arange(first, first + array.shape[0], 1, cnp.NPY_INT64)
+                self._journal.touched([ids] if type(ids) is int else ids.tolist())
+            append(self.forest, array, None)
+            return ids
         finally:
             self.end_change()
-
-    cdef int append(self, cnp.ndarray array, object ids) except -1:
-        cdef Store* store = &self.forest.index.store
-        cdef const double* data = <const double*>cnp.PyArray_DATA(array)
-        cdef Py_ssize_t count = array.shape[0] if cnp.PyArray_NDIM(array) == 2 else 1, row
-        cdef int first = append_rows(store, count)
-        self.lock.sealed = True
-        try:
-            for row in range(count):
-                memcpy(row_at(store, first + row), data + row * store.width, store.width * 8)
-                check_finite(row_at(store, first + row), store.width, row)
-            if ids is not None:
-                self.forest.assign_ids(first, ids)
-            if count == 1:
-                self.forest.add(first, 0)
-            else:
-                self.forest.add_many(first, NULL)
-        except BaseException:
-            truncate(store, first)
-            raise
-        return 0
 
     def remove(self, ids):
         """Remove the points with one id or many. If an id is unknown, none is removed."""
         self.begin_change()
         try:
+            self.lock.sealed = True
             listed = self.distinct_ids([ids] if type(ids) is int else np.ravel(ids))
+            if self._journal is not None:
+                self._journal.touched(map(operator.index, listed))
             for case_id in listed:
                 self.forest.remove(self.slot_of(case_id))
-            if self._journal is not None:
-                self._journal.touched(listed)
         finally:
             self.end_change()
 

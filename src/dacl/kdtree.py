@@ -23,8 +23,7 @@ class KDTree(Points, Stored):
         axis: str = "spread",
         leaf_size: int = 128,
     ) -> None:
-        self._set_metric(metric)
-        self._start(points, {"split": split, "axis": axis, "leaf_size": leaf_size})
+        self._start(points, metric, {"split": split, "axis": axis, "leaf_size": leaf_size})
 
     def tree_statistics(self) -> TreeStatistics:
         return TreeStatistics(**self._tree_statistics(-1))
@@ -46,5 +45,5 @@ class KDTree(Points, Stored):
 
     def _restore(self, state: State) -> None:
         settings, cases = state["settings"], state["cases"]
-        self._set_metric(settings["metric"])
-        self._start(cases["points"], settings["index"], cases["ids"], cases["next_id"])
+        metric, index = settings["metric"], settings["index"]
+        self._start(cases["points"], metric, index, cases["ids"], cases["next_id"])

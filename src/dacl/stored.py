@@ -1,14 +1,14 @@
 """What every class that can be saved has in common: one state behind files, pickles and copies.
 
-A class with cases has the state {"settings": _settings(), "cases": ...}, and nothing beside them:
-a file holds the settings as they are and the cases as blocks. Any other class is saved whole.
+The state is {"settings": _settings(), "cases": ...}, with "fixed": _fixed() if the class has
+such. A file takes the cases straight from the engine that holds them, as blocks.
 
-An object from `dacl.open` has a `_journal`; on any other it is None. The engine calls its
-`begin()` and `commit()` around each outermost change. In between, the class tells it:
+In a library from `dacl.open` that engine has a `_journal`, and calls its `begin()` and `commit()`
+around each outermost change. In between, the journal is told:
 
     check(value, place)   before anything changes: raises if a file cannot hold a user's value
     touched(ids)          the cases with these arrival ids came, changed, moved or went
-    reconfigured()        the settings changed; without cases, that is the whole state
+    reconfigured()        the settings changed
 
 What it is not told is written at the next fold and at `close`. So after a kill the cases are
 current but the settings may be older, and `_restore` must bring the two together.
@@ -27,13 +27,23 @@ R = TypeVar("R")
 
 class Stored:
     if TYPE_CHECKING:
-        _journal: Any
 
         def _reading(
             self, function: Callable[P, R], /, *arguments: P.args, **options: P.kwargs
         ) -> R: ...
 
-        def _close_journal(self) -> None: ...
+    @property
+    def _holder(self) -> Any:
+        """The engine that holds the cases, the lock and the journal."""
+        return self
+
+    def _settings(self) -> State:
+        """The state that may change, apart from the cases."""
+        raise NotImplementedError
+
+    def _fixed(self) -> State | None:
+        """The state that never changes, and may be too large to write with the settings."""
+        return None
 
     def _state(self) -> State:
         """Everything needed to go on exactly as before. The caller holds the lock."""
@@ -60,8 +70,8 @@ class Stored:
 
     def close(self) -> None:
         """Finish with the file of `dacl.open`. Queries still work afterwards; changes do not."""
-        if self._journal is not None:
-            self._close_journal()
+        if self._holder._journal is not None:
+            self._holder._close_journal(self)
 
     def __enter__(self) -> Self:
         return self

@@ -19,6 +19,7 @@ class Points(Engine):
     def _start(
         self,
         points: ArrayLike,
+        metric: str,
         settings: dict[str, Any],
         ids: ArrayLike | None = None,
         next_id: int = 0,

@@ -23,7 +23,7 @@ SCHEMA = [
     for table in TABLES
 ]
 PUT = {table: f"INSERT OR REPLACE INTO {table} VALUES (?, ?, ?)" for table in TABLES}
-MANIFEST, SETTINGS = 0, 1  # the rows of `head`
+MANIFEST, SETTINGS, FIXED = range(3)  # the rows of `head`
 
 
 class Manifest(NamedTuple):
@@ -37,6 +37,7 @@ class Manifest(NamedTuple):
 class Contents(NamedTuple):
     manifest: Manifest
     settings: bytes
+    fixed: bytes
     blocks: list[bytes]
     entries: list[bytes]
 
@@ -109,9 +110,11 @@ def read(path: str) -> Contents:
             connection.execute("BEGIN")
             check_kind(connection, path)
             manifest = manifest_of(connection)
+            settings, fixed = rows(connection, "head", SETTINGS, FIXED + 1)
             return Contents(
                 manifest,
-                rows(connection, "head", SETTINGS, SETTINGS + 1)[0],
+                settings,
+                fixed,
                 rows(connection, "blocks", manifest.first_block, manifest.end_block),
                 rows(connection, "journal", manifest.first_entry, None),
             )

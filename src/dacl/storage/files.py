@@ -4,7 +4,7 @@ import errno
 import os
 import sqlite3
 import stat
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from contextlib import closing, suppress
 from enum import Enum
 from typing import Any, TypeAlias
@@ -102,7 +102,6 @@ def retire_log(path: str) -> None:
 def load(
     path: AnyPath,
     *,
-    attributes: Mapping[Any, Any] | None = None,
     enums: Iterable[type[Enum]] = (),
     cls: type[Stored] | None = None,
     **own: Any,
@@ -114,7 +113,7 @@ def load(
     is your subclass to build.
     """
     path = located(path)
-    supplied = SettingsDecoder(attributes, enums, own)
+    supplied = SettingsDecoder(enums, own)
     return snapshots.rebuild(path, database.read(path), cls, supplied)
 
 
@@ -123,7 +122,6 @@ def open(
     *,
     create: Callable[[], Stored] | None = None,
     sync: bool = False,
-    attributes: Mapping[Any, Any] | None = None,
     enums: Iterable[type[Enum]] = (),
     cls: type[Stored] | None = None,
     **own: Any,
@@ -134,7 +132,7 @@ def open(
     the file does not exist. End with `close`, or use `with`. The other arguments are `load`'s.
     """
     path = located(path)
-    supplied = SettingsDecoder(attributes, enums, own)
+    supplied = SettingsDecoder(enums, own)
     if create is None:
         os.stat(path)
     claim = Claim(path, lasting=True)

@@ -12,6 +12,7 @@ from typing import Any
 from dacl._core import blocks
 from dacl.storage import snapshots
 from dacl.storage.database import SETTINGS, Manifest, manifest_of, put, put_manifest, transaction
+from dacl.storage.settings import encode_settings
 
 HEADER_BYTES = 32
 SWEPT_ROWS = 512
@@ -23,7 +24,7 @@ class Fold:
 
     def __init__(self, connection: sqlite3.Connection, library: Any, entry: int) -> None:
         self.old_end, self.entry = manifest_of(connection).end_block, entry
-        self.cursor, self.end = 0, blocks.extent(library)[1]
+        self.cursor, self.end = 0, blocks.extent(library._holder)[1]
         self.replaced = False
 
     def step(self, connection: sqlite3.Connection, library: Any) -> bool:
@@ -32,16 +33,17 @@ class Fold:
             return sweep(connection, "blocks", self.old_end) or sweep(
                 connection, "journal", self.entry
             )
-        ids = blocks.ids_from(library, self.cursor, snapshots.block_rows(library))
+        holder = library._holder
+        ids = blocks.ids_from(holder, self.cursor, snapshots.block_rows(holder))
         done = not ids or ids[-1] + 1 >= self.end
         with transaction(connection):
             first, end, entry = manifest_of(connection)
-            put(connection, "blocks", end, snapshots.block_of(library, ids))
+            put(connection, "blocks", end, snapshots.block_of(holder, ids))
             while first < self.old_end and ids and last_id(connection, first) <= ids[-1]:
                 first += 1
             connection.execute("DELETE FROM blocks WHERE number < ?", (first,))
             if done:
-                put(connection, "head", SETTINGS, snapshots.settings_of(library))
+                put(connection, "head", SETTINGS, encode_settings(library))
                 first, entry = self.old_end, self.entry
             put_manifest(connection, Manifest(first, end + 1, entry))
         self.cursor, self.replaced = self.end if done else ids[-1] + 1, done

@@ -13,7 +13,8 @@ from dacl.storage import database, snapshots
 from dacl.storage.claims import Claim
 from dacl.storage.database import SETTINGS, Contents, put, system_error, transaction
 from dacl.storage.folding import Fold
-from dacl.storage.settings import SettingsEncoder
+from dacl.storage.settings import SettingsEncoder, encode_settings
+from dacl.stored import Stored
 
 # Replaying an entry costs about as much as loading this many cases, beside the cases in it.
 ENTRY_COST = 16
@@ -43,7 +44,7 @@ class Journal:
             self.connect()
         except sqlite3.Error as error:
             raise system_error(error, self.path) from error
-        library._journal = self
+        library._holder._journal = self
         journals.add(self)
 
     def connect(self) -> sqlite3.Connection:
@@ -65,6 +66,8 @@ class Journal:
                 connection.close()
                 raise
             self.connection = connection
+        elif self.connection.in_transaction:
+            self.connection.rollback()  # left by Ctrl-C
         return self.connection
 
     def disconnect(self) -> None:
@@ -103,22 +106,20 @@ class Journal:
             ) from error
 
     def flush(self) -> None:
-        connection, library = self.connection or self.connect(), self.library()
-        ids, count = self.ids, 1
-        if connection.in_transaction:
-            connection.rollback()  # left by Ctrl-C
+        library: Any = self.library()
+        connection, holder, ids, count = self.connect(), library._holder, self.ids, 1
         if len(ids) > 1:
             ids = sorted(set(ids))
         if len(ids) <= 16 and not self.stale:
-            put(connection, "journal", self.entry, snapshots.block_of(library, ids))
+            put(connection, "journal", self.entry, snapshots.block_of(holder, ids))
         else:
-            rows = snapshots.block_rows(library) if ids else 1
+            rows = snapshots.block_rows(holder) if ids else 1
             count = -(-len(ids) // rows)
             with transaction(connection):
                 if self.stale:
-                    put(connection, "head", SETTINGS, snapshots.settings_of(library))
+                    put(connection, "head", SETTINGS, encode_settings(library))
                 for part in range(count):
-                    block = snapshots.block_of(library, ids[part * rows : (part + 1) * rows])
+                    block = snapshots.block_of(holder, ids[part * rows : (part + 1) * rows])
                     put(connection, "journal", self.entry + part, block)
             self.stale.clear()
         self.entry += count
@@ -128,8 +129,6 @@ class Journal:
 
     def fold_a_little(self) -> None:
         library: Any = self.library()
-        if self.connect().in_transaction:
-            self.connect().rollback()
         if self.folding is None:
             if self.debt < len(library):
                 return
@@ -139,18 +138,17 @@ class Journal:
                 self.folding = None
                 return
 
-    def close(self) -> None:
+    def close(self, library: Stored) -> None:
         """The caller holds the lock. Everything is written afresh, for not all state is noted."""
         if self.refusal is not None:
             return
         try:
             self.refusal = f"the library of {self.path!r} is closed"
             connection = self.connect()
-            connection.rollback()
             if self.ids or self.stale:
                 self.flush()  # a small write may fit where the whole does not
             with transaction(connection):
-                snapshots.write(connection, self.library())
+                snapshots.write(connection, library)
             # At rest the file stands alone. If a reader is in the way, it is as good as it is.
             connection.execute("PRAGMA busy_timeout = 200")
             with suppress(sqlite3.OperationalError):

@@ -1,6 +1,6 @@
 """A library's class and settings as bytes and back. What is the user's own is asked for again."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import fields, is_dataclass, replace
 from enum import Enum
 from importlib import import_module
@@ -18,6 +18,7 @@ from dacl.stored import State, Stored
 CLASSES = ("KDTree", "CaseLibrary", "MCL", "DACL", "PreferenceLibrary")
 # A file can ask for the dataclasses that these modules export, and for no others.
 HOMES = ("attributes", "policies", "preferences")
+ATTRIBUTE_KEYWORDS = {"attributes", "problem_attributes"}
 
 
 def is_ours(kind: type) -> bool:
@@ -34,6 +35,9 @@ class OwnObject(TypeError):
 
 
 class SettingsEncoder(Encoder):
+    def __init__(self, keyword: str = "attributes") -> None:
+        self.keyword = keyword
+
     def pair(self, key: Any, value: Any, depth: int) -> list[Any]:
         if key == "columns" and type(value) is list:
             return [key, [self.column(entry, depth) for entry in value]]
@@ -50,7 +54,7 @@ class SettingsEncoder(Encoder):
         *described, attribute = entry
         listed = Encoder().each(described, depth)
         if type(attribute) is Custom or not is_ours(type(attribute)):
-            own = self.each([described[0], attribute.weight], depth)
+            own = self.each([self.keyword, described[0], attribute.weight], depth)
             return {"tuple": [*listed, {"own_attribute": own}]}
         try:
             return {"tuple": [*listed, self.encode(attribute, depth)]}
@@ -60,7 +64,7 @@ class SettingsEncoder(Encoder):
     def other(self, value: Any, depth: int) -> Any:
         kind = type(value)
         if kind is Cells:
-            return {"cells": self.each(value, depth)}
+            return {"cells": Encoder().each(value, depth)}
         if is_dataclass(kind) and is_ours(kind):
             return self.instance(value, depth)
         # Data that a file cannot hold is refused. Behaviour is the user's to supply again.
@@ -79,66 +83,74 @@ class SettingsEncoder(Encoder):
         return {"instance": [home, kind.__name__, given]}
 
 
-def encode_settings(library: Stored, settings: State) -> bytes:
-    name = next(
-        kind.__name__
-        for kind in type(library).__mro__
-        if is_ours(kind) and kind.__name__ in CLASSES
-    )
-    return as_bytes([name, SettingsEncoder().encode(settings)])
+def class_name(library: Stored) -> str:
+    """The name of dacl's own class, which the library's may extend."""
+    names = (kind.__name__ for kind in type(library).__mro__ if is_ours(kind))
+    return next(name for name in names if name in CLASSES)
+
+
+def encode_settings(library: Stored) -> bytes:
+    name = class_name(library)
+    keyword = "problem_attributes" if name == "PreferenceLibrary" else "attributes"
+    return as_bytes([name, SettingsEncoder(keyword).encode(library._settings())])
+
+
+def encode_fixed(library: Stored) -> bytes:
+    return as_bytes(SettingsEncoder().encode(library._fixed()))
 
 
 class SettingsDecoder(Decoder):
     """Holds what the user passed to `load`, and checks it against what the file asks for."""
 
-    def __init__(
-        self,
-        attributes: Mapping[Any, Any] | None,
-        enums: Iterable[type[Enum]],
-        own: Mapping[str, Any],
-    ) -> None:
+    def __init__(self, enums: Iterable[type[Enum]], own: Mapping[str, Any]) -> None:
         super().__init__(enums)
-        self.attributes = {name: as_attribute(name, it) for name, it in (attributes or {}).items()}
-        self.own = own
-        self.asked: dict[str, str] = {}
-        self.asked_attributes: list[Any] = []
+        self.own = {keyword: given for keyword, given in own.items() if given is not None}
+        for keyword in self.own.keys() & ATTRIBUTE_KEYWORDS:
+            self.own[keyword] = {n: as_attribute(n, it) for n, it in dict(own[keyword]).items()}
+        self.missing: list[str] = []
+        self.asked: dict[str, list[Any]] = {}  # by keyword, with the columns of attributes
         self.readers |= {
             "cells": lambda parts: Cells(*parts),
             "instance": lambda parts: instance_from(*parts),
             "own": lambda parts: self.own_object(*parts),
             "own_attribute": lambda parts: self.own_attribute(*parts),
         }
+        # A callback may be given up on purpose, by passing None.
+        self.declined = own.keys() - self.own.keys()
 
-    def own_object(self, name: str, was: str) -> Any:
-        self.asked[name] = was
-        return self.own.get(name)
+    def own_object(self, keyword: str, was: str) -> Any:
+        self.asked[keyword] = []
+        if keyword not in self.own and keyword not in self.declined:
+            self.missing.append(f"{keyword}=... (it was {was!r})")
+        return self.own.get(keyword)
 
-    def own_attribute(self, name: Any, weight: float) -> Attribute | None:
-        self.asked_attributes.append(name)
-        return replace(self.attributes[name], weight=weight) if name in self.attributes else None
+    def own_attribute(self, keyword: str, name: Any, weight: float) -> Any:
+        self.asked.setdefault(keyword, []).append(name)
+        if name in self.own.get(keyword, ()):
+            return replace(self.own[keyword][name], weight=weight)
+        self.missing.append(f"{keyword}={{{name!r}: ...}}")
+        return None
 
-    def settings(self, data: bytes) -> tuple[type[Stored], State]:
-        name, settings = self.decode(data)
+    def state(self, settings: bytes, fixed: bytes) -> tuple[type[Stored], State]:
+        name, decoded = self.decode(settings)
         if name not in CLASSES:
             raise ValueError(f"it names the unknown class {name!r}")
-        self.check_supplies()
-        return getattr(dacl, name), settings
+        state = {"settings": decoded, "fixed": self.decode(fixed)}
+        if self.missing:
+            listed = " and ".join(dict.fromkeys(self.missing))
+            raise NotSupplied(f"a file holds no code, so pass your own again: {listed}")
+        for keyword, given in self.own.items():
+            if keyword not in ATTRIBUTE_KEYWORDS:
+                check_asked(keyword, self.asked)
+            for column in given if keyword in ATTRIBUTE_KEYWORDS else ():
+                check_asked(column, self.asked.get(keyword, ()))
+        return getattr(dacl, name), state
 
-    def check_supplies(self) -> None:
-        columns = [f"{n!r}: ..." for n in self.asked_attributes if n not in self.attributes]
-        missing = [f"attributes={{{', '.join(columns)}}}"] if columns else []
-        missing += [
-            f"{n}=... (it was {was!r})" for n, was in self.asked.items() if n not in self.own
-        ]
-        if missing:
-            raise NotSupplied(
-                f"a file holds no code, so pass your own again: {' and '.join(missing)}"
-            )
-        for given, asked in ((self.own, self.asked), (self.attributes, self.asked_attributes)):
-            for name in given:
-                if name not in asked:
-                    advice = f"; {suggestion(name, asked)}" if asked else ""
-                    raise NotSupplied(f"the file needs nothing of your own for {name!r}{advice}")
+
+def check_asked(name: object, asked: Collection[Any]) -> None:
+    if name not in asked:
+        advice = f"; {suggestion(name, asked)}" if asked else ""
+        raise NotSupplied(f"the file needs nothing of your own for {name!r}{advice}")
 
 
 def instance_from(home: str, name: str, given: list[list[Any]]) -> Any:

@@ -4,44 +4,37 @@ import sqlite3
 import zoneinfo
 from typing import Any
 
+import numpy as np
+
 from dacl._core import blocks
-from dacl._core.library import Library
-from dacl._core.points import Points
-from dacl.storage.database import SETTINGS, TABLES, Contents, Manifest, put, put_manifest
+from dacl.storage import database
+from dacl.storage.database import FIXED, SETTINGS, Contents, Manifest, put
 from dacl.storage.errors import BadFile, NotSupplied
-from dacl.storage.settings import SettingsDecoder, encode_settings
+from dacl.storage.settings import SettingsDecoder, encode_fixed, encode_settings
 from dacl.storage.values import Decoder, Encoder, as_bytes
-from dacl.stored import Stored
+from dacl.stored import State, Stored
 
 BLOCK_CELLS = 32_768  # writing one block is the longest that folding holds up a change
 ENCODER = Encoder()
 
 
-def has_cases(library: object) -> bool:
-    return isinstance(library, Library | Points)
+def block_rows(holder: Any) -> int:
+    return max(16, BLOCK_CELLS // (blocks.extent(holder)[0] + 2))
 
 
-def block_rows(library: Any) -> int:
-    return max(16, BLOCK_CELLS // (blocks.extent(library)[0] + 2))
-
-
-def settings_of(library: Any) -> bytes:
-    return encode_settings(library, library._settings() if has_cases(library) else library._state())
-
-
-def block_of(library: Any, ids: list[int]) -> bytes:
-    data, objects = blocks.pack(library, ids)
+def block_of(holder: Any, ids: list[int]) -> bytes:
+    data, objects = blocks.pack(holder, ids)
     try:
         return data + as_bytes(ENCODER.each(objects, 0)) if objects else data
     except TypeError:
-        check_cases(library, ids)
+        check_cases(holder, ids)
         raise
 
 
-def check_cases(library: Any, ids: list[int]) -> None:
+def check_cases(holder: Any, ids: list[int]) -> None:
     """Say where the value is that a file cannot hold."""
-    for case_id in library._user_ids(ids):
-        for name, value in library[case_id].items():
+    for case_id in holder._user_ids(np.intersect1d(ids, holder._arrival_ids())).tolist():
+        for name, value in holder[case_id].items():
             check(value, f"case {case_id!r}, column {name!r}")
 
 
@@ -52,28 +45,27 @@ def check(value: object, place: str) -> None:
         raise TypeError(f"{place}: {error}") from None
 
 
-def write(connection: sqlite3.Connection, library: Any) -> None:
+def write(connection: sqlite3.Connection, library: Stored) -> None:
     """Replace all that the tables hold. The caller holds the lock and a transaction."""
-    for table in TABLES:
+    for table in database.TABLES:
         connection.execute(f"DELETE FROM {table}")
-    put(connection, "head", SETTINGS, settings_of(library))
-    count, cursor = 0, 0 if has_cases(library) else None
+    put(connection, "head", SETTINGS, encode_settings(library))
+    put(connection, "head", FIXED, encode_fixed(library))
+    holder, count, cursor = library._holder, 0, 0
     # Even an empty library has a block, which carries the next id.
-    while cursor is not None:
-        ids = blocks.ids_from(library, cursor, block_rows(library))
-        put(connection, "blocks", count, block_of(library, ids))
-        count, cursor = count + 1, ids[-1] + 1 if len(ids) == block_rows(library) else None
-    put_manifest(connection, Manifest(0, count, 0))
+    while (ids := blocks.ids_from(holder, cursor, block_rows(holder))) or not count:
+        put(connection, "blocks", count, block_of(holder, ids))
+        count, cursor = count + 1, ids[-1] + 1 if ids else 0
+    database.put_manifest(connection, Manifest(0, count, 0))
 
 
 def rebuild(path: str, contents: Contents, cls: type[Stored] | None, own: SettingsDecoder) -> Any:
     """The library that a file describes. Its blocks are given up on the way, to save memory."""
     try:
-        kind, state = own.settings(contents.settings)
+        kind, state = own.state(contents.settings, contents.fixed)
         if cls is not None and not (isinstance(cls, type) and issubclass(cls, kind)):
             raise NotSupplied(f"the file holds a {kind.__name__}, which {cls!r} does not extend")
-        if issubclass(kind, Library | Points):
-            state = {"settings": state, "cases": cases_of(contents, state, own)}
+        state["cases"] = cases_of(contents, state["settings"], Decoder(own.enums.values()))
         return (cls or kind)._from_state(state)
     except (NotSupplied, MemoryError, ImportError, zoneinfo.ZoneInfoNotFoundError):
         raise
@@ -82,11 +74,10 @@ def rebuild(path: str, contents: Contents, cls: type[Stored] | None, own: Settin
         raise BadFile(path, "damaged", f"{type(error).__name__}: {error}") from error
 
 
-def cases_of(contents: Contents, settings: Any, own: SettingsDecoder) -> dict[str, Any]:
+def cases_of(contents: Contents, settings: State, decoder: Decoder) -> State:
     names = [name for name, *_ in settings.get("columns", ())]
-    decode = Decoder(own.enums.values()).decode
-    width = settings.get("width", len(names))
-    cases = blocks.merge(contents.blocks + contents.entries, width, decode)
+    width = len(names) if "columns" in settings else settings["width"]
+    cases = blocks.merge(contents.blocks + contents.entries, width, decoder.decode)
     contents.blocks.clear()
     contents.entries.clear()
     if "columns" in cases:
