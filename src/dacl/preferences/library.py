@@ -4,7 +4,7 @@ import operator
 import secrets
 import zlib
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple, ParamSpec, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.random import Generator
@@ -14,7 +14,7 @@ from dacl._core.options import choice, positive_integer
 from dacl.learning.triplets import LEARNERS
 from dacl.library import ByName, CaseLibrary
 from dacl.preferences.box import Box
-from dacl.preferences.cases import INFORMATIVE, RESERVED, CaseBase, Outcome, empty_library
+from dacl.preferences.cases import INFORMATIVE, RESERVED, CaseBase, Outcome
 from dacl.preferences.catalogue import Catalogue
 from dacl.preferences.ensemble import IDEALS, Ensemble
 from dacl.preferences.episode import Episode
@@ -22,10 +22,8 @@ from dacl.preferences.maintenance import RULES, Removed, Thinning
 from dacl.preferences.searches import SEARCHES, Posterior, Search
 from dacl.preferences.similarity import LABELS, Similarity
 from dacl.preferences.space import Pairs, Point, Solution, Space
-from dacl.stored import State, Stored
+from dacl.preferences.state import StoredPreferences
 
-P = ParamSpec("P")
-R = TypeVar("R")
 SOLUTION_LEARNERS = ("marginal", "plug-in")
 # Each use of chance has its own stream, so the seed and the next id are all the random state.
 PRIOR, SEARCHING, LEARNING, THINNING = range(4)
@@ -39,7 +37,7 @@ class PreferenceCase(NamedTuple):
     preferences: list[tuple[Solution, Solution]]
 
 
-class PreferenceLibrary(Stored):
+class PreferenceLibrary(StoredPreferences):
     """Solves problems by asking which of two solutions is better, and needs fewer answers in time.
 
     Solutions are either numbers within `bounds`, or the rows of a `catalogue`, whose columns take
@@ -93,28 +91,6 @@ class PreferenceLibrary(Stored):
         self._seed = secrets.randbits(63) if seed is None else operator.index(seed)
         self._similarity = Similarity(problem_learner, labels, order)
         self._ensemble = Ensemble.prior(space, self._random(PRIOR))
-
-    @property
-    def _holder(self) -> CaseLibrary:
-        """The library that holds the cases. Its lock and its journal serve this one too."""
-        return self._base.problems
-
-    @property
-    def _journal(self) -> Any:
-        return self._holder._journal
-
-    @_journal.setter
-    def _journal(self, journal: Any) -> None:
-        self._holder._journal = journal
-
-    def _close_journal(self) -> None:
-        self._holder._close_journal()
-
-    def _reading(self, function: Callable[P, R], /, *arguments: P.args, **options: P.kwargs) -> R:
-        return self._holder._reading(function, *arguments, **options)
-
-    def _changing(self, function: Callable[P, R], /, *arguments: P.args, **options: P.kwargs) -> R:
-        return self._holder._changing(function, *arguments, **options)
 
     def _random(self, use: int, salt: int = 0) -> Generator:
         return np.random.default_rng([use, salt, self._holder._next_id, self._seed])
@@ -308,35 +284,3 @@ class PreferenceLibrary(Stored):
 
     def __repr__(self) -> str:
         return f"PreferenceLibrary({len(self):,} cases, {self._base.space})"
-
-    def _settings(self) -> State:
-        """All that may change, apart from the cases. Its size does not grow with their number."""
-        return self._holder._settings() | {
-            "search": self._search,
-            "solution_learner": self._solution_learner,
-            "seed": self._seed,
-            "similarity": self._similarity.state(),
-            "ensemble": self._ensemble._asdict(),
-        }
-
-    def _fixed(self) -> State:
-        """What never changes, and may be large."""
-        return self._base.space.state()
-
-    def _state(self) -> State:
-        cases = self._holder._cases()
-        return {"fixed": self._fixed(), "settings": self._settings(), "cases": cases}
-
-    def _restore(self, state: State) -> None:
-        saved, settings = state["fixed"], state["settings"]
-        space: Space
-        if "bounds" in saved:
-            space = Box({name: (low, high) for name, low, high in saved["bounds"]})
-        else:
-            space = Catalogue(CaseLibrary._from_state(saved["catalogue"]))
-        self._base = CaseBase(space, empty_library(settings))
-        self._search, self._solution_learner = settings["search"], settings["solution_learner"]
-        self._seed = settings["seed"]
-        self._similarity = Similarity.from_state(settings["similarity"])
-        self._ensemble = Ensemble(**settings["ensemble"])
-        self._changing(self._base.load, state["cases"])
