@@ -1,7 +1,7 @@
 """What a preference library consists of, and how that is locked, saved and restored."""
 
 from collections.abc import Callable
-from typing import Any, ParamSpec, TypeVar
+from typing import ParamSpec, TypeVar
 
 from dacl.library import CaseLibrary
 from dacl.preferences.box import Box
@@ -28,17 +28,6 @@ class StoredPreferences(Stored):
     def _holder(self) -> CaseLibrary:
         """The library that holds the cases. Its lock and its journal serve this one too."""
         return self._base.problems
-
-    @property
-    def _journal(self) -> Any:
-        return self._holder._journal
-
-    @_journal.setter
-    def _journal(self, journal: Any) -> None:
-        self._holder._journal = journal
-
-    def _close_journal(self) -> None:
-        self._holder._close_journal()
 
     def _reading(self, function: Callable[P, R], /, *arguments: P.args, **options: P.kwargs) -> R:
         return self._holder._reading(function, *arguments, **options)
