@@ -15,6 +15,7 @@ cdef class Forest:
     cdef int move(self, int slot, int group, const double* values) except -1
     cdef void remove(self, int slot) noexcept nogil
     cdef int merge(self, int source, int target) except -1
+    cdef int reindex(self, int group, bint at_once) except -1
     cdef int copy_from(self, Forest other) except -1
     cdef int build_groups(self, int first, const int* groups) except -1
     cdef object slots_of(self, int group)

@@ -12,7 +12,7 @@ import numpy as np
 
 from dacl._core.balance cimport renew
 from dacl._core.boxes cimport fit_node, fit_upwards, measure_ranges
-from dacl._core.build cimport build_tree
+from dacl._core.build cimport build_tree, rebuild
 from dacl._core.layout cimport (
     MAX_LEAF, PAGE_ROWS, Content, Node, SplitRule, Strategy, forms_of, id_at, leaf_cell, notes_of,
     root_above, row_at,
@@ -163,6 +163,19 @@ cdef class Forest:
         cdef Tree* heir = self.tree(target)
         retire_root(giver, heir)
         heir.size, giver.size = heir.size + giver.size, 0
+        return 0
+
+    cdef int reindex(self, int group, bint at_once) except -1:
+        """Build a group's tree afresh. Unless `at_once`, a large one takes some later changes."""
+        cdef Tree* tree = self.tree(group)
+        cdef int _round
+        if not at_once:
+            renew(&self.index, tree)
+            return 0
+        for _round in range(tree.size):
+            take_in_retired(&self.index, tree)
+        if tree.root != NULL:
+            rebuild(&self.index, tree, tree.root)
         return 0
 
     cdef int add_many(self, int first, const int* groups) except -1:
