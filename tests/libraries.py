@@ -24,4 +24,4 @@ def mcl(table=None, **options):
     return dacl.MCL(table, group_by=min(counts, key=counts.get), **options)
 
 
-MAKERS = {"CaseLibrary": dacl.CaseLibrary, "MCL": mcl}
+MAKERS = {"CaseLibrary": dacl.CaseLibrary, "MCL": mcl, "DACL": dacl.DACL}

@@ -9,6 +9,7 @@ cdef enum Average:
 
 cdef struct Total:
     Average average
+    bint compared
     int count
     double high  # the sum is high + low; on a circle, these sum the cosines and the sines
     double low

@@ -71,6 +71,7 @@ cdef class Centre:
         self.size, self.width, self.tallies = 0, schema.width, [None] * schema.width
         for column in schema.columns:
             total, self.row[column.position] = &totals[column.position], NAN
+            total.compared = column.compared
             if not column.compared and column is not schema.target:
                 continue
             if column.content != NUMBERS:

@@ -14,6 +14,7 @@ cdef class Grouped(Library):
     cdef int opened(self, const double* row, int group) except -1
     cdef int closed(self, int group) except -1
     cdef Query ask_with(self, const double* row)
+    cdef int done_with(self, Query query) except -1
     cdef dict readable(self, const double* row)
 
 

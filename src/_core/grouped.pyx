@@ -9,7 +9,7 @@ from dacl._core.cells cimport CATEGORY
 from dacl._core.column cimport Column
 from dacl._core.layout cimport NUMBERS, Index, high_of, low_of, row_at
 from dacl._core.lock cimport Hold
-from dacl._core.search cimport distance_to
+from dacl._core.search cimport Searcher, distance_to
 from dacl._core.store cimport next_live
 
 from dacl._core.cells import value_of
@@ -39,7 +39,7 @@ cdef int search_group(Query query, int group) except -1:
     part.trees, part.tree_count = whole.trees + group, 1
     query.search.index, query.search.probe = &part, 1
     try:
-        return query.run()
+        return Searcher.run(query)
     finally:
         query.search.index, query.search.probe = whole, 0
 
@@ -110,6 +110,14 @@ cdef class Grouped(Library):
         if query.search.term_count == 0:
             query.search.weight = 1
         return query
+
+    cdef int done_with(self, Query query) except -1:
+        """Upkeep takes a similarity function that fails for a mismatch. Retrieval reports it."""
+        if not query.errors:
+            self.put_back(query)
+        elif not isinstance(query.errors[0], Exception):
+            raise query.errors.pop()
+        return 0
 
     cdef dict readable(self, const double* row):
         cdef Column column

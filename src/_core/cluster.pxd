@@ -1,0 +1,36 @@
+from libc.stdint cimport int64_t
+
+from dacl._core.centre cimport Centre
+from dacl._core.grouped cimport Grouped
+from dacl._core.search cimport Search
+
+
+cdef enum:  # the notes beside each case
+    ARRIVAL  # how many cases had been offered before it
+    NEWEST  # the latest case that had a solution at that time
+    WORTH
+
+cdef struct Pair:
+    double cost
+    int first
+    int second
+
+
+cdef class Cluster(Centre):
+    cdef double arrival_total
+    cdef double merge_cost  # of its cheapest merge, when that was last worked out
+    cdef double radius
+    cdef double mean_square
+    cdef int64_t unmeasured  # changes since those two were measured
+    cdef int64_t arrivals  # since its tree was built
+    cdef double disturbances
+    cdef list moments  # Welford's count, mean and sum of squares for each column
+
+    cdef int clear(self) except -1
+    cdef int observe(self, const double* row) except -1
+
+
+cdef double with_time(const Search* search, double distance, double gap, double horizon) noexcept
+cdef int measure_spread(Grouped library, int group, double horizon) except -1
+cdef int cheapest_group(Grouped library, const double* row, int most, Pair* merge) except -2
+cdef Pair cheapest_merge(Grouped library, double enough, double horizon) except *

@@ -1,0 +1,338 @@
+"""Prediction under drift: rules for choosing the voters compete, and the leader predicts.
+
+A rule ranks the nearest and the latest cases by distance + recency * spacing * age, under the
+library's weights or under learned ones, and lets k of them vote. Only lessons change anything.
+"""
+
+from libc.math cimport INFINITY, exp, fabs, log, sqrt
+from libc.stdlib cimport realloc
+from libc.string cimport memcpy
+
+import numpy as np
+
+from dacl._core.column cimport Column
+from dacl._core.layout cimport CODES, PER_TREE, Store, id_at, leaf_cell, row_at
+from dacl._core.query cimport require_value
+from dacl._core.ranking cimport scramble
+from dacl._core.schema cimport Schema
+from dacl._core.search cimport Hit, distance_to, run_search
+from dacl._core.store cimport find_slot
+from dacl._core.terms cimport Term, local_distance, passes, weigh
+from dacl._core.vote cimport mean_solution, winning_slot
+
+
+cdef enum:
+    MOST_VOTERS = 48
+    POOL = 256
+    PLAIN = 1  # the rule that a CaseLibrary follows
+    LEARNED = 18  # the first rule with learned weights
+    FIRST_LESSONS = 32  # no leader is chosen on fewer
+    EAGER_LESSONS = 500
+
+cdef double[6] RECENCY = [0, 0.001, 0.01, 0.1, 1, 10]
+cdef int NEAREST = 24, LATEST = 48, STRIDE = 8
+cdef double DECAY = 0.997, MARGIN = 0.02, RATE = 0.03, WARMTH = 0.5, PULL = 0.001, SURPRISE = 2.0
+
+
+def knobs(a, b, c, d, e, f, g, h, i):
+    global NEAREST, LATEST, STRIDE, DECAY, MARGIN, RATE, WARMTH, PULL, SURPRISE
+    NEAREST, LATEST, STRIDE, DECAY, MARGIN, RATE, WARMTH, PULL, SURPRISE = a, b, c, d, e, f, g, h, i
+
+
+cdef struct Pool:
+    int count
+    Hit hits[POOL]
+    double ages[POOL]
+
+
+cdef int find_solved(Search* search, int target, int k) except -1 nogil:
+    """The k nearest cases that have a solution. The filter is added only when it is needed."""
+    cdef int rank
+    search.k = min(k, search.index.store.live)
+    run_search(search)
+    for rank in range(search.count):
+        if not solved(search, target, search.hits[rank].slot):
+            require_value(search, target)
+            run_search(search)
+            search.filter_count -= 1
+            break
+    if search.failed:
+        raise MemoryError("no memory for the matches")
+    return 0
+
+
+cdef inline bint solved(const Search* search, int target, int slot) noexcept nogil:
+    cdef const double* row = row_at(&search.index.store, slot)
+    cdef int i
+    for i in range(search.filter_count):
+        if not passes(&search.filters[i], row[search.filters[i].column]):
+            return False
+    return row[target] == row[target]
+
+
+cdef inline void enter(Pool* pool, const Search* search, Hit hit, int64_t newest) noexcept nogil:
+    pool.hits[pool.count] = hit
+    pool.ages[pool.count] = newest - id_at(&search.index.store, hit.slot)
+    pool.count += 1
+
+
+cdef int gather(Pool* pool, Search* search, int target, int k, int64_t newest) except -1 nogil:
+    """The latest and the nearest solved cases, up to the one with the id `newest`."""
+    cdef const Store* store = &search.index.store
+    cdef int slot = find_slot(store, newest), seen = 0, rank
+    pool.count = 0
+    slot = slot if slot >= 0 else store.end - 1
+    while slot >= store.first and pool.count < LATEST and seen < 8 * LATEST:
+        if store.gap_start <= slot < store.gap_end:
+            slot = store.gap_start
+        elif leaf_cell(store, slot)[0] != NULL:
+            seen += 1
+            if id_at(store, slot) <= newest and solved(search, target, slot):
+                enter(pool, search, Hit(distance_to(search, row_at(store, slot)), slot), newest)
+        slot -= 1
+    find_solved(search, target, max(k, NEAREST))
+    for rank in range(search.count):
+        if search.hits[rank].slot <= slot and id_at(store, search.hits[rank].slot) <= newest:
+            enter(pool, search, search.hits[rank], newest)
+    return 0
+
+
+cdef inline int rerank(const Pool* pool, double penalty, int k, Hit* best) noexcept nogil:
+    """The k best by distance + penalty * age, ties to the earlier. Returns how many."""
+    cdef int count = 0, i, place
+    cdef Hit hit
+    for i in range(pool.count):
+        hit = Hit(pool.hits[i].distance + penalty * pool.ages[i], pool.hits[i].slot)
+        place = count
+        while place and (hit.distance < best[place - 1].distance or (
+            hit.distance == best[place - 1].distance and hit.slot < best[place - 1].slot
+        )):
+            best[place] = best[place - 1]
+            place -= 1
+        best[place] = hit
+        count += count < k
+    return count
+
+
+cdef inline double loss_of(Forecaster forecaster, double guess, double solution) noexcept nogil:
+    return guess != solution if forecaster.voting else min(fabs(guess - solution), 1e150)
+
+
+cdef double vote(Forecaster forecaster, Search* search, Hit* voters, int count) except? -1:
+    cdef Hit* own = search.hits
+    search.hits, search.count = voters, count
+    try:
+        if not forecaster.voting:
+            return mean_solution(search, forecaster.target)
+        return row_at(&search.index.store, winning_slot(search, forecaster.target))[forecaster.target]
+    finally:
+        search.hits, search.count = own, 0
+
+
+cdef void descend(
+    Forecaster forecaster, const Search* search, const Hit* voters, int count, double solution
+) noexcept:
+    """One gradient step on the expected loss of a soft choice among the voters, as in
+    neighbourhood components analysis (Goldberger, Roweis, Hinton and Salakhutdinov 2004)."""
+    cdef const Store* store = &search.index.store
+    cdef double reach = WARMTH * (voters[count - 1].distance - voters[0].distance)
+    cdef double pulls[MOST_VOTERS]
+    cdef double losses[MOST_VOTERS]
+    cdef double total = 0, expected = 0, size = 0, slope, local, distance, level
+    cdef const Term* term
+    cdef int i, j
+    if not reach > 0:
+        return
+    for j in range(count):
+        pulls[j] = exp((voters[0].distance - voters[j].distance) / reach)
+        losses[j] = loss_of(forecaster, row_at(store, voters[j].slot)[forecaster.target], solution)
+        total += pulls[j]
+        expected += pulls[j] * losses[j]
+    for j in range(count):
+        pulls[j] *= (losses[j] - expected / total) / total / reach
+        size += fabs(pulls[j])
+    if not 0 < size < INFINITY:
+        return
+    # The search is over, so its scratch row is free to hold the gradient.
+    for i in range(search.term_count):
+        search.corner[i] = 0
+    for j in range(count):
+        distance = distance_to(search, row_at(store, voters[j].slot))
+        level = distance * distance if search.squared else distance
+        slope = pulls[j] / search.weight / (2 * distance if search.squared and distance else 1)
+        for i in range(search.term_count):
+            term = &search.terms[i]
+            local = local_distance(term, row_at(store, voters[j].slot)[term.column])
+            search.corner[i] += slope * (weigh(term, local, search.squared) - term.weight * level)
+    size = 0
+    for i in range(search.term_count):
+        size += search.corner[i] * search.corner[i] / search.term_count
+    if not 0 < size < INFINITY:
+        return
+    forecaster.usual_step += (size - forecaster.usual_step) * (0.01 if forecaster.usual_step else 1)
+    for i in range(search.term_count):
+        j = search.terms[i].column
+        if (<const char*>forecaster.free_weights)[j]:
+            slope = RATE * search.corner[i] / sqrt(forecaster.usual_step)
+            forecaster.emphasis[j] = exp(
+                max(-6.0, min(6.0, (1 - PULL) * log(forecaster.emphasis[j]) + slope))
+            )
+
+
+cdef class Forecaster:
+    def __cinit__(self):
+        self.emphasis, self.free_weights = np.ones(0), b""
+        self.ks, self.leader, self.newest, self.target = [1, 5, 15], PLAIN, -1, -1
+
+    def follow(self, Schema schema not None):
+        """Take on the columns and weights as they are now."""
+        cdef Column column
+        free = [
+            column.attribute is None or not column.attribute.weight_is_fixed
+            for column in schema.columns
+        ]
+        emphasis = np.append(self.emphasis, np.ones(schema.width))[:schema.width]
+        self.emphasis, self.free_weights = np.where(free, emphasis, 1.0), bytes(free)
+        self.target = -1 if schema.target is None else schema.target.position
+        self.voting = schema.target is not None and schema.target.content == CODES
+
+    def fix_k(self, k):
+        self.ks = [max(1, min(k, MOST_VOTERS + 1))] * 3
+
+    def leading_rule(self):
+        """Its k, its recency and its factor on each column's weight; None for the plain vote."""
+        if not self.ready():
+            return None
+        factors = np.array(self.emphasis) if self.leader >= LEARNED else np.ones(len(self.emphasis))
+        return self.ks[self.leader % 3], RECENCY[self.leader // 3 % RECENCIES], factors.tolist()
+
+    def state(self):
+        return {
+            "counts": [self.newest, self.offered, self.lessons, self.leader],
+            "averages": [
+                self.spacing[0], self.spacing[1], self.usual_loss, self.recent_loss, self.usual_step
+            ],
+            "losses": self.losses,
+            "emphasis": list(self.emphasis),
+        }
+
+    def restore(self, state):
+        emphasis = np.array(state["emphasis"], np.float64)
+        if not 0 <= state["counts"][3] < RULES or not (abs(np.log(emphasis)) < 7).all():
+            raise ValueError("the saved prediction rule is not a valid one")
+        self.newest, self.offered, self.lessons, self.leader = state["counts"]
+        self.spacing[0], self.spacing[1], self.usual_loss, self.recent_loss, self.usual_step = (
+            state["averages"]
+        )
+        self.losses = state["losses"]
+        np.asarray(self.emphasis)[:len(emphasis)] = emphasis
+
+    cdef bint ready(self) noexcept nogil:
+        return self.active and self.lessons >= FIRST_LESSONS and self.ks[2] <= MOST_VOTERS
+
+    cdef bint wants_lesson(self) noexcept nogil:
+        """Every case teaches at first and while the leader does badly; otherwise a sample does."""
+        if not self.active or self.ks[2] > MOST_VOTERS:
+            return False
+        self.offered += 1
+        if self.lessons < EAGER_LESSONS or self.recent_loss > SURPRISE * self.usual_loss + 0.1 * self.voting:
+            return True
+        return scramble(self.offered) % STRIDE == 0
+
+    cdef void emphasise(self, Search* search) noexcept nogil:
+        cdef int i
+        search.weight = 0
+        for i in range(search.term_count):
+            search.terms[i].weight *= self.emphasis[search.terms[i].column]
+            search.weight += search.terms[i].weight
+
+    cdef int forecast(self, Search* search) except -1 nogil:
+        """Leave the leader's voters as the hits of a search, each at its distance with age."""
+        cdef int k = self.ks[self.leader % 3]
+        cdef double recency = RECENCY[self.leader // 3 % RECENCIES]
+        cdef Pool pool
+        cdef void* memory
+        if self.leader >= LEARNED:
+            self.emphasise(search)
+        if recency == 0:
+            return find_solved(search, self.target, k)
+        gather(&pool, search, self.target, k, self.newest)
+        if search.room <= k:
+            memory = realloc(search.hits, (k + 1) * sizeof(Hit))
+            if memory == NULL:
+                raise MemoryError("no memory for the matches")
+            search.hits, search.room = <Hit*>memory, k + 1
+        search.count = rerank(&pool, recency * self.spacing[self.leader >= LEARNED], k, search.hits)
+        return 0
+
+    cdef int learn(self, Search* search, double solution, int64_t newest) except -1:
+        """Score every rule on a case that is asked in `search`, by the cases up to `newest`."""
+        cdef Pool pools[2]
+        cdef Hit voters[MOST_VOTERS + 1]
+        cdef int leading = self.leader >= LEARNED, most = self.ks[2], best = LEARNED
+        cdef int learned, rule, count = 0, i
+        cdef double loss = 0, leaders_loss = 0, nearest
+        search.radius, search.strategy, search.probe = INFINITY, PER_TREE, 0
+        # One search, under the leader's weights, finds the candidates for both weightings.
+        cdef double plain_weight = search.weight
+        for i in range(search.term_count):
+            search.corner[i] = search.terms[i].weight
+        if leading:
+            self.emphasise(search)
+        gather(&pools[leading], search, self.target, most, newest)
+        if pools[leading].count == 0:
+            return 0
+        if leading:
+            search.weight = plain_weight
+            for i in range(search.term_count):
+                search.terms[i].weight = search.corner[i]
+        else:
+            self.emphasise(search)
+        memcpy(&pools[1 - leading], &pools[leading], sizeof(Pool))
+        for i in range(pools[0].count):
+            pools[1 - leading].hits[i].distance = distance_to(
+                search, row_at(&search.index.store, pools[0].hits[i].slot)
+            )
+        if leading:
+            self.emphasise(search)
+        self.lessons += 1
+        for learned in range(2):
+            nearest = 1
+            for i in range(pools[0].count):
+                nearest = min(nearest, pools[learned].hits[i].distance)
+            self.spacing[learned] += (nearest - self.spacing[learned]) / min(self.lessons, 100)
+        for rule in range(RULES):
+            learned = rule >= LEARNED
+            if rule % 3 == 0:
+                count = rerank(
+                    &pools[learned], RECENCY[rule // 3 % RECENCIES] * self.spacing[learned], most, voters
+                )
+            loss = loss_of(self, vote(self, search, voters, min(count, self.ks[rule % 3])), solution)
+            self.losses[rule] = DECAY * self.losses[rule] + loss
+            leaders_loss = loss if rule == self.leader else leaders_loss
+            best = rule if learned and self.losses[rule] < self.losses[best] else best
+        count = rerank(&pools[1], RECENCY[best // 3 % RECENCIES] * self.spacing[1], max(most, 15), voters)
+        descend(self, search, voters, count, solution)
+        self.elect(leaders_loss)
+        return 0
+
+    cdef void elect(self, double loss) noexcept nogil:
+        """A rival must be clearly better, or luck would change the leader on a steady stream."""
+        cdef int best = self.leader, rule
+        self.usual_loss += (loss - self.usual_loss) / min(self.lessons, 300)
+        self.recent_loss += (loss - self.recent_loss) / min(self.lessons, 16)
+        for rule in range(RULES):
+            best = rule if self.losses[rule] < self.losses[best] else best
+        cdef double lead = MARGIN * self.losses[self.leader] + 2 * (1 if self.voting else self.usual_loss)
+        if self.lessons >= FIRST_LESSONS and self.losses[best] + lead < self.losses[self.leader]:
+            self.leader = best
+
+
+cdef class ForecastBatch(ReuseBatch):
+    cdef void pose(self, Search* search, Py_ssize_t row) noexcept nogil:
+        ReuseBatch.pose(self, search, row)
+        search.k = 0  # `record` runs the search
+
+    cdef int record(self, Search* search, Py_ssize_t row) except -1 nogil:
+        self.forecaster.forecast(search)
+        return ReuseBatch.record(self, search, row)

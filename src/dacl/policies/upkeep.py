@@ -1,0 +1,75 @@
+"""When is a sub-library's tree rebuilt, and how? No choice here changes an exact answer."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar, Protocol
+
+from dacl._core.forest import Forest
+from dacl._core.growth import Growth
+from dacl._core.options import AXES, SPLITS
+from dacl.attributes.numbers import amount
+
+INDEXES = tuple({"split": split, "axis": axis} for axis in AXES for split in SPLITS)
+
+
+class Upkeep(Protocol):
+    """With `balance = False`, lopsided subtrees are left as they are."""
+
+    def review(self, growth: Growth) -> Mapping[str, Any] | None:
+        """None to leave the tree, or the settings to rebuild it with: {} for its present ones."""
+
+
+@dataclass(frozen=True)
+class Balance:
+    """Rebuild only lopsided subtrees, which bounds both depth and pauses."""
+
+    def review(self, growth: Growth) -> Mapping[str, Any] | None:
+        return None
+
+
+@dataclass(frozen=True)
+class Incremental(Balance):
+    """Insert into a leaf, and split it when it is full."""
+
+    balance: ClassVar[bool] = False
+
+
+@dataclass(frozen=True)
+class Disturbance:
+    """Rebuild once the disturbances since the last build reach `delta` times the size.
+
+    A disturbance is a value at least one standard deviation from its attribute's mean.
+    """
+
+    delta: float = 0.2
+    balance: ClassVar[bool] = False
+
+    def __post_init__(self) -> None:
+        amount("Disturbance: delta", self.delta)
+
+    def review(self, growth: Growth) -> Mapping[str, Any] | None:
+        return {} if growth.disturbances >= self.delta * growth.size else None
+
+
+@dataclass(frozen=True)
+class Introspection:
+    """Try each of the `indexes` on recent cases, and adopt the one that does least work.
+
+    A sub-library does so once half of it is new, and at least `every` cases.
+    """
+
+    indexes: tuple[Mapping[str, Any], ...] = INDEXES
+    every: int = 256
+
+    def __post_init__(self) -> None:
+        amount("Introspection: every", self.every)
+        object.__setattr__(self, "indexes", tuple(map(dict, self.indexes)))
+        if not self.indexes:
+            raise ValueError("Introspection: there must be at least one index to try")
+        for index in self.indexes:
+            Forest(0, False).configure(-1, dict(index))
+
+    def review(self, growth: Growth) -> Mapping[str, Any] | None:
+        if growth.arrivals < max(self.every, growth.size / 2):
+            return None
+        return min(self.indexes, key=lambda index: growth.work(**index))

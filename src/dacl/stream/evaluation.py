@@ -1,0 +1,171 @@
+"""Test-then-train evaluation (Dawid 1984), with the two baselines that a stream must beat."""
+
+from collections import Counter, deque
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from dacl._core.cells import is_missing
+from dacl._core.options import positive_integer
+from dacl._core.schema import cell_values
+
+if TYPE_CHECKING:
+    from dacl.stream.library import DACL
+
+
+class Checkpoint(NamedTuple):
+    """The state after `cases` cases. `recent` is the score since the checkpoint before."""
+
+    cases: int
+    score: float | None
+    recent: float | None
+    majority: float | None
+    last: float | None
+    size: int
+    meta_cases: int
+    sizes: dict[int, int]
+
+
+@dataclass(frozen=True)
+class StreamEvaluation:
+    """How a library did on cases that it had not yet seen. A score is None if nothing was scored."""
+
+    measure: str  # "accuracy" or "mean absolute error"
+    score: float | None
+    majority: float | None  # of always answering the commonest class so far, or the mean
+    last: float | None  # of repeating the latest solution
+    cases: int
+    scored: int
+    history: list[Checkpoint] = field(repr=False)
+
+    @property
+    def summary(self) -> str:
+        if not self.scored:
+            return f"None of {self.cases:,} cases could be scored."
+        form, usual = (".1%", "majority") if self.measure == "accuracy" else (".4g", "mean")
+        return (
+            f"{self.measure.capitalize()} {self.score:{form}} on {self.scored:,} cases, against "
+            f"{self.majority:{form}} for the {usual} and {self.last:{form}} for the last solution."
+        )
+
+    def as_dict(self) -> dict[str, Any]:
+        """Plain values, for JSON."""
+        return asdict(self) | {"history": [point._asdict() for point in self.history]}
+
+    def __str__(self) -> str:
+        return self.summary
+
+
+class Scores:
+    """Running totals for the library and for both baselines, which learn when it does."""
+
+    def __init__(self) -> None:
+        self.counts: Counter[Any] = Counter()
+        self.usual: Any = None
+        self.last: Any = None
+        self.known = self.scored = 0
+        self.totals = [0.0, 0.0, 0.0]
+
+    def learn(self, solution: Any, voting: bool) -> None:
+        self.known += 1
+        self.last = solution
+        if voting:
+            self.counts[solution] += 1
+            if self.counts[solution] > self.counts[self.usual]:
+                self.usual = solution
+        else:
+            self.usual = (self.usual or 0) + (float(solution) - (self.usual or 0)) / self.known
+
+    def score(self, guess: Any, solution: Any, voting: bool) -> None:
+        self.scored += 1
+        # With nothing to go on, the library's user would fall back on the usual answer too.
+        answers = (self.usual if guess is None else guess, self.usual, self.last)
+        for i, answer in enumerate(answers):
+            self.totals[i] += (
+                bool(answer == solution) if voting else abs(float(answer) - float(solution))
+            )
+
+    def means(self) -> list[float | None]:
+        return [total / self.scored if self.scored else None for total in self.totals]
+
+
+def rows_of(library: "DACL", cases: Any) -> Iterator[Any]:
+    """An iterable is read as it comes, so it may be longer than memory."""
+    if not (
+        isinstance(cases, Mapping | str | bytes)
+        or hasattr(cases, "shape")
+        or hasattr(cases, "collect")
+    ):
+        yield from cases
+        return
+    size, columns, hints = library._read(cases)
+    # An empty table tells the library of ordered categories and the like.
+    library._changing(library._retain_many, 0, {name: [] for name in hints}, hints)
+    lists = [
+        each if isinstance(each, list) else cell_values(each, ...) for each in columns.values()
+    ]
+    for row in range(size):
+        yield {n: v[row] for n, v in zip(columns, lists, strict=True) if v[row] is not ...}
+
+
+def predict_new(library: "DACL", case: Any) -> Any:
+    """A case may bring a new column or nothing comparable. If it is bad, `retain` will say so."""
+    try:
+        return library.predict(case)
+    except ValueError:
+        attributes = library.attributes
+    query = {name: value for name, value in case.items() if name in attributes}
+    try:
+        return library.predict(query)
+    except ValueError:
+        return None
+
+
+def run_test_then_train(library: "DACL", cases: Any, every: int, delay: int) -> StreamEvaluation:
+    target = library.target
+    if target is None:
+        raise ValueError("this library has no target to predict; name one with target=")
+    every, delay = positive_integer("every", every), delay and positive_integer("delay", delay)
+    scores, history, seen, task = Scores(), [], 0, library.task
+    waiting: deque[tuple[Any, Any]] = deque()
+    marked = (0, 0.0)
+
+    def checkpoint() -> None:
+        nonlocal marked
+        count, total = scores.scored - marked[0], scores.totals[0] - marked[1]
+        score, majority, last = scores.means()
+        sizes, recent = library.sizes, total / count if count else None
+        history.append(
+            Checkpoint(seen, score, recent, majority, last, len(library), len(sizes), sizes)
+        )
+        marked = scores.scored, scores.totals[0]
+
+    def reveal() -> None:
+        case_id, solution = waiting.popleft()
+        if not is_missing(solution):
+            if delay and case_id in library:
+                library.revise(case_id, {target: solution})
+            scores.learn(solution, (task or library.task) != "regression")
+
+    for seen, case in enumerate(rows_of(library, cases), 1):
+        if not isinstance(case, Mapping):
+            raise TypeError(f"row {seen - 1} is a {type(case).__name__}, not a dict")
+        guess, solution = predict_new(library, case), case.get(target)
+        try:
+            waiting.append((library.retain({**case, target: None} if delay else case), solution))
+        except ValueError as error:
+            raise ValueError(f"row {seen - 1}, {error}") from None
+        task = task or library.task
+        if scores.known and not is_missing(solution):
+            scores.score(guess, solution, task != "regression")
+        if len(waiting) > delay:
+            reveal()
+        if seen % every == 0:
+            checkpoint()
+    while waiting:
+        reveal()
+    if seen % every:
+        checkpoint()
+    score, majority, last = scores.means()
+    measure = "mean absolute error" if task == "regression" else "accuracy"
+    return StreamEvaluation(measure, score, majority, last, seen, scores.scored, history)
