@@ -116,6 +116,16 @@ def trees(p):
     }
 
 
+def shortlist(rivals):
+    """The winners on a million points, where building every tree at every setting takes long."""
+    winners = {flannrust_tree, napf_tree, pykdtree_tree}
+    return {
+        name: (builder, SINGLE | {"leaf": (16, 64)})
+        for name, (builder, _) in rivals.items()
+        if builder in winners
+    }
+
+
 def dynamic_tree(width, dtype="float32", leaf=32, kernel="l2"):
     import flannrust
 

@@ -18,10 +18,12 @@ ONE_HOT_TREES = {f"one-hot {name}": tree for name, tree in peers.trees(1).items(
 
 
 class Points:
-    def __init__(self, stored, queries, p=2):
+    """With `shortlist`, a large set meets only the peers and settings that win at that size."""
+
+    def __init__(self, stored, queries, p=2, shortlist=False):
         self.stored, self.queries = np.ascontiguousarray(stored), np.ascontiguousarray(queries)
-        self.p = p
-        self._indexes, self._checks, self._typed = {}, {}, {}
+        self.p, self.shortlist = p, shortlist and len(stored) >= 500_000
+        self._indexes, self._peers, self._checks, self._typed = {}, {}, {}, {}
 
     @cached_property
     def tree(self):
@@ -64,13 +66,18 @@ class Points:
                 queries = list(queries if index.takes_vector else queries[:, None])
             return Run(call, queries, args, batch, answer, least=index.least_batch)
 
+        if self.shortlist:
+            rivals = peers.shortlist(rivals)
         return [Peer(name, partial(make, b), options) for name, (b, options) in rivals.items()]
 
     def nearest_peers(self, k, batch, rivals=None):
         if rivals is None:
             scans = peers.BATCH_SCANS if batch and self.p == 2 else {}
             rivals = peers.trees(self.p) | peers.SCANS | scans
-        return self.peers(rivals, "nearest", k, batch, SECOND)
+        key = (k, batch, *rivals)
+        if key not in self._peers:
+            self._peers[key] = self.peers(rivals, "nearest", k, batch, SECOND)
+        return self._peers[key]
 
     def build(self, source=None):
         """dacl's build, and a check of the tree that it gives."""
@@ -138,7 +145,7 @@ class Cases:
 
     def _encoded(self, encode, p):
         rows = encode(pd.concat([self.compared, self.queries]))
-        return Points(rows[: len(self.stored)], rows[len(self.stored) :], p)
+        return Points(rows[: len(self.stored)], rows[len(self.stored) :], p, shortlist=True)
 
     @cached_property
     def one_hot(self):
@@ -180,7 +187,7 @@ class Cases:
 @lru_cache(maxsize=1)
 def generated_points(shape, count, *width, queries=2_000):
     rows = inputs.points(shape, size(count) + size(queries), *width)
-    return Points(rows[: size(count)], rows[size(count) :])
+    return Points(rows[: size(count)], rows[size(count) :], shortlist=shape != "uniform")
 
 
 @lru_cache(maxsize=1)

@@ -88,6 +88,8 @@ class Peer:
     make: Callable[..., Run]
     options: Mapping[str, Sequence] = field(default_factory=dict)
     own: bool = False  # dacl itself, used in another way
+    entries: list = field(default_factory=list)
+    notes: list = field(default_factory=list)
 
 
 def own(name, run):
@@ -111,11 +113,9 @@ class Entry:
         return self.seconds * self.count * self.run.units
 
     def enter_final(self):
-        """Takes as many items as fit in a round, and says if the trial had fewer."""
+        """Takes as many items as fit in a round."""
         fitting = int(self.pace.round / self.seconds / self.run.units)
-        count = max(self.count, min(len(self.run.items), fitting))
-        changed, self.count = count != self.count, count
-        return changed
+        self.count = max(self.count, min(len(self.run.items), fitting))
 
     def warm(self):
         """A short round would mostly time the refilling of caches after the other contenders."""
@@ -135,33 +135,36 @@ def trial(name, setting, run, check, exact, pace):
     return Entry(name, setting, run, seconds, count, right, pace)
 
 
-def screen(peers, check, notes, pace):
+def screen(peers, check, pace):
     """Tries each peer's first setting, then varies one option at a time for those in reach."""
-    entries = []
 
     def attempt(peer, setting):
         entry = trial(peer.name, setting, peer.make(**setting), check, peer.own, pace)
         if entry.right:
-            entries.append(entry)
+            peer.entries.append(entry)
         else:
             assert not peer.own, f"{peer.name} gave a wrong answer"
-            notes.append(f"{describe(entry)} gave a wrong answer, and was left out")
+            peer.notes.append(f"{describe(entry)} gave a wrong answer, and was left out")
         return entry
 
+    def ranked():
+        return sorted((e for peer in peers for e in peer.entries), key=lambda e: e.seconds)
+
     firsts = []
-    for peer in peers:
+    # Cells that ask the same of a peer share it, and its trials.
+    for peer in (peer for peer in peers if not peer.entries and not peer.notes):
         try:
             firsts.append((peer, attempt(peer, {o: v[0] for o, v in peer.options.items()})))
         except ModuleNotFoundError as error:
-            notes.append(f"{peer.name} is missing: {error}")
+            peer.notes.append(f"{peer.name} is missing: {error}")
     for peer, best in sorted(firsts, key=lambda pair: pair[1].seconds):
         for option, values in peer.options.items():
             for value in values[1 : 2 if QUICK else None]:
-                if best.right and best.seconds > HOPELESS * min(e.seconds for e in entries):
+                if best.right and best.seconds > HOPELESS * ranked()[0].seconds:
                     break
                 other = attempt(peer, best.setting | {option: value})
                 best = min(best, other, key=lambda entry: (not entry.right, entry.seconds))
-    return sorted(entries, key=lambda entry: entry.seconds)
+    return ranked()
 
 
 def describe(entry):
@@ -170,11 +173,13 @@ def describe(entry):
 
 
 def final(benchmark, ours, rivals):
-    stale = [entry for entry in (ours, *rivals) if entry.enter_final()]
+    for entry in (ours, *rivals):
+        entry.enter_final()
     length = sum(entry.length for entry in (ours, *rivals))
     budget = ours.pace.final
     rounds = min(15, max(int(budget / length), 3 if length < 2 * budget else 1))
-    times = {entry: [] if entry in stale else [entry.seconds] for entry in (ours, *rivals)}
+    # Long work gets few rounds, so its trial counts as one.
+    times = {e: [e.seconds] * (len(e.run.items) == 1) for e in (ours, *rivals)}
     results = []
 
     def setup():
@@ -205,13 +210,14 @@ def spread(entry):
 
 def race(benchmark, group, ours, peers=(), check=None, pace=BRISK):
     """Times a cell and returns its record. `check(answers, exact)` judges the first answers."""
-    notes, pace = [], HASTY if QUICK else pace
+    pace = HASTY if QUICK else pace
+    peers = [peer for peer in peers if peer.own or not ALONE]
     ours = trial("dacl", {}, ours, check, exact=True, pace=pace)
     assert ours.right, "dacl gave a wrong answer"
-    entries = screen([peer for peer in peers if peer.own or not ALONE], check, notes, pace)
+    entries = screen(peers, check, pace)
     rivals = [entry for entry in entries[:FINALISTS] if entry.seconds <= CLOSE * entries[0].seconds]
     final(benchmark, ours, rivals)
-    record = benchmark.extra_info
+    record, notes = benchmark.extra_info, [note for peer in peers for note in peer.notes]
     record.update(group=group, seconds=ours.seconds, items=ours.count, notes=notes)
     record["spread"] = spread(ours)
     if rivals:

@@ -99,4 +99,6 @@ def test_retrieve(race, measure, n):
     frame = inputs.table("uniform", count).assign(a0=values)
     stored, queries = inputs.split_table(frame, np.arange(count) >= size(n), complete=False)
     cases = Cases(stored, queries, {"a0": attribute}, prepare and {"a0": prepare(stored["a0"])})
-    race("wide", cases.retrieve(K), [cases.numpy_peer(K)], cases.check(K))
+    peer = cases.numpy_peer(K)
+    peer.name += " and rapidfuzz's cdist" * (measure == "text")
+    race("wide", cases.retrieve(K), [peer], cases.check(K))

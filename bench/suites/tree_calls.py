@@ -56,7 +56,8 @@ def test_query_inexact(race, points, search):
 @cells(mode=("single", "batch"))
 def test_query_radius(race, points, mode):
     batch = mode == "batch"
-    radius = float(np.median(points.tree.query(points.queries, K)[0][:, -1]))
+    # A wider radius would return whole clusters, where they are dense.
+    radius = float(np.quantile(points.tree.query(points.queries, K)[0][:, -1], 0.2))
     expected = [np.flatnonzero(row <= radius).tolist() for row in points.distances]
 
     def ids(found):
