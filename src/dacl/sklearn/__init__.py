@@ -1,0 +1,13 @@
+"""Case libraries as scikit-learn estimators, which take raw frames of mixed types."""
+
+from dacl._extras import require
+
+require("sklearn", "sklearn")
+
+from dacl.sklearn.estimators import (  # noqa: E402
+    CaseClassifier,
+    CaseRegressor,
+    NeighborsTransformer,
+)
+
+__all__ = ["CaseClassifier", "CaseRegressor", "NeighborsTransformer"]

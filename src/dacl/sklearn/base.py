@@ -1,0 +1,193 @@
+"""What the estimators share: reading X, keeping a tuned library, and finding neighbours."""
+
+from collections.abc import Collection, Hashable, Mapping
+from typing import Any
+
+import numpy as np
+from joblib import effective_n_jobs  # type: ignore[import-untyped]
+from numpy.typing import NDArray
+from scipy.sparse import csr_matrix
+from sklearn.base import BaseEstimator
+from sklearn.utils import check_array, check_random_state
+from sklearn.utils.validation import check_is_fitted
+
+from dacl._core.options import choice, positive_integer, suggestion
+from dacl.display import unused_name
+from dacl.learning.tuning import FEWEST_CASES, METHODS
+from dacl.library import CaseLibrary
+from dacl.tables import read
+
+MODES = ("distance", "connectivity")
+FEW_ROWS = 256  # up to here, a mixed pandas frame is quicker to read whole than by column
+
+
+def has_names(table: Any) -> bool:
+    if isinstance(table, list) and table:
+        return isinstance(table[0], Mapping)
+    return hasattr(table, "columns") or type(table) is dict
+
+
+def as_table(table: Any) -> Any:
+    """A table with names as it is, and anything else as a checked 2-D array."""
+    if has_names(table):
+        return table
+    if type(table) is np.ndarray and table.ndim == 2 and table.size and table.dtype.kind in "fiub":
+        return table
+    # Left to itself, numpy would turn the numbers of a mixed list into text.
+    dtype = object if isinstance(table, list | tuple) else None
+    return check_array(table, dtype=dtype, ensure_all_finite=False)
+
+
+class CaseEstimator(BaseEstimator):  # type: ignore[misc]
+    def __init__(
+        self,
+        n_neighbors: int | None = None,
+        *,
+        tune: bool | str = True,
+        attributes: Mapping[Any, Any] | None = None,
+        ignore: list[Any] | None = None,
+        metric: str = "manhattan",
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_neighbors = n_neighbors
+        self.tune = tune
+        self.attributes = attributes
+        self.ignore = ignore
+        self.metric = metric
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+    def _build(self, X: Any, y: NDArray[Any] | None, task: str | None) -> None:
+        """Start afresh. After an error the estimator is as it was."""
+        if not isinstance(self.tune, bool | np.bool_):
+            choice("tune", self.tune, METHODS)
+        size, columns, hints = read(as_table(X), range)
+        if not size or not columns:
+            raise ValueError(f"X has {size} rows and {len(columns)} columns; it needs one of each")
+        ignore = [self.ignore] if isinstance(self.ignore, str) else list(self.ignore or ())
+        target = None if y is None else unused_name("target", columns)
+        library = CaseLibrary(
+            with_solutions(size, columns, target, y),
+            target=target,
+            task=task,
+            ignore=ignore,
+            attributes={n: hints[n] for n in hints if n not in ignore}
+            | dict(self.attributes or {}),
+            metric=self.metric,
+            k=5 if self.n_neighbors is None else positive_integer("n_neighbors", self.n_neighbors),
+        )
+        self._tune(library)
+        self.library_, self._names, self.n_features_in_ = library, list(columns), len(columns)
+        self._numeric = all(column.holds == "number" for column in library._schema.columns[: len(columns)])
+        self.__dict__.pop("feature_names_in_", None)
+        if all(isinstance(name, str) for name in columns):
+            self.feature_names_in_ = np.array(self._names, object)
+
+    def _extend(self, X: Any, y: NDArray[Any]) -> None:
+        library = self.library_
+        size, columns, _ = read(self._table(X, exact=True), range)
+        library.retain_many(with_solutions(size, columns, library.target, y))
+        if len(library) >= 2 * self._tuned_at:
+            self._tune(library)
+
+    def _tune(self, library: CaseLibrary) -> None:
+        report = None
+        if self.tune and library.target is not None and len(library) >= FEWEST_CASES:
+            report = library.tune(
+                self.tune if isinstance(self.tune, str) else None,
+                k=self.n_neighbors,
+                seed=check_random_state(self.random_state).randint(2**31 - 1),
+                workers=self._workers(),
+            )
+        self.tuning_, self._tuned_at = report, len(library)
+
+    def _workers(self) -> int:
+        return 1 if self.n_jobs is None else int(effective_n_jobs(self.n_jobs))
+
+    def _table(self, X: Any, exact: bool = False) -> Any:
+        """X checked against the columns that were fitted, in a form that is quick to read.
+
+        Unless it must be `exact`, whole numbers may become floats.
+        """
+        if "library_" not in self.__dict__:
+            check_is_fitted(self, "library_")
+        table, fitted = as_table(X), self._names
+        if isinstance(table, list):
+            return table  # a dict may leave out what it does not know
+        if isinstance(table, np.ndarray):
+            if table.shape[1] != len(fitted):
+                raise ValueError(
+                    f"X has {table.shape[1]} features, but {type(self).__name__} "
+                    f"is expecting {len(fitted)} features as input"
+                )
+            return from_rows(table, fitted)
+        if not exact and hasattr(table, "iloc") and table.columns.tolist() == fitted:
+            return self._from_pandas(table)
+        columns = read(table, range).columns
+        if fitted == list(range(len(columns))) and columns.keys() != set(fitted):
+            return dict(zip(fitted, columns.values(), strict=True))
+        check_names(columns, fitted, self.library_.attributes)
+        return columns
+
+    def _from_pandas(self, frame: Any) -> Any:
+        """Taking one column out of a frame costs more than answering dozens of queries."""
+        if len(frame) > FEW_ROWS:
+            return from_rows(frame.to_numpy(), self._names) if self._numeric else frame
+        return from_rows(frame.to_numpy(None if self._numeric else object), self._names)
+
+    def kneighbors(
+        self, X: Any = None, n_neighbors: int | None = None, return_distance: bool = True
+    ) -> Any:
+        """Distances and row numbers of the nearest cases; without X, of each case's others."""
+        check_is_fitted(self, "library_")
+        library, workers = self.library_, self._workers()
+        k = library.k if n_neighbors is None else positive_integer("n_neighbors", n_neighbors)
+        if X is not None:
+            distances, ids = library.retrieve_many(self._table(X), k, workers=workers)
+        else:
+            own = library.ids
+            distances, ids = library._reading(library._neighbours, own, k + 1, workers=workers)
+            others = ids != own[:, None]
+            others[others.all(axis=1), -1] = False  # earlier duplicates crowded the case out
+            distances, ids = (each[others].reshape(len(own), -1) for each in (distances, ids))
+        return (distances, ids) if return_distance else ids
+
+    def kneighbors_graph(
+        self, X: Any = None, n_neighbors: int | None = None, mode: str = "connectivity"
+    ) -> Any:
+        """`kneighbors` as a sparse matrix of "distance" or, for "connectivity", of ones."""
+        choice("mode", mode, MODES)
+        distances, ids = self.kneighbors(X, n_neighbors)
+        values = distances.ravel() if mode == "distance" else np.ones(ids.size)
+        starts = np.arange(len(ids) + 1) * ids.shape[1]
+        return csr_matrix((values, ids.ravel(), starts), (len(ids), self.library_._next_id))
+
+
+def from_rows(rows: NDArray[Any], names: list[Any]) -> Any:
+    if len(rows) == 1 and rows.dtype.kind not in "mM":
+        return [dict(zip(names, rows[0].tolist(), strict=True))]
+    return dict(zip(names, rows.T, strict=True))
+
+
+def with_solutions(
+    size: int, columns: dict[Hashable, Any], target: Hashable, y: NDArray[Any] | None
+) -> dict[Hashable, Any]:
+    if y is not None and len(y) != size:
+        raise ValueError(f"X has {size} rows, but y has {len(y)}")
+    return columns if y is None else columns | {target: y}
+
+
+def check_names(names: Collection[Any], fitted: list[Any], compared: Mapping[Any, Any]) -> None:
+    """Columns may come in any order, but a frame that lacks one is more likely a slip."""
+    for name in names:
+        if name not in fitted:
+            raise ValueError(f"X has the unknown column {name!r}; {suggestion(name, fitted)}")
+    for name in compared:
+        if name not in names:
+            raise ValueError(f"X lacks the column {name!r}; fill it with None to leave it unasked")

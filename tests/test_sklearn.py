@@ -1,0 +1,134 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+
+pytest.importorskip("sklearn")
+
+from sklearn.cluster import DBSCAN
+from sklearn.manifold import Isomap
+from sklearn.model_selection import GridSearchCV
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import MinMaxScaler
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import dacl
+from dacl.sklearn import CaseClassifier, CaseRegressor, NeighborsTransformer
+
+
+def frame(count, seed=0):
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame(
+        {
+            "size": rng.random(count),
+            "noise": np.where(rng.random(count) < 0.1, np.nan, rng.random(count)),
+            "colour": rng.choice(["red", "green", None], count),
+            "grade": pd.Categorical(rng.choice(list("cab"), count), list("cab"), ordered=True),
+            "target": pd.Timestamp("2024") + pd.to_timedelta(rng.integers(99, size=count), "D"),
+            "count": pd.array(rng.choice([1, 2, None], count), "Int64"),
+            "new": rng.random(count) < 0.5,
+        }
+    )
+    return X, np.where((X["size"] > 0.5) ^ (X["colour"] == "red"), "yes", "no")
+
+
+@parametrize_with_checks([CaseClassifier(), CaseRegressor(), NeighborsTransformer()])
+def test_scikit_learns_own_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize("metric", ["manhattan", "euclidean"])
+def test_untuned_it_equals_scikit_learn_on_scaled_columns(metric):
+    rng = np.random.default_rng(0)
+    X, queries = rng.random((200, 3)) * [1, 10, 100], rng.uniform(0.1, 0.9, (99, 3)) * [1, 10, 100]
+    for ours, theirs, y, verb in [
+        (CaseClassifier, KNeighborsClassifier, rng.integers(3, size=200), "predict_proba"),
+        (CaseRegressor, KNeighborsRegressor, rng.random(200), "predict"),
+    ]:
+        model = ours(tune=False, metric=metric).fit(X, y)
+        peer = make_pipeline(MinMaxScaler(), theirs(weights="distance", metric=metric)).fit(X, y)
+        assert getattr(model, verb)(queries) == pytest.approx(getattr(peer, verb)(queries))
+        assert model.predict(pd.DataFrame(queries)).tolist() == model.predict(queries).tolist()
+        assert (model.kneighbors()[1] == peer[-1].kneighbors()[1]).all()
+
+
+def test_a_raw_frame_gives_the_same_answers_in_every_form():
+    (X, y), (queries, truth) = frame(400), frame(100, 1)
+    model = pickle.loads(pickle.dumps(CaseClassifier().fit(X, y)))
+    assert model.score(queries, truth) > 0.9
+    assert model.library_.attributes["grade"].levels == ("c", "a", "b")
+    expected = model.kneighbors(queries)[0]
+    forms = [queries.iloc[:, ::-1], queries.to_numpy(), queries.to_numpy().tolist()]
+    for form in [queries, *forms, queries.to_dict("records")]:
+        for rows in (1, 5, 100):
+            assert model.kneighbors(form[:rows])[0].tolist() == expected[:rows].tolist()
+            assert model.predict(form[:rows]).tolist() == model.predict(queries)[:rows].tolist()
+
+
+@pytest.mark.parametrize("backend", ["polars", "pyarrow"])
+def test_other_frames(backend):
+    pytest.importorskip(backend)
+    X, y = frame(80)
+    X = X[["size", "noise", "colour"]]
+    other = dacl.CaseLibrary(X).to_frame(backend)
+    model = CaseClassifier().fit(other, y)
+    assert model.library_.weights == CaseClassifier().fit(X, y).library_.weights
+    assert model.predict(other).tolist() == y.tolist()
+
+
+def test_grid_search_over_a_pipeline():
+    grid = {"caseclassifier__tune": [False, "perceptron", True]}
+    search = GridSearchCV(make_pipeline(CaseClassifier(3)), grid, cv=3).fit(*frame(300))
+    untuned, _, tuned = search.cv_results_["mean_test_score"]
+    assert tuned > untuned + 0.1
+    assert search.best_estimator_[-1].library_.k == 3
+
+
+def test_partial_fit_tunes_as_cases_double_and_takes_new_classes():
+    X, y = frame(400)
+    model = CaseClassifier().partial_fit(X[:1], y[:1], classes=["maybe", "no", "yes"])
+    assert model.predict_proba(X[:1]).tolist() == [[0, y[0] == "no", y[0] == "yes"]]
+    for start in range(1, 400, 50):
+        model.partial_fit(X[start : start + 50], y[start : start + 50])
+    assert (len(model.library_), model.tuning_.held_out) == (400, 351)
+    assert model.score(*frame(300, 1)) > 0.9
+    odd = frame(1, 2)[0]
+    assert model.partial_fit(odd, ["a long new name"]).predict(odd) == ["a long new name"]
+    assert model.predict_proba(odd).tolist() == [[1, 0, 0, 0]]
+
+
+def test_the_graph_feeds_estimators_that_take_one():
+    (X, y), (queries, _) = frame(200), frame(30, 1)
+    voter = KNeighborsClassifier(metric="precomputed", weights="distance")
+    pipeline = make_pipeline(NeighborsTransformer(tune=True), voter).fit(X, y)
+    direct = CaseClassifier(5).fit(X, y)
+    assert pipeline.predict_proba(queries) == pytest.approx(direct.predict_proba(queries))
+    line = np.r_[np.arange(10.0), np.arange(90, 100)][:, None]
+    clusters = make_pipeline(NeighborsTransformer(), DBSCAN(0.05, metric="precomputed"))
+    assert clusters.fit_predict(line).tolist() == [0] * 10 + [1] * 10
+    embedding = make_pipeline(
+        NeighborsTransformer(20), Isomap(n_neighbors=19, metric="precomputed")
+    )
+    assert embedding.fit_transform(X).shape == (200, 2)
+
+
+def test_a_case_is_not_its_own_neighbour_even_among_duplicates():
+    ids = NeighborsTransformer(2).fit(np.zeros((5, 1))).kneighbors(return_distance=False)
+    assert ids.tolist() == [[1, 2], [0, 2], [0, 1], [0, 1], [0, 1]]
+
+
+def test_wrong_columns_are_named_and_change_nothing():
+    X, y = frame(30)
+    model = CaseClassifier(ignore=["grade"]).fit(X, y)
+    assert (model.predict(X.drop(columns="grade")) == y).all()
+    for call, message in [
+        (lambda: model.predict(X.rename(columns={"size": "sise"})), "did you mean 'size'"),
+        (lambda: model.predict(X.drop(columns="noise")), "lacks the column 'noise'"),
+        (lambda: model.partial_fit(X.assign(size=np.inf), ["other"] * 30), "column 'size'"),
+        (lambda: model.fit(X, y[:5]), "30 rows, but y has 5"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            call()
+    assert (len(model.library_), model.classes_.tolist()) == (30, ["no", "yes"])
