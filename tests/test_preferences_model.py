@@ -149,3 +149,10 @@ def test_the_core_refuses_wrong_shapes():
             ideals.distances(library, weights, centres, rows)
     with pytest.raises(ValueError, match="doubled"):
         ideals.log_likelihoods(library, np.ones(3), good, good, 1, 99)
+
+
+def test_the_ensemble_does_not_collapse_to_one_particle():
+    rng, box = np.random.default_rng(7), Box(BOUNDS)
+    pairs, centre = some_pairs(box, 5000, rng), box.sample(1, rng)
+    ensemble = Ensemble.prior(box, rng).updated(box, pairs, centre, TASTE, rng)
+    assert np.log(ensemble.particles).std(axis=0).min() > 0.01

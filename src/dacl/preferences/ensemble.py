@@ -19,6 +19,7 @@ FIRST_BETAS = (4, 128)
 # An oracle that never errs would drive beta up without end, and one that guesses down to 0.
 BETA_LIMITS = (0.5, 1024)
 SHRINKAGE = 0.9
+LEAST_SPREAD = 0.02  # one long episode can leave a single particle, whose copies must still part
 
 
 class Ensemble(NamedTuple):
@@ -56,7 +57,7 @@ class Ensemble(NamedTuple):
             # The kernel of Liu and West (2001) spreads the copies and keeps their variance.
             h = np.log(np.maximum(particles, 1e-12))
             mean = chances @ h
-            spread = np.sqrt((1 - SHRINKAGE**2) * (chances @ (h - mean) ** 2))
+            spread = np.sqrt((1 - SHRINKAGE**2) * (chances @ (h - mean) ** 2)).clip(LEAST_SPREAD)
             h = SHRINKAGE * h[draw(chances, PARTICLES, random)] + (1 - SHRINKAGE) * mean
             particles = admissible(space, np.exp(h + spread * random.standard_normal(h.shape)))
             logs = np.zeros(PARTICLES)

@@ -1,0 +1,261 @@
+"""Preference-based reasoning on a generated task: errors, maintenance and speed.
+
+Problems are uniform in 8 dimensions, of which 2 decide the ideal among solutions in 4. Each
+replicate trains on 100 problems with 16 comparisons each, and is then frozen and tested on 30.
+"""
+
+from __future__ import annotations
+
+import argparse
+import copy
+from collections import defaultdict
+from dataclasses import dataclass, field
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from time import perf_counter
+
+import numpy as np
+
+import dacl
+from bench.timing import duration, percentiles, print_table
+from dacl.preferences.maintenance import RULES
+
+NAMES = ("y1", "y2", "y3", "y4")
+BOUNDS = dict.fromkeys(NAMES, (0, 1))
+WEIGHTS, BETA = np.array([0.5, 0.3, 0.15, 0.05]), 40
+BUDGETS = (0, 4, 8, 16, 32, 64)
+
+FIXED = {"problem_learner": None, "solution_learner": None}
+PERCEPTRON = {"problem_learner": "perceptron", "labels": "likelihood"}
+CLASSIC = {"search": "classic", **PERCEPTRON, "solution_learner": "plug-in"}
+
+
+def ideal_of(x):
+    x1, x2 = x[:2]
+    wave = 0.5 + 0.4 * np.sin(2 * np.pi * x2)
+    return np.array([0.1 + 0.8 * x1, wave, 0.1 + 0.8 * x1 * x2, 0.1 + 0.8 * abs(x1 - x2)])
+
+
+def as_problem(x):
+    return {f"x{i + 1}": value for i, value in enumerate(x.tolist())}
+
+
+def as_solution(y):
+    return dict(zip(NAMES, y.tolist(), strict=True))
+
+
+def gaps(solution, ideal):
+    return np.abs(np.fromiter(solution.values(), float) - ideal)
+
+
+@dataclass
+class Task:
+    """One replicate. The oracle is "logistic", "flipped" or "exact"."""
+
+    replicate: int
+    oracle: str = "logistic"
+    in_catalogue: bool = False
+    random: np.random.Generator = field(init=False)
+
+    def __post_init__(self):
+        self.random = np.random.default_rng(self.replicate)
+        shapes = ((100, 8), (30, 8), (500, 4))
+        self.training, self.tests, self.items = map(self.random.random, shapes)
+
+    def judge(self, ideal):
+        def better(a, b):
+            to_a, to_b = gaps(a, ideal), gaps(b, ideal)
+            if self.oracle == "flipped":
+                right = WEIGHTS @ (to_b**2 - to_a**2) > 0
+                return a if right != (self.random.random() < 0.1) else b
+            noise = 0 if self.oracle == "exact" else self.random.logistic()
+            return a if BETA * (WEIGHTS @ (to_b - to_a)) > noise else b
+
+        return better
+
+    def train(self, options, episodes=100, corrupt=0.0):
+        catalogue = {"catalogue": dict(zip(NAMES, self.items.T, strict=True))}
+        space = catalogue if self.in_catalogue else {"bounds": BOUNDS}
+        library = dacl.PreferenceLibrary(**space, **options, seed=self.replicate)
+        for x in self.training[:episodes]:
+            ideal = self.random.random(4) if self.random.random() < corrupt else ideal_of(x)
+            library.solve(as_problem(x), self.judge(ideal))
+        return library
+
+    def errors(self, library, budgets):
+        """The mean true distance from the best guess to the ideal, after each budget."""
+        errors = np.zeros(len(budgets))
+        for x in self.tests:
+            episode, ideal, spent = library.start(as_problem(x)), ideal_of(x), 0
+            better = self.judge(ideal)
+            least = (np.abs(self.items - ideal) @ WEIGHTS).min() if self.in_catalogue else 0
+            for place, budget in enumerate(budgets):
+                for _ in range(budget - spent):
+                    episode.tell(better(*episode.ask()))
+                errors[place] += WEIGHTS @ gaps(episode.best(), ideal) - least
+                spent = budget
+        return errors / len(self.tests)
+
+
+def mean_and_error(values):
+    values = np.array(values)
+    error = values.std(axis=0).max() / np.sqrt(max(len(values) - 1, 1))
+    return [f"{mean:.3f}" for mean in values.mean(axis=0)] + [f"{error:.3f}"]
+
+
+def searches(replicates):
+    random_pairs = {"search": "random"}
+    methods = [
+        ("Classic, no cases", {"search": "classic"}, 0, {}),
+        ("+ cases, equal weights", {"search": "classic", **FIXED}, 100, {}),
+        ("+ perceptron, likelihood labels", CLASSIC | {"solution_learner": None}, 100, {}),
+        ("+ plug-in (full classic)", CLASSIC, 100, {}),
+        ("Posterior, no cases", {}, 0, {}),
+        ("+ cases, equal weights", FIXED, 100, {}),
+        ("+ direct solver", {"solution_learner": None}, 100, {}),
+        ("+ marginal (default)", {}, 100, {}),
+        ("Default, random pairs", random_pairs, 100, {}),
+        ("Default, plug-in", {"solution_learner": "plug-in"}, 100, {}),
+        ("Default, perceptron and likelihood labels", PERCEPTRON, 100, {}),
+    ]
+    for title, task in (
+        ("Catalogue", {"in_catalogue": True}),
+        ("10% flipped", {"oracle": "flipped"}),
+        ("No errors", {"oracle": "exact"}),
+    ):
+        for name, options in (
+            ("full classic", CLASSIC),
+            ("default", {}),
+            ("random pairs", random_pairs),
+        ):
+            methods.append((f"{title}, {name}", options, 100, task))
+    rows, learned = [], []
+    for name, options, episodes, conditions in methods:
+        errors, estimates = [], []
+        for replicate in replicates:
+            task = Task(replicate, **conditions)
+            library = task.train(options, episodes)
+            errors.append(task.errors(library, BUDGETS))
+            relevant = sum(list(library.problem_weights.values())[:2])
+            estimates.append([relevant, *library.solution_weights.values(), library.beta])
+        rows.append([name, *mean_and_error(errors)])
+        if episodes and not conditions and options.get("solution_learner", True):
+            learned.append([name, *(f"{mean:.2f}" for mean in np.mean(estimates, axis=0))])
+    print_table(["Error after comparisons", *map(str, BUDGETS), "Largest s.e."], rows)
+    learned.append(["Truth", "1.00", *(f"{weight:.2f}" for weight in WEIGHTS), BETA])
+    print_table(["Learned", "Weight of x1 and x2", *NAMES, "beta"], learned)
+
+
+def count_preferences(library):
+    return sum(len(library[case_id].preferences) for case_id in library)
+
+
+def thinned_at_random(library, like, random):
+    """The control: as many cases and preferences as `like` has, chosen blindly."""
+    control = copy.copy(library)
+    control.forget(control.ids)
+    cases = [library[i] for i in np.sort(random.choice(library.ids, len(like), replace=False))]
+    for (problem, solution, preferences), other in zip(cases, like, strict=True):
+        kept = random.permutation(len(preferences))[: len(like[other].preferences)]
+        control.retain(problem, solution, [preferences[i] for i in kept], learn=False)
+    return control
+
+
+def maintenance(replicates):
+    rules = [[rule] for rule in RULES]
+    for title, options, corrupt, choices in (
+        ("Rule", {}, 0, [*rules, []]),
+        ("15% of episodes corrupt", {}, 0.15, rules[:2]),
+        ("Classic search", CLASSIC, 0, rules[1::2]),
+    ):
+        results = defaultdict(list)
+        for replicate in replicates:
+            task = Task(replicate)
+            library = task.train(options, corrupt=corrupt)
+            versions = {"None": [library, library]}
+            for chosen in choices:
+                thinned = copy.copy(library)
+                thinned.maintain(*chosen)
+                control = thinned_at_random(library, thinned, task.random)
+                versions["".join(chosen) or "All four"] = [thinned, control]
+            for name, (version, control) in versions.items():
+                errors = [*task.errors(version, (0, 8)), *task.errors(control, (0, 8))]
+                results[name].append([len(version), count_preferences(version), *errors])
+        rows = []
+        for name, values in results.items():
+            sizes, errors = np.hsplit(np.array(values), [2])
+            rows.append([name, *(f"{n:,.0f}" for n in sizes.mean(axis=0)), *mean_and_error(errors)])
+        header = ["Cases", "Preferences", "Start", "After 8", "Random: start", "Random: after 8"]
+        print_table([title, *header, "Largest s.e."], rows)
+
+
+def grow(library, task, size):
+    """Add cases quickly, by lending each the answers of the nearest solved problem."""
+    solved = [library[case_id] for case_id in range(100)]
+    for x in task.random.random((size - len(library), 8)):
+        _, solution, preferences = solved[np.abs(task.training - x)[:, :2].sum(axis=1).argmin()]
+        library.retain(as_problem(x), solution, preferences, learn=False)
+
+
+def time_episodes(library, task, episodes):
+    times = defaultdict(list)
+
+    def clock(name, call, *arguments):
+        start = perf_counter()
+        result = call(*arguments)
+        times[name].append(perf_counter() - start)
+        return result
+
+    for x in task.random.random((episodes, 8)):
+        episode = clock("start", library.start, as_problem(x))
+        for _ in range(16):
+            pair = clock("ask", episode.ask)
+            better = task.judge(ideal_of(x))(*({n: s[n] for n in NAMES} for s in pair))
+            clock("tell", episode.tell, pair[better["y1"] != pair[0]["y1"]])
+        clock("best", episode.best)
+        clock("finish", episode.finish)
+    return [" / ".join(map(duration, percentiles(each))) for each in times.values()]
+
+
+def speed(replicates):
+    rows, task = [], Task(replicates[0])
+    for name, options, sizes in (
+        ("Box", {}, (100, 10_000, 100_000)),
+        ("Box, full classic", CLASSIC, (10_000,)),
+    ):
+        library = task.train(options)
+        for size in sizes:
+            grow(library, task, size)
+            rows.append([name, f"{size:,}", *time_episodes(library, task, 100)])
+    with TemporaryDirectory() as folder:
+        library, path = task.train({}), Path(folder, "preferences.dacl")
+        for size in (100, 10_000):
+            grow(library, task, size)
+            library.save(path)
+            with dacl.open(path) as on_file:
+                rows.append(["Box, open file", f"{size:,}", *time_episodes(on_file, task, 100)])
+    for size, episodes in ((500, 100), (5_000, 100), (100_000, 20), (1_000_000, 3)):
+        catalogue = dict(zip(NAMES, task.random.random((4, size)), strict=True))
+        catalogue |= {"colour": task.random.choice(list("rwp"), size)}
+        catalogue |= {"organic": task.random.random(size) < 0.3}
+        library = dacl.PreferenceLibrary(catalogue=catalogue, seed=0)
+        time_episodes(library, task, 5)
+        rows.append([f"{size:,} items", len(library), *time_episodes(library, task, episodes)])
+    print_table(["p50 / p99", "Cases at first", "start", "ask", "tell", "best", "finish"], rows)
+
+
+PARTS = {"searches": searches, "maintenance": maintenance, "speed": speed}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", choices=PARTS, help="run one part")
+    parser.add_argument("--replicates", type=int, default=10)
+    parser.add_argument("--first", type=int, default=0, help="the number of the first replicate")
+    arguments = parser.parse_args()
+    for name in [arguments.only] if arguments.only else PARTS:
+        PARTS[name](range(arguments.first, arguments.first + arguments.replicates))
+
+
+if __name__ == "__main__":
+    main()
