@@ -1,6 +1,8 @@
 """Competence and editing against plain versions on a full matrix of distances."""
 
 import copy
+from functools import cache
+from itertools import islice
 
 import numpy as np
 import pytest
@@ -42,7 +44,7 @@ class Plain:
         return abs(solution - self.label[case]) <= self.tolerance
 
     def nearest(self, case, held, k):
-        return [(d, i) for d, i in self.ranking[case] if i != case and i in held][:k]
+        return list(islice(((d, i) for d, i in self.ranking[case] if i != case and i in held), k))
 
     def is_right(self, case, held, k):
         voters = self.nearest(case, held, k)
@@ -66,12 +68,14 @@ class Plain:
                 solvers.append(other)
         return solvers
 
+    @cache  # noqa: B019
     def renn(self, k):
         held = set(self.ids)
         while wrong := {case for case in held if not self.is_right(case, held, k)}:
             held -= wrong
         return sorted(set(self.ids) - held)
 
+    @cache  # noqa: B019
     def bbnr(self, k):
         held = set(self.ids)
         covers, misleads = {i: [] for i in held}, {i: [] for i in held}
@@ -109,15 +113,21 @@ SAMPLES = {
 }
 
 
+@cache
+def plain_for(name):
+    return Plain(*SAMPLES[name](dacl.CaseLibrary))
+
+
 @pytest.fixture(params=SAMPLES)
 def sample(request, make):
-    return SAMPLES[request.param](make)
+    """A library, the tolerance for its solutions, and its plain counterpart."""
+    return *SAMPLES[request.param](make), plain_for(request.param)
 
 
 @pytest.mark.parametrize("cap", [3, 32])
 def test_competence_equals_the_definitions(sample, cap):
-    library, tolerance = sample
-    found, plain = library.competence(tolerance=tolerance, neighbours=cap), Plain(*sample)
+    library, tolerance, plain = sample
+    found = library.competence(tolerance=tolerance, neighbours=cap)
     reach = {i: plain.reachability(i, cap) for i in plain.ids}
     covers = {i: {j for j in reach if i in reach[j]} for i in reach}
     related = {i: covers[i] | set(reach[i]) for i in reach}
@@ -149,8 +159,8 @@ def test_competence_equals_the_definitions(sample, cap):
 @pytest.mark.parametrize("k", [1, 3])
 @pytest.mark.parametrize("method", ["renn", "bbnr"])
 def test_noise_editors_equal_the_definitions(sample, method, k):
-    library, tolerance = sample
-    expected = getattr(Plain(*sample), method)(k)
+    library, tolerance, plain = sample
+    expected = getattr(plain, method)(k)
     pruned = library.prune(method, k=k, tolerance=tolerance, keep_classes=False)
     assert pruned.ids.tolist() == expected != []
 
@@ -158,8 +168,8 @@ def test_noise_editors_equal_the_definitions(sample, method, k):
 @pytest.mark.parametrize("k", [1, 5])
 @pytest.mark.parametrize("method", ["footprint", "cnn"])
 def test_condensing_keeps_every_right_prediction_and_every_distance(sample, method, k):
-    library, tolerance = sample
-    plain, whole = Plain(*sample), copy.copy(library)
+    library, tolerance, plain = sample
+    whole = copy.copy(library)
     pruned = library.prune(method, k=k, tolerance=tolerance)
     assert len(pruned) > 0
     assert set(pruned.ids) <= set(plain.ids)
@@ -183,6 +193,24 @@ def test_a_preview_changes_nothing_and_names_what_goes(make, method):
     assert pruned.cases == [before[i] for i in pruned.ids]
     library.retain_many(pruned.cases)
     assert dict(library.items()) == before
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_pme_prunes_much_as_exact_search_does(make, method):
+    library = make(blobs(2_000, noise=0.05), target="label", leaf_size=16)
+    exact, rough = (
+        set(library.prune(method, preview=True, search=s).ids) for s in ("exact", "pme")
+    )
+    assert len(exact & rough) > 0.7 * len(exact | rough)
+
+
+def test_a_prune_is_written_through(make, tmp_path):
+    make(blobs(200), target="label").save(tmp_path / "cases.dacl")
+    with dacl.open(tmp_path / "cases.dacl") as library:
+        removed = library.prune().ids
+    assert (
+        set(dacl.load(tmp_path / "cases.dacl")) == set(range(200)) - set(removed) != set(range(200))
+    )
 
 
 def test_competence_speaks_of_users_ids_and_outlives_changes(make):
@@ -235,6 +263,7 @@ def test_a_library_that_awaits_its_first_case():
     ("options", "message"),
     [
         ({"method": "footprints"}, "did you mean 'footprint'"),
+        ({"search": "fast"}, "unknown search"),
         ({"k": 0}, "k must be at least 1"),
         ({"k": 1_001}, "at most 1,000"),
         ({"tolerance": 1}, "holds classes"),

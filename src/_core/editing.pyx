@@ -36,19 +36,21 @@ cdef class Subset(TableBatch):
     cdef int target
     cdef bint voting
     cdef double tolerance
+    cdef double[::1] balls  # how far each case's last vote in `absorb` reached
     cdef int64_t cells
 
-    def __cinit__(self, Retrieval library not None, double tolerance):
+    def __cinit__(self, Retrieval library not None, double tolerance, search):
         library.check_target()
         self.whole, self.tolerance = &library.forest.index, tolerance
         self.target = library._schema.target.position
         self.voting = library._schema.target.content == CODES
         self.prepare(library, library.begin_query(None, None), self.whole.store.live)
-        self.question.limit(1, None, "exact", None)
+        self.question.limit(1, None, search, None)
         self.search = &self.question.search
         self.start()
         self.slots = library.forest.slots_of(-1)
         self.ask_cases(self.slots)
+        self.balls = np.full(self.size, INFINITY)
         self.hold([])
 
     @property
@@ -73,7 +75,9 @@ cdef class Subset(TableBatch):
             self.copy_case(positions[slot], &forest.index.store, slot)
         forest.assign_ids(0, positions)
         forest.add_many(0, NULL)
-        self.held = forest
+        self.held, self.search.index = forest, &forest.index
+        if not self.ordered and 2 * positions.shape[0] > self.size:
+            self.order_by_leaf(self.values)  # a library of many trees has given no order
 
     def drop(self, cases):
         for case in self.positions(cases):
@@ -95,23 +99,27 @@ cdef class Subset(TableBatch):
         cdef const Store* store = &self.search.index.store
         return <int>notes_of(store, row_at(store, self.search.hits[rank].slot))[0]
 
-    cdef int ask(self, const Index* index, int case, int k) except -1 nogil:
-        """Find the k nearest cases of an index, as a prediction does."""
+    cdef int seek(self, const Index* index, int case, int k, double radius) except -1 nogil:
         cdef Search* search = self.search
         search.index = self.whole
         self.pose(search, case)
-        search.index, search.k = index, min(k, index.store.live)
+        search.index, search.k, search.radius = index, min(k, index.store.live), radius
         run_search(search)
-        if not any_solution(search, self.target):
-            require_value(search, self.target)
-            run_search(search)
-            search.filter_count = 0
+        search.filter_count = 0
         if search.failed:
             raise MemoryError("no memory for the matches")
         self.cells += (search.cases + 64 * search.count + 64) * (search.term_count + 8)
         if self.cells > CELLS_BETWEEN_SIGNALS:
             with gil:
                 self.check()
+        return 0
+
+    cdef int ask(self, const Index* index, int case, int k) except -1 nogil:
+        """Find the cases of an index that would vote in a prediction."""
+        self.seek(index, case, k, INFINITY)
+        if not any_solution(self.search, self.target):
+            require_value(self.search, self.target)
+            self.seek(index, case, k, INFINITY)
         return 0
 
     cdef int check(self) except -1:
@@ -190,14 +198,15 @@ cdef class Subset(TableBatch):
         self.check()
         return solvers.base
 
-    cdef bint is_safe(self, const Index* index, int case, int k, double margin) except -1 nogil:
+    cdef bint is_safe(self, int case, int k, double margin) except -1 nogil:
         """Whether the vote is right, and the nearest case too, with no wrong one close behind."""
         cdef const Search* search = self.search
         cdef double solution, reach = INFINITY
         cdef int rank
-        self.ask(index, case, k)
+        self.ask(&self.held.index, case, k)
+        self.balls[case] = search.hits[k - 1].distance if search.count == k else INFINITY
         for rank in range(search.count):
-            solution = row_at(&index.store, search.hits[rank].slot)[self.target]
+            solution = self.values[self.case_at(rank), self.target]
             if solution != solution:
                 continue
             if reach == INFINITY:
@@ -208,15 +217,21 @@ cdef class Subset(TableBatch):
                 return False
         return self.is_right(case)
 
+    cdef bint is_contradicted(self, int case, int k) except -1 nogil:
+        """Whether the whole library gets a case wrong although it holds it."""
+        # Matches at distance 0 take the whole vote, and are much cheaper to find.
+        self.seek(self.whole, case, k, 0)
+        if not any_solution(self.search, self.target):
+            self.ask(self.whole, case, k)
+        return not self.is_right(case)
+
     def contradicted(self, cases, int k):
-        """For each case, whether the whole library gets it wrong although it holds it."""
         cdef int[::1] asked = self.positions(cases)
         cdef unsigned char[::1] wrong = np.zeros(asked.shape[0], np.uint8)
         cdef int i
         with nogil:
             for i in range(asked.shape[0]):
-                self.ask(self.whole, asked[i], k)
-                wrong[i] = not self.is_right(asked[i])
+                wrong[i] = self.is_contradicted(asked[i], k)
         self.check()
         return wrong.base.view(bool)
 
@@ -227,10 +242,9 @@ cdef class Subset(TableBatch):
         cdef int i, slot
         with nogil:
             for i in range(asked.shape[0]):
-                if self.is_safe(&self.held.index, asked[i], k, margin):
+                if self.is_safe(asked[i], k, margin):
                     continue
-                self.ask(self.whole, asked[i], k)
-                if self.is_right(asked[i]):
+                if not self.is_contradicted(asked[i], k):
                     with gil:
                         slot = append_rows(&self.held.index.store, 1)
                         self.copy_case(asked[i], &self.held.index.store, slot)
@@ -238,6 +252,19 @@ cdef class Subset(TableBatch):
                     taken[i] = True
         self.check()
         return asked.base[taken.base.view(bool)]
+
+    def disturbed(self, cases):
+        """Those cases in whose last vote a case now held could have taken part."""
+        cdef int[::1] asked = self.positions(cases), turns = self.in_leaf_order(asked)
+        cdef unsigned char[::1] near = np.zeros(asked.shape[0], np.uint8)
+        cdef int turn, case
+        with nogil:
+            for turn in range(turns.shape[0]):
+                case = asked[turns[turn]]
+                self.seek(&self.held.index, case, 1, self.balls[case])
+                near[turns[turn]] = self.search.count
+        self.check()
+        return asked.base[near.base.view(bool)]
 
     cdef bint any_without(self, int absent, const int[:] cases, int k, bint right) except -1 nogil:
         """Whether, without one case, the others get any of these right, or else any wrong."""

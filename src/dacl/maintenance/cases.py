@@ -21,9 +21,9 @@ class Cases:
     The cases that are `judged` have a solution and a value to be asked by. Others take no part.
     """
 
-    def __init__(self, library: "CaseLibrary", tolerance: float | None) -> None:
+    def __init__(self, library: "CaseLibrary", tolerance: float | None, search: str) -> None:
         self.tolerance = checked_tolerance(library, tolerance)
-        self.subset = Subset(library, self.tolerance)
+        self.subset = Subset(library, self.tolerance, search)
         self.ids = library._arrival_ids()
         self.voting = library.task != "regression"
         rows, columns = self.subset.rows, library._schema.columns

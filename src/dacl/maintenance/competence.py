@@ -72,8 +72,7 @@ class Competence(Tabular):
     def related(self, case_id: Any) -> NDArray[Any]:
         """The union of coverage and reachability, in order of arrival."""
         position = self._position(case_id)
-        union: NDArray[np.intc] = np.union1d(self._covered(position), self._solvers(position))
-        return self._ids[union]
+        return self._ids[np.union1d(self._covered(position), self._solvers(position))]
 
     @property
     def groups(self) -> list[NDArray[Any]]:
@@ -89,7 +88,7 @@ class Competence(Tabular):
     @property
     def pivotal(self) -> NDArray[Any]:
         """The cases that no other solves."""
-        return self._ids[self._solving.solver_counts == 1]
+        return self._ids[np.flatnonzero(self._solving.solver_counts == 1)]
 
     @property
     def auxiliary(self) -> NDArray[Any]:
@@ -137,8 +136,10 @@ class Competence(Tabular):
         return {name: values.tolist() for name, values in columns.items()}
 
 
-def assess(library: "CaseLibrary", tolerance: float | None, neighbours: int | None) -> Competence:
+def assess(
+    library: "CaseLibrary", tolerance: float | None, neighbours: int | None, search: str
+) -> Competence:
     """The caller holds the lock."""
-    cases = Cases(library, tolerance)
+    cases = Cases(library, tolerance, search)
     solving = Solving(cases, NEIGHBOURS if neighbours is None else neighbours)
     return Competence(solving, library._user_ids(cases.ids))

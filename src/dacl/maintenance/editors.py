@@ -18,13 +18,16 @@ def condense(cases: Cases, seeds: NDArray[Any], order: NDArray[Any], k: int, mar
     kept[seeds] = True
     # Without the ends of its ranges, the library would measure other distances than these.
     kept[cases.extremes()] = True
+    asked = order[~kept[order]]
     while True:
-        # Held afresh, so that the last pass breaks ties as the pruned library will.
+        # Held afresh, so that each case's last vote breaks ties as the pruned library will.
         cases.subset.hold(np.flatnonzero(kept))
-        taken = cases.subset.absorb(order[~kept[order]], k, margin)
+        taken = cases.subset.absorb(asked, k, margin)
         if not len(taken):
             return kept
         kept[taken] = True
+        cases.subset.hold(np.sort(taken))
+        asked = cases.subset.disturbed(order[~kept[order]])
 
 
 def cnn(cases: Cases, k: int, margin: float) -> Mask:

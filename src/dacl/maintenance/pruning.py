@@ -56,13 +56,14 @@ def prune(
     tolerance: float | None,
     margin: float | None,
     keep_classes: bool,
+    search: str,
 ) -> Pruned:
     """The caller holds the lock."""
     choice("method", method, METHODS)
     if method in CLEANERS and margin is not None:
         raise ValueError(f"margin applies to {' and '.join(CONDENSERS)}, not to {method}")
     margin = MARGIN if margin is None else amount("margin", margin, zero=True)
-    cases = Cases(library, tolerance)
+    cases = Cases(library, tolerance, search)
     k = cases.neighbours("k", library.k if k is None else k)
     kept = (
         CLEANERS[method](cases, k) if method in CLEANERS else CONDENSERS[method](cases, k, margin)

@@ -21,7 +21,11 @@ class Maintenance:
         return ids
 
     def competence(
-        self: Any, *, tolerance: float | None = None, neighbours: int | None = None
+        self: Any,
+        *,
+        tolerance: float | None = None,
+        neighbours: int | None = None,
+        search: str = "exact",
     ) -> "Competence":
         """Which cases solve which: coverage, reachability, groups and the footprint.
 
@@ -30,7 +34,7 @@ class Maintenance:
         """
         from dacl.maintenance.competence import assess
 
-        competence: Competence = self._reading(assess, self, tolerance, neighbours)
+        competence: Competence = self._reading(assess, self, tolerance, neighbours, search)
         return competence
 
     def prune(
@@ -42,16 +46,20 @@ class Maintenance:
         tolerance: float | None = None,
         margin: float | None = None,
         keep_classes: bool = True,
+        search: str = "exact",
     ) -> "Pruned":
         """Remove redundant cases ("footprint", "cnn") or noisy ones ("renn", "bbnr").
 
         Returns the cases removed; with `preview` the library stays as it is. Votes are of `k`
         cases, by default the library's. A numeric solution is right within `tolerance`. A larger
         `margin` (0.1) keeps more cases near the borders between solutions. With `keep_classes`,
-        a class that would lose every case is left whole.
+        a class that would lose every case is left whole. `search="pme"` is much quicker on a
+        large library of many attributes, but misses some neighbours.
         """
         from dacl.maintenance.pruning import prune
 
         holding = self._reading if preview else self._changing
-        pruned: Pruned = holding(prune, self, method, preview, k, tolerance, margin, keep_classes)
+        pruned: Pruned = holding(
+            prune, self, method, preview, k, tolerance, margin, keep_classes, search
+        )
         return pruned
