@@ -1,0 +1,81 @@
+"""A large table of queries against one library, which each worker receives once."""
+
+import pickle
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from dacl._extras import require
+from dacl.library import CaseLibrary
+
+dask = require("dask", "dask")
+dd = require("dask.dataframe", "dask")
+pd = require("pandas", "dask")
+cloudpickle = require("cloudpickle", "dask")
+
+
+def check_frame(frame: Any) -> None:
+    if not isinstance(frame, dd.DataFrame):
+        raise TypeError(
+            f"this takes a Dask DataFrame, not a {type(frame).__module__}.{type(frame).__name__}; "
+            "dask.dataframe.from_pandas makes one"
+        )
+
+
+def predict(library: CaseLibrary, queries: Any, k: int | None = None, **options: Any) -> Any:
+    """A lazy Dask Series of predictions, on the index of `queries`.
+
+    It takes the options of `predict_many`, and uses the library as it is at this call.
+    """
+    check_library(library)
+    dtype = float if library.task == "regression" else class_type(library.classes)
+    return score(partial(predictions, k, options, dtype), library, queries)
+
+
+def retrieve(library: CaseLibrary, queries: Any, k: int | None = None, **options: Any) -> Any:
+    """A lazy Dask DataFrame with a row for each match: its `rank` from 0, `id` and `distance`.
+
+    Each row has the index of its query. It takes the options of `retrieve_many`.
+    """
+    check_library(library)
+    return score(partial(matches, k, options, library.ids.dtype), library, queries)
+
+
+def class_type(classes: list[Any]) -> Any:
+    """Nullable, since a filter may leave no case to vote."""
+    return pd.Series(classes, dtype=object).convert_dtypes().dtype
+
+
+def check_library(library: Any) -> None:
+    if not isinstance(library, CaseLibrary):
+        raise TypeError(
+            f"this takes a library that fits one machine, not a {type(library).__name__}"
+        )
+
+
+def score(answer: Callable[[Any, CaseLibrary], Any], library: CaseLibrary, queries: Any) -> Any:
+    check_frame(queries)
+    meta = answer(queries._meta, library)  # also checks the columns and the options at once
+    # As a task, unlike scattered data, the library outlives any worker that holds it.
+    shared = dask.delayed(pickle.loads, pure=False)(cloudpickle.dumps(library))
+    return queries.map_partitions(answer, shared, meta=meta)
+
+
+def predictions(k: Any, options: Any, dtype: Any, queries: Any, library: CaseLibrary) -> Any:
+    found = library.predict_many(queries, k, **options)
+    return pd.Series(found, queries.index, dtype, library.target)
+
+
+def matches(k: Any, options: Any, dtype: Any, queries: Any, library: CaseLibrary) -> Any:
+    distances, ids = library.retrieve_many(queries, k, **options)
+    if isinstance(ids, list):
+        counts = np.fromiter(map(len, ids), np.int64, len(ids))
+        distances, ids = np.concatenate([[], *distances]), np.concatenate([counts[:0], *ids])
+    else:
+        counts = np.full(len(ids), ids.shape[1])
+    index = queries.index.repeat(counts)
+    ranks = np.arange(len(index)) - np.repeat(counts.cumsum() - counts, counts)
+    found = pd.DataFrame({"rank": ranks, "id": ids.ravel(), "distance": distances.ravel()}, index)
+    return found.astype({"id": dtype})

@@ -1,0 +1,204 @@
+"""Libraries and queries spread over a local cluster, against one library in this process."""
+
+import os
+from itertools import pairwise
+
+import numpy as np
+import pytest
+
+import dacl
+
+pd = pytest.importorskip("pandas")
+dask = pytest.importorskip("dask")
+dd = pytest.importorskip("dask.dataframe")
+distributed = pytest.importorskip("distributed")
+
+CUTS = [0, 0, 70, 72, 72, 200, 300]  # two partitions are empty, and one has fewer than k rows
+OPTIONS = [
+    {},
+    {"k": 1},
+    {"k": 400},
+    {"k": 7, "weights": {"size": 3, "when": 0}, "where": {"colour": ["red", "pink"]}},
+    {"where": {"size": 99}},
+]
+
+
+@pytest.fixture(scope="module")
+def client():
+    with (
+        distributed.LocalCluster(
+            n_workers=2,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+        ) as cluster,
+        distributed.Client(cluster) as client,
+    ):
+        yield client
+
+
+def cases(size=300, seed=0):
+    """Few distinct values, so that ties cross partitions, and ranges that differ between them."""
+    rng = np.random.default_rng(seed)
+    frame = pd.DataFrame(
+        {
+            "size": rng.integers(3, size=size) + np.arange(size) // 100,
+            "depth": rng.integers(3, size=size) / 7,
+            "colour": rng.choice(["red", "blue", None], size),
+            "when": pd.Timestamp("2024-01-01", tz="UTC")
+            + pd.to_timedelta(np.arange(size) // 90, "D"),
+            "label": rng.choice(["a", "b", "c", None, None], size),
+            "price": np.where(rng.random(size) < 0.6, np.nan, rng.random(size)),
+            "name": [f"n{number}" for number in rng.permutation(size)],
+        }
+    )
+    frame.loc[:69, ["depth", "colour", "label"]] = None
+    return frame
+
+
+def spread(frame, cuts=CUTS):
+    parts = [frame[start:end] for start, end in pairwise(cuts)]
+    return dd.from_delayed([dask.delayed(part) for part in parts], frame[:0], verify_meta=False)
+
+
+QUERIES = cases(400, seed=1).drop(columns="name")[::16]
+
+
+@pytest.fixture(
+    scope="module",
+    params=[
+        {"target": "label", "ignore": ["name", "price"]},
+        {
+            "target": "price",
+            "id": "name",
+            "metric": "euclidean",
+            "k": 2,
+            "attributes": {"depth": dacl.Numeric(tolerance=0.1, bounds=(-1, 0))},
+        },
+    ],
+    ids=["classes", "numbers"],
+)
+def pair(request, client):
+    with dacl.dask.PartitionedLibrary(spread(cases()), **request.param) as partitioned:
+        yield partitioned, dacl.CaseLibrary(cases(), **request.param)
+
+
+def listed(found):
+    return [[row.tolist() for row in part] for part in found]
+
+
+@pytest.mark.parametrize("options", [*OPTIONS, {"radius": 0.3}, {"radius": 0.3, "k": 2}])
+def test_matches_equal_one_librarys(pair, options):
+    partitioned, single = pair
+    found, expected = (library.retrieve_many(QUERIES, **options) for library in pair)
+    assert listed(found) == listed(expected)
+    query = {"size": 2, "colour": "red"}
+    matches = partitioned.retrieve(query, **options)
+    assert repr(matches.explain()) == repr(single.retrieve(query, **options).explain())
+    assert matches.ids.tolist() == single.retrieve(query, **options).ids.tolist()
+
+
+@pytest.mark.parametrize("options", OPTIONS)
+def test_predictions_equal_one_librarys(pair, options):
+    partitioned, single = pair
+    np.testing.assert_equal(*(library.predict_many(QUERIES, **options) for library in pair))
+    query = {"size": 0}  # whose nearest cases have no class
+    assert partitioned.reuse(query, **options)[:2] == single.reuse(query, **options)[:2]
+    if single.classes:
+        np.testing.assert_equal(*(each.predict_proba_many(QUERIES, **options) for each in pair))
+
+
+def test_batches_in_pieces_and_empty_ones(pair, monkeypatch):
+    monkeypatch.setattr("dacl.dask.partitioned.QUERY_CELLS_PER_TRIP", 70)
+    for queries in (QUERIES, QUERIES[:0], QUERIES.to_dict("records")):
+        np.testing.assert_equal(*(library.retrieve_many(queries) for library in pair))
+        np.testing.assert_equal(*(library.predict_many(queries) for library in pair))
+
+
+def test_it_knows_its_cases(pair):
+    partitioned, single = pair
+    assert (len(partitioned), partitioned.classes) == (300, single.classes)
+    assert partitioned.attributes == single.attributes
+    case_id = single.ids.tolist()[250]
+    assert partitioned[case_id]["name"] == single[case_id]["name"]
+    assert case_id in partitioned
+    with pytest.raises(KeyError, match="300"):
+        partitioned[300]
+    with pytest.raises(ValueError, match="did you mean 'size'"):
+        partitioned.predict({"sise": 1})
+
+
+def test_bad_tables_are_refused(client):
+    build, frame = dacl.dask.PartitionedLibrary, cases()
+    with pytest.raises(TypeError, match="from_pandas"):
+        build(frame)
+    with pytest.raises(ValueError, match="did you mean 'label'"):
+        build(spread(frame), target="lable")
+    frame.loc[[0, 299], "name"] = "twin"
+    with pytest.raises(ValueError, match="'twin' is a duplicate"):
+        build(spread(frame), id="name")
+    frame.loc[203, "depth"] = np.inf
+    with pytest.raises(ValueError, match="partition 5: row 3, column 'depth'"):
+        build(spread(frame))
+    mixed = pd.DataFrame({"x": pd.Series(["a", "b", 1, 2], dtype=object)})
+    with (
+        dask.config.set({"dataframe.convert-string": False}),
+        pytest.raises(ValueError, match="'x' holds a number in partition 1"),
+    ):
+        build(spread(mixed, [0, 2, 4]))
+
+
+def test_a_closed_library_says_so(client):
+    with dacl.dask.PartitionedLibrary(spread(cases(), [0, 300])) as library:
+        pass
+    with pytest.raises(ValueError, match="closed"):
+        library.retrieve({"size": 1})
+
+
+@pytest.mark.parametrize("options", [{"k": 3}, {"where": {"size": 99}}, {"radius": 0.3}])
+def test_scoring_a_large_table(client, make, options):
+    library = make(cases(), target="label", id="name")
+    queries = spread(QUERIES, [0, 10, 10, 25])
+    distances, ids = library.retrieve_many(QUERIES, **options)
+    lazy = dacl.dask.retrieve(library, queries, **options)
+    if "radius" not in options:
+        found = dacl.dask.predict(library, queries, **options).compute()
+        assert found.index.equals(QUERIES.index)
+        assert found.to_numpy(object, na_value=None).tolist() == list(
+            library.predict_many(QUERIES, **options)
+        )
+    library.forget(library.ids)
+    assert list(lazy.compute().itertuples(name=None)) == [
+        (label, rank, *match)
+        for label, *row in zip(QUERIES.index, ids, distances, strict=True)
+        for rank, match in enumerate(zip(*row, strict=True))
+    ]
+
+
+@pytest.mark.parametrize("spread_out", ["cases", "queries"])
+def test_a_worker_killed_midway(client, tmp_path, spread_out):
+    fuse, tester = tmp_path / "fuse", os.getpid()
+
+    def similarity(a, b):
+        """Ends the first worker to call it once the fuse is set."""
+        if os.getpid() != tester:
+            try:
+                fuse.unlink()
+            except FileNotFoundError:
+                return float(a == b)
+            os._exit(1)
+        return float(a == b)
+
+    options = {"target": "label", "id": "name", "attributes": {"size": similarity}}
+    single = dacl.CaseLibrary(cases(), **options)
+    client.wait_for_workers(2)
+    if spread_out == "cases":
+        partitioned = dacl.dask.PartitionedLibrary(spread(cases()), **options)
+        fuse.touch()
+        ids = partitioned.retrieve_many(QUERIES)[1]
+    else:
+        fuse.touch()
+        ids = dacl.dask.retrieve(single, spread(QUERIES, [0, 5, 15, 25])).compute()["id"]
+    assert not fuse.exists()
+    assert np.ravel(ids).tolist() == single.retrieve_many(QUERIES)[1].ravel().tolist()
