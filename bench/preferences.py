@@ -244,7 +244,13 @@ def speed(replicates):
     print_table(["p50 / p99", "Cases at first", "start", "ask", "tell", "best", "finish"], rows)
 
 
-PARTS = {"searches": searches, "maintenance": maintenance, "speed": speed}
+def triplets(replicates):
+    from bench import tuning  # needs scikit-learn, for its copy of iris
+
+    tuning.triplets(replicates[0])
+
+
+PARTS = {part.__name__: part for part in (searches, maintenance, speed, triplets)}
 
 
 def main():

@@ -4,7 +4,9 @@ import copy
 import json
 import math
 import pickle
+import runpy
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -380,3 +382,9 @@ def test_maintenance_of_preferences():
     assert library[0].preferences == [pairs[1], pairs[3]]
     with pytest.raises(ValueError, match="did you mean 'noisy_cases'"):
         library.maintain("noisy cases")
+
+
+def test_the_example_improves_with_experience(capsys):
+    runpy.run_path(str(Path(__file__).parents[1] / "examples" / "preference_session.py"))
+    first, _, last = (line.split() for line in capsys.readouterr().out.splitlines()[1:4])
+    assert float(last[1]) < float(first[1]) / 2
