@@ -4,6 +4,7 @@ Ideals and solutions are rows in the encoding of a library, which the caller kee
 ideal is the query, so each distance is the one that `retrieve` would report, up to rounding.
 """
 
+cimport cython
 from cpython.exc cimport PyErr_CheckSignals
 from libc.string cimport memcpy, memset
 
@@ -40,6 +41,8 @@ cdef wide_void add_gaps(
         sums[i] += shares[i] * local[i]
 
 
+@cython.final
+@cython.internal
 cdef class Sweep:
     """Measures from a block of ideals at a time to the same rows.
 

@@ -7,8 +7,6 @@ from dacl._core.retrieval import Retrieval
 
 _Floats: TypeAlias = NDArray[np.float64]
 
-class Sweep: ...
-
 def rows_of(library: Retrieval, ids: ArrayLike) -> _Floats: ...
 def local_distances(
     library: Retrieval, columns: ArrayLike, ideals: _Floats, rows: _Floats
