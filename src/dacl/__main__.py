@@ -1,0 +1,20 @@
+"""The `dacl` command."""
+
+import sys
+
+from dacl._extras import require
+
+
+def main() -> None:
+    try:
+        require("typer", "cli")
+        require("rich", "cli")
+    except ModuleNotFoundError as error:
+        sys.exit(f"dacl: {error}")
+    from dacl.cli.app import run
+
+    sys.exit(run(sys.argv[1:]))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,32 @@
+"""Matches and their reasons, as the commands show them."""
+
+from collections.abc import Hashable
+from typing import Any
+
+from dacl.cli.output import say, show_table
+from dacl.display import unused_name
+from dacl.results import Matches
+
+
+def show_matches(matches: Matches, explain: bool) -> None:
+    if not len(matches):
+        say("No case matches.")
+        return
+    columns = matches._columns()
+    del columns[list(columns)[1]]  # the distance, which is 1 less the similarity
+    show_table(columns)
+    if explain:
+        say()
+        say("Why: what each attribute takes off a similarity of 1")
+        losses: dict[Hashable, list[Any]] = {}
+        for reason in matches.explain():
+            losses.setdefault(reason.attribute, []).append(f"{reason.contribution:.4f}")
+        show_table({unused_name("id", losses): matches.ids.tolist()} | losses)
+
+
+def match_records(matches: Matches, explain: bool) -> list[dict[str, Any]]:
+    records = {match.id: match._asdict() for match in matches}
+    for reason in matches.explain() if explain and records else ():
+        fields = reason._asdict()
+        records[fields.pop("id")].setdefault("reasons", []).append(fields)
+    return list(records.values())
