@@ -116,6 +116,15 @@ def trees(p):
     }
 
 
+def narrowed(rivals):
+    """Every peer, at fewer settings: in float32 if it can be, and at three leaf sizes."""
+    fewer = SINGLE | {"leaf": (32, 16, 64), "kernel": ("l2",), "balanced": (False,)}
+    return {
+        name: (builder, {option: fewer[option] for option in options})
+        for name, (builder, options) in rivals.items()
+    }
+
+
 def shortlist(rivals):
     """The winners on a million points, where building every tree at every setting takes long."""
     winners = {flannrust_tree, napf_tree, pykdtree_tree}

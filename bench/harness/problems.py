@@ -14,6 +14,7 @@ from bench.harness.settings import size
 SECOND = itemgetter(1)
 IDS = attrgetter("ids")
 MAX_ONE_HOT = 1_000
+LARGE = 500_000
 ONE_HOT_TREES = {f"one-hot {name}": tree for name, tree in peers.trees(1).items()}
 
 
@@ -22,7 +23,7 @@ class Points:
 
     def __init__(self, stored, queries, p=2, shortlist=False):
         self.stored, self.queries = np.ascontiguousarray(stored), np.ascontiguousarray(queries)
-        self.p, self.shortlist = p, shortlist and len(stored) >= 500_000
+        self.p, self.shortlist = p, shortlist and len(stored) >= LARGE
         self._indexes, self._peers, self._checks, self._typed = {}, {}, {}, {}
 
     @cached_property
@@ -68,6 +69,8 @@ class Points:
 
         if self.shortlist:
             rivals = peers.shortlist(rivals)
+        elif len(self.stored) >= LARGE:
+            rivals = peers.narrowed(rivals)
         return [Peer(name, partial(make, b), options) for name, (b, options) in rivals.items()]
 
     def nearest_peers(self, k, batch, rivals=None):

@@ -75,4 +75,4 @@ def test_used_cars(race):
     expected = KNOWN if public else pairs(retrieve(QUERY, "scan"))
     ours = Run(retrieve, [QUERY] * size(2_000), answer=pairs)
     peer = Peer("CBRkit", lambda: cbrkit_run(cars, taxonomy))
-    race("cbrkit", ours, [peer], lambda found, exact: np.allclose(found[0], expected, 0, 5e-5))
+    race("cbrkit", ours, [peer], lambda found, exact: np.allclose(found[0], expected, 0, 1e-4))

@@ -1,6 +1,6 @@
 """How far one query is from the limit set by call overhead and memory bandwidth.
 
-The overhead is a query on a tree of k points. To that the limit adds the time to read the visited
+The overhead is a query on a tree of one point. To that the limit adds the time to read the visited
 cases once as float32, at the rate at which numpy reads a buffer of the size of all the cases.
 """
 
@@ -15,7 +15,7 @@ from bench.timing import best_of
 def test_query(race, n, d, k):
     points = generated_points("uniform", n, d, queries=10_000)
     record = race("limits", points.query(k, False), check=points.check(k))
-    least = Points(points.stored[:k], points.queries).query(k, False)
+    least = Points(points.stored[:1], points.queries).query(1, False)
     overhead = min(least.time(len(least.items))[0] for _ in range(5))
     # In a smaller buffer numpy's own overhead would hide the rate.
     buffer = np.ones(max(points.stored.size, 2**17), np.float32)
