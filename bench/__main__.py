@@ -89,9 +89,8 @@ def measure(options):
     variants = {}
     repeated = [suite for suite in options.suites if suite in ON_EVERY_VARIANT]
     for variant in machine["variants"] if options.variants and repeated else ():
-        again, failed = cells, 0
-        if variant != machine["variant"]:
-            again, _, failed = run_pytest(repeated, options, DACL_VARIANT=variant, BENCH_ALONE="1")
+        # The default variant is repeated too, so that all are timed with no peer between rounds.
+        again, _, failed = run_pytest(repeated, options, DACL_VARIANT=variant, BENCH_ALONE="1")
         variants[variant], status = seconds_by_name(again), status or failed
     conditions = (
         f"{machine['cpu'].get('brand_raw', machine['machine'])}, {machine['variant']}, "
