@@ -84,7 +84,9 @@ class CaseEstimator(BaseEstimator):  # type: ignore[misc]
         )
         self._tune(library)
         self.library_, self._names, self.n_features_in_ = library, list(columns), len(columns)
-        self._numeric = all(column.holds == "number" for column in library._schema.columns[: len(columns)])
+        self._numeric = all(
+            column.holds == "number" for column in library._schema.columns[: len(columns)]
+        )
         self.__dict__.pop("feature_names_in_", None)
         if all(isinstance(name, str) for name in columns):
             self.feature_names_in_ = np.array(self._names, object)
