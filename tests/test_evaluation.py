@@ -115,3 +115,18 @@ def test_what_cannot_be_evaluated_is_refused():
     ]:
         with pytest.raises(ValueError, match=message):
             call()
+
+
+@pytest.mark.parametrize("folds", [None, 2])
+def test_wide_cases_that_are_searched_together_and_mostly_unsolved(folds):
+    rng = np.random.default_rng(2)
+    points = rng.random((1500, 30))
+    values = np.where(rng.random(1500) < 0.6, np.nan, rng.random(1500))
+    library = dacl.CaseLibrary(dict(enumerate(points.T)) | {"y": values}, target="y")
+    cases, errors = Solved(library, np.random.default_rng(0), 1), []
+    for fold in cases.folds(folds or len(cases.rows)):
+        others = np.setdiff1d(np.flatnonzero(~np.isnan(values)), fold)
+        for row in fold:
+            distances = abs(points[others] - points[row]) @ (1 / np.ptp(points, axis=0))
+            errors.append(abs(values[others[distances.argmin()]] - values[row]))
+    assert library.evaluate(folds, k=1).score == pytest.approx(np.mean(errors))

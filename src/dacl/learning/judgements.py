@@ -22,7 +22,7 @@ def from_judgements(
     judgements: Iterable[Any],
     weighting: Weighting,
     method: str,
-    k: int,
+    k: int | None,
     random: np.random.Generator,
 ) -> Outcome:
     """The caller holds the lock."""

@@ -16,7 +16,7 @@ from dacl.learning.triplets import Floats
 
 Narrow: TypeAlias = NDArray[np.float32]
 
-POWER = 6.0  # the kernel's exponent is learned too, and drawn toward this
+POWER = 8.0  # the kernel's exponent is learned too, and drawn toward this
 POWER_PULL = 0.05  # for each anchor
 OFFSET = 0.1  # in mean distances to a neighbour; keeps duplicates from taking the whole vote
 DOUBT = 0.05  # added to the right class's share, which limits what a mislabelled case can cost

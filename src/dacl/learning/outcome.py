@@ -15,7 +15,7 @@ class Outcome(NamedTuple):
     """What was learned, and each held-out loss before and after learning without it."""
 
     weights: dict[Any, float]
-    k: int
+    k: int | None  # None leaves it alone
     measure: str
     before: Floats
     after: Floats
@@ -36,7 +36,8 @@ class Outcome(NamedTuple):
         if adopted:
             free = {name: self.weights[name] for name in self.weights.keys() - set(fixed)}
             library.set_weights(free, fixed=False)
-            library.k = self.k
+            if self.k is not None:
+                library.k = self.k
         return Tuning(
             method=method,
             weights=library.weights,

@@ -45,7 +45,7 @@ class Learning:
             weighting = Weighting(library, order)
             if judgements is None:
                 return Tuner(Solved(library, random, workers), weighting, method, k).run(library.k)
-            return from_judgements(library, judgements, weighting, method, k or library.k, random)
+            return from_judgements(library, judgements, weighting, method, k, random)
 
         # What the user demands is adopted even if it predicts worse.
         demanded = judged or bool(order) or k is not None
