@@ -2,11 +2,13 @@ from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from typing_extensions import disjoint_base
 
 from dacl._core.retrieval import Retrieval
 
 _Sets: TypeAlias = tuple[NDArray[np.int64], NDArray[np.intc]]
 
+@disjoint_base
 class Subset:
     def __new__(cls, library: Retrieval, tolerance: float, search: str) -> Subset: ...
     @property
