@@ -6,6 +6,6 @@ columns, `layout` finds the header, and `cells` applies the rules of `numbers` a
 
 from dacl.reading.cells import parse_value
 from dacl.reading.columns import Column
-from dacl.reading.table import read_table
+from dacl.reading.table import TableWarning, read_table
 
-__all__ = ["Column", "parse_value", "read_table"]
+__all__ = ["Column", "TableWarning", "parse_value", "read_table"]

@@ -2,17 +2,20 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from difflib import get_close_matches
+from functools import partial
 from typing import TypeAlias
 
 import numpy as np
 
 from dacl.reading import columns, numbers
+from dacl.reading.categories import respelled
 from dacl.reading.columns import Column
 from dacl.reading.conventions import AmbiguousError, Conventions
+from dacl.spelling import column_named
 
 Codes: TypeAlias = str | float | Iterable[str | float]
-Missing: TypeAlias = Codes | Mapping[str, Codes]
+Missing: TypeAlias = Codes | Mapping[str, Codes] | Mapping[str | None, Codes]
+Text: TypeAlias = Iterable[str] | Callable[[str], bool]
 
 MAX_COLUMNS = 20_000
 
@@ -51,17 +54,21 @@ def without_codes(column: Column, codes: frozenset[str]) -> Column:
 
 
 def read_columns(
-    readers: Mapping[str, Reader], conventions: Conventions, missing: Missing, text: Iterable[str]
+    readers: Mapping[str, Reader],
+    conventions: Conventions,
+    missing: Missing,
+    text: Text,
+    doubts: list[str],
 ) -> dict[str, Column]:
     """Read every column, returning to the ambiguous ones once the others have had their say."""
     check_width(len(readers))
-    if isinstance(missing, Mapping):
-        _check_names("missing", missing, readers)
-        codes = {name: as_codes(missing.get(name, ())) for name in readers}
-    else:
-        codes = dict.fromkeys(readers, as_codes(missing))
-    text = {text} if isinstance(text, str) else set(text)
-    _check_names("text", text, readers)
+    codes = dict.fromkeys(readers, frozenset[str]())
+    for key, given in missing.items() if isinstance(missing, Mapping) else [(None, missing)]:
+        for name in readers if key is None else [_named("missing", key, readers)]:
+            codes[name] |= as_codes(given)
+    if callable(text):
+        text = filter(text, readers)
+    text = {_named("text", name, readers) for name in ([text] if isinstance(text, str) else text)}
 
     table: dict[str, Column] = {}
     for last_chance in (False, True):
@@ -72,12 +79,18 @@ def read_columns(
                 if last_chance or not isinstance(error, AmbiguousError):
                     raise ValueError(f"column {name!r}: {error}") from None
         conventions.close()
-    return {name: table[name] for name in readers}
+
+    def doubt(name: str, problem: str) -> None:
+        doubts.append(f"column {name!r}: {problem}")
+
+    return {
+        name: table[name] if name in text else respelled(table[name], partial(doubt, name))
+        for name in readers
+    }
 
 
-def _check_names(option: str, names: Iterable[str], known: Mapping[str, Reader]) -> None:
-    for name in names:
-        if name not in known:
-            closest = get_close_matches(str(name), known, n=1, cutoff=0)
-            hint = f"; the closest is {closest[0]!r}" if closest else ""
-            raise ValueError(f"{option}= names {name!r}, which is not a column{hint}")
+def _named(option: str, name: str, known: Mapping[str, Reader]) -> str:
+    try:
+        return str(column_named(name, known))
+    except ValueError as error:
+        raise ValueError(f"{option}= names an {error}") from None

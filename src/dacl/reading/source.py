@@ -10,9 +10,16 @@ from pathlib import Path
 from dacl._extras import require
 
 MAX_BYTES = 2**31
-# Left to choose among all code pages, charset-normalizer misreads short Western files.
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-_MAX_CHAOS = 0.2  # its default limit on how garbled a text may look
+# Left to choose among all code pages, charset-normalizer misreads short Western files. Left to
+# judge how tidy a text looks, it can put Windows-1252 above valid UTF-8 that is full of symbols.
+_BY_VALIDITY = {
+    "cp_isolation": ["utf_8", "utf_16", "cp1252"],
+    "steps": 1,
+    "chunk_size": 1,
+    "threshold": math.inf,
+    "preemptive_behaviour": False,
+}
+_ACCENTED = re.compile(r"[^\0-\x7f]")
 _FENCE = re.compile(r"\s*```\w*\n(.*)```\s*", re.DOTALL)
 
 
@@ -35,17 +42,20 @@ def read_bytes(path: Path) -> bytes:
     return data
 
 
-def decode(data: bytes, encoding: str | None) -> str:
+def decode(data: bytes, encoding: str | None, doubts: list[str]) -> str:
     """The text, with every kind of line end as a line feed and without a code fence."""
     if encoding is None:
-        matches = require("charset_normalizer", "cli").from_bytes(
-            data, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
-        )
-        # Its own ranking can put Windows-1252 above valid UTF-8 that mixes scripts or has prices.
-        match = min(matches, key=lambda match: match.encoding == "cp1252", default=None)
-        if match is None or (match.encoding == "cp1252" and match.chaos > _MAX_CHAOS):
+        match = require("charset_normalizer", "cli").from_bytes(data, **_BY_VALIDITY).best()
+        if match is None:
             raise ValueError("this is not UTF-8, UTF-16 or Windows-1252 text: pass encoding=")
         text = str(match)
+        if match.encoding == "cp1252" and (found := _ACCENTED.search(text)):
+            line = text.rfind("\n", 0, found.start()) + 1
+            sample = text[max(line, found.start() - 12) : found.end() + 12].splitlines()[0]
+            doubts.append(
+                "it is not UTF-8, so it was read as Windows-1252; "
+                f"if {sample!r} looks wrong, pass encoding="
+            )
     else:
         try:
             text = data.decode(encoding)

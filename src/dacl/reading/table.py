@@ -1,7 +1,7 @@
 """`read_table`: from a path to a dict of columns."""
 
 import os
-from collections.abc import Iterable
+import warnings
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
@@ -13,17 +13,21 @@ from dacl.reading.conventions import Conventions
 from dacl.reading.delimited import delimited_readers, unwrap
 from dacl.reading.json_lines import STARTS_AS_JSON, json_readers
 from dacl.reading.parquet import parquet_readers
-from dacl.reading.rules import Missing, Reader, read_columns
+from dacl.reading.rules import Missing, Reader, Text, read_columns
 from dacl.reading.workbook import workbook_readers
 
 _JSON_SUFFIXES = {".json", ".jsonl", ".ndjson"}
+
+
+class TableWarning(UserWarning):
+    """A table was read in the likeliest way, which may be wrong. The message names the option."""
 
 
 def read_table(
     path: str | os.PathLike[str],
     *,
     missing: Missing = (),
-    text: Iterable[str] = (),
+    text: Text = (),
     decimal: str | None = None,
     dayfirst: bool | None = None,
     header: bool | int | None = None,
@@ -38,8 +42,9 @@ def read_table(
     lists with None. A bad or ambiguous file raises a ValueError that says what settles it.
 
     Args:
-        missing: Codes that mean missing, such as -999, or a dict of them by column.
-        text: Columns to keep as text, whatever they look like.
+        missing: Codes that mean missing, such as -999, or a dict of them by column, with None
+            as the key for all columns.
+        text: Columns to keep as written, whatever they look like, or a test of a column's name.
         decimal: The decimal mark, "." or ",".
         dayfirst: Whether 01/02/2024 is in February.
         header: The line number of the column names, from 1, or whether there are any.
@@ -53,6 +58,7 @@ def read_table(
         raise ValueError(f"footer must be a number of rows, not {footer!r}")
     path = Path(path)
     opened: AbstractContextManager[dict[str, Reader]]
+    doubts: list[str] = []
     try:
         data = source.read_bytes(path)
         if data.startswith(b"PAR1") and (data.endswith(b"PAR1") or b"\0" in data[:100]):
@@ -62,7 +68,7 @@ def read_table(
         elif data.startswith(b"\xd0\xcf\x11\xe0"):
             raise ValueError("this is an xls or a password-protected workbook: save it as xlsx")
         else:
-            content = source.decode(data, encoding)
+            content = source.decode(data, encoding, doubts)
             if path.suffix.lower() in _JSON_SUFFIXES or STARTS_AS_JSON.match(content):
                 opened = nullcontext(json_readers(content))
             else:
@@ -75,9 +81,11 @@ def read_table(
             del content
         del data
         with opened as readers:
-            table = read_columns(readers, conventions, missing, text)
+            table = read_columns(readers, conventions, missing, text, doubts)
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
+    for doubt in doubts:
+        warnings.warn(f"{path}: {doubt}", TableWarning, stacklevel=2)
     return _without_row_numbers(table)
 
 

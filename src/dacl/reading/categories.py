@@ -1,0 +1,34 @@
+"""One spelling for each category: `Manual` and `manual` are the same gearbox."""
+
+from collections import Counter
+from collections.abc import Callable
+
+from dacl.reading.columns import Column
+from dacl.spelling import folded
+
+MANY_LABELS = 100
+LONGEST_CODE = 2  # in codes this short, such as Aa and aa, letter case often has a meaning
+
+
+def respelled(column: Column, warn: Callable[[str], None]) -> Column:
+    """The column with each category in its commonest spelling. Labels stay as they are."""
+    if not isinstance(column, list) or not isinstance(next(filter(None, column), None), str):
+        return column
+    counts = Counter(filter(None, column))
+    if len(counts) > max(MANY_LABELS, counts.total() / 2):
+        return column
+    usual: dict[str, str] = {}
+    spellings = {text: usual.setdefault(folded(text), text) for text, _ in counts.most_common()}
+    others = [text for text, spelling in spellings.items() if text != spelling]
+    if not others:
+        return column
+    other = max(others, key=len)
+    more = f", and {len(others) - 1:,} more like it" * (len(others) > 1)
+    if len(other) <= LONGEST_CODE:
+        warn(
+            f"{other!r} and {spellings[other]!r} differ only in letter case and are kept apart"
+            f"{more}; correct them, or name the column in text= if that is right"
+        )
+        return column
+    warn(f"took {other!r} for {spellings[other]!r}{more}; text= keeps a column as written")
+    return list(map(spellings.get, column))
