@@ -1,14 +1,78 @@
 """The commands, and the one place where an error becomes a line and a status."""
 
+import io
+import os
+import sys
+import warnings
+from typing import Annotated
+
 import typer
 
-from dacl.cli.demo import demo
+from dacl.cli import asking, building, demo, exporting, improving, learning
+from dacl.cli.errors import reworded
+from dacl.cli.options import with_groups
+from dacl.cli.output import note
 
-app = typer.Typer(add_completion=False, help="Case-based reasoning in microseconds.")
-app.callback()(lambda: None)
-app.command()(demo)
+COMMANDS = (
+    demo.demo,
+    building.build,
+    building.info,
+    asking.query,
+    asking.predict,
+    learning.learn,
+    improving.tune,
+    improving.evaluate,
+    improving.prune,
+    exporting.export,
+)
+FAILED, MISUSED, INTERRUPTED = 1, 2, 130
+
+app = typer.Typer(add_completion=False, context_settings={"help_option_names": ["-h", "--help"]})
+for command in COMMANDS:
+    app.command()(with_groups(command))
+
+
+def show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"dacl {version('dacl')}")
+        raise typer.Exit
+
+
+@app.callback()
+def overview(
+    version: Annotated[
+        bool, typer.Option("--version", callback=show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Case-based reasoning in microseconds. Start with: dacl demo"""
 
 
 def run(arguments: list[str]) -> int:
-    app(arguments, prog_name="dacl")
-    return 0
+    """Run one command, and give its exit status."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: note(reworded(message))
+            status = app(arguments or ["--help"], prog_name="dacl", standalone_mode=False)
+        sys.stdout.flush()
+        return int(status or 0)
+    except BrokenPipeError:
+        # The reader has left, as `head` does. Python would try to flush again on its way out.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (KeyboardInterrupt, typer.Abort):
+        return INTERRUPTED
+    except MemoryError:
+        note("out of memory")
+    except (ValueError, TypeError, KeyError, OverflowError, OSError, ModuleNotFoundError) as error:
+        note(reworded(error))
+    except Exception as error:
+        # typer does not export the class of its usage errors.
+        if not hasattr(error, "format_message"):
+            raise
+        path = getattr(getattr(error, "ctx", None), "command_path", "dacl")
+        note(f"{error.format_message()} (see {path} --help)")
+        return MISUSED
+    return FAILED

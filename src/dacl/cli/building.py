@@ -1,0 +1,128 @@
+"""`dacl build` and `dacl info`."""
+
+from dataclasses import fields
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+from typer import Argument
+
+import dacl
+from dacl._core.cells import Form
+from dacl._core.column import Column
+from dacl._core.schema import cell_values
+from dacl.cli.options import Design, Force, Json, Output, Reading, Source
+from dacl.cli.output import count, progress, say, show_json, show_table
+from dacl.cli.sources import built, check_output, library_of
+from dacl.display import cell_text
+
+FEW_CLASSES = 10
+SHOWN_CATEGORIES = 3
+
+
+def build(
+    table: Annotated[Path, Argument(help="A CSV, TSV, JSON Lines, Parquet or xlsx file.")],
+    reading: Reading,
+    design: Design,
+    output: Output = None,
+    force: Force = False,
+    json: Json = False,
+) -> None:
+    """Make a library from a table, and save it, by default as ./TABLE.dacl."""
+    if output is None and str(table) == "-":
+        raise ValueError("name the library with --output")
+    output = output or Path(Path(table.name.removesuffix(".gz")).stem + ".dacl")
+    if output.name != table.name or table.suffix != ".dacl":  # else reading says what is wrong
+        check_output(output, force, table)
+    library = built(table, reading, design)
+    with progress(f"Saving {output.name}"):
+        library.save(output)
+    show_library(library, output, json)
+
+
+def info(source: Source, reading: Reading, design: Design, json: Json = False) -> None:
+    """Show a library's columns, and the kind that each was taken for."""
+    show_library(library_of(source, reading, design), source, json)
+
+
+def describe(library: dacl.CaseLibrary, column: Column) -> dict[str, Any]:
+    cells = library._cells(column.name)
+    present = np.flatnonzero(cells.forms > Form.NOT_A_NUMBER)
+    attribute, compared = column.attribute, column.role == "attribute"
+    facts: dict[str, Any] = {
+        "name": column.name,
+        "role": column.role,
+        "kind": type(attribute).__name__.lower() if attribute and compared else None,
+        "holds": column.holds,
+        "weight": float(attribute.weight) if attribute and compared else None,
+        "missing": len(library) - len(present),
+    }
+    if attribute and compared:
+        values = {f.name: getattr(attribute, f.name) for f in fields(attribute)}
+        given = {f.name for f in fields(attribute) if values[f.name] != f.default} - {"weight"}
+        facts["parameters"] = {name: value for name, value in values.items() if name in given}
+    numbers = cells.values[present]
+
+    def values_at(positions: Any) -> list[Any]:
+        return cell_values(library._cells(column.name, library._arrival_ids()[present[positions]]))
+
+    if column.holds in ("category", "tags"):
+        _, firsts, counts = np.unique(numbers, return_index=True, return_counts=True)
+        commonest = firsts[np.lexsort((firsts, -counts))[:SHOWN_CATEGORIES]]
+        return facts | {"distinct": len(firsts), "commonest": values_at(commonest)}
+    if np.isnan(numbers).all():
+        return facts
+    return facts | {"range": values_at([np.nanargmin(numbers), np.nanargmax(numbers)])}
+
+
+def kind_text(facts: dict[str, Any], task: str | None) -> str:
+    if facts["role"] == "target":
+        return f"target ({task or 'empty'})"
+    if facts["role"] != "attribute" or facts["kind"] is None:
+        return str(facts["role"]).replace("attribute", "empty")
+    is_time = facts["holds"] not in ("number", "category", "tags", None)
+    return f"{facts['kind']} ({facts['holds']})" if is_time else str(facts["kind"])
+
+
+def values_text(facts: dict[str, Any]) -> str:
+    if "distinct" not in facts:
+        return " to ".join(map(cell_text, facts.get("range", ())))
+    some = ", ".join(map(cell_text, facts["commonest"]))
+    return cell_text(f"{facts['distinct']:,}: {some}{', ...' * (facts['distinct'] > 3)}")
+
+
+def show_library(library: dacl.CaseLibrary, path: Path, json: bool) -> None:
+    columns = [describe(library, column) for column in library._schema.columns]
+    sizes, kind = getattr(library, "sizes", None), type(library).__name__
+    if json:
+        settings = {name: getattr(library, name) for name in ("target", "task", "metric", "k")}
+        parts = {} if sizes is None else {"sub_libraries": sizes}
+        show_json({"library": kind, "cases": len(library), **settings, "columns": columns, **parts})
+        return
+    parted = "" if sizes is None else f" under {count(len(sizes), 'meta-case')}"
+    say(f"{path}: {kind} of {count(len(library), 'case')}{parted}, k={library.k}", "bold")
+    say()
+    show_table(
+        {
+            "column": [str(facts["name"]) for facts in columns],
+            "kind": [kind_text(facts, library.task) for facts in columns],
+            "weight": [facts["weight"] for facts in columns],
+            "missing": [facts["missing"] or None for facts in columns],
+            "values": list(map(values_text, columns)),
+        },
+        shorten=False,
+    )
+    for hint in filter(None, (hint_for(facts, library) for facts in columns)):
+        say(hint, "yellow")
+
+
+def hint_for(facts: dict[str, Any], library: dacl.CaseLibrary) -> str | None:
+    """What inference cannot know, and the user can."""
+    name, (low, high) = facts["name"], facts.get("range", (None, None))
+    whole = type(low) is type(high) is int
+    if facts["role"] == "target" and whole and high - low < FEW_CLASSES:
+        if library._plan.task is None:
+            return f"{name!r} is averaged. If its numbers are classes, pass --task classification."
+    elif facts["kind"] == "nominal" and facts["distinct"] > max(20, 0.9 * len(library)):
+        return f"{name!r} differs in nearly every case. If it is a label, pass it to --ignore."
+    return None

@@ -1,0 +1,89 @@
+"""`dacl learn`."""
+
+import sys
+from contextlib import nullcontext
+from json import JSONDecodeError, loads
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+import dacl
+from dacl.cli.model import arguments_of, new_library
+from dacl.cli.options import Design, Json, Reading
+from dacl.cli.output import count, note, progress, say, show_json
+from dacl.cli.sources import opened, read
+from dacl.cli.values import Interpreter
+
+
+def learn(
+    library: Annotated[Path, Argument(help="The saved library to add to.")],
+    reading: Reading,
+    design: Design,
+    table: Annotated[
+        Path | None, Argument(help="The new cases. Without it, JSON Lines on standard input.")
+    ] = None,
+    create: Annotated[
+        bool, Option("--create", help="Start an empty library if there is none.")
+    ] = False,
+    sync: Annotated[bool, Option("--sync", help="Also survive a loss of power.")] = False,
+    json: Json = False,
+) -> None:
+    """Add cases to a saved library: a table all at once, or a stream line by line."""
+    if not library.exists():
+        if not create:
+            raise ValueError(f"there is no library {library}: use dacl build, or pass --create")
+        arguments = arguments_of(design)
+        dacl.open(library, create=lambda: new_library({}, arguments)).close()
+    with opened(library, Design() if create else design, sync) as cases:
+        typed = Interpreter(cases, reading)
+        if table is None or str(table) == "-":
+            with progress("Learning") if not json and not sys.stdin.isatty() else nullcontext():
+                learned = learn_lines(typed, json)
+        else:
+            rows = typed.table(read(table, reading, typed.is_text))
+            try:
+                with progress("Learning"):
+                    ids = cases.retain_many(rows)
+            except ValueError as error:
+                raise ValueError(f"{table}: {error} (no case was learned)") from None
+            learned = len(ids)
+            if json:
+                show_json({"learned": learned, "cases": len(cases), "ids": ids})
+    if not json:
+        say(f"Learned {count(learned, 'case')}; {library} has {len(cases):,}.")
+
+
+def learn_lines(typed: Interpreter, acknowledge: bool) -> int:
+    """Each case is in the file before it is acknowledged, and before the next line is read."""
+    if sys.stdin.isatty():
+        note("type one JSON object a line, and end with Ctrl-D")
+    learned = 0
+    for number, line in enumerate(sys.stdin.buffer, 1):
+        try:
+            if (record := record_on(line)) is None:
+                continue
+            case_id = typed.library.retain(typed.case(record))
+        except (ValueError, TypeError, OverflowError, RecursionError) as error:
+            raise ValueError(
+                f"line {number}: {error} (stopped after learning {count(learned, 'case')})"
+            ) from None
+        learned += 1
+        if acknowledge:
+            show_json({"line": number, "id": case_id})
+            sys.stdout.flush()
+    return learned
+
+
+def record_on(line: bytes) -> dict[str, Any] | None:
+    try:
+        text = line.decode("utf-8-sig").strip()
+        record = loads(text or "{}")
+    except UnicodeError:
+        raise ValueError("this is not UTF-8 text") from None
+    except JSONDecodeError as error:
+        hint = error.msg if text.startswith("{") else "give a table as a file"
+        raise ValueError(f"{text[:60]!r} is not a JSON object: {hint}") from None
+    if not isinstance(record, dict):
+        raise ValueError(f"{text[:60]!r} is not a JSON object")
+    return record or None

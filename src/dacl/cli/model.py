@@ -1,0 +1,106 @@
+"""A new library, from the flags and a similarity model in TOML."""
+
+from collections.abc import Collection
+from dataclasses import MISSING, fields
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+import dacl
+from dacl._core.options import checked_weight, choice
+from dacl.cli.options import Design
+from dacl.spelling import column_named
+
+KINDS = {"flat": "CaseLibrary", "mcl": "MCL", "dacl": "DACL"}
+OWNERS = {"group_by": "mcl", "max_cases": "dacl", "max_age": "dacl", "max_libraries": "dacl"}
+KEYS = (*(field.name for field in fields(Design) if field.name != "model"), "k", "attributes")
+MEASURES = {
+    name.lower(): getattr(dacl, name)
+    for name in dacl.attributes.__all__
+    if name not in ("Attribute", "Custom")
+}
+AMOUNTS = ("span", "tolerance", "within", "scale", "midpoint", "period")
+
+
+def read_model(path: Path) -> dict[str, Any]:
+    """The arguments of a library. An attribute with a weight and no kind is only that weight."""
+    import tomllib
+
+    try:
+        model = tomllib.loads(path.read_text("utf-8-sig"))
+        for key in model:
+            choice("key", key, KEYS)
+        entries = model.get("attributes", {})
+        if not isinstance(entries, dict):
+            raise ValueError("attributes must be a table: [attributes]")
+        return model | {"attributes": {name: attribute(name, e) for name, e in entries.items()}}
+    except UnicodeError:
+        raise ValueError(f"{path}: a TOML file must be saved as UTF-8") from None
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from None
+
+
+def attribute(name: str, entry: Any) -> Any:
+    if not isinstance(entry, dict):
+        entry = {"kind" if isinstance(entry, str) else "weight": entry}
+    try:
+        if list(entry) == ["weight"]:
+            return checked_weight(entry["weight"])
+        if "kind" not in entry:
+            raise ValueError(f"give a weight alone, or a kind: {', '.join(MEASURES)}")
+        kind = str(entry.pop("kind")).lower()
+        choice("kind", kind, list(MEASURES))
+        known = {field.name: field.default for field in fields(MEASURES[kind])}
+        for key in entry:
+            choice(f"key of {kind}", key, list(known))
+        for key in known.keys() - entry.keys():
+            if known[key] is MISSING:
+                raise ValueError(f"{kind} needs {key}")
+        return MEASURES[kind](**{k: amount(v) if k in AMOUNTS else v for k, v in entry.items()})
+    except (ValueError, TypeError) as error:
+        raise ValueError(f"attribute {name!r}: {error}") from None
+
+
+def amount(value: Any) -> Any:
+    """TOML has no durations, so they are written {days = 30}."""
+    if isinstance(value, list):
+        return tuple(map(amount, value))
+    return timedelta(**value) if isinstance(value, dict) else value
+
+
+def arguments_of(design: Design) -> dict[str, Any]:
+    """Flags take precedence over the model."""
+    flags = design.given()
+    return (read_model(flags.pop("model")) if design.model else {}) | flags
+
+
+def columns_named(names: list[str] | str, known: Collection[Any]) -> list[Any]:
+    """Each name may also be several, with commas between them."""
+    names = [names] if isinstance(names, str) else names
+    listed = [part for name in names for part in ([name] if name in known else name.split(","))]
+    return [column_named(name, known) if known else name for name in listed]
+
+
+def new_library(table: dict[str, Any], arguments: dict[str, Any]) -> dacl.CaseLibrary:
+    """With an empty table, the library takes its columns from the cases to come."""
+
+    def named(name: str) -> Any:
+        return column_named(name, table) if table else name
+
+    options = dict(arguments)
+    kind = options.pop("kind", next((OWNERS[key] for key in options if key in OWNERS), "flat"))
+    choice("kind", kind, list(KINDS))
+    for key in options:
+        if OWNERS.get(key, kind) != kind:
+            raise ValueError(f"{key}= is for --kind {OWNERS[key]}, not {kind}")
+    options |= {key: named(options[key]) for key in ("target", "id", "group_by") if key in options}
+    options["ignore"] = columns_named(options.get("ignore", []), table)
+    given = {named(name): value for name, value in options.pop("attributes", {}).items()}
+    weights = {name: value for name, value in given.items() if isinstance(value, float)}
+    if weights and not table:
+        raise ValueError(f"give {next(iter(weights))!r} a kind: no table shows what it holds")
+    measures = {name: value for name, value in given.items() if name not in weights}
+    library: dacl.CaseLibrary = getattr(dacl, KINDS[kind])(table, attributes=measures, **options)
+    if weights:
+        library.set_weights(weights)
+    return library

@@ -1,0 +1,110 @@
+"""The files that commands read and write: libraries and tables."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import dacl
+from dacl.cli.model import arguments_of, new_library
+from dacl.cli.options import Design, Reading
+from dacl.cli.output import progress
+from dacl.spelling import loose
+
+
+def is_library(path: Path) -> bool:
+    """A damaged library goes by its name, so that the error is about the damage."""
+    if path.exists() and not path.is_file() and not path.is_dir():
+        return False  # a pipe can be read only once
+    with path.open("rb") as file:
+        return file.read(16) == b"SQLite format 3\0" or path.suffix == ".dacl"
+
+
+def read(
+    path: Path, reading: Reading, is_text: Callable[[str], bool] | None = None
+) -> dict[str, Any]:
+    """A table. `is_text` picks columns to keep as written, beyond those that the flags name."""
+    if str(path) == "-":
+        path = Path("/dev/stdin")
+    if is_library(path):
+        raise ValueError(f"{path} is a library, and a table is needed: dacl export writes one")
+    named = {loose(name) for name in reading.text or ()}
+    missing: dict[str | None, list[str]] = {}
+    for code in reading.missing or ():
+        name, _, code = code.rpartition("=")
+        missing.setdefault(name or None, []).append(code)
+    with progress(f"Reading {path.name}"):
+        return dacl.read_table(
+            path,
+            missing=missing,
+            text=(lambda n: is_text(n) or loose(n) in named) if is_text else reading.text or (),
+            decimal=reading.decimal,
+            dayfirst=reading.dayfirst,
+            header=False if reading.header == 0 else reading.header,
+            footer=reading.footer,
+            separator="\t" if reading.separator in ("tab", r"\t") else reading.separator,
+            encoding=reading.encoding,
+            sheet=reading.sheet,
+        )
+
+
+def built(path: Path, reading: Reading, design: Design) -> dacl.CaseLibrary:
+    arguments = arguments_of(design)
+    table = read(path, reading)
+    with progress("Indexing"):
+        return new_library(table, arguments)
+
+
+def library_of(path: Path, reading: Reading, design: Design) -> dacl.CaseLibrary:
+    """A saved library or one made from a table, in memory."""
+    if str(path) == "-" or not is_library(path):
+        return built(path, reading, design)
+    with progress(f"Loading {path.name}"):
+        return _checked(dacl.load(path), path, design)
+
+
+@contextmanager
+def opened(path: Path, design: Design, sync: bool = False) -> Iterator[dacl.CaseLibrary]:
+    """A saved library that writes each change through."""
+    if not is_library(path):
+        raise ValueError(f"{path} is not a library: make one with dacl build {path}")
+    with dacl.open(path, sync=sync) as library:
+        yield _checked(library, path, design)
+
+
+def _checked(library: Any, path: Path, design: Design) -> dacl.CaseLibrary:
+    if not isinstance(library, dacl.CaseLibrary):
+        raise ValueError(f"{path} holds a {type(library).__name__}: use it from Python")
+    for name, value in design.given().items():
+        if name != "target" or loose(value) != loose(library.target):
+            flag = name.replace("_", "-")
+            raise ValueError(f"{path} is already built: --{flag} needs a table to build from")
+    return library
+
+
+def check_output(output: Path, force: bool, source: Path) -> None:
+    """Refuse before the work rather than after it."""
+    if not output.parent.is_dir():
+        raise ValueError(f"there is no folder {output.parent}")
+    if output.exists() and not output.is_file():
+        raise ValueError(f"{output} is not a file: give a file's name")
+    if output.exists() and source.exists() and output.samefile(source):
+        raise ValueError(f"{output} is the file being read: write to another")
+    if os.path.lexists(output) and not force:
+        raise ValueError(f"{output} exists: pass --force to overwrite it")
+
+
+@contextmanager
+def replacing(output: Path) -> Iterator[Path]:
+    """A path to write, which takes the place of `output` once it is whole."""
+    from shutil import copymode
+    from tempfile import TemporaryDirectory
+
+    output = output.resolve()
+    with TemporaryDirectory(prefix=".dacl-", dir=output.parent) as folder:
+        draft = Path(folder, output.name)
+        yield draft
+        if output.exists():
+            copymode(output, draft)
+        draft.replace(output)
