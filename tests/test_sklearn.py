@@ -127,6 +127,7 @@ def test_wrong_columns_are_named_and_change_nothing():
         (lambda: model.predict(X.rename(columns={"size": "sise"})), "did you mean 'size'"),
         (lambda: model.predict(X.drop(columns="noise")), "lacks the column 'noise'"),
         (lambda: model.partial_fit(X.assign(size=np.inf), ["other"] * 30), "column 'size'"),
+        (lambda: model.fit(X[:2], ["a", None]), "y is missing in row 1"),
         (lambda: model.fit(X, y[:5]), "30 rows, but y has 5"),
     ]:
         with pytest.raises(ValueError, match=message):

@@ -34,6 +34,19 @@ def test_tuning_finds_what_matters_and_reports_the_true_gain(make, method, task)
     assert not any(each.weight_is_fixed for each in library.attributes.values())
 
 
+def test_an_attribute_that_matters_only_at_close_range_is_found():
+    def wander(smoothness):
+        steps = rng.normal(size=6000 + smoothness - 1)
+        return np.convolve(steps, np.ones(smoothness) / smoothness**0.5, "valid")
+
+    rng = np.random.default_rng(0)
+    table = {f"x{i}": wander(40) for i in range(5)} | {"time": np.arange(6000)}
+    library = dacl.CaseLibrary(table | {"y": wander(20) + table["x0"]}, target="y")
+    best = library.evaluate(k=2, weights={"time": 1e6}).score
+    library.tune()
+    assert library.evaluate().score < 1.15 * best
+
+
 def test_no_gain_is_claimed_on_random_labels():
     gains = []
     for seed in range(12):
@@ -145,6 +158,8 @@ def test_bad_requests_are_refused_and_change_nothing():
         with pytest.raises((ValueError, TypeError, KeyError), match=message):
             library.tune(**options)
     assert library.weights == weights
+    with pytest.raises(ValueError, match="there are 0"):
+        dacl.CaseLibrary(target="y").tune()
     with pytest.raises(ValueError, match="needs 4 solved cases, not 3"):
         dacl.CaseLibrary(noisy(3), target="y").tune()
 

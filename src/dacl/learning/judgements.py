@@ -26,7 +26,8 @@ def from_judgements(
     random: np.random.Generator,
 ) -> Outcome:
     """The caller holds the lock."""
-    listed = judgements.tolist() if isinstance(judgements, np.ndarray) else list(judgements)
+    tabular = isinstance(judgements, np.ndarray) or hasattr(judgements, "columns")
+    listed = np.asarray(judgements).tolist() if tabular else list(judgements)
     if method == "perceptron" and len(listed) > MOST_FOR_PERCEPTRON:
         raise ValueError(
             f'the perceptron takes at most {MOST_FOR_PERCEPTRON:,} judgements; use method="direct"'

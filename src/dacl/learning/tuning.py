@@ -17,6 +17,8 @@ NEIGHBOURS = 60
 TRIPLETS = 1000
 FEW_CASES = 500  # up to here, every case is held out once
 FEWEST_CASES = 4
+MANY_CASES = 2000
+MOST_EXTRA_ROUNDS = 5
 
 
 class Tuner:
@@ -37,7 +39,7 @@ class Tuner:
             seen = cases.rows[~np.isin(cases.rows, fold, kind="table")]
             trials.hide(fold)
             prior = self.from_triplets(seen)
-            learned.append((prior, self.refined(seen, prior, self.refined(seen, prior))))
+            learned.append((prior, self.settled(seen, prior)))
             weights = self.weighting.named(learned[-1][1])
             k = self.best_k(seen, weights)
             trials.hide(fold[:0])
@@ -79,6 +81,25 @@ class Tuner:
         others = np.take_along_axis(others, gaps.argsort(axis=1), axis=1)
         telling = (gaps[:, 0] != gaps[:, 1]) & (others[:, 0] != anchors)
         return anchors[telling], others[telling]
+
+    def settled(self, rows: Rows, prior: Floats) -> Floats:
+        """Two rounds, and where cases are many, more for as long as each helps a lot."""
+        first = self.refined(rows, prior)
+        shares = self.refined(rows, prior, first)
+        if len(rows) < MANY_CASES or self.method != "neighbours":
+            return shares
+        asked = self.draw(rows, self.sample)
+
+        def error(shares: Floats) -> float:
+            found = self.cases.trials.predictions(asked, [3], self.weighting.named(shares))
+            return float(self.cases.losses(asked, found).mean())
+
+        last = error(first)
+        for _ in range(MOST_EXTRA_ROUNDS):
+            if (now := error(shares)) >= 0.95 * last:
+                break
+            last, shares = now, self.refined(rows, prior, shares)
+        return shares
 
     def refined(self, rows: Rows, prior: Floats, start: Floats | None = None) -> Floats:
         """One round of the "neighbours" method: find each anchor's neighbours, then fit to them."""

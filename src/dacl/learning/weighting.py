@@ -23,7 +23,7 @@ class Weighting:
         self.weights, self.squared = library.weights, library.metric == "euclidean"
         self.fixed = [name for name in attributes if attributes[name].weight_is_fixed]
         self.free = [name for name in attributes if not attributes[name].weight_is_fixed]
-        self.is_free = np.array([not each.weight_is_fixed for each in attributes.values()])
+        self.is_free = np.array([not each.weight_is_fixed for each in attributes.values()], bool)
         pairs = np.array(order_positions(order, attributes), np.intp).reshape(-1, 2)
         for position in pairs[~self.is_free[pairs]]:
             raise ValueError(f"order: the weight of {list(attributes)[position]!r} is fixed")

@@ -15,6 +15,7 @@ from sklearn.utils import assert_all_finite, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets, unique_labels
 from sklearn.utils.validation import check_is_fitted
 
+from dacl._core.cells import is_missing
 from dacl._core.options import choice
 from dacl.sklearn.base import MODES, CaseEstimator
 
@@ -24,6 +25,9 @@ def solutions(y: Any, task: str) -> NDArray[Any]:
         raise ValueError("this estimator requires y to be passed, but the target y is None")
     dtype = np.float64 if task == "regression" else None
     column: NDArray[Any] = column_or_1d(y, dtype=dtype, warn=True)
+    if column.dtype == object:
+        for row in np.flatnonzero(np.frompyfunc(is_missing, 1, 1)(column)):
+            raise ValueError(f"y is missing in row {row}")
     assert_all_finite(column, input_name="y")
     if task == "classification":
         check_classification_targets(column)
