@@ -2,8 +2,9 @@
 
 from libc.math cimport INFINITY, NAN, fabs, sqrt
 
+from dacl._core.adaptive cimport cheapest_group
 from dacl._core.cells cimport ABSENT, ORIGINAL, own_copy
-from dacl._core.cluster cimport Cluster, cheapest_group, measure_spread, with_time
+from dacl._core.cluster cimport Cluster, measure_spread, with_time
 from dacl._core.column cimport Column
 from dacl._core.grouped cimport search_group
 from dacl._core.layout cimport CODES, Store, forms_of, high_of, id_at, low_of, row_at
@@ -108,7 +109,7 @@ cdef class Arrival:
     def cheapest(self):
         """The sub-library to join by the Adaptive rule, or None to open one."""
         self.check()
-        cdef int group = cheapest_group(self.library, self.row, self.most_groups, &self.merge)
+        cdef int group = cheapest_group(self.library, self.row, self.most_groups, &self.merge, NULL)
         if group < 0:
             return None
         cdef Query query = self.ask()
@@ -139,7 +140,8 @@ cdef class Arrival:
             return True if slot >= 0 else None
         index = &self.library.forest.index
         error = self.error_of(row_at(&index.store, slot)[target.position])
-        extent = high_of(index, index.apex, 0)[target.position] - low_of(index, index.apex, 0)[target.position]
+        extent = high_of(index, index.apex, 0)[target.position]
+        extent -= low_of(index, index.apex, 0)[target.position]
         return None if error is None else error <= (0 if target.content == CODES else extent / 10)
 
     def distance_to_same_solution(self, double tolerance=0):

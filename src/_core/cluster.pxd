@@ -14,11 +14,14 @@ cdef struct Pair:
     double cost
     int first
     int second
+    double promise  # when the merge makes room for a split, what that should gain
 
 
 cdef class Cluster(Centre):
     cdef double arrival_total
     cdef double merge_cost  # of its cheapest merge, when that was last worked out
+    cdef double promise  # a half that has just split off costs this to merge, until it has filled
+    cdef int64_t promised_until
     cdef double radius
     cdef double mean_square
     cdef int64_t unmeasured  # changes since those two were measured
@@ -32,5 +35,4 @@ cdef class Cluster(Centre):
 
 cdef double with_time(const Search* search, double distance, double gap, double horizon) noexcept
 cdef int measure_spread(Grouped library, int group, double horizon) except -1
-cdef int cheapest_group(Grouped library, const double* row, int most, Pair* merge) except -2
 cdef Pair cheapest_merge(Grouped library, double enough, double horizon) except *

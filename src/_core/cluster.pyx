@@ -3,11 +3,10 @@
 from libc.math cimport INFINITY, fabs, sqrt
 
 from dacl._core.centre cimport ARITHMETIC
-from dacl._core.grouped cimport nearest_centre
 from dacl._core.layout cimport row_at
 from dacl._core.query cimport Query
 from dacl._core.schema cimport Schema
-from dacl._core.search cimport Hit, distance_to
+from dacl._core.search cimport distance_to
 from dacl._core.terms cimport weighted_mean
 
 
@@ -22,8 +21,8 @@ cdef class Cluster(Centre):
 
     cdef int clear(self) except -1:
         self.id, self.moments = None, []
-        self.merge_cost = self.radius = self.mean_square = self.disturbances = 0
-        self.unmeasured = self.arrivals = 0
+        self.merge_cost = self.radius = self.mean_square = self.disturbances = self.promise = 0
+        self.unmeasured = self.arrivals = self.promised_until = 0
         return 0
 
     cdef int reset(self, Schema schema) except -1:
@@ -60,13 +59,13 @@ cdef class Cluster(Centre):
     def state(self):
         return [
             self.id, self.merge_cost, self.radius, self.mean_square, self.unmeasured, self.arrivals,
-            self.disturbances, list(self.moments),
+            self.disturbances, self.promise, self.promised_until, list(self.moments),
         ]
 
     def restore(self, state):
         (
             self.id, self.merge_cost, self.radius, self.mean_square, self.unmeasured, self.arrivals,
-            self.disturbances, moments,
+            self.disturbances, self.promise, self.promised_until, moments,
         ) = state
         self.moments = [tuple(moment) for moment in moments]
 
@@ -101,26 +100,12 @@ cdef int measure_spread(Grouped library, int group, double horizon) except -1:
     return library.done_with(query)
 
 
-cdef int cheapest_group(Grouped library, const double* row, int most, Pair* merge) except -2:
-    """The group that a case joins, or -1 if it costs less to open one, after `merge` if full."""
-    cdef Query query = library.ask_with(row)
-    query.search.squared = True  # the error that a mean minimises, whatever the library's metric
-    cdef Hit nearest = nearest_centre(&query.search)
-    library.done_with(query)
-    if nearest.distance == 0 or len(library.groups) < most:
-        return nearest.slot if nearest.distance == 0 else -1
-    cdef double size = library.forest.index.trees[nearest.slot].size
-    cdef double cost = nearest.distance * nearest.distance * size / (size + 1)
-    merge[0] = cheapest_merge(library, cost, 0)
-    return -1 if merge.cost < cost else nearest.slot
-
-
 cdef Pair cheapest_merge(Grouped library, double enough, double horizon) except *:
     """The pair whose merging adds least error. Any that costs `enough` or more may be missed.
 
     Costs mostly grow, so only the groups whose last known cost could win are appraised again.
     """
-    cdef Pair best = Pair(INFINITY, -1, -1), pair
+    cdef Pair best = Pair(INFINITY, -1, -1, 0), pair
     cdef double lowest
     cdef int group, first, _round
     for _round in range(MOST_APPRAISALS):
@@ -137,10 +122,14 @@ cdef Pair cheapest_merge(Grouped library, double enough, double horizon) except 
     return best
 
 
+cdef inline double promised(Grouped library, Cluster cluster) noexcept:
+    return cluster.promise if library.forest.index.store.next_id < cluster.promised_until else 0
+
+
 cdef Pair appraise(Grouped library, int group, double horizon) except *:
     cdef Cluster cluster = <Cluster>library.centres[group], other
     cdef Query query = library.ask_with(cluster.row)
-    cdef Pair best = Pair(INFINITY, group, -1)
+    cdef Pair best = Pair(INFINITY, group, -1, 0)
     cdef double distance, cost, middle = cluster.arrival_total / cluster.size
     cdef int number
     query.search.squared = True
@@ -153,7 +142,8 @@ cdef Pair appraise(Grouped library, int group, double horizon) except *:
                     &query.search, distance, other.arrival_total / other.size - middle, horizon
                 )
             cost = distance * distance * cluster.size * other.size / (cluster.size + other.size)
+            cost = max(cost, promised(library, cluster), promised(library, other))
             if cost < best.cost:
-                best = Pair(cost, group, number)
+                best = Pair(cost, group, number, 0)
     library.done_with(query)
     return best

@@ -23,26 +23,31 @@ from dacl._core.vote cimport mean_solution, winning_slot
 
 cdef enum:
     MOST_VOTERS = 48
-    POOL = 256
+    NEAREST = 24
+    LATEST = 48
+    POOL = 96
     PLAIN = 1  # the rule that a CaseLibrary follows
     LEARNED = 18  # the first rule with learned weights
     FIRST_LESSONS = 32  # no leader is chosen on fewer
     EAGER_LESSONS = 500
+    STRIDE = 16  # after those, one case in this many teaches
 
 cdef double[6] RECENCY = [0, 0.001, 0.01, 0.1, 1, 10]
-cdef int NEAREST = 24, LATEST = 48, STRIDE = 8
-cdef double DECAY = 0.997, MARGIN = 0.02, RATE = 0.03, WARMTH = 0.5, PULL = 0.001, SURPRISE = 2.0
-
-
-def knobs(a, b, c, d, e, f, g, h, i):
-    global NEAREST, LATEST, STRIDE, DECAY, MARGIN, RATE, WARMTH, PULL, SURPRISE
-    NEAREST, LATEST, STRIDE, DECAY, MARGIN, RATE, WARMTH, PULL, SURPRISE = a, b, c, d, e, f, g, h, i
+cdef double DECAY = 0.995  # of each rule's loss, at each lesson
+cdef double MARGIN = 0.02  # by which a rival's loss must be lower
+cdef double RATE = 0.03  # of a step in the logarithms of the weights
+cdef double PULL = 0.001  # of those logarithms toward 0
 
 
 cdef struct Pool:
     int count
+    int latest  # this many come first, by age; the rest follow by distance
     Hit hits[POOL]
     double ages[POOL]
+
+
+cdef inline double recency_of(int rule) noexcept nogil:
+    return RECENCY[rule // 3 % RECENCIES]
 
 
 cdef int find_solved(Search* search, int target, int k) except -1 nogil:
@@ -90,6 +95,7 @@ cdef int gather(Pool* pool, Search* search, int target, int k, int64_t newest) e
             if id_at(store, slot) <= newest and solved(search, target, slot):
                 enter(pool, search, Hit(distance_to(search, row_at(store, slot)), slot), newest)
         slot -= 1
+    pool.latest = pool.count
     find_solved(search, target, max(k, NEAREST))
     for rank in range(search.count):
         if search.hits[rank].slot <= slot and id_at(store, search.hits[rank].slot) <= newest:
@@ -97,11 +103,14 @@ cdef int gather(Pool* pool, Search* search, int target, int k, int64_t newest) e
     return 0
 
 
-cdef inline int rerank(const Pool* pool, double penalty, int k, Hit* best) noexcept nogil:
-    """The k best by distance + penalty * age, ties to the earlier. Returns how many."""
-    cdef int count = 0, i, place
+cdef inline int rerank(const Pool* pool, int rule, double spacing, int k, Hit* best) noexcept nogil:
+    """The k best by a rule's distance with age, ties to the earlier. Returns how many."""
+    cdef double penalty = recency_of(rule) * spacing
+    cdef int count = 0, step, i, place
+    cdef int start = pool.latest if recency_of(rule) < 0.01 else 0  # the likely winners first
     cdef Hit hit
-    for i in range(pool.count):
+    for step in range(start, start + pool.count):
+        i = step if step < pool.count else step - pool.count
         hit = Hit(pool.hits[i].distance + penalty * pool.ages[i], pool.hits[i].slot)
         place = count
         while place and (hit.distance < best[place - 1].distance or (
@@ -135,7 +144,7 @@ cdef void descend(
     """One gradient step on the expected loss of a soft choice among the voters, as in
     neighbourhood components analysis (Goldberger, Roweis, Hinton and Salakhutdinov 2004)."""
     cdef const Store* store = &search.index.store
-    cdef double reach = WARMTH * (voters[count - 1].distance - voters[0].distance)
+    cdef double reach = (voters[count - 1].distance - voters[0].distance) / 2
     cdef double pulls[MOST_VOTERS]
     cdef double losses[MOST_VOTERS]
     cdef double total = 0, expected = 0, size = 0, slope, local, distance, level
@@ -204,7 +213,7 @@ cdef class Forecaster:
         if not self.ready():
             return None
         factors = np.array(self.emphasis) if self.leader >= LEARNED else np.ones(len(self.emphasis))
-        return self.ks[self.leader % 3], RECENCY[self.leader // 3 % RECENCIES], factors.tolist()
+        return self.ks[self.leader % 3], recency_of(self.leader), factors.tolist()
 
     def state(self):
         return {
@@ -235,9 +244,8 @@ cdef class Forecaster:
         if not self.active or self.ks[2] > MOST_VOTERS:
             return False
         self.offered += 1
-        if self.lessons < EAGER_LESSONS or self.recent_loss > SURPRISE * self.usual_loss + 0.1 * self.voting:
-            return True
-        return scramble(self.offered) % STRIDE == 0
+        cdef bint surprised = self.recent_loss > 2 * self.usual_loss + 0.1 * self.voting
+        return self.lessons < EAGER_LESSONS or surprised or scramble(self.offered) % STRIDE == 0
 
     cdef void emphasise(self, Search* search) noexcept nogil:
         cdef int i
@@ -249,12 +257,11 @@ cdef class Forecaster:
     cdef int forecast(self, Search* search) except -1 nogil:
         """Leave the leader's voters as the hits of a search, each at its distance with age."""
         cdef int k = self.ks[self.leader % 3]
-        cdef double recency = RECENCY[self.leader // 3 % RECENCIES]
         cdef Pool pool
         cdef void* memory
         if self.leader >= LEARNED:
             self.emphasise(search)
-        if recency == 0:
+        if recency_of(self.leader) == 0:
             return find_solved(search, self.target, k)
         gather(&pool, search, self.target, k, self.newest)
         if search.room <= k:
@@ -262,7 +269,7 @@ cdef class Forecaster:
             if memory == NULL:
                 raise MemoryError("no memory for the matches")
             search.hits, search.room = <Hit*>memory, k + 1
-        search.count = rerank(&pool, recency * self.spacing[self.leader >= LEARNED], k, search.hits)
+        search.count = rerank(&pool, self.leader, self.spacing[self.leader >= LEARNED], k, search.hits)
         return 0
 
     cdef int learn(self, Search* search, double solution, int64_t newest) except -1:
@@ -304,14 +311,12 @@ cdef class Forecaster:
         for rule in range(RULES):
             learned = rule >= LEARNED
             if rule % 3 == 0:
-                count = rerank(
-                    &pools[learned], RECENCY[rule // 3 % RECENCIES] * self.spacing[learned], most, voters
-                )
+                count = rerank(&pools[learned], rule, self.spacing[learned], most, voters)
             loss = loss_of(self, vote(self, search, voters, min(count, self.ks[rule % 3])), solution)
             self.losses[rule] = DECAY * self.losses[rule] + loss
             leaders_loss = loss if rule == self.leader else leaders_loss
             best = rule if learned and self.losses[rule] < self.losses[best] else best
-        count = rerank(&pools[1], RECENCY[best // 3 % RECENCIES] * self.spacing[1], max(most, 15), voters)
+        count = rerank(&pools[1], best, self.spacing[1], max(most, 15), voters)
         descend(self, search, voters, count, solution)
         self.elect(leaders_loss)
         return 0

@@ -9,11 +9,10 @@ from libc.math cimport INFINITY
 from libc.stdint cimport int64_t
 from libc.string cimport memcmp
 
+from dacl._core.adaptive cimport Refinement, cheapest_group, revisit
 from dacl._core.arrival cimport Arrival, Candidate
 from dacl._core.centre cimport Centre
-from dacl._core.cluster cimport (
-    ARRIVAL, NEWEST, WORTH, Cluster, Pair, cheapest_group, cheapest_merge,
-)
+from dacl._core.cluster cimport ARRIVAL, NEWEST, WORTH, Cluster, Pair, cheapest_merge
 from dacl._core.column cimport Column
 from dacl._core.forecasting cimport Forecasting
 from dacl._core.found cimport key_array
@@ -40,6 +39,7 @@ cdef class Stream(Forecasting):
     cdef readonly int64_t _arrivals
     cdef int64_t next_name
     cdef double floor
+    cdef Refinement refinement
     cdef Ranking ranking  # the cases by worth, unless the oldest is always next to go
     cdef list kept
     cdef list events
@@ -106,21 +106,22 @@ cdef class Stream(Forecasting):
         return arrival
 
     cdef int admit(self, double* row) except -2:
-        cdef Pair merge = Pair(INFINITY, -1, -1)
+        cdef Pair merge = Pair(INFINITY, -1, -1, 0)
         cdef int group = -1
         cdef bint wanted = True
         self.notes(row)[ARRIVAL], self.notes(row)[NEWEST] = self._arrivals, self._forecaster.newest
-        if self.routing is None and self.retention is None and self.forgetting is None:
-            group = cheapest_group(self, row, self.most_groups, &merge)
-        else:
+        if self.routing is not None or self.retention is not None or self.forgetting is not None:
             wanted = self.consult(row, &group, &merge)
+        if wanted and self.routing is None:
+            group = cheapest_group(self, row, self.most_groups, &merge, &self.refinement)
         if not self.in_batch:
             self.teach(row, self._forecaster.newest)
         if wanted and group < 0:
             group = self.make_room(merge)
         self._arrivals += 1
         if self._arrivals % APPRAISAL_INTERVAL == 0 and self.centres:
-            (<Cluster>self.centres[self._arrivals // APPRAISAL_INTERVAL % len(self.centres)]).merge_cost = 0
+            lapsing = self.centres[self._arrivals // APPRAISAL_INTERVAL % len(self.centres)]
+            (<Cluster>lapsing).merge_cost = 0
         self.grown = group if wanted else -1
         return group if wanted else DECLINED
 
@@ -132,9 +133,7 @@ cdef class Stream(Forecasting):
         arrival.kept = self.kept
         try:
             wanted = self.retention is None or bool(self.retention.keep(arrival))
-            if wanted and self.routing is None:
-                group[0] = cheapest_group(self, row, self.most_groups, merge)
-            elif wanted:
+            if wanted and self.routing is not None:
                 group[0], merge[0] = group_of(self.routing.route(arrival), arrival), arrival.merge
             if wanted and self.forgetting is not None:
                 self.notes(row)[WORTH] = checked(self.forgetting.worth(arrival))
@@ -168,6 +167,8 @@ cdef class Stream(Forecasting):
         self.forest.tree(source).centre = giver.row
         Forecasting.closed(self, source)
         (<Cluster>giver).clear()
+        (<Cluster>giver).promise = merge.promise
+        (<Cluster>giver).promised_until = self.forest.index.store.next_id + self.forest.index.store.live // 2
         return source
 
     cdef int regroup(self, const double* old, double* new, int group) except -1:
@@ -264,7 +265,7 @@ cdef class Stream(Forecasting):
 
     cdef int settle(self) except -1:
         cdef const Store* store = &self.forest.index.store
-        cdef int grown = self.grown
+        cdef int grown = self.grown, held = store.live
         self.grown, self.kept, self.lock.sealed = -1, None, True
         try:
             while self.oldest_age and store.live and self.oldest_age < (
@@ -273,6 +274,9 @@ cdef class Stream(Forecasting):
                 self.discard(next_live(store, 0))
             while 0 < self.most_cases < store.live:
                 self.discard(next_live(store, 0) if self.ranking is None else self.least_worth())
+            # In a library that forgets, misplaced cases leave by themselves.
+            if self.routing is None and grown >= 0 and store.live == held:
+                revisit(self, &self.refinement)
             if self.upkeep is not None and grown >= 0 and self.centre(grown).size:
                 self.review(grown)
         finally:
@@ -296,6 +300,7 @@ cdef class Stream(Forecasting):
         return {
             "counts": [self._arrivals, self.next_name],
             "floor": self.floor,
+            "refinement": self.refinement,
             "groups": [(group, self.centres[group].state()) for group in self._groups().values()],
             "drift": self._forecaster.state(),
         }
@@ -303,6 +308,7 @@ cdef class Stream(Forecasting):
     def _resume(self, progress):
         """Call before loading the cases, and `_resumed` after. They may be newer than this."""
         (self._arrivals, self.next_name), self.floor = progress["counts"], progress["floor"]
+        self.refinement = progress["refinement"]
         self._forecaster.restore(progress["drift"])
         for group, state in progress["groups"]:
             self.centre(group).restore(state)

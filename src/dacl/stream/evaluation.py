@@ -28,7 +28,7 @@ class Checkpoint(NamedTuple):
 
 @dataclass(frozen=True)
 class StreamEvaluation:
-    """How a library did on cases that it had not yet seen. A score is None if nothing was scored."""
+    """How a library did on cases that it had not yet seen. With none to score, scores are None."""
 
     measure: str  # "accuracy" or "mean absolute error"
     score: float | None

@@ -1,0 +1,37 @@
+"""Exact retrieval from an MCL against one tree, and what `probe` gains and loses."""
+
+from __future__ import annotations
+
+from functools import partial
+from time import process_time
+from timeit import timeit
+
+import numpy as np
+
+import dacl
+from bench.datasets import parser
+from bench.stream_tables import tables
+from bench.timing import print_table
+
+
+def main() -> None:
+    rows = []
+    for name, frame in tables(["letter", "shuttle", "waveform"], parser(__doc__).parse_args().data).items():
+        asked = frame.sample(2_000, random_state=0)
+        cases, queries = frame.drop(asked.index), asked.to_dict("records")
+        flat, grouped = dacl.CaseLibrary(cases, target="y"), dacl.MCL(cases, target="y")
+        for k in (1, 10):
+            calls = [partial(flat.retrieve, k=k), partial(grouped.retrieve, k=k)]
+            calls += [partial(grouped.retrieve, k=k, probe=1)]
+            calls = [lambda call=call, queries=queries: list(map(call, queries)) for call in calls]
+            calls += [partial(library.retrieve_many, asked, k) for library in (flat, grouped)]
+            rounds = [[timeit(call, timer=process_time, number=1) for call in calls] for _ in range(9)]
+            one, exact, probe, batch, exact_batch = np.min(rounds, axis=0) / len(asked) * 1e6
+            same = grouped.retrieve_many(asked, k, probe=1)[0] == flat.retrieve_many(asked, k)[0]
+            rows.append([name, k, one, exact, exact / one, exact_batch / batch, probe, 100 * same.mean()])
+    header = ["Table", "k", "One tree µs", "MCL µs", "Ratio", "In a batch", "`probe=1` µs", "As near %"]
+    print_table(header, rows)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,123 @@
+"""The time of one step of a stream, against river; with --long, ten million steps."""
+
+from __future__ import annotations
+
+import gc
+import itertools
+import resource
+from collections.abc import Callable, Iterator
+from time import perf_counter, thread_time
+
+import numpy as np
+
+import dacl
+from bench.datasets import parser
+from bench.stream_tables import blobs, tables
+from bench.timing import best_of, latencies, percentiles, print_table
+
+
+def learner(library: dacl.DACL) -> Callable[[dict], None]:
+    def step(case: dict) -> None:
+        library.predict(case)
+        library.retain(case)
+
+    return step
+
+
+def river_steps(cases: list[dict]) -> tuple[float, float]:
+    """The mean step of exact kNN with a full window of 1,000, and of DBSTREAM."""
+    from river import cluster, neighbors
+
+    pairs = [({n: v for n, v in case.items() if n != "y"}, case["y"]) for case in cases[:10_000]]
+    knn, clusterer = neighbors.KNNClassifier(5, neighbors.LazySearch(1_000)), cluster.DBSTREAM()
+    for pair in pairs[:1_000]:
+        knn.learn_one(*pair)
+    step = latencies(lambda pair: (knn.predict_one(pair[0]), knn.learn_one(*pair)), pairs[1_000:3_000])
+    return step.mean(), latencies(clusterer.learn_one, [x for x, _ in pairs]).mean()
+
+
+def steady(step: Callable[[dacl.DACL], Callable], cases: list[dict], **options: object) -> np.ndarray:
+    """The steps after the library has filled, in the quickest of three runs."""
+    runs = (latencies(step(dacl.DACL(max_cases=5_000, **options)), cases)[5_000:] for _ in range(3))
+    return min(runs, key=np.sum)
+
+
+def against_river(folder: object) -> None:
+    rows = []
+    for name, frame in tables(["electricity", "letter", "shuttle"], folder).items():
+        # DBSTREAM's threshold presumes a common scale.
+        numbers = frame.iloc[:, :-1]
+        scaled = (numbers - numbers.min()) / (numbers.max() - numbers.min())
+        cases, unsolved = scaled.assign(y=frame["y"]).to_dict("records"), scaled.to_dict("records")
+        knn, dbstream = river_steps(cases)
+        for label, times, peer in [
+            ("predict and retain", steady(learner, cases, target="y"), knn),
+            ("retain", steady(lambda library: library.retain, unsolved), dbstream),
+            ("retain, solved", steady(lambda library: library.retain, cases, target="y"), dbstream),
+        ]:
+            figures = np.array([times.mean(), *percentiles(times), peer]) * 1e6
+            rows.append([name, label, *figures, peer / times.mean()])
+    print_table(["Table", "Step", "Mean µs", "p50", "p99", "river's mean", "Speed-up"], rows)
+
+
+def worst_steps() -> None:
+    frame = blobs(250_000, 8, 5)
+    rows = []
+    for name, table in [("8 numbers", frame), ("and a rising time", frame.assign(t=frame.index))]:
+        cases = table.astype({"y": str}).to_dict("records")
+        gc.freeze()  # or the collector's walks over the input would count as steps
+        runs = np.empty((2, len(cases)))
+        for times in runs:
+            step = learner(dacl.DACL(target="y", max_cases=100_000))
+            for i, case in enumerate(cases):
+                start = thread_time()
+                step(case)
+                times[i] = thread_time() - start
+        runs *= 1e6
+        rows.append([name, *percentiles(runs[0, 100_000:]), runs.max(), runs.min(axis=0).max()])
+    print_table(["At 100,000 cases", "p50 µs", "p99", "Worst", "Worst in both runs"], rows)
+
+
+def endless() -> Iterator[dict]:
+    """Rising timestamps, and categories that never come back."""
+    cases = blobs(20_011, 4, 3).astype({"y": str}).to_dict("records")
+    for number, case in enumerate(itertools.cycle(cases)):
+        yield case | {"time": 1.7e9 + number, "visitor": f"v{number // 7}"}
+
+
+def long_run() -> None:
+    library, cases, rows = dacl.DACL(target="y", max_cases=10_000), endless(), []
+    for million in range(1, 11):
+        times = latencies(library.retain, itertools.islice(cases, 1_000_000))
+        queries = list(itertools.islice(cases, 2_000))
+        start = perf_counter()
+        list(map(library.retrieve, queries))
+        query = (perf_counter() - start) / len(queries)
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+        rows.append([million, *np.array([*percentiles(times), query]) * 1e6, library.nbytes / 2**20, peak])
+    print_table(["Millions", "Retain p50 µs", "p99", "Retrieve", "Index MiB", "Process peak MiB"], rows)
+
+
+def tiny_threshold() -> None:
+    cases = blobs(200_000, 8, 5).drop(columns="y")
+    rows = []
+    for size in (20_000, 200_000):
+        table = cases[:size]
+        spent = best_of(lambda t=table: dacl.DACL(t, routing=dacl.policies.Virtual(1e-12)), 1)
+        rows.append([f"{size:,}", spent / size * 1e6])
+    print_table(["Cases under Virtual(1e-12)", "µs a case"], rows)
+
+
+def main() -> None:
+    command = parser(__doc__)
+    command.add_argument("--long", action="store_true", help="10,000,000 cases, in about a minute")
+    arguments = command.parse_args()
+    if arguments.long:
+        return long_run()
+    against_river(arguments.data)
+    worst_steps()
+    tiny_threshold()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,29 @@
+"""The tables of the stream studies: public ones if a folder has them, or else generated ones."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from bench.datasets import load
+
+UCI = ["iris", "glass", "balance", "pima", "ionosphere", "abalone", "car", "ecoli", "waveform", "letter"]
+
+
+def blobs(size: int, width: int, classes: int, seed: int = 0) -> pd.DataFrame:
+    rng = np.random.default_rng(seed)
+    labels = rng.integers(classes, size=size)
+    points = rng.normal(size=(classes, width))[labels] * 1.5 + rng.normal(size=(size, width))
+    return pd.DataFrame(points).add_prefix("x").assign(y=labels)
+
+
+def tables(names: list[str], folder: Path | None) -> dict[str, pd.DataFrame]:
+    """Each table with its class as text, in a last column "y"."""
+    found = {name: frame for name in names if (frame := load(name, folder)) is not None}
+    found = found or {"blobs 8": blobs(20_000, 8, 4), "blobs 16": blobs(20_000, 16, 12)}
+    return {
+        name: frame.iloc[:, :-1].assign(y=frame.iloc[:, -1].astype(str))
+        for name, frame in found.items()
+    }
