@@ -16,7 +16,9 @@ from bench.timing import print_table
 
 def main() -> None:
     rows = []
-    for name, frame in tables(["letter", "shuttle", "waveform"], parser(__doc__).parse_args().data).items():
+    for name, frame in tables(
+        ["letter", "shuttle", "waveform"], parser(__doc__).parse_args().data
+    ).items():
         asked = frame.sample(2_000, random_state=0)
         cases, queries = frame.drop(asked.index), asked.to_dict("records")
         flat, grouped = dacl.CaseLibrary(cases, target="y"), dacl.MCL(cases, target="y")
@@ -25,11 +27,24 @@ def main() -> None:
             calls += [partial(grouped.retrieve, k=k, probe=1)]
             calls = [lambda call=call, queries=queries: list(map(call, queries)) for call in calls]
             calls += [partial(library.retrieve_many, asked, k) for library in (flat, grouped)]
-            rounds = [[timeit(call, timer=process_time, number=1) for call in calls] for _ in range(9)]
+            rounds = [
+                [timeit(call, timer=process_time, number=1) for call in calls] for _ in range(9)
+            ]
             one, exact, probe, batch, exact_batch = np.min(rounds, axis=0) / len(asked) * 1e6
             same = grouped.retrieve_many(asked, k, probe=1)[0] == flat.retrieve_many(asked, k)[0]
-            rows.append([name, k, one, exact, exact / one, exact_batch / batch, probe, 100 * same.mean()])
-    header = ["Table", "k", "One tree µs", "MCL µs", "Ratio", "In a batch", "`probe=1` µs", "As near %"]
+            rows.append(
+                [name, k, one, exact, exact / one, exact_batch / batch, probe, 100 * same.mean()]
+            )
+    header = [
+        "Table",
+        "k",
+        "One tree µs",
+        "MCL µs",
+        "Ratio",
+        "In a batch",
+        "`probe=1` µs",
+        "As near %",
+    ]
     print_table(header, rows)
 
 

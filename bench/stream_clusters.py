@@ -42,7 +42,9 @@ def main() -> None:
     folder = parser(__doc__).parse_args().data
     frames = tables([*UCI, "shuttle", "wine_quality_red", "wine_quality_white"], folder)
     # k-means has no notion of a category.
-    frames = {name: frame.select_dtypes("number").assign(y=frame["y"]) for name, frame in frames.items()}
+    frames = {
+        name: frame.select_dtypes("number").assign(y=frame["y"]) for name, frame in frames.items()
+    }
     print_table(
         ["Table", "Classes", "Error / k-means", "Worst order", "Purity %", "k-means purity %"],
         ([name, *compare(frame)] for name, frame in frames.items() if frame.shape[1] > 1),

@@ -24,22 +24,26 @@ def learner(library: dacl.DACL) -> Callable[[dict], None]:
     return step
 
 
-def river_steps(cases: list[dict]) -> tuple[float, float]:
-    """The mean step of exact kNN with a full window of 1,000, and of DBSTREAM."""
+def river_steps(cases: list[dict]) -> tuple[np.ndarray, np.ndarray]:
+    """The steps of exact kNN with a full window of 1,000, and of DBSTREAM."""
     from river import cluster, neighbors
 
     pairs = [({n: v for n, v in case.items() if n != "y"}, case["y"]) for case in cases[:10_000]]
     knn, clusterer = neighbors.KNNClassifier(5, neighbors.LazySearch(1_000)), cluster.DBSTREAM()
     for pair in pairs[:1_000]:
         knn.learn_one(*pair)
-    step = latencies(lambda pair: (knn.predict_one(pair[0]), knn.learn_one(*pair)), pairs[1_000:3_000])
-    return step.mean(), latencies(clusterer.learn_one, [x for x, _ in pairs]).mean()
+    step = latencies(
+        lambda pair: (knn.predict_one(pair[0]), knn.learn_one(*pair)), pairs[1_000:3_000]
+    )
+    return step, latencies(clusterer.learn_one, [x for x, _ in pairs])
 
 
-def steady(step: Callable[[dacl.DACL], Callable], cases: list[dict], **options: object) -> np.ndarray:
-    """The steps after the library has filled, in the quickest of three runs."""
+def steady(
+    step: Callable[[dacl.DACL], Callable], cases: list[dict], **options: object
+) -> np.ndarray:
+    """Each step after the library has filled: the same work three times, less interruptions."""
     runs = (latencies(step(dacl.DACL(max_cases=5_000, **options)), cases)[5_000:] for _ in range(3))
-    return min(runs, key=np.sum)
+    return np.min(list(runs), axis=0)
 
 
 def against_river(folder: object) -> None:
@@ -49,7 +53,10 @@ def against_river(folder: object) -> None:
         numbers = frame.iloc[:, :-1]
         scaled = (numbers - numbers.min()) / (numbers.max() - numbers.min())
         cases, unsolved = scaled.assign(y=frame["y"]).to_dict("records"), scaled.to_dict("records")
-        knn, dbstream = river_steps(cases)
+        knn, dbstream = (
+            np.min(runs, axis=0).mean()
+            for runs in zip(*(river_steps(cases) for _ in range(3)), strict=True)
+        )
         for label, times, peer in [
             ("predict and retain", steady(learner, cases, target="y"), knn),
             ("retain", steady(lambda library: library.retain, unsolved), dbstream),
@@ -94,8 +101,12 @@ def long_run() -> None:
         list(map(library.retrieve, queries))
         query = (perf_counter() - start) / len(queries)
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-        rows.append([million, *np.array([*percentiles(times), query]) * 1e6, library.nbytes / 2**20, peak])
-    print_table(["Millions", "Retain p50 µs", "p99", "Retrieve", "Index MiB", "Process peak MiB"], rows)
+        rows.append(
+            [million, *np.array([*percentiles(times), query]) * 1e6, library.nbytes / 2**20, peak]
+        )
+    print_table(
+        ["Millions", "Retain p50 µs", "p99", "Retrieve", "Index MiB", "Process peak MiB"], rows
+    )
 
 
 def tiny_threshold() -> None:

@@ -9,7 +9,18 @@ import pandas as pd
 
 from bench.datasets import load
 
-UCI = ["iris", "glass", "balance", "pima", "ionosphere", "abalone", "car", "ecoli", "waveform", "letter"]
+UCI = [
+    "iris",
+    "glass",
+    "balance",
+    "pima",
+    "ionosphere",
+    "abalone",
+    "car",
+    "ecoli",
+    "waveform",
+    "letter",
+]
 
 
 def blobs(size: int, width: int, classes: int, seed: int = 0) -> pd.DataFrame:

@@ -123,6 +123,13 @@ def test_a_continuous_target_needs_a_grouping():
         dacl.MCL({"x": np.arange(10_001.0)}, group_by="x")
 
 
+def test_an_ordinal_has_its_mean_rank():
+    sizes = {"size": ["s", "s", "l", "l", "l"], "y": ["k"] * 5}
+    library = dacl.MCL(sizes, target="y", attributes={"size": dacl.Ordinal(["s", "m", "l"])})
+    assert library.centres == {"k": {"size": "m"}}
+    assert library.meta_case("k").radius == pytest.approx(1.2 / 2)
+
+
 def test_centres_are_readable():
     days = [dt.datetime(2020, 1, 1), dt.datetime(2020, 1, 3), dt.datetime(2020, 1, 2)]
     cases = {"day": days, "hour": [23, 1, 0], "same": [0.1] * 3, "tags": [{"a"}, {"b"}, {"b"}]}

@@ -11,7 +11,7 @@ from libc.stdlib cimport calloc, free
 from dacl._core.column cimport Column
 from dacl._core.layout cimport NUMBERS
 from dacl._core.ranking cimport Entry, Ranking, scramble
-from dacl._core.terms cimport CYCLIC
+from dacl._core.terms cimport CYCLIC, LINEAR
 
 cdef double HEADROOM = 2.0 ** 32  # values are summed divided by this, so no sum overflows
 cdef double GRAIN = 2.0 ** 36  # sines are rounded to whole parts of this, which sum exactly
@@ -74,7 +74,8 @@ cdef class Centre:
             total.compared = column.compared
             if not column.compared and column is not schema.target:
                 continue
-            if column.content != NUMBERS:
+            ordinal = column.compared and column.closed and column.measure.kind == LINEAR
+            if column.content != NUMBERS and not ordinal:
                 total.average, self.tallies[column.position] = MODE, Ranking()
             else:
                 total.average = CIRCULAR if column.measure.kind == CYCLIC else ARITHMETIC

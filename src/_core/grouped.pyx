@@ -1,7 +1,7 @@
 """A library of sub-libraries: one tree and one meta-case for each group of cases."""
 
 from cpython.exc cimport PyErr_CheckSignals
-from libc.math cimport INFINITY, sqrt
+from libc.math cimport INFINITY, rint, sqrt
 
 import numpy as np
 
@@ -128,7 +128,7 @@ cdef class Grouped(Library):
             if x == x and column.content == NUMBERS:
                 values[column.name] = value_of(x, column.holds)
             elif x == x:
-                values[column.name] = column.decode(x, CATEGORY, 0)
+                values[column.name] = column.decode(rint(x), CATEGORY, 0)  # a mean rank has a fraction
             elif column.compared:
                 values[column.name] = None
         return values

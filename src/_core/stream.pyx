@@ -68,15 +68,6 @@ cdef class Stream(Forecasting):
             self.events.append((kind, name, into, self._arrivals))
         return 0
 
-    cdef tuple widen(self, list columns):
-        return (*Forecasting.widen(self, columns), self._arrivals)
-
-    cdef int restore(self, tuple before) except -1:
-        # Even a declined case may have aged others out, which the earlier forest still holds.
-        if before is None or (len(before) == 3 and before[2] != self._arrivals):
-            return 0
-        return Forecasting.restore(self, before[:2])
-
     cdef object keep(self, double* row, list kept):
         self.kept = kept
         return Forecasting.keep(self, row, kept)

@@ -1,0 +1,33 @@
+"""Test-then-train accuracy with 5,000 cases held, against a plain window of the same size."""
+
+from __future__ import annotations
+
+import dacl
+from bench.datasets import parser
+from bench.drifting import changing_regions, turning_plane
+from bench.stream_tables import tables
+from bench.timing import print_table
+
+
+def main() -> None:
+    streams = tables(
+        ["electricity", "letter", "shuttle", "adult", "waveform"], parser(__doc__).parse_args().data
+    )
+    drifting = {"abrupt": changing_regions(16_000, 1), "gradual": changing_regions(16_000, 3_000)}
+    scores, courses = [], []
+    for name, cases in (streams | drifting | {"turning plane": turning_plane(16_000)}).items():
+        ours, plain = (
+            dacl.DACL(target="y", max_cases=5_000, drift=drift).test_then_train(cases)
+            for drift in (True, False)
+        )
+        scores.append(
+            [name, *(100 * x for x in (ours.score, plain.score, ours.last, ours.majority))]
+        )
+        for label, result in [(name, ours), (f"{name}, plain", plain)] * (name in drifting):
+            courses.append([label, *(100 * point.recent for point in result.history[7:14])])
+    print_table(["Stream", "DACL %", "Plain window", "Last label", "Majority"], scores)
+    print_table(["Thousands since the change began", *map(str, range(7))], courses)
+
+
+if __name__ == "__main__":
+    main()

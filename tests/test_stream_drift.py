@@ -1,0 +1,94 @@
+"""Prediction under drift, and its evaluation."""
+
+import json
+
+import numpy as np
+import pytest
+
+import dacl
+
+
+def flipping(size, width, seed=0):
+    """The class of one half of a square swaps with the other's, from the middle of the stream."""
+    rng = np.random.default_rng(seed)
+    points = rng.random((size, 2))
+    flipped = rng.random(size) < (np.arange(size) - size / 2) / width
+    return {"a": points[:, 0], "b": points[:, 1], "y": (points[:, 0] > 0.5) ^ flipped}
+
+
+@pytest.mark.parametrize("width", [1, 1_000])
+@pytest.mark.parametrize("delay", [0, 60])
+def test_recovery_after_abrupt_and_gradual_drift(width, delay):
+    adaptive, plain = (
+        dacl.DACL(target="y", drift=drift).test_then_train(flipping(6_000, width), delay=delay)
+        for drift in (True, False)
+    )
+    assert adaptive.history[2].recent > 0.95
+    assert adaptive.history[-1].recent > 0.9 > 0.6 > plain.history[-1].recent
+
+
+def test_public_streams(table):
+    def score(name, **options):
+        frame = table(name)
+        library = dacl.DACL(target=frame.columns[-1], max_cases=5_000, **options)
+        right = 0
+        for case in frame.to_dict("records"):
+            solution = case.pop(library.target)
+            right += library.predict(case) == solution
+            library.retain(case | {library.target: solution})
+        return right / len(frame)
+
+    assert score("electricity") > 0.884
+    assert score("letter") >= score("letter", drift=False)
+
+
+@pytest.mark.parametrize("numeric", [False, True])
+def test_every_form_of_prediction_follows_the_rule(numeric):
+    cases = flipping(2_000, 1)
+    cases["y"] = cases["y"] * 1.0 if numeric else cases["y"]
+    library = dacl.DACL(target="y")
+    library.test_then_train(cases)
+    rule, before = library.prediction_rule, library._settings()
+    assert rule.recency > 0
+    queries = [{"a": a, "b": b} for a, b in np.random.default_rng(1).random((600, 2)).tolist()]
+    assert library.predict_many(queries, workers=2).tolist() == list(map(library.predict, queries))
+    flat = dacl.CaseLibrary(cases, target="y")
+    for query in queries[:20]:
+        value, shares, matches = library.reuse(query, where={"b": (0.5, None)})
+        assert value == library.predict(query, where={"b": (0.5, None)})
+        assert len(set(matches.ids)) == rule.k
+        assert min(case["b"] for case in matches.cases) >= 0.5
+        everything = flat.retrieve(query, 2_000, weights=rule.weights, where={"b": (0.5, None)})
+        own = everything.distances[np.isin(everything.ids, matches.ids)]
+        assert matches.distances == pytest.approx(own)
+        assert numeric or max(shares.values()) == shares[value]
+        assert library.predict(query, 5) == flat.predict(query, 5)
+    assert library._settings() == before
+
+
+def test_the_order_of_a_table_is_not_taken_for_drift():
+    rng = np.random.default_rng(0)
+    labels = np.repeat(list("abc"), 200)
+    cases = {"x": rng.normal(size=600) + np.repeat([0, 1, 2], 200), "y": labels}
+    expected = dacl.CaseLibrary(cases, target="y").predict_many({"x": [0.1, 1.1, 2.1]})
+    assert (dacl.DACL(cases, target="y").predict_many({"x": [0.1, 1.1, 2.1]}) == expected).all()
+
+
+def test_a_given_k_and_given_weights_stay():
+    library = dacl.DACL(target="y", k=3, attributes={"b": dacl.Numeric(weight=2)})
+    library.test_then_train(flipping(2_000, 1))
+    assert (library.prediction_rule.k, library.prediction_rule.weights["b"]) == (3, 2)
+
+
+def test_baselines_by_hand():
+    cases = [{"x": x, "y": y} for x, y in zip([0, 9, 1, 8, 2], "abaab", strict=True)]
+    cases[2]["new"] = 1
+    result = dacl.DACL(target="y", k=1).test_then_train(iter([*cases, {"x": 3}]), every=4)
+    assert (result.score, result.majority, result.last) == (1 / 4, 2 / 4, 1 / 4)
+    assert [(point.cases, point.size) for point in result.history] == [(4, 4), (6, 6)]
+    assert json.loads(json.dumps(result.as_dict()))["scored"] == 4
+    numbers = dacl.DACL(target="y", k=1).test_then_train({"x": [0, 9, 1], "y": [2, 8, 3]})
+    assert (numbers.measure, numbers.score) == ("mean absolute error", 3.5)
+    assert (numbers.majority, numbers.last) == (4, 5.5)
+    with pytest.raises(ValueError, match="row 1, column 'x'"):
+        dacl.DACL(target="y").test_then_train([cases[0], {"x": "text", "y": "a"}])
