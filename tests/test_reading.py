@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from dacl.reading import delimited, parse_value, read_table, source
+from dacl.reading import TableWarning, delimited, parse_value, read_table, source
 
 pytest.importorskip("duckdb")
 pytest.importorskip("charset_normalizer")
@@ -173,7 +173,7 @@ def test_missing_codes(read):
         "".join(f"{i},{row}\n" for i, row in zip(["", 0, 1, 2], CLEAN.split(), strict=True)),
         CLEAN.encode("utf-8-sig"),
         CLEAN.encode("utf-16"),
-        CLEAN.encode("cp1252"),
+        CLEAN.replace("year\n", "year\n,-,-\n"),
         gzip.compress(CLEAN.encode(), mtime=0),
     ],
 )
@@ -321,6 +321,7 @@ def test_public_tables_agree_with_the_csv_module():
 
 @pytest.mark.skipif(not DATA.is_dir(), reason="needs ../shared/data")
 def test_latin_1_file_with_day_first_dates():
-    table = read_table(DATA / "raw" / "SeoulBikeData.csv")
+    with pytest.warns(TableWarning, match="°C"):
+        table = read_table(DATA / "raw" / "SeoulBikeData.csv")
     assert table["Temperature(°C)"][0] == -5.2
     assert table["Date"][[0, -1]].tolist() == [date(2017, 12, 1), date(2018, 5, 16)]

@@ -3,13 +3,15 @@
 import re
 from collections.abc import Collection
 from typing import Any
+from unicodedata import normalize
 
 from dacl._core.options import suggestion
 
 
 def folded(text: str) -> str:
-    """What is left of a text without its letter case and extra spaces."""
-    return " ".join(text.casefold().split())
+    """What is left of a text without letter case, letter width, extra spaces or a final point."""
+    key = " ".join(normalize("NFKC", text).casefold().split())
+    return key[:-1] if key.endswith(".") and key[-2:-1].isalpha() else key
 
 
 def loose(name: object) -> str:

@@ -7,7 +7,8 @@ from dacl.reading.columns import Column
 from dacl.spelling import folded
 
 MANY_LABELS = 100
-LONGEST_CODE = 2  # in codes this short, such as Aa and aa, letter case often has a meaning
+LONGEST_CODE = 2  # in codes this short, such as Aa and aa, letter case often has a meaning,
+RARER = 10  # unless one spelling is this many times rarer than the other
 
 
 def respelled(column: Column, warn: Callable[[str], None]) -> Column:
@@ -22,11 +23,16 @@ def respelled(column: Column, warn: Callable[[str], None]) -> Column:
     others = [text for text, spelling in spellings.items() if text != spelling]
     if not others:
         return column
-    other = max(others, key=len)
+    slips = [
+        text
+        for text in others
+        if len(text) > LONGEST_CODE or counts[text] * RARER <= counts[spellings[text]]
+    ]
+    other = (slips or others)[0]
     more = f", and {len(others) - 1:,} more like it" * (len(others) > 1)
-    if len(other) <= LONGEST_CODE:
+    if not slips or (len(slips) < len(others) and max(map(len, counts)) <= LONGEST_CODE):
         warn(
-            f"{other!r} and {spellings[other]!r} differ only in letter case and are kept apart"
+            f"{other!r} and {spellings[other]!r} are nearly the same code but are kept apart"
             f"{more}; correct them, or name the column in text= if that is right"
         )
         return column

@@ -146,7 +146,7 @@ def _series(row: Sequence[str]) -> list[float]:
 
 def _is_units(row: Sequence[str]) -> bool:
     cells = [cell for cell in row if cell and cell != "-"]
-    return bool(cells) and all(
+    return any(row) and all(
         numbers.UNIT.fullmatch(f" {cell}", 1) or (_BRACKETED.fullmatch(cell) and not is_value(cell))
         for cell in cells
     )
