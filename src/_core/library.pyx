@@ -16,6 +16,7 @@ from dacl._core.store cimport append_rows, open_store, truncate
 
 
 cdef enum:
+    RESERVE = 2 << 20  # bytes set aside, since undoing a change for lack of memory needs a little
     SPARE_GROUPS = 1000000  # how far a saved group's number may exceed the number of cases
 
 
@@ -187,10 +188,15 @@ cdef class Library(Retrieval):
                 case_id = row[store.width] = store.next_id
                 slot = append_rows(store, 1)
                 memcpy(row_at(store, slot), row, store.stride)
+                kept = [(0, column, value) for _, column, value in kept] if kept else kept
+                self.enrol(slot, kept)
                 self.forest.add(slot, group)
         except BaseException:
             if slot >= 0:
-                truncate(store, slot)
+                try:
+                    self.withdraw(slot, kept)
+                finally:
+                    truncate(store, slot)
             self._schema.release(store, row)
             raise
         known_as = None
@@ -198,18 +204,17 @@ cdef class Library(Retrieval):
             self._schema.release(store, row)
         else:
             known_as = case_id
-            self.keep_originals(kept, case_id)
+            self.touch(case_id)
+            self.entered(row, group)
             if self._schema.key is not None:
                 known_as = self._schema.value(store, row, self._schema.key)
-                self.keys[known_as] = case_id
-            self.entered(row, group)
-            self.touch(case_id)
         self.lock.sealed = False
         self.settle()
         return known_as
 
     cdef list encode_table(self, Store* store, Py_ssize_t size, dict columns):
         """Append a table's rows to a store, all or none. Returns the originals to keep."""
+        cdef object reserve = bytes(min(64 * size, RESERVE))
         cdef int first = append_rows(store, size), slot
         cdef list kept = []
         cdef set seen = set()
@@ -228,6 +233,7 @@ cdef class Library(Retrieval):
                 except ValueError as error:
                     raise at_row(error, slot - first) from None
         except BaseException:
+            del reserve
             abandon(self._schema, store, first)
             raise
         return kept
@@ -260,7 +266,9 @@ cdef class Library(Retrieval):
         cdef const int[::1] numbers
         cdef int slot
         cdef bint grouped
+        cdef object reserve = None
         try:
+            reserve = bytes(min(64 * <Py_ssize_t>(store.end - first), RESERVE))
             # All that needs much memory comes before the step that cannot be undone.
             self.enrol(first, kept)
             if groups is None:
@@ -272,8 +280,11 @@ cdef class Library(Retrieval):
                     raise ValueError("there must be one group for each case")
             self.forest.add_many(first, &numbers[0] if grouped else NULL)
         except BaseException:
-            self.withdraw(first, kept)
-            abandon(self._schema, store, first)
+            del reserve
+            try:
+                self.withdraw(first, kept)
+            finally:
+                abandon(self._schema, store, first)
             raise
         for slot in range(first, store.end):
             self.entered(row_at(store, slot), numbers[slot - first] if grouped else 0)
@@ -404,11 +415,11 @@ cdef class Library(Retrieval):
         memcpy(
             notes_of(store, row_at(store, slot)), notes_of(store, new), store.stride - 8 * (width + 2)
         )
+        self.touch(arrival)
         self.entered(new, group)
         self.left(old, old_group)
         self.drop_row(old)
         self.keep_originals(kept, arrival)
-        self.touch(arrival)
         return True
 
     cdef int drop_row(self, const double* row) except -1:
@@ -430,9 +441,9 @@ cdef class Library(Retrieval):
         if self._schema.key is not None:
             del self.keys[self.id_of(slot)]
         self.forest.remove(slot)
+        self.touch(<int64_t>row[store.width])
         self.left(row, group)
         self.drop_row(row)
-        self.touch(<int64_t>row[store.width])
         self.lock.sealed = sealed
         return 0
 
@@ -478,8 +489,19 @@ cdef int check_storable(object journal, const Store* store, int first, Column co
 
 
 cdef int abandon(Schema schema, Store* store, int first) except -1:
+    """Drop the rows from `first` on, which are not indexed, even if there is no memory left."""
     cdef int slot
-    for slot in range(first, store.end):
-        schema.release(store, row_at(store, slot))
-    truncate(store, first)
+    cdef Column column
+    cdef const double* row
+    try:
+        for column in schema.columns:
+            for slot in range(first, first if column.vocabulary is None else store.end):
+                row = row_at(store, slot)
+                try:
+                    if forms_of(store, row)[column.position] != ABSENT:
+                        column.release(row[column.position])
+                except MemoryError:
+                    pass  # the category has gone, and only its code is not used again
+    finally:
+        truncate(store, first)
     return 0

@@ -21,6 +21,10 @@ from dacl._core.options import METRICS, choice
 
 cnp.import_array()
 
+cdef enum:
+    MAX_CASES = 1000000000
+    MAX_COLUMNS = 10000
+
 
 cdef cnp.ndarray as_points(object points, int width):
     """One point or a matrix of them, as contiguous float64. Nothing is copied if it is so."""
@@ -48,6 +52,12 @@ cdef object convert(object points):
     if isinstance(points, np.ndarray) and hasattr(points, "mask"):
         points = points.astype(float).filled(np.nan)
     array = np.asarray(points)
+    # Before the copy, which for a view or a mapped file may be far larger than memory.
+    if array.ndim == 2 and (array.shape[0] > MAX_CASES or array.shape[1] > MAX_COLUMNS):
+        raise ValueError(
+            f"a KDTree holds at most {MAX_CASES:,} cases of {MAX_COLUMNS:,} columns, "
+            f"not an array of shape {array.shape}"
+        )
     if array.dtype.kind not in "fiub":
         for place, value in np.ndenumerate(np.asarray(points, dtype=object)):
             if isinstance(value, (str, bytes, complex)) or not hasattr(value, "__float__"):

@@ -40,14 +40,10 @@ else:
         return None
 
 
-def unlock(path: str, descriptor: int) -> None:
-    with suppress(OSError):
-        os.unlink(path)
-    os.close(descriptor)
-
-
 class Claim:
     """Others wait for a claim that is not `lasting`, and are refused at once by one that is."""
+
+    descriptor: int | None = None
 
     def __init__(self, path: str, lasting: bool) -> None:
         lock, deadline = f"{path}-lock", time.monotonic() + PATIENCE
@@ -61,12 +57,20 @@ class Claim:
                         "or use dacl.load to read a copy"
                     )
             time.sleep(0.005)
-        self.descriptor = descriptor
-        self.release = weakref.finalize(self, unlock, lock, descriptor)
-        self.release.atexit = False  # an open library is closed at exit, and needs it until then
+        self.lock, self.descriptor = lock, descriptor
         held.add(self)
         if lasting:
             os.ftruncate(descriptor, 1)
+
+    def release(self, remove: bool = True) -> None:
+        descriptor, self.descriptor = self.descriptor, None
+        if descriptor is not None:
+            if remove:
+                with suppress(OSError):
+                    os.unlink(self.lock)
+            os.close(descriptor)
+
+    __del__ = release
 
 
 held: weakref.WeakSet[Claim] = weakref.WeakSet()
@@ -75,8 +79,7 @@ held: weakref.WeakSet[Claim] = weakref.WeakSet()
 def disown() -> None:
     """A forked child must neither keep its parent's claims alive nor release them."""
     for claim in list(held):
-        if claim.release.detach():
-            os.close(claim.descriptor)
+        claim.release(remove=False)
 
 
 if hasattr(os, "register_at_fork"):

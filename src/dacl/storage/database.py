@@ -3,6 +3,7 @@
 import errno
 import os
 import sqlite3
+import stat
 import struct
 import zlib
 from collections.abc import Iterator
@@ -98,11 +99,17 @@ def transaction(connection: sqlite3.Connection) -> Iterator[None]:
         yield
 
 
+def regular_file(path: str) -> os.stat_result:
+    status = os.stat(path)
+    if not stat.S_ISREG(status.st_mode):
+        number = errno.EISDIR if stat.S_ISDIR(status.st_mode) else errno.EINVAL
+        raise OSError(number, "Not a regular file", path)
+    return status
+
+
 def read(path: str) -> Contents:
     """One whole state of a file, which is not changed by a byte."""
-    if os.path.isdir(path):
-        raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR), path)
-    if os.stat(path).st_size == 0:
+    if regular_file(path).st_size == 0:
         raise BadFile(path, "truncated", "it is empty")
     try:
         with closing(connect(path, "ro")) as connection:

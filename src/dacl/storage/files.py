@@ -38,10 +38,7 @@ def save(library: Stored, path: AnyPath) -> None:
 
 def replace(library: Stored, path: str) -> None:
     # The claim makes this name ours, so each save clears up after one that was killed.
-    draft, old = f"{path}-saving", os.stat(path) if os.path.exists(path) else None
-    if old is not None and not stat.S_ISREG(old.st_mode):
-        number = errno.EISDIR if stat.S_ISDIR(old.st_mode) else errno.EINVAL
-        raise OSError(number, "Not a regular file", path)
+    draft, old = f"{path}-saving", database.regular_file(path) if os.path.exists(path) else None
     if old is not None and not os.access(path, os.W_OK):
         raise OSError(errno.EACCES, os.strerror(errno.EACCES), path)
     remove(draft)
@@ -134,7 +131,7 @@ def open(
     path = located(path)
     supplied = SettingsDecoder(enums, own)
     if create is None:
-        os.stat(path)
+        database.regular_file(path)
     claim = Claim(path, lasting=True)
     try:
         if create is not None and not os.path.exists(path):

@@ -1,0 +1,117 @@
+"""Files and threads: write-through, saving and loading, the lock, two threads, and kills."""
+
+from __future__ import annotations
+
+import argparse
+import subprocess
+import sys
+import tempfile
+import timeit
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+import dacl
+from bench.timing import best_of, duration, latencies, percentiles, print_table
+
+RNG = np.random.default_rng(0)
+
+
+def table(size: int, mixed: bool = False) -> dict[str, np.ndarray]:
+    """Ten attributes and a class. Mixed, three of the attributes are words."""
+    columns = {f"x{i}": RNG.random(size) for i in range(10)}
+    words = np.array([f"word{i}" for i in range(50)], object)
+    columns |= {f"x{i}": RNG.choice(words, size) for i in range(3 * mixed)}
+    return columns | {"y": RNG.choice(words[:4], size)}
+
+
+def rows(columns: dict[str, np.ndarray]) -> list[dict]:
+    listed = [column.tolist() for column in columns.values()]
+    return [dict(zip(columns, row, strict=True)) for row in zip(*listed, strict=True)]
+
+
+def write_through(folder: Path) -> None:
+    def timed(name, library, items, sync=False):
+        library.save(folder / "open")
+        with dacl.open(folder / "open", sync=sync) as opened:
+            times = latencies(getattr(opened, "retain", None) or opened.add, items)
+        return name, *map(duration, (*percentiles(times), times.mean(), times.max()))
+
+    def flat(size, mixed=False):
+        return dacl.CaseLibrary(table(size, mixed), target="y")
+
+    plain, mixed = rows(table(100_000)), rows(table(100_000, True))
+    stream = dacl.DACL(table(5_000), target="y", max_cases=5_000)
+    print_table(
+        ["Write-through, 100,000 calls", "p50", "p99", "Mean", "Worst"],
+        [
+            timed(
+                "KDTree of 10,000", dacl.KDTree(RNG.random((10_000, 10))), RNG.random((100_000, 10))
+            ),
+            timed("CaseLibrary of 10,000", flat(10_000), plain),
+            timed("CaseLibrary of 10,000, mixed", flat(10_000, True), mixed),
+            timed("CaseLibrary of 1,000,000", flat(1_000_000), plain),
+            timed("MCL of 10,000", dacl.MCL(table(10_000), target="y"), plain),
+            timed("DACL at its limit of 5,000", stream, plain),
+            timed("CaseLibrary, `sync=True`, 1,000 calls", flat(10_000), plain[:1_000], True),
+        ],
+    )
+
+
+def loading(folder: Path, size: int = 1_000_000) -> None:
+    makers = {
+        "KDTree": lambda: dacl.KDTree(RNG.random((size, 10))),
+        "CaseLibrary": lambda: dacl.CaseLibrary(table(size), target="y"),
+        "CaseLibrary, mixed": lambda: dacl.CaseLibrary(table(size, True), target="y"),
+        "MCL": lambda: dacl.MCL(table(size), target="y"),
+        "DACL": lambda: dacl.DACL(table(size), target="y", drift=False),
+    }
+    lines, path = [], folder / "snapshot"
+    for name, make in makers.items():
+        saving = best_of(partial(make().save, path), 2)
+        load = best_of(partial(dacl.load, path), 3)
+        lines.append((name, duration(saving), duration(load), path.stat().st_size / 1e6))
+    print_table([f"{size:,} x 10", "Save", "Load", "MB"], lines)
+
+
+def threads(_: Path) -> None:
+    points, queries = RNG.random((100_000, 10)), RNG.random((40_000, 10))
+    tree, library = dacl.KDTree(points), dacl.CaseLibrary(points)
+    # `len` takes the lock and reads one number, so its excess over a list's bounds the lock's cost.
+    locked, bare = (
+        min(timeit.repeat("len(it)", globals={"it": it}, number=1_000_000)) / 1e6
+        for it in (tree, [])
+    )
+    print(f"Taking and releasing the lock: at most {duration(locked - bare)}\n")
+    lines = []
+    with ThreadPoolExecutor(2) as pool:
+        for name, batch in (("KDTree", tree.query), ("CaseLibrary", library.retrieve_many)):
+            ways = [
+                partial(batch, queries, 5),
+                partial(batch, queries, 5, workers=2),
+                lambda batch=batch: list(pool.map(batch, np.split(queries, 2), (5, 5))),
+            ]
+            one, workers, own = np.min([[best_of(way, 1) for way in ways] for _ in range(5)], 0)
+            lines.append((name, duration(one), f"{one / workers:.2f}x", f"{one / own:.2f}x"))
+    print_table(
+        ["40,000 queries on 100,000 x 10", "One thread", "`workers=2`", "Two callers"], lines
+    )
+
+
+def kills(_: Path) -> None:
+    subprocess.run(
+        [sys.executable, Path(__file__).parents[1] / "tests/kills.py", "200"], check=True
+    )
+
+
+PARTS = {part.__name__: part for part in (write_through, loading, threads, kills)}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", choices=PARTS)
+    only = parser.parse_args().only
+    with tempfile.TemporaryDirectory() as scratch:
+        for name in [only] if only else PARTS:
+            PARTS[name](Path(scratch))
