@@ -1,0 +1,97 @@
+"""Draws the manual's pictures from generated data: python -m bench.pictures [--out FOLDER]."""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+from matplotlib import pyplot
+from PIL import Image
+
+import dacl
+from dacl import plot
+from dacl.plot.style import BLUE, frame
+
+
+def cars(random, count=20_000):
+    kind = random.choice(4, count, p=[0.4, 0.25, 0.2, 0.15])
+    age = random.gamma(np.array([4, 7, 5, 1.5])[kind], 1.5).clip(0, 20)
+    usual_fuel = np.array(["petrol", "diesel", "diesel", "electric"])[kind]
+    return {
+        "body": np.array(["city", "van", "estate", "crossover"])[kind].tolist(),
+        "fuel": np.where(random.random(count) < 0.9, usual_fuel, "hybrid").tolist(),
+        "year": (2024 - age).astype(int),
+        "miles": (age * random.uniform(5, 13, count)).astype(int) * 1_000,
+        "power": random.normal(np.array([75, 120, 165, 230])[kind], 22).astype(int),
+        "boot": random.normal(np.array([250, 900, 560, 430])[kind], 60).astype(int),
+    }
+
+
+def matches(random):
+    query = {"fuel": "diesel", "year": 2021, "miles": 40_000, "power": 150, "boot": 600}
+    return plot.matches(dacl.CaseLibrary(cars(random, 300)).retrieve(query, k=7))
+
+
+def case_map(random):
+    weights = {"fuel": dacl.Nominal(weight=0.2)}
+    return plot.case_map(dacl.MCL(cars(random), target="body", attributes=weights))
+
+
+def stream(random):
+    def readings():
+        for regime in range(4):
+            centres, rule = random.uniform(0, 10, (3, 3)), random.normal(size=3)
+            for _ in range(5_000):
+                offset = random.normal(0, 0.5, 3)
+                x, y, z = (centres[random.integers(2 + regime % 2)] + offset).tolist()
+                yield {"x": x, "y": y, "z": z, "alarm": bool(offset @ rule > 0)}
+
+    library = dacl.DACL(target="alarm", max_cases=4_000)
+    return plot.stream(library.test_then_train(readings(), every=200))[0]
+
+
+def tree(random):
+    points = np.vstack([random.normal((3, 3), 0.9, (300, 2)), random.uniform(0, (10, 7), (500, 2))])
+    return plot.tree(dacl.KDTree(points, leaf_size=16), (6.3, 3.9), k=12)
+
+
+def measures(_):
+    curves = {
+        "Numeric()": dacl.Numeric(),
+        "Numeric(span=6, tolerance=2)": dacl.Numeric(span=6, tolerance=2),
+        'Numeric(span=6, free="below")': dacl.Numeric(span=6, free="below"),
+        "Numeric(span=(8, 2))": dacl.Numeric(span=(8, 2)),
+        "Threshold(4)": dacl.Threshold(4),
+        "Exponential(2)": dacl.Exponential(2),
+        "Sigmoid(5, 0.7)": dacl.Sigmoid(5, 0.7),
+        "Cyclic(12)": dacl.Cyclic(12),
+    }
+    gaps = np.linspace(-10, 10, 801)
+    figure, grid = pyplot.subplots(
+        2, 4, figsize=(12, 4.2), sharex=True, sharey=True, layout="constrained"
+    )
+    for ax, (name, attribute) in zip(grid.flat, curves.items(), strict=True):
+        library = dacl.CaseLibrary({"x": gaps}, attributes={"x": attribute})
+        found = library.retrieve({"x": 0.0}, k=len(gaps))
+        similarities = found.similarities[np.argsort(found.ids)]
+        ax.plot(gaps, similarities, color=BLUE)
+        ax.fill_between(gaps, similarities, color=BLUE, alpha=0.1)
+        frame(ax, name)
+    figure.supxlabel("The case's value minus the query's", size="medium")
+    figure.supylabel("Similarity", size="medium")
+    return grid[0, 0]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--out", type=Path, default=Path(__file__).parents[1] / "docs" / "images")
+    folder = parser.parse_args().out
+    folder.mkdir(parents=True, exist_ok=True)
+    for draw in (matches, case_map, stream, tree, measures):
+        path = folder / f"{draw.__name__}.png"
+        draw(np.random.default_rng(0)).figure.savefig(path, dpi=110)
+        Image.open(path).convert("RGB").quantize(256).save(path, optimize=True)
+        print(path)
+
+
+if __name__ == "__main__":
+    main()

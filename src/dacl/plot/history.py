@@ -1,0 +1,72 @@
+"""A stream's score, size and meta-cases over time."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+from numpy.typing import NDArray
+
+from dacl.plot.style import BLUE, COLOURS, GREY, PALE, frame, legend, new_axes
+from dacl.stream import StreamEvaluation
+
+MOST_BANDS = 36
+
+
+def stream(
+    evaluation: StreamEvaluation, *, ax: Sequence[Axes] | NDArray[Any] | None = None
+) -> NDArray[Any]:
+    """The score beside its baselines, the cases under each meta-case, and their number.
+
+    `evaluation` comes from `DACL.test_then_train`. It takes, and returns, three axes.
+    """
+    if not isinstance(evaluation, StreamEvaluation):
+        raise TypeError(f"expected what test_then_train returns, not a {type(evaluation).__name__}")
+    if not (history := evaluation.history):
+        raise ValueError("the stream had no cases to draw")
+    if ax is None:
+        ax = new_axes(6, 3, sharex=True, height_ratios=(5, 4, 2))
+    if len(axes := np.ravel(np.array(ax, object))) != 3:
+        raise ValueError(f"a stream is drawn on three axes, not {len(axes)}")
+    scores, sizes, counts = axes
+    seen, marker = [point.cases for point in history], "o" if len(history) == 1 else ""
+
+    voting = evaluation.measure == "accuracy"
+    entries = []
+    for field, name, style in (
+        ("recent", "recent", {"color": BLUE, "linewidth": 0.8, "alpha": 0.55}),
+        ("score", "so far", {"color": BLUE, "linewidth": 2}),
+        ("majority", "majority" if voting else "mean", {"color": GREY, "linestyle": "--"}),
+        ("last", "last solution", {"color": GREY, "linestyle": ":"}),
+    ):
+        values = np.array([getattr(point, field) for point in history], float)
+        entries.append((scores.plot(seen, values, marker=marker, **style)[0], name))
+    if voting:
+        scores.yaxis.set_major_formatter(PercentFormatter(1))
+    frame(scores, evaluation.measure.capitalize())
+    legend(scores, entries)
+
+    totals: Counter[int] = Counter()
+    for point in history:
+        totals.update(point.sizes)
+    banded = sorted(meta_case for meta_case, _ in totals.most_common(MOST_BANDS))
+    stored = [point.size for point in history]
+    sizes.fill_between(seen, stored, color=PALE, linewidth=0)
+    if banded:
+        bands = [[point.sizes.get(meta_case, 0) for point in history] for meta_case in banded]
+        sizes.stackplot(seen, bands, colors=COLOURS, edgecolor="white", linewidth=0.3)
+    sizes.plot(seen, stored, color="black", linewidth=1, marker=marker)
+    frame(sizes, "Cases stored, by meta-case")
+
+    numbers = [point.meta_cases for point in history]
+    counts.step(seen, numbers, where="post", color=BLUE, marker=marker)
+    frame(counts, "Meta-cases")
+    counts.set_xlabel("Cases seen")
+    for axis in (sizes.yaxis, counts.yaxis, counts.xaxis):
+        axis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
+        axis.set_major_formatter("{x:,.0f}")
+    sizes.set_ylim(bottom=0)
+    counts.set_ylim(0, max(numbers) * 1.1 + 0.5)
+    return axes

@@ -1,0 +1,132 @@
+"""A map of cases and meta-cases."""
+
+from collections import Counter
+from collections.abc import Hashable
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from numpy.typing import NDArray
+
+from dacl._core.options import positive_integer, suggestion
+from dacl._core.schema import cell_values
+from dacl.library import CaseLibrary
+from dacl.meta_cases import GroupedLibrary
+from dacl.plot.projection import excerpt, project
+from dacl.plot.style import BLUE, COLOURS, LITERAL, PALE, frame, label, legend, new_axes
+
+MOST_CASES = 200_000
+MOST_NAMED = 24  # meta-cases
+
+
+class Sample(NamedTuple):
+    cases: CaseLibrary
+    total: int
+    groups: NDArray[Any]
+    meta_cases: dict[int, tuple[Any, int]]  # each group's id and size
+    shades: Any  # what colours each case: an array of numbers, a list of names, or None
+
+
+def case_map(
+    library: CaseLibrary,
+    *,
+    colour: Hashable | None = None,
+    sample: int = 5_000,
+    seed: int = 0,
+    ax: Axes | None = None,
+) -> Axes:
+    """Cases laid out so that those near by the library's own distance lie close together.
+
+    The column `colour` colours them: by default their meta-case, or else the target. Each
+    meta-case is a ring at the middle of its members. About `sample` cases are drawn at most.
+    """
+    if not isinstance(library, CaseLibrary):
+        raise TypeError(f"expected a CaseLibrary, MCL or DACL, not a {type(library).__name__}")
+    if positive_integer("sample", sample) > MOST_CASES:
+        raise ValueError(f"sample must be at most {MOST_CASES:,}")
+    if colour is None and not isinstance(library, GroupedLibrary):
+        colour = library.target
+    random = np.random.default_rng(seed)
+    drawn = library._reading(take_sample, library, colour, sample, random)
+    points = project(drawn.cases, random)
+
+    ax = new_axes(5.5) if ax is None else ax
+    dots: dict[str, Any] = {"s": np.clip(20_000 / len(points), 2, 30), "linewidths": 0}
+    if drawn.shades is None:
+        ax.scatter(points[:, 0], points[:, 1], color=BLUE, **dots)
+    elif isinstance(drawn.shades, np.ndarray):
+        cloud = ax.scatter(points[:, 0], points[:, 1], c=drawn.shades, plotnonfinite=True, **dots)
+        cloud.set_cmap(cloud.get_cmap().with_extremes(bad=PALE))
+        ax.figure.colorbar(cloud, ax=ax, shrink=0.7).set_label(label(colour), **LITERAL)
+    else:
+        counts = Counter(drawn.shades)
+        key = dict(zip((name for name, _ in counts.most_common()), COLOURS, strict=False))
+        ax.scatter(
+            points[:, 0],
+            points[:, 1],
+            color=[key.get(n, PALE) for n in drawn.shades],
+            alpha=0.7,
+            **dots,
+        )
+        rest = [(f"{len(counts) - len(key):,} more", PALE)] * (len(counts) > len(key))
+        entries = [(Line2D([], [], marker="o", ls="", c=c), n) for n, c in [*key.items(), *rest]]
+        legend(ax, entries, "Meta-case" if colour is None else label(colour))
+    draw_meta_cases(ax, points, drawn)
+    some = f"{len(points):,} of " if len(points) < drawn.total else ""
+    rings = f" under {len(drawn.meta_cases):,} meta-cases" if drawn.meta_cases else ""
+    frame(ax, f"{some}{drawn.total:,} cases{rings}")
+    ax.set(xticks=[], yticks=[])
+    ax.set_aspect("equal", adjustable="datalim")
+    ax.spines[:].set_visible(False)
+    return ax
+
+
+def take_sample(
+    library: CaseLibrary, colour: Hashable | None, size: int, random: np.random.Generator
+) -> Sample:
+    if not len(library) or not library.attributes:
+        raise ValueError("the library has no cases to draw")
+    if colour is not None and colour not in library.columns:
+        raise ValueError(f"unknown column {colour!r}; {suggestion(colour, library.columns)}")
+    ids = library._arrival_ids()
+    chosen = random.choice(ids, min(size, len(ids)), replace=False)
+    meta_cases = {}
+    if isinstance(library, GroupedLibrary):
+        meta_cases = {g: (name, library._size(g)) for g, name in library._names().items()}
+        # A meta-case that the sample missed would have no place on the map.
+        missed = meta_cases.keys() - set(library._placements(chosen)[0].tolist())
+        chosen = np.concatenate([chosen, *(library._arrival_ids(g)[:1] for g in sorted(missed))])
+    groups = library._placements(chosen)[0]
+    shades: Any = None
+    if colour is not None:
+        cells = library._cells(colour, chosen)
+        numeric = library._schema.columns[library.columns.index(colour)].holds == "number"
+        shades = cells.values if numeric else list(map(label, cell_values(cells)))
+    elif meta_cases:
+        shades = [label(meta_cases[group][0]) for group in groups.tolist()]
+    return Sample(excerpt(library, chosen), len(ids), groups, meta_cases, shades)
+
+
+def draw_meta_cases(ax: Axes, points: NDArray[np.float64], drawn: Sample) -> None:
+    if not drawn.meta_cases:
+        return
+    groups = list(drawn.meta_cases)
+    names, sizes = zip(*drawn.meta_cases.values(), strict=True)
+    sums = np.array([np.bincount(drawn.groups, axis)[groups] for axis in points.T])
+    middles = sums / np.bincount(drawn.groups)[groups]
+    areas = 30 + 220 * np.array(sizes) / max(sizes)
+    ax.scatter(
+        middles[0], middles[1], s=areas, facecolors="#ffffffb0", edgecolors="black", zorder=3
+    )
+    for i in np.argsort(-areas, kind="stable")[:MOST_NAMED]:
+        ax.annotate(
+            label(names[i]),
+            (middles[0, i], middles[1, i]),
+            xytext=(np.sqrt(areas[i]) / 2 + 4, 0),
+            textcoords="offset points",
+            va="center",
+            size="small",
+            bbox={"boxstyle": "round,pad=0.15", "color": "#ffffffd0", "linewidth": 0},
+            **LITERAL,
+        )

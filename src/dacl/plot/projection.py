@@ -1,0 +1,53 @@
+"""Cases as points in a plane, by landmark MDS (de Silva and Tenenbaum 2004)."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dacl._core.cells import is_missing
+from dacl._core.schema import cell_values
+from dacl.attributes import Numeric
+from dacl.library import CaseLibrary
+
+LANDMARKS = 100
+
+
+def excerpt(library: CaseLibrary, ids: NDArray[np.int64]) -> CaseLibrary:
+    """Some cases, by arrival id, in a library that measures them as the whole one does."""
+    attributes = dict(library.attributes)
+    for name, attribute in attributes.items():
+        if isinstance(attribute, Numeric):
+            values = np.append(library._cells(name).values, attribute.measure().bounds)
+            if len(known := values[np.isfinite(values)]):
+                attributes[name] = replace(attribute, bounds=(known.min(), known.max()))
+    columns = {name: cell_values(library._cells(name, ids)) for name in attributes}
+    return CaseLibrary(columns, attributes=attributes, metric=library.metric)
+
+
+def project(library: CaseLibrary, random: np.random.Generator) -> NDArray[np.float64]:
+    """A point for each case of a library whose ids count from 0 without a gap."""
+    points = np.zeros((len(library), 2))
+    weighted = [name for name, weight in library.weights.items() if weight]
+
+    def known(case: dict[Any, Any]) -> int:
+        return sum(not is_missing(case.get(name)) for name in weighted)
+
+    # The most complete cases make the best landmarks, as a query asks only what it knows.
+    drawn = {int(i): library[i] for i in random.permutation(len(library))[: 5 * LANDMARKS]}
+    ranked = sorted(drawn, key=lambda i: -known(drawn[i]))
+    landmarks = [i for i in ranked[:LANDMARKS] if known(drawn[i])]
+    if len(landmarks) < 2:
+        return points
+    distances, ids = library.retrieve_many([drawn[i] for i in landmarks], len(library))
+    squares = np.empty_like(distances)
+    np.put_along_axis(squares, ids, distances**2, axis=1)
+
+    among = (squares[:, landmarks] + squares[:, landmarks].T) / 2
+    means = among.mean(axis=1, keepdims=True)
+    values, vectors = np.linalg.eigh((means + means.T - among - among.mean()) / 2)
+    for axis, (value, vector) in enumerate(zip(values[:-3:-1], vectors.T[:-3:-1], strict=True)):
+        if value > 1e-12:
+            points[:, axis] = vector @ (means - squares) / (2 * np.sqrt(value))
+    return points

@@ -1,0 +1,67 @@
+"""Why these matches: each distance as a bar, parted by attribute."""
+
+from collections.abc import Hashable
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from dacl._core.options import suggestion
+from dacl.plot.style import COLOURS, GREY, LITERAL, PALE, frame, label, legend, new_axes
+from dacl.results import Matches, Prediction
+
+MOST_MATCHES = 30
+
+
+def matches(
+    found: Matches | Prediction, *, name: Hashable | None = None, ax: Axes | None = None
+) -> Axes:
+    """What each attribute adds to the distance of each match, for the nearest 30.
+
+    `found` comes from `retrieve` or `reuse`. The column `name` labels the bars in place of ids.
+    """
+    found = found.matches if isinstance(found, Prediction) else found
+    if not isinstance(found, Matches):
+        raise TypeError(f"expected what retrieve or reuse returns, not a {type(found).__name__}")
+    if not len(found):
+        raise ValueError("there are no matches to draw")
+    shown, columns = found[:MOST_MATCHES], {column for case in found.cases for column in case}
+    if name is not None and name not in columns:
+        raise ValueError(f"the matches have no column {name!r}; {suggestion(name, columns)}")
+    reasons = found.explain()
+    width = len(reasons) // len(found)
+    parts = np.reshape([reason.contribution for reason in reasons], (-1, width))[: len(shown)]
+    starts, rows = np.zeros(len(shown)), np.arange(len(shown))
+    longest = shown[-1].distance or 1.0
+    order = np.argsort(-parts.sum(axis=0), kind="stable")
+    if ax is None:
+        ax = new_axes(1.2 + 0.34 * max(len(shown), min(width, len(COLOURS) + 1) * 0.7))
+
+    entries = []
+    for column, colour in zip(order, COLOURS, strict=False):
+        bars = ax.barh(rows, parts[:, column], 0.72, starts, color=colour, edgecolor="white")
+        starts = starts + parts[:, column]
+        entries.append(
+            (bars, f"{label(reasons[column].attribute)} = {label(reasons[column].query)}")
+        )
+        values = [label(reason.case) for reason in reasons[column::width][: len(shown)]]
+        # A value is written in its part of the bar if there is room: some 70 letters fit in all.
+        fitting = [
+            value if len(value) + 1 < 70 * part / longest else ""
+            for value, part in zip(values, parts[:, column], strict=True)
+        ]
+        ax.bar_label(bars, fitting, label_type="center", color="white", size="small", **LITERAL)
+    if len(rest := order[len(COLOURS) :]):
+        bars = ax.barh(rows, parts[:, rest].sum(axis=1), 0.72, starts, color=PALE)
+        entries.append((bars, f"{len(rest):,} more"))
+
+    for row, match in enumerate(shown):
+        text = f" {match.similarity:.1%}"
+        ax.text(match.distance, row, text, va="center", color=GREY, size="small", **LITERAL)
+    names = [label(match.id if name is None else match.case.get(name)) for match in shown]
+    ax.set_yticks(rows, names, **LITERAL)
+    ax.set(xlim=(0, longest * 1.12), ylim=(len(shown) - 0.5, -0.5))
+    ax.set_xlabel("Distance from the query, with each case's values and its similarity")
+    cut = f": the nearest {len(shown)} of {len(found):,}" if len(found) > len(shown) else ""
+    frame(ax, f"Why these matches{cut}")
+    legend(ax, entries, "Query")
+    return ax

@@ -1,0 +1,43 @@
+"""What the plots share: axes, colours, and text that is drawn as it was written."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+
+from dacl.display import cell_text
+
+BLUE, ORANGE, GREY, PALE = "#0b6bcb", "#e8710a", "#6b717a", "#c4c8ce"
+# Grey is left out, as it stands for "the rest".
+COLOURS = [colormaps["tab10"](number) for number in range(10) if number != 7]
+LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
+
+
+def new_axes(height: float, rows: int = 1, **options: Any) -> Any:
+    # pyplot picks a backend, which a caller who brings axes may not want.
+    from matplotlib import pyplot
+
+    return pyplot.subplots(rows, figsize=(8, height), layout="constrained", **options)[1]
+
+
+def label(value: Any) -> str:
+    return cell_text(value) or "(missing)"
+
+
+def frame(ax: Axes, title: str) -> None:
+    ax.set_title(title, loc="left", fontsize="medium", weight="bold", **LITERAL)
+    ax.spines[["top", "right"]].set_visible(False)
+
+
+def legend(ax: Axes, entries: Sequence[tuple[Any, str]], title: str = "") -> None:
+    """Names go in afterwards, as matplotlib may drop one that starts with an underscore."""
+    handles = [handle for handle, _ in entries]
+    box = ax.legend(
+        handles, ["-"] * len(handles), loc="upper left", bbox_to_anchor=(1, 1), frameon=False
+    )
+    box.set_title(title)
+    box.set_alignment("left")
+    box.get_title().set(**LITERAL)
+    for text, (_, name) in zip(box.get_texts(), entries, strict=True):
+        text.set(text=name, fontsize="small", **LITERAL)

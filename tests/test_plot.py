@@ -1,0 +1,99 @@
+import io
+
+import numpy as np
+import pytest
+
+import dacl
+
+pytest.importorskip("matplotlib")
+from matplotlib import pyplot
+
+from dacl import plot
+
+pyplot.switch_backend("agg")
+ODD = ["_hidden", r"$\frac{$", "a $5 or $6 b"]
+
+
+@pytest.fixture(autouse=True)
+def _close_figures():
+    yield
+    pyplot.close("all")
+
+
+def legend_of(ax):
+    ax.figure.savefig(io.BytesIO())  # bad mathtext fails only when it is drawn
+    return [text.get_text() for text in ax.get_legend().get_texts()]
+
+
+def odd_cases():
+    return [{ODD[0]: i % 7 or None, ODD[1]: ODD[i % 3], "y": ODD[i % 2]} for i in range(60)]
+
+
+def test_bars_add_up_to_distances_and_text_stays_text(make):
+    found = make(odd_cases(), target="y").retrieve({ODD[0]: 2.5, ODD[1]: ODD[1]}, k=40)
+    ax = plot.matches(found, name="y")
+    assert np.allclose(sum(bars.datavalues for bars in ax.containers), found.distances[:30])
+    assert set(legend_of(ax)) == {"_hidden = 2.5", f"{ODD[1]} = {ODD[1]}"}
+
+
+def test_a_map_of_mixed_cases_names_every_category(make):
+    _, ax = pyplot.subplots()
+    assert plot.case_map(make(odd_cases(), target="y"), colour=ODD[1], ax=ax) is ax
+    assert set(legend_of(ax)) == set(ODD)
+
+
+def test_a_map_of_a_plane_keeps_its_distances():
+    points = np.random.default_rng(0).random((300, 2))
+    ax = plot.case_map(dacl.CaseLibrary(points, metric="euclidean"))
+
+    def gaps(rows):
+        return np.sort(np.linalg.norm(rows[:, None] - rows, axis=2), axis=None)
+
+    drawn = np.array(ax.collections[0].get_offsets())
+    assert np.allclose(gaps(drawn), gaps(points / np.ptp(points, axis=0)) / np.sqrt(2))
+
+
+def test_a_sample_still_shows_a_rare_meta_case():
+    library = dacl.MCL({"x": np.arange(5_000.0), "y": ["rare"] + ["usual"] * 4_999}, target="y")
+    ax = plot.case_map(library, sample=20)
+    assert {text.get_text() for text in ax.texts} == {"rare", "usual"}
+    assert len(ax.collections[0].get_offsets()) <= 21
+
+
+def test_a_map_of_one_case_with_a_numeric_target():
+    ax = plot.case_map(dacl.CaseLibrary([{"x": 1, ODD[1]: 2.5}], target=ODD[1]))
+    ax.figure.savefig(io.BytesIO())
+    assert ax.figure.axes[1].get_ylabel() == ODD[1]
+
+
+def test_a_stream_draws_its_history():
+    result = dacl.DACL(target="y", max_cases=25).test_then_train(odd_cases(), every=10)
+    scores, sizes, _ = plot.stream(result)
+    assert scores.lines[1].get_ydata()[-1] == result.score
+    assert list(sizes.lines[0].get_ydata()) == [10, 20, 25, 25, 25, 25]
+    with pytest.raises(ValueError, match="three axes"):
+        plot.stream(result, ax=scores)
+
+
+def test_the_shaded_leaves_hold_the_points_visited():
+    points = np.random.default_rng(0).random((400, 2))
+    index = dacl.KDTree(points, leaf_size=8)
+    cells = plot.tree(index, (0.4, 0.6), k=9).collections[0]
+    shaded = [p for p, c in zip(cells.get_paths(), cells.get_facecolor(), strict=True) if c[3]]
+    leaves = index.visits((0.4, 0.6), 9).leaves
+    assert len(shaded) == len(leaves)
+    for leaf in leaves:
+        assert any(path.contains_point(points[leaf].mean(axis=0)) for path in shaded)
+
+
+def test_bad_input_opens_no_figure():
+    library = dacl.CaseLibrary(odd_cases())
+    for call, message in [
+        (lambda: plot.tree(dacl.KDTree(np.zeros((3, 3)))), "2 coordinates"),
+        (lambda: plot.case_map(dacl.DACL()), "no cases"),
+        (lambda: plot.case_map(library, colour="hidden"), "_hidden"),
+        (lambda: plot.matches(library), "retrieve"),
+    ]:
+        with pytest.raises((TypeError, ValueError), match=message):
+            call()
+    assert not pyplot.get_fignums()
