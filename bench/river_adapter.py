@@ -1,0 +1,65 @@
+"""What the river adapters add to a step of the library: python -m bench.river_adapter."""
+
+from time import perf_counter
+
+import numpy as np
+
+from bench.timing import duration, print_table
+from dacl.river import TARGET, CaseClassifier, CaseClusterer, CaseRegressor
+
+STEPS, CHUNK = 20_000, 100
+CALLS = (
+    (CaseClassifier, "predict_one", "predict"),
+    (CaseClassifier, "predict_proba_one", "predict_proba"),
+    (CaseRegressor, "predict_one", "predict"),
+    (CaseClusterer, "predict_one", "meta_case_of"),
+)
+
+
+def seconds_a_step(predict, learn, steps):
+    start = perf_counter()
+    for x, lesson in steps:
+        predict(x)
+        learn(*lesson)
+    return (perf_counter() - start) / len(steps)
+
+
+def compare(kind, method, verb, width):
+    """Twins take turns on one stream, so both do the same work under the same load."""
+    random = np.random.default_rng(0)
+    points = random.random((STEPS, 3)) @ random.random((3, width))
+    ys = (points[:, 0] if kind is CaseRegressor else points[:, :3].argmax(axis=1)).tolist()
+    names = [f"x{column}" for column in range(width)]
+    xs = [dict(zip(names, row, strict=True)) for row in points.tolist()]
+    model, library = kind(), kind().library
+    if kind is CaseClusterer:
+        adapted = bare = [(x, (x,)) for x in xs]
+    else:
+        adapted = [(x, (x, y)) for x, y in zip(xs, ys, strict=True)]
+        bare = [(x, ({**x, TARGET: y},)) for x, y in zip(xs, ys, strict=True)]
+    sides = [
+        (getattr(library, verb), library.retain, bare),
+        (getattr(model, method), model.learn_one, adapted),
+    ]
+    times = np.empty((STEPS // CHUNK, 2))
+    for turn, row in enumerate(times):
+        for side in (turn % 2, 1 - turn % 2):
+            predict, learn, steps = sides[side]
+            row[side] = seconds_a_step(predict, learn, steps[turn * CHUNK : (turn + 1) * CHUNK])
+    # Whichever twin goes second finds the cases in cache, so turns are averaged in pairs.
+    times = times.reshape(-1, 2, 2).mean(axis=1)
+    added = np.median(times[:, 1] - times[:, 0])
+    return duration(np.median(times[:, 0])), f"{added * 1e6:.2f} µs"
+
+
+def main():
+    rows = [
+        (f"{kind.__name__}.{method}", width, *compare(kind, method, verb, width))
+        for kind, method, verb in CALLS
+        for width in (4, 40)
+    ]
+    print_table(["learn_one and", "Features", "The library's step", "Added"], rows)
+
+
+if __name__ == "__main__":
+    main()

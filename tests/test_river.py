@@ -1,0 +1,73 @@
+import pickle
+import random
+
+import pytest
+
+import dacl
+
+pytest.importorskip("river")
+pytest.importorskip("sklearn")  # river's checks import it
+from river import checks, datasets, evaluate, metrics, preprocessing
+
+from dacl.river import TARGET, CaseClassifier, CaseClusterer, CaseRegressor
+
+MODELS = [CaseClassifier, CaseRegressor, CaseClusterer]
+
+
+@pytest.mark.parametrize("kind", MODELS)
+def test_rivers_own_checks(kind):
+    random.seed(0)
+    checks.check_estimator(kind())
+
+
+@pytest.mark.parametrize(
+    ("kind", "cases"),
+    [(CaseClassifier, datasets.Phishing()), (CaseRegressor, datasets.TrumpApproval())],
+)
+def test_answers_are_the_librarys_also_after_pickling(kind, cases):
+    model, library = kind(max_cases=100), dacl.DACL(target="y", max_cases=100)
+    for number, (x, y) in enumerate(cases.take(300)):
+        if number:
+            assert model.predict_one(x) == library.predict(x)
+        if number == 150:
+            model = pickle.loads(pickle.dumps(model))
+        model.learn_one(x, y)
+        library.retain({**x, "y": y})
+
+
+def test_a_pipeline_learns():
+    model = preprocessing.StandardScaler() | CaseClassifier()
+    score = evaluate.progressive_val_score(datasets.Phishing(), model, metrics.Accuracy())
+    assert score.get() > 0.85
+
+
+@pytest.mark.parametrize(("kind", "nothing"), [*zip(MODELS, [None, 0.0, 0], strict=True)])
+def test_new_features_are_left_out_and_bad_values_refused(kind, nothing):
+    model = kind()
+    assert model.predict_one({"a": 1.0}) == nothing
+    for a in range(1, 9):
+        model.learn_one({"a": a, "b": "xy"[a % 2]}, *[a] * model._supervised)
+    assert model.predict_one({"a": 7, "new": 1}) == model.predict_one({"a": 7})
+    assert model.predict_one({"new": 1}) == model.predict_one({}) == nothing
+    with pytest.raises(ValueError, match="'a'"):
+        model.predict_one({"a": float("inf")})
+
+
+def test_forgotten_labels_keep_a_probability():
+    model = CaseClassifier(max_cases=2)
+    for a, y in enumerate("pqq"):
+        model.learn_one({"a": a}, y)
+    assert model.predict_proba_one({"a": 0}) == {"p": 0, "q": 1}
+    assert CaseClassifier().predict_proba_one({"a": 0}) == {}
+    with pytest.raises(ValueError, match="cannot be named"):
+        model.learn_one({TARGET: 1}, "p")
+
+
+def test_clusters_never_mix_distant_groups():
+    draw, model = random.Random(0), CaseClusterer(max_libraries=4)
+    points = [{"x": draw.gauss(20 * (i % 2), 1), "kind": "ab"[i % 2]} for i in range(400)]
+    for x in points:
+        model.learn_one(x)
+    even, odd = ({model.predict_one(x) for x in points[start::2]} for start in (0, 1))
+    assert even.isdisjoint(odd)
+    assert even | odd <= model.centers.keys()
