@@ -1,4 +1,5 @@
 import io
+from datetime import date
 
 import numpy as np
 import pytest
@@ -84,6 +85,18 @@ def test_the_shaded_leaves_hold_the_points_visited():
     assert len(shaded) == len(leaves)
     for leaf in leaves:
         assert any(path.contains_point(points[leaf].mean(axis=0)) for path in shaded)
+
+
+def test_a_tree_of_equal_points():
+    ax = plot.tree(dacl.KDTree(np.zeros((500, 2))), (0, 0), k=3)
+    assert "3 found" in legend_of(ax)
+
+
+def test_dates_colour_a_map_as_dates():
+    library = dacl.CaseLibrary({"day": [date(2020, month, 1) for month in range(1, 13)]})
+    figure = plot.case_map(library, colour="day").figure
+    figure.savefig(io.BytesIO())
+    assert figure.axes[1].get_yticklabels()[1].get_text().startswith("2020-")
 
 
 def test_bad_input_opens_no_figure():

@@ -49,7 +49,8 @@ def tree(
     ax = new_axes(6) if ax is None else ax
     shades = ["none" if visited.isdisjoint(leaf[:1]) else VISITED for _, leaf in cells]
     outlines = [[(a, b), (c, b), (c, d), (a, d)] for ((a, b), (c, d)), _ in cells]
-    ax.add_collection(PolyCollection(outlines, facecolors=shades, edgecolors=GREY, linewidths=0.5))
+    line = np.clip(15 / np.sqrt(len(cells)), 0.1, 0.5)
+    ax.add_collection(PolyCollection(outlines, facecolors=shades, edgecolors=GREY, linewidths=line))
     some = points[np.random.default_rng(0).permutation(len(points))[:MOST_POINTS]]
     ax.scatter(
         some[:, 0], some[:, 1], s=np.clip(6_000 / len(some), 0.7, 14), color="#3c4043", linewidths=0
@@ -87,5 +88,6 @@ def cells_under(root: Any, box: NDArray[np.float64]) -> Iterator[tuple[Any, list
             continue
         axis, value, left, right = node
         below, above = box.copy(), box.copy()
-        below[1, axis] = above[0, axis] = np.clip(value, *box[:, axis])
+        if axis < 2:  # equal points are parted by arrival, and share their cell
+            below[1, axis] = above[0, axis] = np.clip(value, *box[:, axis])
         waiting += [(right, above), (left, below)]

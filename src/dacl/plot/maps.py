@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from numpy.typing import NDArray
 
+from dacl._core.cells import DOMAINS, value_of
 from dacl._core.options import positive_integer, suggestion
 from dacl._core.schema import cell_values
 from dacl.library import CaseLibrary
@@ -26,6 +27,7 @@ class Sample(NamedTuple):
     groups: NDArray[Any]
     meta_cases: dict[int, tuple[Any, int]]  # each group's id and size
     shades: Any  # what colours each case: an array of numbers, a list of names, or None
+    holds: str | None  # what those numbers are, such as dates
 
 
 def case_map(
@@ -58,7 +60,10 @@ def case_map(
     elif isinstance(drawn.shades, np.ndarray):
         cloud = ax.scatter(points[:, 0], points[:, 1], c=drawn.shades, plotnonfinite=True, **dots)
         cloud.set_cmap(cloud.get_cmap().with_extremes(bad=PALE))
-        ax.figure.colorbar(cloud, ax=ax, shrink=0.7).set_label(label(colour), **LITERAL)
+        bar = ax.figure.colorbar(cloud, ax=ax, shrink=0.7)
+        bar.set_label(label(colour), **LITERAL)
+        if drawn.holds != "number":
+            bar.ax.yaxis.set_major_formatter(lambda x, _: label(value_of(x, drawn.holds)))
     else:
         counts = Counter(drawn.shades)
         key = dict(zip((name for name, _ in counts.most_common()), COLOURS, strict=False))
@@ -99,13 +104,16 @@ def take_sample(
         chosen = np.concatenate([chosen, *(library._arrival_ids(g)[:1] for g in sorted(missed))])
     groups = library._placements(chosen)[0]
     shades: Any = None
+    holds = None
     if colour is not None:
         cells = library._cells(colour, chosen)
-        numeric = library._schema.columns[library.columns.index(colour)].holds == "number"
-        shades = cells.values if numeric else list(map(label, cell_values(cells)))
+        holds = library._schema.columns[library.columns.index(colour)].holds
+        shades = (
+            cells.values if holds and holds in DOMAINS else list(map(label, cell_values(cells)))
+        )
     elif meta_cases:
         shades = [label(meta_cases[group][0]) for group in groups.tolist()]
-    return Sample(excerpt(library, chosen), len(ids), groups, meta_cases, shades)
+    return Sample(excerpt(library, chosen), len(ids), groups, meta_cases, shades, holds)
 
 
 def draw_meta_cases(ax: Axes, points: NDArray[np.float64], drawn: Sample) -> None:
@@ -119,7 +127,7 @@ def draw_meta_cases(ax: Axes, points: NDArray[np.float64], drawn: Sample) -> Non
     ax.scatter(
         middles[0], middles[1], s=areas, facecolors="#ffffffb0", edgecolors="black", zorder=3
     )
-    for i in np.argsort(-areas, kind="stable")[:MOST_NAMED]:
+    for i in np.argsort(-areas, kind="stable")[:MOST_NAMED][::-1]:  # the largest on top
         ax.annotate(
             label(names[i]),
             (middles[0, i], middles[1, i]),
