@@ -6,14 +6,17 @@ import gc
 import itertools
 import resource
 from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
 from time import perf_counter, thread_time
 
 import numpy as np
+from river import cluster, neighbors
 
 import dacl
 from bench.datasets import parser
 from bench.stream_tables import blobs, tables
-from bench.timing import best_of, latencies, percentiles, print_table
+from bench.timing import best_of, figure, latencies, percentiles, print_table
 
 
 def learner(library: dacl.DACL) -> Callable[[dict], None]:
@@ -24,47 +27,39 @@ def learner(library: dacl.DACL) -> Callable[[dict], None]:
     return step
 
 
-def river_steps(cases: list[dict]) -> tuple[np.ndarray, np.ndarray]:
-    """The steps of exact kNN with a full window of 1,000, and of DBSTREAM."""
-    from river import cluster, neighbors
-
-    pairs = [({n: v for n, v in case.items() if n != "y"}, case["y"]) for case in cases[:10_000]]
-    knn, clusterer = neighbors.KNNClassifier(5, neighbors.LazySearch(1_000)), cluster.DBSTREAM()
-    for pair in pairs[:1_000]:
-        knn.learn_one(*pair)
-    step = latencies(
-        lambda pair: (knn.predict_one(pair[0]), knn.learn_one(*pair)), pairs[1_000:3_000]
-    )
-    return step, latencies(clusterer.learn_one, [x for x, _ in pairs])
+def steps(make: Callable[[], Callable], items: list, warm: int) -> np.ndarray:
+    """The time of each step after `warm`: the least of three runs, which omits interruptions."""
+    return np.min([latencies(make(), items)[warm:] for _ in range(3)], axis=0)
 
 
-def steady(
-    step: Callable[[dacl.DACL], Callable], cases: list[dict], **options: object
-) -> np.ndarray:
-    """Each step after the library has filled: the same work three times, less interruptions."""
-    runs = (latencies(step(dacl.DACL(max_cases=5_000, **options)), cases)[5_000:] for _ in range(3))
-    return np.min(list(runs), axis=0)
+def river_knn() -> Callable[[tuple], object]:
+    knn = neighbors.KNNClassifier(5, neighbors.LazySearch(1_000))
+    return lambda pair: (knn.predict_one(pair[0]), knn.learn_one(*pair))
 
 
-def against_river(folder: object) -> None:
-    rows = []
-    for name, frame in tables(["electricity", "letter", "shuttle"], folder).items():
-        # DBSTREAM's threshold presumes a common scale.
-        numbers = frame.iloc[:, :-1]
-        scaled = (numbers - numbers.min()) / (numbers.max() - numbers.min())
-        cases, unsolved = scaled.assign(y=frame["y"]).to_dict("records"), scaled.to_dict("records")
-        knn, dbstream = (
-            np.min(runs, axis=0).mean()
-            for runs in zip(*(river_steps(cases) for _ in range(3)), strict=True)
-        )
-        for label, times, peer in [
-            ("predict and retain", steady(learner, cases, target="y"), knn),
-            ("retain", steady(lambda library: library.retain, unsolved), dbstream),
-            ("retain, solved", steady(lambda library: library.retain, cases, target="y"), dbstream),
+def against_river(folder: Path | None) -> None:
+    rows, solving = [], partial(dacl.DACL, target="y", max_cases=5_000)
+    for name, frame in tables(["electricity", "letter"], folder).items():
+        numbers = frame.drop(columns="y")
+        cases, unsolved = frame.to_dict("records"), numbers.to_dict("records")
+        knn = steps(river_knn, list(zip(unsolved[:2_500], frame["y"], strict=False)), 1_000).mean()
+        # DBSTREAM's time depends on how many clusters its radius leaves, so try it at two scales.
+        scaled = ((numbers - numbers.min()) / (numbers.max() - numbers.min())).to_dict("records")
+        dbstream = [
+            steps(lambda: cluster.DBSTREAM().learn_one, given[:10_000], 0).mean()
+            for given in (unsolved, scaled)
+        ]
+        for label, times, peers in [
+            ("predict and retain", steps(lambda: learner(solving()), cases, 5_000), [knn]),
+            ("retain", steps(lambda: dacl.DACL(max_cases=5_000).retain, unsolved, 5_000), dbstream),
+            ("retain, solved", steps(lambda: solving().retain, cases, 5_000), dbstream),
         ]:
-            figures = np.array([times.mean(), *percentiles(times), peer]) * 1e6
-            rows.append([name, label, *figures, peer / times.mean()])
-    print_table(["Table", "Step", "Mean µs", "p50", "p99", "river's mean", "Speed-up"], rows)
+            theirs = " / ".join(figure(peer * 1e6) for peer in peers)
+            gains = " / ".join(figure(peer / times.mean()) for peer in peers)
+            rows.append(
+                [name, label, *np.array([times.mean(), *percentiles(times)]) * 1e6, theirs, gains]
+            )
+    print_table(["Table", "Step", "Mean µs", "p50", "p99", "river µs", "Speed-up"], rows)
 
 
 def worst_steps() -> None:

@@ -5,7 +5,6 @@ from dacl._core.table_batch cimport ReuseBatch
 
 
 cdef enum:
-    RECENCIES = 6
     RULES = 36  # two weightings, six recencies, three values of k
 
 

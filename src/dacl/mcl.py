@@ -21,6 +21,7 @@ class MCL(GroupedLibrary, ByValue):
     """
 
     def __init__(self, table: Any = None, *, group_by: Hashable | None = None, **options: Any):
+        self._check_new()
         self._group_by = options.get("target") if group_by is None else group_by
         self._by_class = group_by is None
         if self._group_by is None:
@@ -28,6 +29,8 @@ class MCL(GroupedLibrary, ByValue):
                 "an MCL needs a target with classes, or group_by= naming the column that groups "
                 "the cases; a DACL finds groups by itself"
             )
+        # Classes overlap, so a query meets many trees, and tighter leaves then pay.
+        options.setdefault("leaf_size", 80)
         super().__init__(table, **options)
 
     @property

@@ -109,6 +109,10 @@ class GroupedLibrary(CaseLibrary, Grouped):
     def __repr__(self) -> str:
         return f"{super().__repr__()[:-1]}, {len(self.sizes):,} meta-cases)"
 
+    def _check_new(self) -> None:
+        if hasattr(self, "_plan"):
+            raise RuntimeError(f"a {type(self).__name__} cannot be initialised twice")
+
     def _names(self) -> dict[int, Any]:
         return {group: name for name, group in self._groups().items()}
 

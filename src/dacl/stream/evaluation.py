@@ -1,5 +1,6 @@
 """Test-then-train evaluation (Dawid 1984), with the two baselines that a stream must beat."""
 
+import operator
 from collections import Counter, deque
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, field
@@ -125,7 +126,9 @@ def run_test_then_train(library: "DACL", cases: Any, every: int, delay: int) -> 
     target = library.target
     if target is None:
         raise ValueError("this library has no target to predict; name one with target=")
-    every, delay = positive_integer("every", every), delay and positive_integer("delay", delay)
+    every = positive_integer("every", every)
+    if operator.index(delay) < 0:
+        raise ValueError(f"delay must be 0 or more, not {delay}")
     scores, history, seen, task = Scores(), [], 0, library.task
     waiting: deque[tuple[Any, Any]] = deque()
     marked = (0, 0.0)

@@ -61,8 +61,7 @@ class DACL(GroupedLibrary, Stream):
         on_event: Callable[[Event], object] | None = None,
         **options: Any,
     ) -> None:
-        if hasattr(self, "_options"):
-            raise RuntimeError("a DACL cannot be initialised twice")
+        self._check_new()
         self._options = Options(
             max_cases, max_age, max_libraries, routing, retention, forgetting, upkeep
         )
