@@ -77,7 +77,7 @@ def loading(folder: Path, size: int = 1_000_000) -> None:
 
 
 def threads(_: Path) -> None:
-    points, queries = RNG.random((100_000, 10)), RNG.random((40_000, 10))
+    points, queries = RNG.random((100_000, 10)), RNG.random((100_000, 10))
     tree, library = dacl.KDTree(points), dacl.CaseLibrary(points)
     # `len` takes the lock and reads one number, so its excess over a list's bounds the lock's cost.
     locked, bare = (
@@ -93,10 +93,10 @@ def threads(_: Path) -> None:
                 partial(batch, queries, 5, workers=2),
                 lambda batch=batch: list(pool.map(batch, np.split(queries, 2), (5, 5))),
             ]
-            one, workers, own = np.min([[best_of(way, 1) for way in ways] for _ in range(5)], 0)
+            one, workers, own = np.min([[best_of(way, 1) for way in ways] for _ in range(4)], 0)
             lines.append((name, duration(one), f"{one / workers:.2f}x", f"{one / own:.2f}x"))
     print_table(
-        ["40,000 queries on 100,000 x 10", "One thread", "`workers=2`", "Two callers"], lines
+        ["100,000 queries on 100,000 x 10", "One thread", "`workers=2`", "Two callers"], lines
     )
 
 

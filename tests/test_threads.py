@@ -152,6 +152,24 @@ def test_a_value_cannot_reach_into_the_change_that_stores_it(make):
     assert (len(library), len(tree), tree.width) == (1, 1, 1)
 
 
+def test_an_event_may_change_the_library_and_a_policy_may_not_use_it(tmp_path):
+    class Nosy:
+        def keep(self, arrival):
+            with pytest.raises(RuntimeError, match="in the middle of a change"):
+                len(stream)
+            return True
+
+    def mark(event):
+        stream.revise(stream.ids[-1], {"opened": True})
+        with pytest.raises(RuntimeError, match="cannot be closed"):
+            stream.close()
+
+    path, own = tmp_path / "file", {"retention": Nosy(), "on_event": mark}
+    with dacl.open(path, create=lambda: dacl.DACL(**own), **own) as stream:
+        stream.retain({"x": 1})
+        assert dacl.load(path, **own)[0] == stream[0] == {"x": 1, "opened": True}
+
+
 def test_objects_that_were_never_initialised_do_not_crash(tmp_path):
     run_alone(
         """

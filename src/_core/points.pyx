@@ -62,7 +62,7 @@ cdef object convert(object points):
         for place, value in np.ndenumerate(np.asarray(points, dtype=object)):
             if isinstance(value, (str, bytes, complex)) or not hasattr(value, "__float__"):
                 raise ValueError(f"points must be numbers, but {value!r} is at {list(place)}")
-    return np.require(array, np.float64, "CAE")
+    return np.require(array, np.float64, ["C", "A", "E"])
 
 
 cdef int check_finite(const double* point, int width, Py_ssize_t row) except -1:

@@ -109,7 +109,8 @@ def regular_file(path: str) -> os.stat_result:
 
 def read(path: str) -> Contents:
     """One whole state of a file, which is not changed by a byte."""
-    if regular_file(path).st_size == 0:
+    status = regular_file(path)
+    if status.st_size == 0:
         raise BadFile(path, "truncated", "it is empty")
     try:
         with closing(connect(path, "ro")) as connection:
@@ -128,6 +129,8 @@ def read(path: str) -> Contents:
     except BadFile:
         raise
     except (sqlite3.Error, ValueError, struct.error) as error:
+        if not os.path.samestat(status, os.stat(path)):
+            return read(path)  # it was replaced meanwhile, and the log may have been the new one's
         if code_of(error) in SYSTEM_ERRORS:
             raise system_error(error, path) from error
         raise diagnosis(path, str(error)) from None
@@ -143,7 +146,8 @@ def check_kind(connection: sqlite3.Connection, path: str) -> None:
     schema = [sql for (sql,) in connection.execute("SELECT sql FROM sqlite_master ORDER BY rowid")]
     if version < 1 or schema != SCHEMA:
         raise ValueError("its tables are not those that dacl writes")
-    if os.path.getsize(path) % PAGE_SIZE:
+    # A full disk may cut short a page on its way from the log, which then still has it.
+    if os.path.getsize(path) % PAGE_SIZE and not os.path.exists(f"{path}-wal"):
         raise ValueError("it does not end with a whole page")
 
 
