@@ -284,6 +284,21 @@ def test_cells_stay_text(sh):
     assert (column[1].value, {cell.data_type for cell in column}) == ("=1+1", {"s"})
 
 
+@pytest.mark.parametrize(
+    ("line", "drawn"),
+    [
+        ("cars.dacl make=ford used=true --by ZIP", "94105"),
+        ("cars.dacl --by make", "kia"),
+        ("cars.csv --stream -t used --max-cases 3", "ccuracy"),
+    ],
+)
+def test_plot(sh, line, drawn):
+    pytest.importorskip("matplotlib")
+    sh(f"plot {line} -o picture.svg")
+    assert drawn in Path("picture.svg").read_text("utf-8")
+    sh(f"plot {line} -o picture.svg", status=1)
+
+
 def test_public_tables_need_no_option_but_the_target(sh, data):
     for path in sorted(data.rglob("*.csv*")):
         raw = path.parent.name == "raw"

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from dacl.cli import asking, building, demo, exporting, improving, learning
+from dacl.cli import asking, building, demo, exporting, improving, learning, plotting
 from dacl.cli.errors import reworded
 from dacl.cli.options import with_groups
 from dacl.cli.output import note
@@ -24,6 +24,7 @@ COMMANDS = (
     improving.evaluate,
     improving.prune,
     exporting.export,
+    plotting.plot,
 )
 FAILED, MISUSED, INTERRUPTED = 1, 2, 130
 

@@ -85,17 +85,24 @@ def search_catalogue(table: dict[str, Any], random: np.random.Generator) -> dacl
 
 
 def predict_prices(cars: dacl.CaseLibrary, random: np.random.Generator) -> None:
-    heading("2. Reuse: learn what matters, and price a car from its neighbours")
+    heading("2. Reuse: price a car from its neighbours")
     start = perf_counter()
     with progress("Tuning"):
         tuning = cars.tune()
     say(f"Learned the weights and k in {perf_counter() - start:.1f} s", "green")
-    say(f"Mean error on held-out cars: {tuning.before:,.0f} before, {tuning.after:,.0f} after")
     say()
-    weights = dict(sorted(cars.weights.items(), key=lambda pair: -pair[1]))
-    bars = [bar(weight / max(weights.values())) for weight in weights.values()]
-    shown = [f"{weight:.2f}" for weight in weights.values()]
-    show_table({"attribute": [*weights], "weight": shown, "": bars})
+    errors = {
+        "the average price": cars.evaluate(sample=TIMED_CALLS).baseline,
+        "neighbours, equal weights": tuning.before,
+        "neighbours, learned weights": tuning.after,
+    }
+    show_table(
+        {
+            "pricing unseen cars by": [*errors],
+            "mean error": [round(error) for error in errors.values()],
+            "": [bar(error / max(errors.values())) for error in errors.values()],
+        }
+    )
     say()
     price = cars.predict({"make": "toyota", "fuel": "petrol", "year": 2018, "miles": 60_000})
     say(f"A 2018 petrol Toyota with 60,000 miles should cost {price:,.0f} (k={cars.k})")

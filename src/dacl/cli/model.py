@@ -97,10 +97,10 @@ def new_library(table: dict[str, Any], arguments: dict[str, Any]) -> dacl.CaseLi
     options["ignore"] = columns_named(options.get("ignore", []), table)
     given = {named(name): value for name, value in options.pop("attributes", {}).items()}
     weights = {name: value for name, value in given.items() if isinstance(value, float)}
-    if weights and not table:
-        raise ValueError(f"give {next(iter(weights))!r} a kind: no table shows what it holds")
     measures = {name: value for name, value in given.items() if name not in weights}
     library: dacl.CaseLibrary = getattr(dacl, KINDS[kind])(table, attributes=measures, **options)
+    if weights and not len(library):
+        raise ValueError(f"give {next(iter(weights))!r} a kind: no case shows what it holds")
     if weights:
         library.set_weights(weights)
     return library

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import date, time, timedelta
+from shutil import get_terminal_size
 from typing import Any
 
 import numpy as np
@@ -26,7 +27,7 @@ def say(text: str = "", style: str = "") -> None:
     from rich.console import Console
     from rich.text import Text
 
-    Console().print(Text(printable(text), style))
+    Console().print(Text(printable(text), style), soft_wrap=True)
 
 
 def note(text: str) -> None:
@@ -39,41 +40,39 @@ def count(number: int, noun: str) -> str:
 
 
 def show_table(columns: Mapping[Hashable, Sequence[Any]], shorten: bool = True) -> None:
-    """Columns that do not fit a terminal continue below, beside the first one again."""
-    from rich import box
+    """Columns that do not fit a terminal continue below, beside the first one again.
+
+    rich's own tables cut such columns short, and take a millisecond a row.
+    """
     from rich.cells import cell_len
-    from rich.console import Console
-    from rich.table import Column, Table
-    from rich.text import Text
 
-    def written(value: Any) -> str:
-        return printable(value) if isinstance(value, str) and not shorten else cell_text(value)
+    def padded(name: Hashable) -> list[str]:
+        values = [name, *columns[name]]
+        cells = [
+            cell_text(v) if shorten or not isinstance(v, str) else printable(v) for v in values
+        ]
+        lengths = list(map(cell_len, cells))
+        width, words = max(lengths), any(isinstance(value, str) for value in columns[name])
+        gaps = (" " * (width - length) for length in lengths)
+        return [c + gap if words else gap + c for c, gap in zip(cells, gaps, strict=True)]
 
-    cells = {name: list(map(written, [name, *values])) for name, values in columns.items()}
-    widths = {name: max(map(cell_len, column)) + 2 for name, column in cells.items()}
-    console = Console(width=None if sys.stdout.isatty() else sum(widths.values()) + len(widths))
-    first, *others = columns
+    def head(block: list[list[str]]) -> str:
+        return "  ".join(column[0] for column in block)
+
+    room = get_terminal_size().columns if sys.stdout.isatty() else np.inf
+    first, *others = map(padded, columns)
     blocks = [[first]]
-    for name in others:
-        if (
-            len(blocks[-1]) > 1
-            and sum(map(widths.__getitem__, [*blocks[-1], name])) > console.width
-        ):
+    for column in others:
+        if len(blocks[-1]) > 1 and cell_len(head([*blocks[-1], column])) > room:
             blocks.append([first])
-        blocks[-1].append(name)
+        blocks[-1].append(column)
+    rule = "─" if (sys.stdout.encoding or "").lower().startswith("utf") else "-"
     for block in blocks:
-        heads = []
-        for name in block:
-            words = any(isinstance(value, str) for value in columns[name])
-            heads.append(Column(Text(cells[name][0]), justify="left" if words else "right"))
-        table = Table(
-            *heads, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True
-        )
-        for row in zip(*(cells[name][1:] for name in block), strict=True):
-            table.add_row(*map(Text, row))
         if block is not blocks[0]:
-            console.print()
-        console.print(table)
+            say()
+        say(head(block).rstrip(), "bold")
+        say(rule * cell_len(head(block)), "dim")
+        print("\n".join("  ".join(row).rstrip() for row in list(zip(*block, strict=True))[1:]))
 
 
 def plain(value: Any) -> Any:

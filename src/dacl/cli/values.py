@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from datetime import date, timedelta
-from functools import cached_property
+from functools import cached_property, lru_cache, partial
 from typing import Any
 
 import dacl
@@ -10,9 +10,11 @@ from dacl._core.column import Column
 from dacl._core.options import suggestion
 from dacl.cli.options import Reading
 from dacl.cli.output import note
+from dacl.reading.cells import BLANK_WORDS, parse_value, tidy
 from dacl.spelling import alike, column_named, folded, loose
 
 MOST_NOTES = 10
+REMEMBERED_VALUES = 10_000
 MOST_SUGGESTED = 5_000  # comparing with more categories would outlast the query
 
 
@@ -45,6 +47,8 @@ class Interpreter:
         self.library, self.reading = library, reading
         self.verbatim = {loose(name) for name in reading.text or ()}
         self.notes: set[str] = set()
+        parse = partial(parse_value, decimal=reading.decimal, dayfirst=reading.dayfirst)
+        self.parse = lru_cache(REMEMBERED_VALUES)(parse)
         self.refresh()
 
     def refresh(self) -> None:
@@ -70,10 +74,8 @@ class Interpreter:
         return bool(categories.known) and categories.are_text
 
     def parsed(self, name: Any, text: str) -> Any:
-        from dacl.reading import parse_value
-
         try:
-            return parse_value(text, decimal=self.reading.decimal, dayfirst=self.reading.dayfirst)
+            return self.parse(text)
         except ValueError as error:
             raise ValueError(f"column {name!r}: {error}") from None
 
@@ -85,8 +87,6 @@ class Interpreter:
 
     def value(self, name: Any, value: Any) -> Any:
         """A text, or a value from JSON, as its column holds it."""
-        from dacl.reading.cells import BLANK_WORDS, tidy
-
         value = tidy(value) if isinstance(value, str) else value
         if value is None or self.is_missing(name, value):
             return None
@@ -100,7 +100,9 @@ class Interpreter:
                 # JSON has numbers of its own, but no dates.
                 first = None if loose(name) in self.verbatim else self.parsed(name, value)
                 return first if isinstance(first, date) else value
-            value = None if value.lower() in BLANK_WORDS else self.parsed(name, value)
+            text, value = value, None if value.lower() in BLANK_WORDS else self.parsed(name, value)
+            if holds == "number" and isinstance(value, date):
+                raise ValueError(f"column {name!r} holds numbers, and {text!r} is a date")
         is_seconds = holds == "duration" and isinstance(value, int | float)
         return timedelta(seconds=value) if is_seconds else value
 

@@ -1,0 +1,76 @@
+"""`dacl plot`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from dacl._extras import require
+from dacl.cli import options
+from dacl.cli.model import arguments_of, new_library
+from dacl.cli.options import Design, Reading
+from dacl.cli.output import note, progress
+from dacl.cli.sources import check_output, library_of, read, replacing
+from dacl.cli.values import Interpreter
+from dacl.spelling import column_named
+
+FORMATS = (".png", ".svg", ".pdf")
+CHECKPOINTS = 100
+
+
+def plot(
+    source: options.Source,
+    reading: Reading,
+    design: Design,
+    output: Annotated[Path, Option("--output", "-o", help="A .png, .svg or .pdf file.")],
+    pairs: options.Pairs = None,
+    k: Annotated[int, Option("-k", min=1, help="How many matches to draw.")] = 5,
+    weight: options.Weights = None,
+    where: options.Where = None,
+    by: Annotated[
+        str | None, Option(metavar="NAME", help="The column that colours or labels the cases.")
+    ] = None,
+    stream: Annotated[
+        bool, Option("--stream", help="Draw how a DACL learns a table's rows, in order.")
+    ] = False,
+    seed: options.Seed = 0,
+    force: options.Force = False,
+) -> None:
+    """Draw a map of the cases, or with NAME=VALUE why its matches match."""
+    if output.suffix.lower() not in FORMATS:
+        raise ValueError(f"{output}: end the name in {', '.join(FORMATS)}")
+    if stream and (pairs or by):
+        raise ValueError("--stream takes neither NAME=VALUE nor --by")
+    if (weight or where) and not pairs:
+        raise ValueError("--weight and --where need a query: NAME=VALUE")
+    check_output(output, force, source)
+    require("matplotlib", "plot").use("agg")  # a file needs no screen
+    from dacl import plot as pictures
+
+    axes: Any
+    if stream:
+        axes = pictures.stream(replay(source, reading, design))[0]
+    else:
+        library = library_of(source, reading, design)
+        typed, column = Interpreter(library, reading), by and column_named(by, library.columns)
+        if pairs:
+            settings: Any = {"weights": typed.weights(weight), "where": typed.where(where)}
+            found = library.retrieve(typed.query(pairs), k, **settings)
+            axes = pictures.matches(found, name=column)
+        else:
+            with progress("Drawing"):
+                axes = pictures.case_map(library, colour=column, seed=seed)
+    with replacing(output) as draft:
+        axes.figure.savefig(draft, dpi=150)
+    require("matplotlib.pyplot", "plot").close(axes.figure)
+    note(f"wrote {output}")
+
+
+def replay(source: Path, reading: Reading, design: Design) -> Any:
+    arguments, table = arguments_of(design), read(source, reading)
+    if arguments.setdefault("kind", "dacl") != "dacl":
+        raise ValueError("--stream needs --kind dacl")
+    library: Any = new_library({name: column[:0] for name, column in table.items()}, arguments)
+    every = max(map(len, table.values())) // CHECKPOINTS + 1
+    with progress("Learning"):
+        return library.test_then_train(table, every=every)
