@@ -65,6 +65,9 @@ def loading(folder: Path, size: int = 1_000_000) -> None:
         "KDTree": lambda: dacl.KDTree(RNG.random((size, 10))),
         "CaseLibrary": lambda: dacl.CaseLibrary(table(size), target="y"),
         "CaseLibrary, mixed": lambda: dacl.CaseLibrary(table(size, True), target="y"),
+        "CaseLibrary, with text ids": lambda: dacl.CaseLibrary(
+            table(size) | {"key": [f"case{i}" for i in range(size)]}, target="y", id="key"
+        ),
         "MCL": lambda: dacl.MCL(table(size), target="y"),
         "DACL": lambda: dacl.DACL(table(size), target="y", drift=False),
     }

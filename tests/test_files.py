@@ -50,6 +50,7 @@ def test_a_stream_goes_on_as_if_it_had_never_stopped(name, way, path):
     subject.remove(library, [0, 7, 59])
     twin = WAYS[way](library, path)
     assert type(twin) is type(library)
+    assert all(name.startswith("_") for name in vars(library))
     for number in range(60, 90):
         assert subject.add(twin, subject.case(number)) == number
         assert len(twin) == len(library) + 1
@@ -203,6 +204,8 @@ class Garage(dacl.CaseLibrary):
 
 def test_a_subclass_is_built_only_on_request(path):
     garage = Garage([{"x": 1}])
+    garage.town = "Vic"
+    assert pickle.loads(pickle.dumps(garage)).town == "Vic"
     assert type(reloaded(garage, path)) is dacl.CaseLibrary
     assert type(dacl.load(path, cls=Garage)) is type(copy.copy(garage)) is Garage
     with pytest.raises(TypeError, match="holds a CaseLibrary"):

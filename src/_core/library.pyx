@@ -135,7 +135,10 @@ cdef class Library(Retrieval):
         cdef Column key = self._schema.key
         if row[key.position] != row[key.position]:
             raise ValueError(f"column {key.name!r}: every case needs an id")
-        value = key.vocabulary.values[code_of(row[key.position])]
+        cdef int code = code_of(row[key.position])
+        value = key.vocabulary.values[code]
+        if key.vocabulary.counts[code] == 1 and type(value) in (str, int):
+            return 0  # no other row has it, whether stored or waiting
         if value in self.keys or value in seen:
             raise ValueError(f"column {key.name!r}: the id {value!r} is a duplicate")
         seen.add(value)

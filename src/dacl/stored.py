@@ -60,7 +60,9 @@ class Stored:
         return restored
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self)._from_state, (self._reading(self._state),)
+        # dacl's own fields are all private, so public ones are those of a user's subclass.
+        own = {name: value for name, value in vars(self).items() if not name.startswith("_")}
+        return type(self)._from_state, (self._reading(self._state),), own
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a snapshot that `dacl.load` reads. The file is replaced whole or not at all."""
