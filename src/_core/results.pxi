@@ -41,6 +41,7 @@ cdef inline bint reserve_hits(Search* search, int count) noexcept nogil:
 cdef inline void clear_results(Search* search) noexcept nogil:
     cdef int i
     search.count = search.pending = 0
+    search.floor = 0
     search.ball = search.settled_ball = ball_for(search, search.radius)
     for i in range(0, search.k if search.ranked else 0, 16):
         store(search.best + i, splat(INFINITY))
@@ -76,6 +77,13 @@ cdef inline bint eligible(const Search* search, int slot) noexcept nogil:
     return True
 
 
+cdef inline int latest_slot(const Search* search) noexcept nogil:
+    """Where a leaf can at best tie with the k-th best, only earlier cases matter."""
+    if search.count == search.k and search.hits[0].distance <= search.floor:
+        return search.hits[0].slot
+    return search.index.store.end
+
+
 cdef void settle(Search* search, int slot) noexcept nogil:
     cdef Hit hit = Hit(distance_to(search, row_at(&search.index.store, slot)), slot)
     if search.count == search.k:
@@ -109,10 +117,10 @@ cdef inline void trim_pending(Search* search) noexcept nogil:
 
 cdef void settle_pending(Search* search) noexcept nogil:
     cdef int i
-    for i in range(search.pending):
+    for i in range(min(search.pending, search.k + 16)):
         prefetch(row_at(&search.index.store, search.pending_slots[i]))
     for i in range(search.pending):
-        if search.pending_bounds[i] <= search.ball:
+        if search.pending_bounds[i] <= search.ball and search.pending_slots[i] <= latest_slot(search):
             settle(search, search.pending_slots[i])
     search.pending = 0
 
@@ -159,7 +167,7 @@ cdef inline void offer_leaf(
     """Take in a leaf's cases that lie inside the ball. `nearest` is the least of each lane."""
     cdef Py_ssize_t step = (search.index.width + 1) * LANES
     cdef bint ranked = search.ranked and search.slack < <float>1e24
-    cdef int i, first = search.pending, count = first
+    cdef int i, slot, latest, first = search.pending, count = first
     cdef unsigned inside
     cdef lanes limit
     # Each lane's least is a different case, so k of them bound the ball before any is ranked.
@@ -177,12 +185,12 @@ cdef inline void offer_leaf(
         )
         slots += step
     search.pending = count
-    if search.filter_count:
-        search.pending = first
+    if search.filter_count or search.tied:
+        search.pending, latest = first, latest_slot(search)
         for i in range(first, count):
             search.pending_bounds[search.pending] = search.pending_bounds[i]
-            search.pending_slots[search.pending] = search.pending_slots[i]
-            search.pending += eligible(search, search.pending_slots[i])
+            search.pending_slots[search.pending] = slot = search.pending_slots[i]
+            search.pending += slot <= latest and eligible(search, slot)
     if not ranked:
         search.tied = True
         settle_nearest_first(search)
@@ -224,8 +232,8 @@ cdef void settle_nearest_first(Search* search) noexcept nogil:
     settle_pending(search)
 
 
-cdef bint cannot_win(Search* search, const Node* node, int lane) noexcept nogil:
-    """Whether a child holds only cases that are further than the k-th best, or tied and later."""
+cdef double exact_bound(Search* search, const Node* node, int lane) noexcept nogil:
+    """No case in a child is nearer than this, to the last bit."""
     cdef const double* low = low_of(search.index, node, lane)
     cdef const double* high = high_of(search.index, node, lane)
     cdef const Term* term
@@ -240,14 +248,21 @@ cdef bint cannot_win(Search* search, const Node* node, int lane) noexcept nogil:
             local = local_bound(term, low[column], high[column], bits_of(node, column)[lane])
             bound += weigh(term, local, search.squared)
     if search.index.raw:
-        bound = distance_to(search, search.corner)
-    else:
-        bound = weighted_mean(bound, search.weight, search.squared)
+        return distance_to(search, search.corner)
+    return weighted_mean(bound, search.weight, search.squared)
+
+
+cdef inline bint cannot_win(
+    const Search* search, const Node* node, int lane, double bound
+) noexcept nogil:
+    """Whether a child holds only cases that are further than the k-th best, or tied and later."""
     if search.count < search.k:
         return bound > search.radius
     if bound != search.hits[0].distance:
         return bound > search.hits[0].distance
-    return low[search.index.width] > id_at(&search.index.store, search.hits[0].slot)
+    return low_of(search.index, node, lane)[search.index.width] > id_at(
+        &search.index.store, search.hits[0].slot
+    )
 
 
 cdef inline void sort_by_counting(Search* search) noexcept nogil:

@@ -45,6 +45,7 @@ cdef struct Search:
     bint tied
     bint approximate
     bint hungry
+    double floor  # no case of the subtree being visited is nearer
     double* corner
     const Leaf* first_leaf  # visited ahead of a sweep
     int pending

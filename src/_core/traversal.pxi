@@ -77,25 +77,32 @@ cdef void hyperball(Search* search, const Node* node) noexcept nogil:
     """
     cdef lanes bounds = child_bounds(search, node)
     cdef unsigned waiting = filter_boxes(search, node), nearest
-    cdef float slack = search.slack, bound
+    cdef float slack = search.slack, bound, doubt
+    cdef double floor = search.floor
     cdef int lane
     search.nodes += 1
     while True:
         waiting &= at_most(bounds, splat(search.ball + slack))
         if not waiting:
+            search.floor = floor
             return
         # Most often a box holds the query, which spares the search for the least bound.
         bound, nearest = 0, waiting & at_most(bounds, splat(0))
         if not nearest:
             bound = least(pick(waiting, bounds, splat(INFINITY)))
             nearest = waiting & at_most(bounds, splat(bound))
-        lane = earliest_lane(search, node, nearest) if search.tied else first_lane(nearest)
-        waiting ^= 1U << lane
-        if search.tied and search.settled_ball <= (
-            (bound + slack + search.doubt) * search.growth * search.growth
-        ):
-            if cannot_win(search, node, lane):
+        lane = first_lane(nearest)
+        if search.tied:
+            lane, search.floor = earliest_lane(search, node, nearest), floor
+            if cannot_win(search, node, lane, floor):
+                waiting ^= nearest  # the others are later still
                 continue
+            doubt = (bound + slack + search.doubt) * search.growth * search.growth
+            if search.settled_ball <= doubt:
+                search.floor = exact_bound(search, node, lane)
+        waiting ^= 1U << lane
+        if search.tied and cannot_win(search, node, lane, search.floor):
+            continue
         if is_leaf(node, lane):
             visit_leaf(search, node, lane)
         elif node.shelf:
