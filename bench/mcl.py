@@ -22,7 +22,7 @@ def main() -> None:
         asked = frame.sample(2_000, random_state=0)
         cases, queries = frame.drop(asked.index), asked.to_dict("records")
         flat, grouped = dacl.CaseLibrary(cases, target="y"), dacl.MCL(cases, target="y")
-        for k in (1, 10):
+        for k in (1, 5, 10):
             calls = [partial(flat.retrieve, k=k), partial(grouped.retrieve, k=k)]
             calls += [partial(grouped.retrieve, k=k, probe=1)]
             calls = [lambda call=call, queries=queries: list(map(call, queries)) for call in calls]

@@ -90,7 +90,9 @@ def endless() -> Iterator[dict]:
 def long_run() -> None:
     library, cases, rows = dacl.DACL(target="y", max_cases=10_000), endless(), []
     for million in range(1, 11):
-        times = latencies(library.retain, itertools.islice(cases, 1_000_000))
+        for case in itertools.islice(cases, 980_000):
+            library.retain(case)
+        times = latencies(library.retain, itertools.islice(cases, 20_000))
         queries = list(itertools.islice(cases, 2_000))
         start = perf_counter()
         list(map(library.retrieve, queries))
