@@ -95,6 +95,12 @@ def mutate_json(rng, data):
             places.append((node, key))
             if isinstance(node[key], dict | list):
                 waiting.append(node[key])
+    if rng.random() < 0.15:
+        # What a column holds decides how the core reads it, so these get more than their share.
+        holds = ["number", "category", "tags", "date", None]
+        node, key = rng.choice([(n, k) for n, k in places if n[k] in holds[:4]] or places)
+        node[key] = rng.choice(holds)
+        return json.dumps(root[0]).encode()
     (node, key), (other, other_key) = rng.choice(places), rng.choice(places)
     if rng.random() < 0.15 and node is not root:
         del node[key]
@@ -179,7 +185,7 @@ ODD_VALUES = [
     *(*INTEGERS, *FLOATS, 10**400, None, ..., True, 1j, "", "c1", "m", "gas", "\ud800", b"c1"),
     *([], [None], [[1]], (), (1, 2), (2, 1), (None, None), (1, "a"), {}, {1: 2}, set(), {"t1", 2}),
     *(date.min, datetime.max, datetime(1, 1, 1, tzinfo=UTC), time.max, timedelta.min, range(3)),
-    *(Decimal("NaN"), Decimal("1e999"), np.float16("inf"), np.datetime64("NaT"), np.ma.masked),
+    *(Decimal("NaN"), Decimal("1e999"), np.float16("inf"), np.datetime64("NaT", "s"), np.ma.masked),
     *(np.timedelta64(1, "Y"), np.array(1.0), np.zeros((2, 2)), np.array(["t1"]), object()),
     *(Hostile(TypeError), Hostile(ValueError)),
 ]

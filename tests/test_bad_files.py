@@ -114,6 +114,13 @@ def test_a_file_builds_nothing_but_known_values(value, path):
     refused(path, "damaged")
 
 
+def test_an_id_column_that_claims_to_hold_numbers(path):
+    """Found by fuzzing: the keys were looked up in a vocabulary that such a column lacks."""
+    dacl.CaseLibrary([{"x": 1, "key": 7}], id="key").save(path)
+    forge(path, "head", database.SETTINGS, lambda data: data.replace(b'"category"', b'"number"'))
+    refused(path, "damaged", "to be the id")
+
+
 def test_endless_nesting(path):
     forge(path, "head", database.SETTINGS, lambda _: b"[" * 1_000_000)
     refused(path, "damaged")

@@ -113,7 +113,12 @@ def plain_values():
         OrderedDict(a=1),
         *(np.float32(0.1), np.float64(2), np.uint64(2**64 - 1), np.bool_(True), np.str_("é")),
         *(np.str_(""), np.datetime64("2020-01-01T00:00:00.000000001"), np.timedelta64(3, "D")),
-        *(np.datetime64("NaT"), np.eye(2, dtype=np.int8), np.array(["a", 1], object), np.empty(0)),
+        *(
+            np.datetime64("NaT", "s"),
+            np.eye(2, dtype=np.int8),
+            np.array(["a", 1], object),
+            np.empty(0),
+        ),
     ]
 
 

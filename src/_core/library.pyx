@@ -53,6 +53,8 @@ cdef class Library(Retrieval):
     def _start(self, columns, dict settings, int notes=0):
         cdef Schema schema = Schema(columns)
         cdef Forest forest = Forest(schema.width, False, notes)
+        if schema.key is not None and schema.key.holds != "category":
+            raise ValueError(f"column {schema.key.name!r} must hold categories to be the id")
         forest.configure(-1, settings)
         self.check_not_open()
         self.begin_change()

@@ -46,7 +46,7 @@ class Contents(NamedTuple):
 def connect(path: str, mode: str) -> sqlite3.Connection:
     return sqlite3.connect(
         f"{Path(path).as_uri()}?mode={mode}",
-        PATIENCE,
+        timeout=PATIENCE,
         isolation_level=None,
         check_same_thread=False,
         uri=True,
