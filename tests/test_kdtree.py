@@ -160,3 +160,14 @@ def test_bad_input_is_named_and_changes_nothing(call, error, message):
         call(tree)
     assert answers(tree) == before
     assert tree.add(POINTS[0]) == len(POINTS)
+
+
+def test_answers_that_are_still_held_never_change():
+    tree = dacl.KDTree(POINTS)
+    held = [tree.query(point, 2)[1] for point in POINTS[:5]]
+    views = [tree.query(point, 2)[1][:1] for point in POINTS[:5]]
+    for point in POINTS[5:9]:
+        distances, ids = tree.query(point, 2)
+        assert (ids.shape, ids.flags.writeable, distances[0]) == ((2,), True, 0)
+        ids.flags.writeable = False
+    assert [ids[0] for ids in held] == [ids[0] for ids in views] == list(range(5))

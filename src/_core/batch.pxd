@@ -26,5 +26,3 @@ cdef class Batch:
     cdef int work(self, Searcher searcher) except -1
     cdef int run(self, object workers) except -1
     cdef tuple matches(self, object workers, bint ragged)
-
-cdef tuple hit_arrays(const Search* search)

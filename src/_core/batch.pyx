@@ -1,6 +1,5 @@
 """Many queries at once, on plain threads, with the GIL released."""
 
-cimport numpy as cnp
 from cpython.exc cimport PyErr_CheckSignals
 from libc.math cimport log2
 
@@ -8,13 +7,12 @@ import threading
 
 import numpy as np
 
+from dacl._core.answers cimport hit_arrays
 from dacl._core.layout cimport DESCENT, PER_TREE, PME, Node, id_at, is_leaf
 from dacl._core.lock cimport Hold
 from dacl._core.search cimport PACKET, run_together
 
 from dacl._core.options import thread_count
-
-cnp.import_array()
 
 
 cdef extern from *:
@@ -30,16 +28,6 @@ cdef enum:
     TRIAL = 4  # queries answered alone, to see how much the tree prunes
     NEAREST_CACHE_CELLS = 12288
     MOST_QUERIES = 2000000000
-
-
-cdef tuple hit_arrays(const Search* search):
-    cdef cnp.npy_intp count = search.count, i
-    cdef cnp.ndarray distances = cnp.PyArray_EMPTY(1, &count, cnp.NPY_FLOAT64, 0)
-    cdef cnp.ndarray ids = cnp.PyArray_EMPTY(1, &count, cnp.NPY_INT64, 0)
-    for i in range(count):
-        (<double*>cnp.PyArray_DATA(distances))[i] = search.hits[i].distance
-        (<int64_t*>cnp.PyArray_DATA(ids))[i] = id_at(&search.index.store, search.hits[i].slot)
-    return distances, ids
 
 
 cdef bint prunes_little(const Search* search, int64_t cases) noexcept nogil:
@@ -88,7 +76,7 @@ cdef class Batch:
         cdef int i
         if self.ragged is not None:
             with gil:
-                self.ragged[row] = hit_arrays(search)
+                self.ragged[row] = hit_arrays(search, 1, None)
             return 0
         for i in range(search.count):
             self.distances[row, i] = search.hits[i].distance

@@ -9,7 +9,8 @@ import operator
 
 import numpy as np
 
-from dacl._core.batch cimport Batch, hit_arrays
+from dacl._core.answers cimport hit_arrays
+from dacl._core.batch cimport Batch
 from dacl._core.engine cimport Engine
 from dacl._core.forest cimport Forest
 from dacl._core.layout cimport Store, row_at
@@ -166,11 +167,11 @@ cdef class Points(Engine):
             array = as_points(points, searcher.width)
             data = <const double*>cnp.PyArray_DATA(array)
             searcher.limit(k, radius, search, None)
-            if cnp.PyArray_NDIM(array) == 1:
+            if cnp.PyArray_NDIM(array) == 1 or (cnp.PyArray_DIM(array, 0) == 1 and k is not None):
                 check_finite(data, searcher.width, 0)
                 pose_point(&searcher.search, data)
                 searcher.run()
-                found = hit_arrays(&searcher.search)
+                found = hit_arrays(&searcher.search, cnp.PyArray_NDIM(array), searcher.recent)
             else:
                 for row in range(array.shape[0]):
                     check_finite(data + row * searcher.width, searcher.width, row)

@@ -59,6 +59,7 @@ ctypedef void (*Run)(Search** searches, int count) noexcept nogil
 cdef class Searcher:
     cdef Search search
     cdef int width
+    cdef list recent  # result arrays that may be used again
 
     cdef int limit(self, object k, object radius, object strategy, object probe) except -1
     cdef Searcher twin(self)

@@ -49,7 +49,7 @@ cdef void run_together(Search** searches, int count) noexcept nogil:
 
 cdef class Searcher:
     def __cinit__(self, int width):
-        self.width = width
+        self.width, self.recent = width, [None] * 4
         self.search.terms = <Term*>calloc(width + 1, sizeof(Term))
         # One filter a column, and one that prediction may add.
         self.search.filters = <Filter*>calloc(width + 1, sizeof(Filter))

@@ -21,7 +21,7 @@ class KDTree(Points, Stored):
         split: str = "niar",
         *,
         axis: str = "spread",
-        leaf_size: int = 128,
+        leaf_size: int = 192,
     ) -> None:
         self._start(points, metric, {"split": split, "axis": axis, "leaf_size": leaf_size})
 
