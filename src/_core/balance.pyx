@@ -100,7 +100,7 @@ cdef void split_leaf(Index* index, Tree* tree, Leaf* leaf) noexcept nogil:
     for position in range(size):
         slots[position] = slot_at(leaf, index.width, position)[0]
     cdef Split split = split_cases(
-        index, tree, slots, size, axis_above(node, leaf.link.lane), False, scratch
+        index, tree, slots, size, axis_above(node, leaf.link.lane), False, scratch, 1
     )
     cdef Leaf* left = new_leaf(index, split.left + 1)
     cdef Leaf* right = new_leaf(index, size - split.left + 1)

@@ -71,6 +71,10 @@ cdef void write_case(Index* index, Leaf* leaf, int position) noexcept nogil:
     cdef float* cell = cell_at(leaf, width, position)
     cdef const double* row = row_at(&index.store, slot_at(leaf, width, position)[0])
     cdef const Node* node = leaf.link.parent
+    if index.raw and node.origin == NULL:
+        for column in range(width):
+            cell[column * LANES] = <float>row[column]
+        return
     for column in range(width):
         if index.contents[column] == TAG_SETS:
             (<unsigned*>cell)[column * LANES] = bits_for(TAG_SETS, row[column])

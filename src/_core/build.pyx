@@ -55,24 +55,29 @@ cdef struct Parts:
 
 
 cdef void split_node(
-    Build* build, Node* node, Parts* parts, int* slots, int count, double largest, int last_axis
+    Build* build, Node* node, Parts* parts, int* slots, int count, double stands_for,
+    double largest, int last_axis,
 ) noexcept nogil:
     """Split the largest child in turn, until none exceeds `largest` or the node is full."""
     cdef int lane, other, size
+    cdef unsigned alike = 0
     cdef Split split
     node.count, node.sizes[0], parts.starts[0] = 1, count, 0
     while node.count < LANES:
-        lane = 0
+        lane = size = 0
         for other in range(node.count):
-            lane = other if node.sizes[other] > node.sizes[lane] else lane
-        size = node.sizes[lane]
-        if size <= largest:
+            if node.sizes[other] > size and not alike >> other & 1:
+                lane, size = other, node.sizes[other]
+        if size < 2 or size * stands_for <= largest:
             return
         split = split_cases(
             build.index, build.tree, slots + parts.starts[lane], size,
             axis_above(node, lane) if node.count > 1 else last_axis,
-            parts.depths[lane] >= build.even_depth, build.scratch,
+            parts.depths[lane] >= build.even_depth, build.scratch, stands_for,
         )
+        if split.axis == build.index.width and node.count > 1 and node.splits.axes[0] != split.axis:
+            alike |= 1U << lane  # identical cases get a node of their own, to be passed over as one
+            continue
         other = add_split(node, lane, split.axis, split.value)
         node.sizes[lane], node.sizes[other] = split.left, size - split.left
         parts.starts[other] = parts.starts[lane] + split.left
@@ -128,12 +133,14 @@ cdef Node* build_node(Build* build, int* slots, int count, int depth, int last_a
         largest *= FAN_OUT
     parts.depths[0] = depth
     if count < DEALT_FROM or build.tree.cycle:
-        split_node(build, node, &parts, slots, count, largest, last_axis)
+        split_node(build, node, &parts, slots, count, 1, largest, last_axis)
     else:
         # These rows do not fit in the cache, so a sample chooses all the node's splits.
         draw_sample(slots, count, build.sample, NODE_SAMPLE)
-        largest *= <double>NODE_SAMPLE / count
-        split_node(build, node, &parts, build.sample, NODE_SAMPLE, largest, last_axis)
+        split_node(
+            build, node, &parts, build.sample, NODE_SAMPLE, <double>count / NODE_SAMPLE, largest,
+            last_axis,
+        )
         for lane in range(node.count):
             deepest = max(deepest, parts.depths[lane])
         deal(build, node, &parts, slots, count, deepest - depth)

@@ -42,7 +42,7 @@ cdef class Forest:
         open_store(&index.store, width, notes, not raw)
         index.width, index.raw = width, raw
         index.contents = <Content*>calloc(width + 1, sizeof(Content))
-        index.weights = <double*>calloc(3 * (width + 1), sizeof(double))
+        index.weights = <double*>calloc(5 * (width + 1), sizeof(double))
         index.apex = new_node(index)
         shelf = new_node(index) if index.apex != NULL else NULL
         if shelf != NULL:
@@ -51,6 +51,7 @@ cdef class Forest:
         if shelf == NULL or index.contents == NULL or index.weights == NULL:
             raise MemoryError()
         index.spans, index.ranges = index.weights + width + 1, index.weights + 2 * (width + 1)
+        index.scratch = index.ranges + width + 1
         for column in range(width):
             index.weights[column] = raw
         fit_node(index, shelf)

@@ -107,6 +107,7 @@ cdef struct Index:
     double* weights  # steer the choice of split only
     double* spans  # 0 where a column is scaled by its range
     double* ranges
+    double* scratch  # two numbers a column, for the writer
     Node* apex  # its one box bounds every case
     Tree** trees
     int tree_count

@@ -13,7 +13,9 @@ from dacl._core.lanes cimport (
     at_most, count_before, count_lanes, first_lane, lanes, least, load, pack, pick, prefetch,
     shift_in, splat, store, sub, vmax, vmin,
 )
-from dacl._core.layout cimport LANES, MAX_LEAF, Node, bits_of, high_of, id_at, low_of, row_at
+from dacl._core.layout cimport (
+    LANES, MAX_LEAF, Leaf, Node, bits_of, high_of, id_at, low_of, row_at, slot_at,
+)
 from dacl._core.search cimport MOST_RANKED, Hit, Search, distance_to
 from dacl._core.terms cimport Term, local_bound, nearest_in, passes, weigh, weighted_mean
 
@@ -116,12 +118,13 @@ cdef inline void trim_pending(Search* search) noexcept nogil:
 
 
 cdef void settle_pending(Search* search) noexcept nogil:
-    cdef int i
-    for i in range(min(search.pending, search.k + 16)):
+    cdef int i, latest = latest_slot(search)
+    for i in range(min(search.pending, 2 * search.k)):
         prefetch(row_at(&search.index.store, search.pending_slots[i]))
     for i in range(search.pending):
-        if search.pending_bounds[i] <= search.ball and search.pending_slots[i] <= latest_slot(search):
+        if search.pending_slots[i] <= latest and search.pending_bounds[i] <= search.ball:
             settle(search, search.pending_slots[i])
+            latest = latest_slot(search)
     search.pending = 0
 
 
@@ -162,10 +165,12 @@ cdef inline void shrink_ball(Search* search, float kth) noexcept nogil:
 
 
 cdef inline void offer_leaf(
-    Search* search, float* distances, const int* slots, int size, lanes nearest
+    Search* search, const Node* node, int lane, float* distances, lanes nearest
 ) noexcept nogil:
     """Take in a leaf's cases that lie inside the ball. `nearest` is the least of each lane."""
     cdef Py_ssize_t step = (search.index.width + 1) * LANES
+    cdef const int* slots = slot_at(<const Leaf*>node.children[lane], search.index.width, 0)
+    cdef int size = node.sizes[lane]
     cdef bint ranked = search.ranked and search.slack < <float>1e24
     cdef int i, slot, latest, first = search.pending, count = first
     cdef unsigned inside
@@ -185,7 +190,12 @@ cdef inline void offer_leaf(
         )
         slots += step
     search.pending = count
-    if search.filter_count or search.tied:
+    if count - first > MANY_TIES and first == 0 and ranked and search.k <= LANES:
+        if count_lanes(at_most(nearest, splat(least(nearest)))) == LANES:
+            # Every lane holds the same least distance: ties, which ranking cannot thin out.
+            search.floor, ranked = exact_bound(search, node, lane), search.filter_count != 0
+            search.tied = True
+    if search.filter_count or (search.tied and search.count == search.k):
         search.pending, latest = first, latest_slot(search)
         for i in range(first, count):
             search.pending_bounds[search.pending] = search.pending_bounds[i]
@@ -193,7 +203,10 @@ cdef inline void offer_leaf(
             search.pending += slot <= latest and eligible(search, slot)
     if not ranked:
         search.tied = True
-        settle_nearest_first(search)
+        if search.ranked:
+            settle_pending(search)
+        else:
+            settle_nearest_first(search)
         return
     if search.k > 1 or search.filter_count:
         rank_pending(search, first)

@@ -10,5 +10,5 @@ cdef struct Split:
 cdef void draw_sample(const int* slots, int count, int* picked, int size) noexcept nogil
 cdef Split split_cases(
     const Index* index, const Tree* tree, int* slots, int count, int last_axis, bint even,
-    double* scratch,
+    double* scratch, double stands_for,
 ) noexcept nogil

@@ -6,13 +6,14 @@ Cases at or below the split value go left, and missing values go right.
 from libc.math cimport INFINITY, fabs, isfinite
 from libc.stdint cimport int64_t
 from libc.stdlib cimport qsort
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
 from dacl._core.layout cimport MEDIAN, NIAR, NUMBERS, SplitRule, Store, row_at
 
 
 cdef enum:
     SAMPLE = 64
+    WELL_SHARED = 12  # cases to a category
 
 
 cdef struct Sample:
@@ -20,6 +21,7 @@ cdef struct Sample:
     int count
     double* values  # those present in the column last read
     int present
+    double among  # how many cases it was drawn from
 
 
 cdef void draw_sample(const int* slots, int count, int* picked, int size) noexcept nogil:
@@ -51,18 +53,45 @@ cdef double mean_of(const Sample* sample) noexcept nogil:
 cdef double value_spread(const Index* index, const Sample* sample, int column) noexcept nogil:
     """The mean absolute deviation as a local distance. For codes, how often two cases differ."""
     cdef const double* values = sample.values
-    cdef double mean, total = 0, span = index.spans[column] or index.ranges[column]
+    cdef double mean, spread = 0, span = index.spans[column] or index.ranges[column]
     cdef int i, differing = 0
     for i in range(1, sample.present):
         differing += values[i] != values[i >> 1]
-    if differing == 0 or index.contents[column] != NUMBERS:
-        return <double>differing / sample.count
+    if differing == 0:
+        return 0
     mean = mean_of(sample)
     for i in range(sample.present):
-        total += fabs(values[i] - mean)
-    total /= sample.count
-    # Values that differ must never read as no spread, whatever underflows.
-    return max(1e-300, total if index.raw else min(1.0, total / span))
+        spread += fabs(values[i] - mean)
+    spread /= sample.count
+    if index.contents[column] == NUMBERS or span > 1:
+        # Values that differ must never read as no spread, whatever underflows.
+        return max(1e-300, spread if index.raw else min(1.0, spread / span))
+    if 10 * differing < 9 * sample.present:
+        return <double>differing / sample.count
+    # Names that few cases share cannot fill a query's k, so parting them prunes little.
+    # Codes that deviate this much number about four times as many.
+    spread = min(1.0, sample.among / (4 * spread + 1) / WELL_SHARED)
+    return spread * spread * differing / sample.count
+
+
+cdef int widest_coordinate(const Index* index, const Sample* sample) noexcept nogil:
+    """What `value_spread` would choose among raw coordinates, a row at a time so that it vectorises."""
+    cdef double* means = index.scratch
+    cdef double* spreads = means + index.width
+    cdef const double* row
+    cdef int i, column, widest = 0, width = index.width
+    memset(means, 0, 2 * width * sizeof(double))
+    for i in range(sample.count):
+        row = row_at(&index.store, sample.slots[i])
+        for column in range(width):
+            means[column] += row[column] * (1.0 / sample.count)
+    for i in range(sample.count):
+        row = row_at(&index.store, sample.slots[i])
+        for column in range(width):
+            spreads[column] += fabs(row[column] - means[column])
+    for column in range(width):
+        widest = column if spreads[column] > spreads[widest] else widest
+    return widest
 
 
 cdef double missing_spread(const Sample* sample) noexcept nogil:
@@ -108,8 +137,9 @@ cdef Split choose_split(
     cdef double of_values, of_missing, spread, widest = -1
     cdef bint part_missing = False
     cdef int turn, column
+    cdef int first = widest_coordinate(index, sample) if index.raw and not cycle else 0
     for turn in range(index.width):
-        column = (last_axis + 1 + turn) % index.width if cycle else turn
+        column = ((last_axis + 1 if cycle else first) + turn) % index.width
         if index.weights[column] == 0:
             continue
         read_column(index, sample, column)
@@ -117,7 +147,7 @@ cdef Split choose_split(
         spread = index.weights[column] * max(of_values, of_missing)
         if (of_values > 0 or of_missing > 0) and spread > widest:
             widest, split.axis, part_missing = spread, column, of_missing > of_values
-            if cycle:
+            if cycle or (index.raw and turn == 0):
                 break
     if part_missing:
         split.value = INFINITY
@@ -147,17 +177,19 @@ cdef int partition(
 
 cdef Split split_cases(
     const Index* index, const Tree* tree, int* slots, int count, int last_axis, bint even,
-    double* scratch,
+    double* scratch, double stands_for,
 ) noexcept nogil:
     """Choose a split for two or more cases and sort them to its sides.
 
     `even` asks for the median whatever the tree's rule. `scratch` has room for `count` numbers.
+    Where the cases are themselves a sample, each `stands_for` more than one.
     """
     cdef SplitRule rule = MEDIAN if even else tree.rule
     cdef int picked[SAMPLE]
     # Near the leaves, where splits are many, half the sample serves as well.
-    cdef Sample few = Sample(&picked[0], SAMPLE if count > 8 * SAMPLE else SAMPLE // 2, scratch, 0)
-    cdef Sample every = Sample(slots, count, scratch, 0)
+    cdef int size = SAMPLE if count > 8 * SAMPLE else SAMPLE // 2
+    cdef Sample few = Sample(&picked[0], size, scratch, 0, count * stands_for)
+    cdef Sample every = Sample(slots, count, scratch, 0, count * stands_for)
     cdef Split split = Split(-1, 0, 0)
     if count > SAMPLE and not tree.cycle:
         draw_sample(slots, count, picked, few.count)

@@ -3,11 +3,12 @@
 from libc.math cimport INFINITY, NAN
 
 from dacl._core.lanes cimport (
-    LANES_NAME, at_most, first_lane, lanes, least, load, pick, splat, store, sub, vmax, vmin,
+    LANES_NAME, at_most, count_lanes, first_lane, lanes, least, load, pick, splat, store, sub,
+    vmax, vmin,
 )
 from dacl._core.layout cimport (
     EXACT, LANES, PER_TREE, PME, SCAN, Leaf, Node, Strategy, Tree, cell_at, is_leaf,
-    lanes_under, low_of, slot_at,
+    lanes_under, low_of,
 )
 from dacl._core.search cimport PACKET, Hit, Search, distance_to
 
@@ -19,9 +20,11 @@ cdef void visit_leaf(Search* search, const Node* node, int lane) noexcept nogil:
     cdef const Leaf* leaf = <const Leaf*>node.children[lane]
     cdef int size = node.sizes[lane], width = search.index.width, i
     cdef const float* cells = cell_at(leaf, width, 0)
-    cdef float distances[256]
+    cdef float space[256 + 16]
+    cdef float* distances = <float*>((<size_t>&space[0] + 63) & ~<size_t>63)
     cdef lanes nearest = splat(INFINITY)
     cdef bint any_left
+    cdef double floor = search.floor
     search.cases += size
     if search.trace != NULL:
         search.trace[search.traced] = leaf
@@ -41,7 +44,8 @@ cdef void visit_leaf(Search* search, const Node* node, int lane) noexcept nogil:
     for i in range(0, size, 16):
         nearest = vmin(load(distances + i), nearest)
     if at_most(nearest, splat(search.ball + search.slack)):
-        offer_leaf(search, distances, slot_at(leaf, width, 0), size, nearest)
+        offer_leaf(search, node, lane, distances, nearest)
+        search.floor = floor
 
 
 cdef inline lanes child_bounds(Search* search, const Node* node) noexcept nogil:
@@ -79,6 +83,7 @@ cdef void hyperball(Search* search, const Node* node) noexcept nogil:
     cdef unsigned waiting = filter_boxes(search, node), nearest
     cdef float slack = search.slack, bound, doubt
     cdef double floor = search.floor
+    cdef bint floor_known = floor > 0
     cdef int lane
     search.nodes += 1
     while True:
@@ -93,6 +98,8 @@ cdef void hyperball(Search* search, const Node* node) noexcept nogil:
             nearest = waiting & at_most(bounds, splat(bound))
         lane = first_lane(nearest)
         if search.tied:
+            if not floor_known and bound > 0 and count_lanes(nearest) > 1:
+                floor, floor_known = exact_bound(search, node.link.parent, node.link.lane), True
             lane, search.floor = earliest_lane(search, node, nearest), floor
             if cannot_win(search, node, lane, floor):
                 waiting ^= nearest  # the others are later still
