@@ -47,6 +47,7 @@ def test_similarities(attribute, query, values, expected):
         (lambda: dacl.Numeric(span=0), "Numeric: span"),
         (lambda: dacl.Numeric(span=1, tolerance=2), "exceed"),
         (lambda: dacl.Numeric(free="under"), "side"),
+        (lambda: dacl.Numeric(bounds=5), "Numeric: bounds"),
         (lambda: dacl.Cyclic(), "period or levels"),
         (lambda: dacl.Ordinal(["a", "a"]), "'a' is listed twice"),
         (lambda: dacl.Table([[1, 0]], ["a", "b"]), "square"),
@@ -60,6 +61,24 @@ def test_similarities(attribute, query, values, expected):
 def test_invalid_measures_are_named(build, message):
     with pytest.raises(ValueError, match=message):
         build()
+
+
+@pytest.mark.parametrize(
+    ("build", "message"),
+    [
+        (lambda: dacl.Ordinal({"low": 0, "high": 2, "medium": 1}), "a list in order"),
+        (lambda: dacl.Ordinal([["a"], ["b"]]), "cannot be a level"),
+        (lambda: dacl.Table(5, ["a"]), "a dict or a matrix"),
+    ],
+)
+def test_parameters_of_the_wrong_type_are_named(build, message):
+    with pytest.raises(TypeError, match=message):
+        build()
+
+
+def test_a_table_from_a_frame_goes_by_its_labels():
+    frame = pytest.importorskip("pandas").DataFrame({"b": [0.8, 1], "a": [1, 0.1]}, ["a", "b"])
+    assert similarities(dacl.Table(frame), "b", ["a", "b"]) == pytest.approx([0.1, 1])
 
 
 def test_text_is_exact():

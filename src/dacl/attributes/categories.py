@@ -1,6 +1,6 @@
 """Measures on categories."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any
@@ -56,6 +56,10 @@ class Table(Attribute):
 
     def _check(self) -> None:
         given = self.similarities
+        if hasattr(given, "index") and hasattr(given, "columns"):
+            given = given.to_dict("index")  # a pandas frame names its own rows and columns
+        elif not isinstance(given, Iterable):
+            raise TypeError(f"Table: the similarities must be a dict or a matrix, not {given!r}")
         if isinstance(given, Mapping):
             levels, rows = self._from_pairs(given)
         elif self.levels is None:

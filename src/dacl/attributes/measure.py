@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Set
+from collections.abc import Callable, Hashable, Iterable, Mapping, Set
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -61,11 +61,14 @@ class Attribute(ABC):
 
 
 def distinct_levels(owner: str, levels: Iterable[Hashable]) -> tuple[Hashable, ...]:
-    if isinstance(levels, str | bytes | Set) or not isinstance(levels, Iterable):
+    if isinstance(levels, str | bytes | Set | Mapping) or not isinstance(levels, Iterable):
         raise TypeError(f"{owner}: levels must be a list in order, not {levels!r}")
     listed = tuple(levels.tolist() if hasattr(levels, "tolist") else levels)
     if not listed:
         raise ValueError(f"{owner}: there must be at least one level")
+    for level in listed:
+        if not isinstance(level, Hashable):
+            raise TypeError(f"{owner}: {level!r} cannot be a level")
     for level, count in Counter(listed).items():
         if count > 1 or is_missing(level):
             problem = "is listed twice" if count > 1 else "means missing"

@@ -1,7 +1,7 @@
 """Measures on numbers, dates and times."""
 
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Any, Literal, TypeAlias
@@ -80,10 +80,10 @@ class Numeric(Shaped):
             measure = Measure("linear", scale=spans[0])
         if self.bounds is None:
             return measure
-        self._set("bounds", tuple(self.bounds))
-        ends = [number_of(end) for end in self.bounds]
+        ends = [number_of(end) for end in self.bounds] if isinstance(self.bounds, Iterable) else []
         if len(ends) != 2 or not -math.inf < ends[0] <= ends[1] < math.inf:
             raise ValueError(f"Numeric: bounds must be a finite (low, high), not {self.bounds!r}")
+        self._set("bounds", tuple(self.bounds))
         return measure._replace(bounds=(ends[0], ends[1]))
 
 
