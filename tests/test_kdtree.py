@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 
@@ -171,3 +173,14 @@ def test_answers_that_are_still_held_never_change():
         assert (ids.shape, ids.flags.writeable, distances[0]) == ((2,), True, 0)
         ids.flags.writeable = False
     assert [ids[0] for ids in held] == [ids[0] for ids in views] == list(range(5))
+
+
+def test_frames_are_matched_by_name():
+    pd = pytest.importorskip("pandas")
+    frame = pd.DataFrame(POINTS[:50], columns=["x", "y", "z"])
+    tree = pickle.loads(pickle.dumps(dacl.KDTree(frame)))
+    shuffled = frame[["z", "x", "y"]]
+    assert answers(tree, shuffled) == answers(tree, POINTS[:50])
+    assert tree.query(shuffled.iloc[7], 1)[0].tolist() == [0]
+    with pytest.raises(ValueError, match="'w'"):
+        tree.add(frame.rename(columns={"z": "w"}))

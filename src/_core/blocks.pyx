@@ -15,7 +15,7 @@ import numpy as np
 from dacl._core.cells cimport CATEGORY, DATE, DATETIME, ORIGINAL, TIMEDELTA, Form
 from dacl._core.column cimport Column
 from dacl._core.engine cimport Engine
-from dacl._core.layout cimport Store, code_of, forms_of, id_at, notes_of, row_at
+from dacl._core.layout cimport MAX_COLUMNS, Store, code_of, forms_of, id_at, notes_of, row_at
 from dacl._core.retrieval cimport Retrieval
 from dacl._core.store cimport find_slot, next_live
 
@@ -23,7 +23,6 @@ from dacl._core.coded import Cells
 
 
 cdef enum:
-    MAX_COLUMNS = 10000
     MAX_NOTES = 1000
     # Blocks from before a column was added leave it out, so a file can hold more cells than bytes.
     FREE_CELLS = 16000000

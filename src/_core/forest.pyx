@@ -14,7 +14,7 @@ from dacl._core.balance cimport renew
 from dacl._core.boxes cimport fit_node, fit_upwards, measure_ranges
 from dacl._core.build cimport build_tree, rebuild
 from dacl._core.layout cimport (
-    MAX_LEAF, PAGE_ROWS, Content, Node, SplitRule, Strategy, forms_of, id_at, leaf_cell, notes_of,
+    MAX_COLUMNS, MAX_LEAF, PAGE_ROWS, Content, Node, SplitRule, Strategy, forms_of, id_at, leaf_cell, notes_of,
     root_above, row_at,
 )
 from dacl._core.nodes cimport (
@@ -29,7 +29,6 @@ from dacl._core.options import AXES, SEARCHES, SPLITS, choice
 cnp.import_array()
 
 cdef enum:
-    MAX_COLUMNS = 10000
     LEAF_SIZE = 128
 
 

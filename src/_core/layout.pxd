@@ -18,6 +18,8 @@ cdef enum:
     LANES = 16
     PAGE_SHIFT = 9
     PAGE_ROWS = 512
+    MAX_CASES = 1000000000
+    MAX_COLUMNS = 10000
     MAX_LEAF = 256
     LEAF_HEADER = 64
     CODE_BUCKETS = 31  # bit 31 marks a missing value

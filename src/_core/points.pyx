@@ -13,7 +13,7 @@ from dacl._core.answers cimport hit_arrays
 from dacl._core.batch cimport Batch
 from dacl._core.engine cimport Engine
 from dacl._core.forest cimport Forest
-from dacl._core.layout cimport Store, row_at
+from dacl._core.layout cimport MAX_CASES, MAX_COLUMNS, Store, row_at
 from dacl._core.lock cimport Hold
 from dacl._core.search cimport Search, Searcher
 from dacl._core.store cimport append_rows, truncate
@@ -22,12 +22,8 @@ from dacl._core.options import METRICS, choice
 
 cnp.import_array()
 
-cdef enum:
-    MAX_CASES = 1000000000
-    MAX_COLUMNS = 10000
 
-
-cdef cnp.ndarray as_points(object points, int width):
+cdef cnp.ndarray as_points(object points, int width, list names):
     """One point or a matrix of them, as contiguous float64. Nothing is copied if it is so."""
     cdef cnp.ndarray array
     if not (
@@ -35,7 +31,7 @@ cdef cnp.ndarray as_points(object points, int width):
         and cnp.PyArray_TYPE(<cnp.ndarray>points) == cnp.NPY_FLOAT64
         and cnp.PyArray_ISCARRAY_RO(<cnp.ndarray>points)
     ):
-        points = convert(points)
+        points = convert(points, names)
     array = <cnp.ndarray>points
     if width == 0:
         raise ValueError("this KDTree was never initialised")
@@ -49,7 +45,16 @@ cdef cnp.ndarray as_points(object points, int width):
     return array
 
 
-cdef object convert(object points):
+cdef list names_of(object points):
+    """The column names of a data frame, or the labels of one of its rows."""
+    names = getattr(points, "column_names", None) or getattr(points, "columns", None)
+    if names is None and hasattr(points, "iloc"):
+        names = points.index
+    return None if names is None else [str(name) for name in names]
+
+
+cdef object convert(object points, list names):
+    cdef list given = names_of(points) if names is not None else None
     if isinstance(points, np.ndarray) and hasattr(points, "mask"):
         points = points.astype(float).filled(np.nan)
     array = np.asarray(points)
@@ -63,7 +68,13 @@ cdef object convert(object points):
         for place, value in np.ndenumerate(np.asarray(points, dtype=object)):
             if isinstance(value, (str, bytes, complex)) or not hasattr(value, "__float__"):
                 raise ValueError(f"points must be numbers, but {value!r} is at {list(place)}")
-    return np.require(array, np.float64, ["C", "A", "E"])
+    if given is not None and given != names:
+        if sorted(given) != sorted(names):
+            raise ValueError(f"points must have the columns {names}, not {given}")
+        array = array[..., [given.index(name) for name in names]]
+    return cnp.PyArray_FROM_OTF(
+        array, cnp.NPY_FLOAT64, cnp.NPY_ARRAY_IN_ARRAY | cnp.NPY_ARRAY_FORCECAST
+    )
 
 
 cdef int check_finite(const double* point, int width, Py_ssize_t row) except -1:
@@ -111,9 +122,13 @@ cdef class PointBatch(Batch):
 
 
 cdef class Points(Engine):
-    def _start(self, points, metric, dict settings not None, ids=None, int64_t next_id=0):
+    cdef readonly list _names  # of the columns, if the first points had them
+
+    def _start(
+        self, points, metric, dict settings not None, ids=None, int64_t next_id=0, list names=None
+    ):
         choice("metric", metric, METRICS)
-        cdef cnp.ndarray array = as_points(points, -1)
+        cdef cnp.ndarray array = as_points(points, -1, None)
         if array.ndim != 2 or array.shape[1] == 0:
             raise ValueError(f"points must have a shape (n, columns), not {np.shape(array)}")
         cdef Forest forest = Forest(array.shape[1], True)
@@ -121,8 +136,10 @@ cdef class Points(Engine):
         append(forest, array, ids)
         forest.index.store.next_id = max(next_id, forest.index.store.next_id)
         self.check_not_open()
+        names = names or names_of(points)
         self.begin_change()
         try:
+            self._names = names if names and len(set(names)) == array.shape[1] else None
             self._set_metric(metric)
             self.forest = forest
         finally:
@@ -164,7 +181,7 @@ cdef class Points(Engine):
         self.lock.read(&hold)
         try:
             searcher = self.searcher()
-            array = as_points(points, searcher.width)
+            array = as_points(points, searcher.width, self._names)
             data = <const double*>cnp.PyArray_DATA(array)
             searcher.limit(k, radius, search, None)
             if cnp.PyArray_NDIM(array) == 1 or (cnp.PyArray_DIM(array, 0) == 1 and k is not None):
@@ -186,7 +203,7 @@ cdef class Points(Engine):
             self.lock.done_reading(&hold)
 
     def _visits(self, point, k, search):
-        cdef cnp.ndarray array = as_points(np.ravel(point), self.forest.index.width)
+        cdef cnp.ndarray array = as_points(np.ravel(point), self.forest.index.width, None)
         cdef Searcher searcher = self.searcher()
         searcher.limit(k, None, search, None)
         check_finite(<const double*>cnp.PyArray_DATA(array), searcher.width, 0)
@@ -200,7 +217,7 @@ cdef class Points(Engine):
         self.begin_change()
         try:
             self.lock.sealed = True
-            array = as_points(points, self.forest.index.width)
+            array = as_points(points, self.forest.index.width, self._names)
             ids = first = self.forest.index.store.next_id
             if cnp.PyArray_NDIM(array) == 2:
                 ids = cnp.PyArray_Arange(first, first + array.shape[0], 1, cnp.NPY_INT64)

@@ -4,7 +4,7 @@ from libc.stdlib cimport free, malloc, realloc
 from libc.string cimport memcpy, memset
 
 from dacl._core.layout cimport (
-    PAGE_ROWS, PAGE_SHIFT, Leaf, id_at, leaf_cell, position_of, row_at, slot_at,
+    MAX_CASES, PAGE_ROWS, PAGE_SHIFT, Leaf, id_at, leaf_cell, position_of, row_at, slot_at,
 )
 
 
@@ -20,7 +20,6 @@ cdef extern from *:
     void prefer_huge_pages(void* memory, size_t size) nogil
 
 cdef enum:
-    MAX_CASES = 1000000000
     SLAB_BYTES = 4194304
     COMPACTION_STEPS = 16
 

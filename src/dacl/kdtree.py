@@ -12,6 +12,7 @@ class KDTree(Points, Stored):
 
     `metric` is "euclidean" or "manhattan". `split` is "niar", "mean" (the AvKd-tree) or "median".
     `axis="cycle", leaf_size=1` gives the textbook shape; the defaults are much faster.
+    A tree built from a data frame matches the columns of later frames by name.
     """
 
     def __init__(
@@ -36,7 +37,8 @@ class KDTree(Points, Stored):
         return f"KDTree({len(self):,} points of {self.width} coordinates, {self.metric})"
 
     def _settings(self) -> State:
-        return {"width": self.width, "metric": self.metric, "index": self._index_settings(-1)}
+        index = self._index_settings(-1)
+        return {"width": self.width, "names": self._names, "metric": self.metric, "index": index}
 
     def _state(self) -> State:
         points, ids, next_id = self._contents()
@@ -45,5 +47,5 @@ class KDTree(Points, Stored):
 
     def _restore(self, state: State) -> None:
         settings, cases = state["settings"], state["cases"]
-        metric, index = settings["metric"], settings["index"]
-        self._start(cases["points"], metric, index, cases["ids"], cases["next_id"])
+        metric, index, names = settings["metric"], settings["index"], settings["names"]
+        self._start(cases["points"], metric, index, cases["ids"], cases["next_id"], names)
