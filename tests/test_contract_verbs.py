@@ -179,6 +179,12 @@ def test_an_empty_library_learns_its_columns(make):
     assert "extra" not in library.columns
 
 
+def test_forget_takes_any_collection(cars):
+    cars.forget(case_id for case_id in cars if cars[case_id]["vin"] == "A")
+    cars.forget({1: "a", 2: "b"}.keys())
+    assert list(cars) == [3]
+
+
 def test_weights_can_be_set_for_good(cars):
     query = {"year": 2010, "fuel": "petrol"}
     expected = cars.retrieve(query, weights={"fuel": 0.1}).distances.tolist()

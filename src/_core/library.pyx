@@ -453,23 +453,28 @@ cdef class Library(Retrieval):
         return 0
 
     def forget(self, ids):
-        """Remove the case with an id, or with each id of a list, set or array."""
+        """Remove the case with an id, or with each id of a collection."""
+        if type(ids) is not int and hasattr(ids, "__next__"):
+            ids = list(ids)  # before the change begins, since a generator may read this library
         self.begin_change()
         try:
             self.lock.sealed = True
-            if type(ids) is int or not isinstance(ids, (list, set, frozenset, range, np.ndarray)):
-                if type(ids) is tuple and self._schema.key is None:
-                    ids = list(ids)
-                else:
-                    self.discard(self.slot_of(ids))
-                    ids = None
-            if ids is not None:
+            if type(ids) is int or not is_many(ids, self._schema.key is not None):
+                self.discard(self.slot_of(ids))
+            else:
                 for case_id in self.distinct_ids(ids):
                     self.discard(self.slot_of(case_id))
             self.lock.sealed = False
             self.settle()
         finally:
             self.end_change()
+
+
+cdef bint is_many(object ids, bint own_ids) except -1:
+    """A tuple can be a user's own id, so it is many only where ids are numbers."""
+    if isinstance(ids, (str, bytes)) or (own_ids and isinstance(ids, tuple)):
+        return False
+    return hasattr(ids, "__iter__")
 
 
 cdef inline int64_t changes_to(Forest forest) noexcept:

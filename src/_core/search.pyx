@@ -73,7 +73,10 @@ cdef class Searcher:
             search.k = k
         else:
             search.k = min(positive_integer("k", k), live)
-        search.radius = INFINITY if radius is None else radius
+        try:
+            search.radius = INFINITY if radius is None else radius
+        except TypeError:
+            raise TypeError(f"radius must be one number, not {radius!r}") from None
         if not search.radius >= 0:
             raise ValueError(f"radius must be 0 or more, not {radius!r}")
         search.strategy = PER_TREE

@@ -51,6 +51,6 @@ def checked_weight(weight: Any, name: object = None) -> float:
     whose = "a weight" if name is None else f"the weight of {name!r}"
     if isinstance(weight, str | bytes) or not hasattr(weight, "__float__"):
         raise TypeError(f"{whose} must be a number, not {weight!r}")
-    if not 0 <= weight <= 1e100:
+    if weight != weight or not 0 <= weight <= 1e100:
         raise ValueError(f"{whose} must be from 0 to 1e100, not {weight!r}")
     return float(weight)
