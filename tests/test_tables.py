@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import dacl
+from dacl._core.cells import number_of
 
 pd = pytest.importorskip("pandas")
 pl = pytest.importorskip("polars")
@@ -46,6 +47,89 @@ def test_each_table_gives_the_same_library(kind):
     assert type(library[0]["count"]) is int
     expected = reference.retrieve_many(ROWS, 3)[0]
     assert np.array_equal(library.retrieve_many(TABLES[kind](), 3)[0], expected)
+
+
+@pytest.mark.parametrize("kind", ["pandas", "nullable", "pandas arrow", "polars", "arrow"])
+def test_long_tables_equal_short_ones(kind):
+    short = TABLES[kind]()
+    join = {"polars": pl.concat, "arrow": pa.concat_tables}.get(kind, pd.concat)
+    long = join([short] * 400)
+    library, reference = dacl.CaseLibrary(long), dacl.CaseLibrary(short)
+    assert library.attributes == reference.attributes
+    assert repr([library[row] for row in (1197, 1198, 1199)]) == repr(
+        [*dict(reference.items()).values()]
+    )
+    expected = np.tile(reference.retrieve_many(ROWS, 3)[0], (400, 1))
+    assert np.array_equal(reference.retrieve_many(long, 3)[0], expected)
+
+
+def coded_tables(words):
+    plain, coded = pd.DataFrame({"x": words}), pd.DataFrame({"x": pd.Categorical(words)})
+    frames = (plain, coded, pa.table(plain), pa.table(coded), pl.DataFrame({"x": words}))
+    return (*frames, pl.DataFrame({"x": words}, {"x": pl.Categorical}))
+
+
+def test_coded_words_are_counted_and_asked():
+    words = np.random.default_rng(0).choice(["a", "b", "c", None], 1500).tolist()
+    known = dacl.CaseLibrary({"x": ["c", "a"], "y": [0, 0]})
+    asked = [word or "new" for word in words]
+    for table, queries in zip(coded_tables(words), coded_tables(asked), strict=True):
+        library = dacl.CaseLibrary(table)
+        assert [None if pd.isna(case["x"]) else case["x"] for _, case in library.items()] == words
+        library.forget([row for row, word in enumerate(words) if word == "a"][1:])
+        assert library[words.index("a")] == {"x": "a"}
+        library.forget(words.index("a"))
+        assert set(library._schema.columns[0].categories) == {None, "b", "c"}
+        distances, ids = known.retrieve_many(queries, 1)
+        assert distances[:, 0].tolist() == [word not in "ac" for word in asked]
+        assert ids[:, 0].tolist() == [word == "a" for word in asked]
+
+
+def test_a_bad_coded_word_is_named():
+    library = dacl.CaseLibrary({"x": ["a"]}, attributes={"x": dacl.Ordinal(["a", "b"])})
+    for table in coded_tables(["a"] * 1400 + ["odd"]):
+        for call in (library.retain_many, library.retrieve_many):
+            with pytest.raises(ValueError, match="row 1400, column 'x': 'odd'"):
+                call(table)
+    assert len(library) == 1
+    unused = pd.DataFrame({"x": pd.Categorical(["a"], ["odd", "a"])})
+    assert library.retrieve_many(unused, 1)[0].tolist() == [[0]]
+
+
+def test_two_columns_of_one_name():
+    with pytest.raises(ValueError, match="two columns named 'x'"):
+        dacl.CaseLibrary(pd.DataFrame([[1, 2, 3]], columns=["y", "x", "x"]))
+
+
+def test_moments_count_seconds_from_the_epoch():
+    rng, epoch = np.random.default_rng(0), dt.datetime(1970, 1, 1)
+    zone = dt.timezone(-dt.timedelta(hours=3, minutes=30, microseconds=7))
+    for count in rng.integers(-62 * 10**15, 253 * 10**15, 500).tolist():
+        when = epoch + dt.timedelta(microseconds=count)
+        assert number_of(when) == number_of(pd.Timestamp(when)) == float(count) / 1e6
+        assert number_of(when.date()) == (when.date() - epoch.date()).days * 86400
+        assert number_of(when.replace(tzinfo=zone)) == float(count + 12_600_000_007) / 1e6
+    for far in (np.datetime64("12000-02-29", "s"), np.datetime64("-0401-03-01", "s")):
+        assert number_of(pd.Timestamp(far)) == far.astype(np.int64)
+
+
+def test_queries_may_change_their_keys():
+    library = dacl.CaseLibrary()
+    library.retain({"a": 0, "b": 1})
+    library.retain({"a": 1, "b": 0})
+    for query, nearest in (({"a": 1}, 1), ({"b": 1}, 0), ({"b": 0, "a": 1}, 1), ([0, 1], 0)):
+        assert library.retrieve(query, 1).ids.tolist() == [nearest]
+    library.retain({"c": "new"})
+    assert library.retrieve({"c": "new"}, 1).ids.tolist() == [2]
+
+
+def test_text_in_bulk_equals_single_calls():
+    similarity = pytest.importorskip("rapidfuzz.distance").Levenshtein.normalized_similarity
+    words = ["".join(word) for word in np.random.default_rng(0).choice(list("abé"), (600, 7))]
+    library = dacl.CaseLibrary({"x": words}, attributes={"x": dacl.Text()})
+    library.forget(list(range(100)))
+    expected = sorted(1 - similarity("abba", word) for word in words[100:])
+    assert library.retrieve({"x": "abba"}, 500).distances.tolist() == expected
 
 
 def test_kinds_are_inferred():
@@ -122,6 +206,21 @@ def test_export_and_back(backend):
     matches = library.retrieve({"count": 1, "word": "a"})
     assert matches.to_frame(backend).shape == (3, 3 + len(COLUMNS))
     assert matches.explain().to_frame(backend).shape == (6, 8)
+
+
+@pytest.mark.parametrize("backend", ["pandas", "polars", "pyarrow"])
+def test_a_long_export_equals_a_frame_of_lists(backend):
+    columns = {name: values * 100 for name, values in (COLUMNS | {"n": [1, None, 2]}).items()}
+    build = {"pandas": pd.DataFrame, "polars": pl.DataFrame, "pyarrow": pa.table}[backend]
+    assert dacl.CaseLibrary(columns).to_frame(backend).equals(build(columns))
+
+
+def test_own_ids_are_shown_once():
+    library = dacl.CaseLibrary({"x": [1, 2], "stock": ["p", "q"]}, id="stock")
+    assert repr(library.retrieve({"x": 2}, 1)).split() == [
+        *["stock", "distance", "similarity", "x"],
+        *["q", "0", "1", "2"],
+    ]
 
 
 def test_cell_text_stays_text():

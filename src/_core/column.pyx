@@ -136,6 +136,10 @@ cdef class Column:
         cdef int code
         if type(value) is float and self.domain == QUANTITY and isfinite(<double>value):
             return value
+        if type(value) is str and self.content == CODES and not self.closed:
+            return self.vocabulary.find(value)
+        if type(value) is int and self.domain == QUANTITY:
+            return self.number(value)
         if type(value) is not str and is_missing(value):
             return NAN
         if self.content == NUMBERS:
@@ -163,7 +167,7 @@ cdef class Column:
         if self.measure.kind == OPAQUE:
             # A memo for each query of a batch is only affordable if it stays small.
             memo = {} if alone or len(self.vocabulary.values) <= 256 else None
-            return Comparison(self.name, self.function, value, self.vocabulary, errors, memo)
+            return Comparison(self.name, self.function, value, self.vocabulary, errors, memo, self.text)
         if not 0 <= x < self.level_count:
             return None
         row = self.cost_rows.get(<int>x)

@@ -2,6 +2,7 @@ from libc.stdint cimport int64_t
 
 from dacl._core.query cimport Query
 from dacl._core.schema cimport Schema
+from dacl._core.terms cimport Term
 
 
 cdef class Found:
@@ -11,12 +12,11 @@ cdef class Found:
     cdef int count, term_count
     cdef double* numbers
     cdef int64_t* case_ids
-    cdef double* weights
+    cdef Term* terms
     cdef double* locals
-    cdef int* asked_columns
     cdef char* rows
     cdef Py_ssize_t stride
-    cdef list references
+    cdef tuple references
     cdef list decoded
 
     cdef int capture(self, Query query, dict asked) except -1

@@ -1,16 +1,19 @@
 """A copy of what one search found. Arrays and dicts are made only when they are asked for."""
 
 cimport numpy as cnp
+from cpython.object cimport PyObject
+from cpython.ref cimport Py_INCREF
+from cpython.tuple cimport PyTuple_GET_ITEM, PyTuple_New, PyTuple_SET_ITEM
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy
 
 import numpy as np
 
-from dacl._core.cells cimport ABSENT, CATEGORY, Form
+from dacl._core.cells cimport ABSENT, CATEGORY, ORIGINAL, Form
 from dacl._core.column cimport Column, rebuild_value
-from dacl._core.layout cimport Store, forms_of, row_at
+from dacl._core.layout cimport Store, code_of, forms_of, row_at
 from dacl._core.search cimport Search
-from dacl._core.terms cimport local_distance
+from dacl._core.terms cimport NOMINAL, local_distance
 
 cnp.import_array()
 
@@ -29,6 +32,18 @@ cdef object key_array(list keys):
     return np.fromiter(keys, object, len(keys))
 
 
+cdef void measure_term(
+    Found found, Py_ssize_t i, Py_ssize_t count, Py_ssize_t terms, double* distances
+) noexcept:
+    """Fill in one term's column of a matrix of local distances, a row for each match."""
+    cdef const Term* term = &found.terms[i]
+    cdef Py_ssize_t rank
+    for rank in range(count):
+        distances[rank * terms + i] = local_distance(
+            term, (<const double*>(found.rows + rank * found.stride))[term.column]
+        )
+
+
 cdef class Found:
     def __dealloc__(self):
         free(self.numbers)
@@ -36,38 +51,46 @@ cdef class Found:
     cdef int capture(self, Query query, dict asked) except -1:
         cdef const Search* search = &query.search
         cdef const Store* store = &search.index.store
-        cdef Py_ssize_t count = search.count, terms = search.term_count, rank, i
+        cdef Py_ssize_t count = search.count, terms = search.term_count, rank, i, used = 0
         cdef int width = store.width
         cdef const double* row
         cdef const unsigned char* forms
-        cdef list references = []
+        cdef PyObject* column
         cdef tuple columns = query.schema.columns
         self.stride = 8 * (width + (width + 7) // 8)
-        self.numbers = <double*>malloc(8 * (count * (2 + terms) + 2 * terms + 1) + count * self.stride)
+        self.numbers = <double*>malloc(count * (8 * (2 + terms) + self.stride) + terms * sizeof(Term) + 1)
         if self.numbers == NULL:
             raise MemoryError()
-        self.case_ids = <int64_t*>(self.numbers + count)
-        self.weights = self.numbers + 2 * count
-        self.locals = self.weights + terms
+        self.case_ids, self.locals = <int64_t*>(self.numbers + count), self.numbers + 2 * count
         self.rows = <char*>(self.locals + count * terms)
-        self.asked_columns = <int*>(self.rows + count * self.stride)
-        for i in range(terms):
-            self.weights[i], self.asked_columns[i] = search.terms[i].weight, search.terms[i].column
+        self.terms = <Term*>memcpy(self.rows + count * self.stride, search.terms, terms * sizeof(Term))
         for rank in range(count):
             row = row_at(store, search.hits[rank].slot)
             forms = forms_of(store, row)
             self.numbers[rank], self.case_ids[rank] = search.hits[rank].distance, <int64_t>row[width]
             memcpy(self.rows + rank * self.stride, row, 8 * width)
             memcpy(self.rows + rank * self.stride + 8 * width, forms, width)
-            for i in range(terms):
-                self.locals[rank * terms + i] = local_distance(
-                    &search.terms[i], row[search.terms[i].column]
-                )
             for i in range(width):
-                if forms[i] >= CATEGORY:
-                    references.append(
-                        (<Column>columns[i]).reference(row[i], <Form>forms[i], self.case_ids[rank])
-                    )
+                used += forms[i] >= CATEGORY
+        for i in range(terms):
+            if self.terms[i].kind > NOMINAL:  # its operand will not outlive the search
+                measure_term(self, i, count, terms, self.locals)
+        cdef tuple references = PyTuple_New(used)
+        used = 0
+        for rank in range(count):
+            row = <const double*>(self.rows + rank * self.stride)
+            forms = <const unsigned char*>(row + width)
+            for i in range(width):
+                if forms[i] < CATEGORY:
+                    continue
+                column = PyTuple_GET_ITEM(columns, i)
+                if forms[i] == ORIGINAL:
+                    reference = (<Column>column).originals[self.case_ids[rank]]
+                else:
+                    reference = (<Column>column).vocabulary.values[code_of(row[i])]
+                Py_INCREF(reference)
+                PyTuple_SET_ITEM(references, used, reference)
+                used += 1
         self.schema, self.query, self._squared = query.schema, asked.copy(), search.squared
         self.references, self.count, self.term_count = references, count, terms
         return 0
@@ -86,6 +109,11 @@ cdef class Found:
         if self.count and self.schema.key is not None:
             return key_array([case[self.schema.key.name] for case in self._decode()])
         return copy_to_array(self.case_ids, self.count, cnp.NPY_INT64)
+
+    @property
+    def _key(self):
+        """The column of users' own ids, if there is one."""
+        return None if self.schema is None else self.schema.key
 
     @property
     def cases(self):
@@ -113,9 +141,13 @@ cdef class Found:
 
     def _terms(self):
         """The attributes asked, their weights, and each match's local distances."""
-        cdef Py_ssize_t terms = self.term_count
+        cdef Py_ssize_t terms = self.term_count, i
+        cdef cnp.ndarray distances = copy_to_array(self.locals, self.count * terms, cnp.NPY_FLOAT64)
+        for i in range(terms):
+            if self.terms[i].kind <= NOMINAL:
+                measure_term(self, i, self.count, terms, <double*>cnp.PyArray_DATA(distances))
         return (
-            [self.schema.columns[self.asked_columns[i]].name for i in range(terms)],
-            copy_to_array(self.weights, terms, cnp.NPY_FLOAT64),
-            copy_to_array(self.locals, self.count * terms, cnp.NPY_FLOAT64).reshape(self.count, terms),
+            [self.schema.columns[self.terms[i].column].name for i in range(terms)],
+            np.array([self.terms[i].weight for i in range(terms)], np.float64),
+            distances.reshape(self.count, terms),
         )

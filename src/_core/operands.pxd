@@ -21,4 +21,8 @@ cdef class Comparison(Operand):
     cdef object name, function, value
     cdef Vocabulary vocabulary
     cdef dict memo
+    cdef bint text
+    cdef Py_ssize_t calls
+    cdef const double[::1] similarities
+    cdef Py_ssize_t known  # how many `similarities` there are
     cdef list errors

@@ -10,6 +10,7 @@ cdef class Query(Searcher):
     cdef const void** operands
     cdef list alive
     cdef list errors
+    cdef list last_names, last_columns
 
     cdef int start(self, Schema schema, object weights, object where) except -1
     cdef int ask(self, dict asked) except -1

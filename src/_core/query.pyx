@@ -79,6 +79,8 @@ cdef class Query(Searcher):
     cdef int start(self, Schema schema, object weights, object where) except -1:
         cdef Column column
         cdef int position
+        if schema is not self.schema:
+            self.last_names, self.last_columns = list(schema.names), list(schema.columns)
         self.schema, self.search.filter_count = schema, 0
         if self.alive:
             self.alive = []
@@ -110,8 +112,17 @@ cdef class Query(Searcher):
         cdef int position
         for position in range(self.width):
             self.values[position] = NAN
+        position = 0
         for name, value in asked.items():
-            column = self.schema.column(name)
+            # Queries in a row mostly have the very same keys, which then need no look-up.
+            if position >= len(self.last_names):
+                column = self.schema.column(name)
+            elif name is self.last_names[position]:
+                column = <Column>self.last_columns[position]
+            else:
+                column = self.last_columns[position] = self.schema.column(name)
+                self.last_names[position] = name
+            position += 1
             if column.compared:
                 x = self.values[column.position] = column.ask(value)
                 if column.measure.kind >= TABLE and x == x:

@@ -5,6 +5,7 @@ from dacl._core.layout cimport Index, Store
 cdef class Schema:
     cdef readonly tuple columns
     cdef dict by_name
+    cdef tuple names, attribute_names
     cdef int width
     cdef Measure** measures
     cdef readonly Column target
@@ -14,6 +15,8 @@ cdef class Schema:
     cdef Column column(self, object name)
     cdef void describe(self, Index* index) noexcept
     cdef dict as_dict(self, object case)
+    cdef dict named(self, object values)
+    cpdef tuple names_for(self, Py_ssize_t count)
     cdef int put(
         self, Store* store, double* row, Column column, object value, Py_ssize_t number, list kept
     ) except -1

@@ -14,11 +14,20 @@ from dacl._core.cells cimport (
     own_copy,
 )
 from dacl._core.column cimport rebuild_value
-from dacl._core.layout cimport code_of, forms_of, id_at, row_at
+from dacl._core.layout cimport CODES, code_of, forms_of, id_at, row_at
 from dacl._core.terms cimport TABLE
 
 from dacl._core.coded import Cells
 from dacl._core.options import suggestion
+
+cdef object ndarray = np.ndarray
+
+
+cdef object not_one_case(object case):
+    return TypeError(
+        f"one case or query is a dict, not a {type(case).__name__}; "
+        "tables go to the methods that end in _many"
+    )
 
 
 cdef object at_row(object error, Py_ssize_t row):
@@ -43,6 +52,8 @@ cdef class Schema:
                 self.target = column
             elif column.role == "id":
                 self.key = column
+        self.names = tuple(self.by_name)
+        self.attribute_names = tuple([column.name for column in self.columns if column.compared])
 
     def __dealloc__(self):
         free(self.measures)
@@ -64,6 +75,10 @@ cdef class Schema:
 
     cdef dict as_dict(self, object case):
         """A case or query given in another shape than a dict."""
+        if type(case) is list or type(case) is tuple:
+            return self.named(case)
+        if type(case) is ndarray and case.ndim == 1:
+            return self.named(case.tolist())
         if isinstance(case, Mapping):
             return dict(case)
         if hasattr(case, "_asdict"):
@@ -73,22 +88,26 @@ cdef class Schema:
         if getattr(getattr(case, "dtype", None), "names", None) and not case.shape:
             return dict(zip(case.dtype.names, case.tolist()))
         if isinstance(case, (list, tuple)) or (isinstance(case, np.ndarray) and case.ndim == 1):
-            values = case.tolist() if isinstance(case, np.ndarray) else case
-            if not any([isinstance(value, Mapping) for value in values]):
-                return dict(zip(self.names_for(len(values)), values))
-        raise TypeError(
-            f"one case or query is a dict, not a {type(case).__name__}; "
-            "tables go to the methods that end in _many"
-        )
+            return self.named(case.tolist() if isinstance(case, np.ndarray) else case)
+        raise not_one_case(case)
 
-    def names_for(self, count):
+    cdef dict named(self, object values):
+        cdef tuple given = tuple(values)
+        for value in given:
+            if type(value) not in (float, int, str) and isinstance(value, Mapping):
+                raise not_one_case(values)
+        cdef tuple names = self.names_for(len(given))
+        return {names[i]: given[i] for i in range(min(len(names), len(given)))}
+
+    cpdef tuple names_for(self, Py_ssize_t count):
         """The columns that values without names stand for: the attributes, or all columns."""
-        attributes = [column.name for column in self.columns if column.role == "attribute"]
         if count == self.width:
-            return list(self.by_name)
-        if count != len(attributes):
-            raise ValueError(f"expected a value for each of {len(attributes)} attributes, got {count}")
-        return attributes
+            return self.names
+        if count != len(self.attribute_names):
+            raise ValueError(
+                f"expected a value for each of {len(self.attribute_names)} attributes, got {count}"
+            )
+        return self.attribute_names
 
     cdef int put(
         self, Store* store, double* row, Column column, object value, Py_ssize_t number, list kept
@@ -107,9 +126,16 @@ cdef class Schema:
         cdef Py_ssize_t i = 0, count = store.end - first
         cdef double* row
         cdef Form form
+        cdef double[::1] codes  # what each of the categories has become in this column, plus 1
+        cdef Py_ssize_t known = 0
+        cdef double x
+        cdef bint coded
         cdef list listed = values if type(values) is list else None
         if listed is None and values is not None:
             numbers, forms, categories, originals = values
+            if column.content == CODES:
+                known = len(categories)
+                codes = np.zeros(known + 1)
         if values is not None and (
             len(listed) != count if listed is not None
             else numbers.shape[0] != count or forms.shape[0] != count
@@ -132,9 +158,20 @@ cdef class Schema:
                 if form <= NOT_A_NUMBER or fits(column, numbers[i], form):
                     row[column.position] = numbers[i] if form > NOT_A_NUMBER else NAN
                     forms_of(store, row)[column.position] = form
-                else:
-                    value = cell_value(numbers[i], form, categories, originals, i)
-                    self.put(store, row, column, value, i, kept)
+                    continue
+                x = numbers[i]
+                coded = form == CATEGORY and 0 <= x < known
+                if coded and codes[<Py_ssize_t>x]:
+                    row[column.position] = codes[<Py_ssize_t>x] - 1
+                    forms_of(store, row)[column.position] = CATEGORY
+                    column.retain(row[column.position])
+                    continue
+                value = cell_value(x, form, categories, originals, i)
+                self.put(store, row, column, value, i, kept)
+                # A value that cannot be hashed must keep a code for each case.
+                if coded and type(value) in (str, int, bool):
+                    if forms_of(store, row)[column.position] == CATEGORY:
+                        codes[<Py_ssize_t>x] = row[column.position] + 1
         except ValueError as error:
             raise at_row(error, i) from None
         return 0

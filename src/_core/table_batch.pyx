@@ -6,8 +6,8 @@ from libc.stdlib cimport free, malloc
 
 import numpy as np
 
-from dacl._core.cells cimport NO_DOMAIN, NOT_A_NUMBER, Form, domain_of_form
-from dacl._core.layout cimport code_of, row_at
+from dacl._core.cells cimport CATEGORY, NO_DOMAIN, NOT_A_NUMBER, Form, domain_of_form
+from dacl._core.layout cimport CODES, code_of, row_at
 from dacl._core.query cimport asks_nothing, compose, require_value
 from dacl._core.schema cimport at_row
 from dacl._core.search cimport Search, run_search
@@ -52,7 +52,7 @@ cdef class TableBatch(Batch):
                 continue
             if type(values) is list:
                 self.ask_column(column, values)
-            elif not copy_numbers(column, values, self.values[:, column.position]):
+            elif not copy_cells(column, values, self.values[:, column.position]):
                 self.ask_column(column, cell_values(values))
         for row in range(self.size):
             for position in range(self.query.width):
@@ -92,18 +92,42 @@ cdef class TableBatch(Batch):
         return 0
 
 
-cdef bint copy_numbers(Column column, object cells, double[:] target) except -1:
-    """Copy a column of cells, if each is a finite number of the right domain or missing."""
+cdef bint copy_cells(Column column, object cells, double[:] target) except -1:
+    """Copy a column of cells, if each is missing, a finite number of the right domain, or a
+    category that needs only its code."""
     cdef const double[:] numbers = cells.values
     cdef const unsigned char[:] forms = cells.forms
     cdef Py_ssize_t row
-    if column.domain == NO_DOMAIN or min(numbers.shape[0], forms.shape[0]) < target.shape[0]:
+    if min(numbers.shape[0], forms.shape[0]) < target.shape[0]:
         return False
+    if column.domain == NO_DOMAIN:
+        if column.content != CODES or column.measure.kind >= TABLE:
+            return False
+        return copy_codes(column, numbers, forms, cells.categories, target)
     for row in range(target.shape[0]):
         if forms[row] > NOT_A_NUMBER:
             if domain_of_form(<Form>forms[row]) != column.domain or not isfinite(numbers[row]):
                 return False
             target[row] = numbers[row]
+    return True
+
+
+cdef bint copy_codes(
+    Column column, const double[:] numbers, const unsigned char[:] forms, object categories,
+    double[:] target,
+) except -1:
+    cdef double[::1] codes = np.empty(len(categories))
+    cdef Py_ssize_t row
+    try:
+        for row in range(codes.shape[0]):
+            codes[row] = column.ask(categories[row])
+    except ValueError:
+        return False  # it matters only if a row has this category, and then that row is named
+    for row in range(target.shape[0]):
+        if forms[row] > NOT_A_NUMBER:
+            if forms[row] != CATEGORY or not 0 <= numbers[row] < codes.shape[0]:
+                return False
+            target[row] = codes[<Py_ssize_t>numbers[row]]
     return True
 
 

@@ -1,10 +1,10 @@
 """Results as text, as HTML and as data frames. A cell's text stays text in each."""
 
-from collections.abc import Callable, Container, Hashable, Mapping
-from numbers import Real
+from collections.abc import Container, Hashable, Mapping
 from typing import Any
 
 from dacl._core.cells import is_missing
+from dacl.frames import make_frame
 
 MOST_ROWS = 60
 WIDEST_CELL = 40
@@ -68,29 +68,3 @@ def unused_name(name: str, taken: Container[Hashable]) -> Hashable:
     while name in taken:
         name += "_"
     return name
-
-
-def make_frame(columns: Mapping[Hashable, Any], backend: Any) -> Any:
-    import narwhals.stable.v2 as nw
-
-    named: Any = columns
-    if backend != "pandas":
-        named = {
-            str(name): one_type(values) if isinstance(values, list) else values
-            for name, values in columns.items()
-        }
-    return nw.from_dict(named, backend=backend).to_native()
-
-
-def one_type(values: list[Any]) -> list[Any]:
-    """A column of a typed frame: one kind of null, lists for sets, and text for a mixture."""
-    values = [None if is_missing(value) else value for value in values]
-    kinds = set(map(type, values)) - {type(None)}
-    convert: Callable[[Any], Any]
-    if kinds & {set, frozenset} and kinds <= {set, frozenset, list, tuple}:
-        convert = list
-    elif len(kinds) > 1:
-        convert = float if all(issubclass(kind, Real) for kind in kinds) else str
-    else:
-        return values
-    return [None if value is None else convert(value) for value in values]

@@ -9,13 +9,15 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from dacl._core.coded import Cells
 from dacl._core.column import Column
 from dacl._core.library import Library
 from dacl._core.options import checked_weight, positive_integer, suggestion
 from dacl._core.schema import cell_values
 from dacl.attributes import Attribute
 from dacl.attributes.measure import FreeWeight
-from dacl.display import make_frame, unused_name
+from dacl.display import unused_name
+from dacl.frames import make_frame
 from dacl.inference import Plan, columns_for, make_column, make_plan
 from dacl.learning.verbs import Learning
 from dacl.maintenance.verbs import Maintenance
@@ -215,11 +217,15 @@ class CaseLibrary(Library, Learning, Maintenance, Stored):
             yield case_id, {n: v for n, v in zip(columns, values, strict=True) if v is not ...}
 
     def _values(self, absent: object = None) -> tuple[NDArray[Any], dict[Hashable, list[Any]]]:
-        return self.ids, {name: cell_values(self._cells(name), absent) for name in self.columns}
+        ids, columns = self._contents()
+        return ids, {name: cell_values(cells, absent) for name, cells in columns.items()}
+
+    def _contents(self) -> tuple[NDArray[Any], dict[Hashable, Cells]]:
+        return self.ids, {name: self._cells(name) for name in self.columns}
 
     def to_frame(self, backend: str = "pandas", *, ids: bool = False) -> Any:
         """All cases as a "pandas", "polars" or "pyarrow" table; with `ids`, those come first."""
-        case_ids, columns = self._reading(self._values)
+        case_ids, columns = self._reading(self._contents)
         own = {unused_name("id", columns): case_ids} if ids and self._plan.key is None else {}
         return make_frame(own | columns, backend)
 

@@ -1,6 +1,7 @@
 """What a query returns: matches, the reasons for them, and a prediction with its evidence."""
 
 from collections.abc import Hashable, Iterator
+from itertools import chain
 from typing import Any, NamedTuple, overload
 
 import numpy as np
@@ -81,10 +82,15 @@ class Matches(Tabular, Found):
         )
 
     def _columns(self) -> dict[Hashable, list[Any]]:
-        names = dict.fromkeys(name for case in self.cases for name in case)
-        own = {"id": self.ids, "distance": self.distances, "similarity": self.similarities}
-        table = {unused_name(name, names): values.tolist() for name, values in own.items()}
-        return table | {name: [case.get(name) for case in self.cases] for name in names}
+        cases, key = self.cases, self._key
+        names = dict.fromkeys(chain.from_iterable(cases))
+        table: dict[Hashable, list[Any]] = {
+            # Users' own ids stand first, under the name of their column.
+            unused_name("id", names) if key is None else key.name: self.ids.tolist()
+        }
+        for name, values in (("distance", self.distances), ("similarity", self.similarities)):
+            table[unused_name(name, names.keys() | table.keys())] = values.tolist()
+        return table | {name: [case.get(name) for case in cases] for name in names}
 
 
 class Prediction(NamedTuple):

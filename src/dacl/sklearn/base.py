@@ -18,7 +18,6 @@ from dacl.library import CaseLibrary
 from dacl.tables import read
 
 MODES = ("distance", "connectivity")
-FEW_ROWS = 256  # up to here, a mixed pandas frame is quicker to read whole than by column
 
 
 def has_names(table: Any) -> bool:
@@ -84,16 +83,13 @@ class CaseEstimator(BaseEstimator):  # type: ignore[misc]
         )
         self._tune(library)
         self.library_, self._names, self.n_features_in_ = library, list(columns), len(columns)
-        self._numeric = all(
-            column.holds == "number" for column in library._schema.columns[: len(columns)]
-        )
         self.__dict__.pop("feature_names_in_", None)
         if all(isinstance(name, str) for name in columns):
             self.feature_names_in_ = np.array(self._names, object)
 
     def _extend(self, X: Any, y: NDArray[Any]) -> None:
         library = self.library_
-        size, columns, _ = read(self._table(X, exact=True), range)
+        size, columns, _ = read(self._table(X), range)
         library.retain_many(with_solutions(size, columns, library.target, y))
         if len(library) >= 2 * self._tuned_at:
             self._tune(library)
@@ -112,11 +108,8 @@ class CaseEstimator(BaseEstimator):  # type: ignore[misc]
     def _workers(self) -> int:
         return 1 if self.n_jobs is None else int(effective_n_jobs(self.n_jobs))
 
-    def _table(self, X: Any, exact: bool = False) -> Any:
-        """X checked against the columns that were fitted, in a form that is quick to read.
-
-        Unless it must be `exact`, whole numbers may become floats.
-        """
+    def _table(self, X: Any) -> Any:
+        """X checked against the columns that were fitted, in a form that is quick to read."""
         if "library_" not in self.__dict__:
             check_is_fitted(self, "library_")
         table, fitted = as_table(X), self._names
@@ -129,19 +122,14 @@ class CaseEstimator(BaseEstimator):  # type: ignore[misc]
                     f"is expecting {len(fitted)} features as input"
                 )
             return from_rows(table, fitted)
-        if not exact and hasattr(table, "iloc") and table.columns.tolist() == fitted:
-            return self._from_pandas(table)
-        columns = read(table, range).columns
+        found = read(table, range)
+        columns = found.columns
+        if list(columns) == fitted:
+            return found
         if fitted == list(range(len(columns))) and columns.keys() != set(fitted):
             return dict(zip(fitted, columns.values(), strict=True))
         check_names(columns, fitted, self.library_.attributes)
         return columns
-
-    def _from_pandas(self, frame: Any) -> Any:
-        """Taking one column out of a frame costs more than answering dozens of queries."""
-        if len(frame) > FEW_ROWS:
-            return from_rows(frame.to_numpy(), self._names) if self._numeric else frame
-        return from_rows(frame.to_numpy(None if self._numeric else object), self._names)
 
     def kneighbors(
         self, X: Any = None, n_neighbors: int | None = None, return_distance: bool = True
