@@ -140,6 +140,7 @@ def test_an_unseen_category_gets_a_note(sh):
         ("build cars.dacl", "is a library"),
         ("learn cars.csv", "dacl build cars.csv"),
         ("learn other.dacl", "--create"),
+        ("learn other.dacl cars.csv --create -t prize", "did you mean 'price'"),
         ("export cars.dacl cars.csv", "--force"),
         ("export cars.dacl cars.txt", ".parquet"),
         ("prune cars.dacl", "--tolerance"),
@@ -244,6 +245,16 @@ def test_learn_creates_a_library_that_grows_its_columns(sh):
     library = dacl.load("new.dacl")
     assert library.ids.tolist() == [1, 2, 3]
     assert library[3] == {"at": date(2024, 5, 7), "engine.size": 2, "y": "b"}
+
+
+def test_learn_creates_a_library_from_a_table(sh):
+    sh("learn new.dacl cars.csv --create -t price")
+    assert dacl.load("new.dacl").predict({"Model year": 2016}) == 16900
+
+
+def test_learn_notes_a_target_that_no_line_gives(sh):
+    sh("learn new.dacl --create -t lable", stdin='{"x": 1, "label": "a"}')
+    assert "no case has a value for the target 'lable'" in sh.err
 
 
 def test_evaluate_and_tune_agree_with_python(sh, points):

@@ -14,6 +14,7 @@ from dacl.cli.options import Design, Json, Reading
 from dacl.cli.output import count, note, progress, say, show_json
 from dacl.cli.sources import opened, read
 from dacl.cli.values import Interpreter
+from dacl.spelling import column_named
 
 
 def learn(
@@ -30,18 +31,25 @@ def learn(
     json: Json = False,
 ) -> None:
     """Add cases to a saved library: a table all at once, or a stream line by line."""
+    path = None if str(table) == "-" else table
+    rows = None
     if not library.exists():
         if not create:
             raise ValueError(f"there is no library {library}: use dacl build, or pass --create")
-        arguments = arguments_of(design)
-        dacl.open(library, create=lambda: new_library({}, arguments)).close()
+        empty = new_library({}, arguments_of(design))
+        if path is not None:
+            # An empty library takes any name, so a slip in a flag must be caught here.
+            rows = read(path, reading, Interpreter(empty, reading).is_text)
+            for name in empty.columns:
+                column_named(name, rows)
+        dacl.open(library, create=lambda: empty).close()
     with opened(library, Design() if create else design, sync) as cases:
         typed = Interpreter(cases, reading)
-        if table is None or str(table) == "-":
+        if path is None:
             with progress("Learning") if not json and not sys.stdin.isatty() else nullcontext():
                 learned = learn_lines(typed, json)
         else:
-            rows = typed.table(read(table, reading, typed.is_text))
+            rows = typed.table(rows or read(path, reading, typed.is_text))
             try:
                 with progress("Learning"):
                     ids = cases.retain_many(rows)
@@ -50,6 +58,8 @@ def learn(
             learned = len(ids)
             if json:
                 show_json({"learned": learned, "cases": len(cases), "ids": ids})
+    if learned and cases.target is not None and not cases.task:
+        note(f"no case has a value for the target {cases.target!r}")
     if not json:
         say(f"Learned {count(learned, 'case')}; {library} has {len(cases):,}.")
 
