@@ -6,7 +6,6 @@ import random
 import subprocess
 import sys
 from datetime import UTC, date, datetime, time
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -16,7 +15,6 @@ from dacl.reading import TableWarning, delimited, parse_value, read_table, sourc
 pytest.importorskip("duckdb")
 pytest.importorskip("charset_normalizer")
 
-DATA = Path(__file__).parents[2] / "shared" / "data"
 CLEAN = "make,price,year\nCitroën,1234.5,2012\nford,-3.25,2009\nvw,0.5,2015\n"
 CARS = {
     "make": ["Citroën", "ford", "vw"],
@@ -303,9 +301,8 @@ def test_parse_value_asks_when_in_doubt():
     assert parse_value("-999.0", missing=-999) is None
 
 
-@pytest.mark.skipif(not DATA.is_dir(), reason="needs ../shared/data")
-def test_public_tables_agree_with_the_csv_module():
-    for path in sorted(DATA.glob("*.csv*")):
+def test_public_tables_agree_with_the_csv_module(data):
+    for path in sorted(data.glob("*.csv*")):
         with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8") as file:
             names, *rows = csv.reader(file)
         table = as_lists(read_table(path))
@@ -319,9 +316,8 @@ def test_public_tables_agree_with_the_csv_module():
             assert table[name] == expected, (path.name, name)
 
 
-@pytest.mark.skipif(not DATA.is_dir(), reason="needs ../shared/data")
-def test_latin_1_file_with_day_first_dates():
+def test_latin_1_file_with_day_first_dates(data):
     with pytest.warns(TableWarning, match="°C"):
-        table = read_table(DATA / "raw" / "SeoulBikeData.csv")
+        table = read_table(data / "raw" / "SeoulBikeData.csv")
     assert table["Temperature(°C)"][0] == -5.2
     assert table["Date"][[0, -1]].tolist() == [date(2017, 12, 1), date(2018, 5, 16)]

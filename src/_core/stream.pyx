@@ -19,7 +19,7 @@ from dacl._core.found cimport key_array
 from dacl._core.grouped cimport nearest_centre
 from dacl._core.growth cimport Growth, growth_of
 from dacl._core.layout cimport Store, id_at, notes_of, row_at
-from dacl._core.library cimport DECLINED
+from dacl._core.changes cimport DECLINED
 from dacl._core.query cimport Query
 from dacl._core.ranking cimport Entry, Ranking
 from dacl._core.store cimport find_slot, next_live
