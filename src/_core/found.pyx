@@ -9,7 +9,7 @@ from libc.string cimport memcpy
 
 import numpy as np
 
-from dacl._core.cells cimport ABSENT, CATEGORY, ORIGINAL, Form
+from dacl._core.cells cimport ABSENT, CATEGORY, ORIGINAL, Form, own_copy
 from dacl._core.column cimport Column, rebuild_value
 from dacl._core.layout cimport Store, code_of, forms_of, row_at
 from dacl._core.search cimport Search
@@ -92,6 +92,8 @@ cdef class Found:
                 PyTuple_SET_ITEM(references, used, reference)
                 used += 1
         self.schema, self.query, self._squared = query.schema, asked.copy(), search.squared
+        if query.schema.rich:  # only these measures take values that the caller could change
+            self.query = {name: own_copy(value) for name, value in asked.items()}
         self.references, self.count, self.term_count = references, count, terms
         return 0
 
@@ -112,8 +114,8 @@ cdef class Found:
 
     @property
     def _key(self):
-        """The column of users' own ids, if there is one."""
-        return None if self.schema is None else self.schema.key
+        """The name of the column of users' own ids, if there is one."""
+        return None if self.schema is None or self.schema.key is None else self.schema.key.name
 
     @property
     def cases(self):

@@ -3,7 +3,6 @@
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from types import MappingProxyType
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -79,10 +78,11 @@ class CaseLibrary(Library, Learning, Maintenance, Stored):
         return columns_for(self._plan, self._schema.columns, values, hints)
 
     def _read(self, table: Any) -> Read:
-        return read(table, self._schema.names_for if self._next_id else self._first_names)
+        return read(table, self._names_for)
 
-    def _first_names(self, count: int) -> Any:
-        return range(count) if self._plan.growing else self._schema.names_for(count)
+    def _names_for(self, count: int) -> Any:
+        first = self._plan.growing and not self._reading(lambda: self._next_id)
+        return range(count) if first else self._schema.names_for(count)
 
     @property
     def columns(self) -> list[Any]:
@@ -93,7 +93,7 @@ class CaseLibrary(Library, Learning, Maintenance, Stored):
     def attributes(self) -> Mapping[Any, Attribute]:
         """How each compared column is measured. One that has shown no value yet is left out."""
         compared = (column for column in self._schema.columns if column.role == "attribute")
-        return MappingProxyType({c.name: c.attribute for c in compared if c.attribute is not None})
+        return {c.name: c.attribute for c in compared if c.attribute is not None}
 
     @property
     def target(self) -> Hashable | None:

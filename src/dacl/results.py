@@ -58,6 +58,14 @@ class Matches(Tabular, Found):
     def __getitem__(self, rank: int | slice) -> Match | list[Match]:
         return list(self)[rank]
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        names = ("query", "distances", "ids", "cases", "_key", "_squared")
+        return (
+            CopiedMatches,
+            (),
+            {name: getattr(self, name) for name in names} | {"_copied_terms": self._terms()},
+        )
+
     def explain(self) -> Explanation:
         """Why each case matches. A perfect match shares out its distance of 0 by weight."""
         names, weights, distances = self._terms()
@@ -86,11 +94,29 @@ class Matches(Tabular, Found):
         names = dict.fromkeys(chain.from_iterable(cases))
         table: dict[Hashable, list[Any]] = {
             # Users' own ids stand first, under the name of their column.
-            unused_name("id", names) if key is None else key.name: self.ids.tolist()
+            unused_name("id", names) if key is None else key: self.ids.tolist()
         }
         for name, values in (("distance", self.distances), ("similarity", self.similarities)):
             table[unused_name(name, names.keys() | table.keys())] = values.tolist()
         return table | {name: [case.get(name) for case in cases] for name in names}
+
+
+class CopiedMatches(Matches):
+    """Matches that were pickled or copied, with plain attributes in place of the core's."""
+
+    query: Any = None
+    distances: Any = None
+    ids: Any = None
+    cases: Any = None
+    _key: Any = None
+    _squared: Any = None
+    _copied_terms: Any = None
+
+    def __len__(self) -> int:
+        return len(self.cases)
+
+    def _terms(self) -> Any:
+        return self._copied_terms
 
 
 class Prediction(NamedTuple):
