@@ -253,8 +253,8 @@ def test_learn_creates_a_library_from_a_table(sh):
 
 
 def test_learn_notes_a_target_that_no_line_gives(sh):
-    sh("learn new.dacl --create -t lable", stdin='{"x": 1, "label": "a"}')
-    assert "no case has a value for the target 'lable'" in sh.err
+    sh("learn new.dacl --create -t class", stdin='{"x": 1, "label": "a"}')
+    assert "no case has a value for the target 'class'" in sh.err
 
 
 def test_evaluate_and_tune_agree_with_python(sh, points):

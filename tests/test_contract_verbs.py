@@ -1,6 +1,8 @@
 """What the verbs of every library promise."""
 
+import copy
 import datetime as dt
+import pickle
 from decimal import Decimal
 
 import numpy as np
@@ -45,6 +47,7 @@ def test_the_target_and_ignored_columns_are_not_compared(cars):
         ({"miles": (None, 50_000)}, [1, 3]),
         ({"miles": (None, None)}, [0, 1, 3]),
         ({"year": [2010, 2018], "grade": "good"}, [0]),
+        ({"vin": {"first": "A", "last": "D"}.values()}, [0, 3]),
         ({"grade": None}, []),
         ({"year": []}, []),
     ],
@@ -80,6 +83,13 @@ def test_matches_outlive_changes(cars):
     cars.retain({"fuel": "steam", "grade": "good"})
     assert matches.cases == [CARS[3]]
     assert matches.explain()[0].case == "electric"
+
+
+def test_matches_can_be_pickled(make):
+    found = make(CARS, target="grade", id="vin").reuse({"year": 2011, "fuel": "diesel"})
+    copied = pickle.loads(pickle.dumps(copy.deepcopy(found)))
+    assert (repr(copied), len(copied.matches)) == (repr(found), 4)
+    assert copied.matches.explain() == found.matches.explain()
 
 
 def test_votes_are_weighted_by_distance(make):
@@ -174,6 +184,8 @@ def test_an_empty_library_learns_its_columns(make):
     assert library.retrieve({"late": "here", "colour": "red"}).distances.tolist() == [0, 1]
     with pytest.raises(ValueError, match="did you mean 'colour'"):
         library.retain({"size": 2, "color": "red", "y": "a"})
+    with pytest.raises(ValueError, match="did you mean 'species'"):
+        make(target="species").retain({"size": 2, "speces": "a"})
     with pytest.raises(ValueError, match="'big'"):
         library.retain({"extra": 1, "size": "big", "y": "a"})
     assert "extra" not in library.columns
@@ -200,6 +212,9 @@ def test_weights_can_be_set_for_good(cars):
         (lambda c: c.retrieve({"year": 1}, weights={"mile": 1}), ValueError, "mean 'miles'"),
         (lambda c: c.retrieve({"year": 1}, where={"Fuel": 1}), ValueError, "mean 'fuel'"),
         (lambda c: c.retrieve({"year": 1}, where={"year": (9, 1)}), ValueError, "backwards"),
+        (lambda c: c.retrieve({"year": 1}, where={"fuel": ("z", "a")}), ValueError, "backwards"),
+        (lambda c: c.retrieve({"year": 1}, where={"year": [None, 9]}), ValueError, "the tuple"),
+        (lambda c: c.retrieve({"year": 1}, where={"fuel": str.islower}), TypeError, "'fuel'"),
         (lambda c: c.retrieve({"year": 1}, where={"year": (1, 2, 3)}), ValueError, "a range"),
         (lambda c: c.retrieve({"year": 1}, weights={"year": -1}), ValueError, "'year'"),
         (lambda c: c.retrieve({"year": 1}, weights={"year": np.nan}), ValueError, "'year'"),

@@ -1,5 +1,6 @@
 """One column: how its values become cells, how a query asks it, and how it is measured."""
 
+cimport cython
 from libc.math cimport INFINITY, NAN, isfinite
 
 import reprlib
@@ -7,8 +8,8 @@ import reprlib
 import numpy as np
 
 from dacl._core.cells cimport (
-    CATEGORY, FLOAT, NO_DOMAIN, ORIGINAL, QUANTITY, TAG_SET, from_number, is_missing, missing_form,
-    own_copy, to_number,
+    CATEGORY, FLOAT, MOMENT, NO_DOMAIN, ORIGINAL, QUANTITY, TAG_SET, ZONED_MOMENT, from_number,
+    is_missing, missing_form, own_copy, to_number,
 )
 from dacl._core.layout cimport CODES, MAX_CODES, NUMBERS, TAG_SETS, code_of
 from dacl._core.operands cimport AskedTags, Comparison, CostRow
@@ -55,7 +56,9 @@ cdef class Column:
 
     def _adopt(self, attribute):
         """Take an attribute that differs from the present one in its weight alone."""
-        self.attribute, self.measure.weight = attribute, attribute.weight
+        self.measure.weight = attribute.weight
+        with cython.critical_section(self):  # `attribute` is also read without the lock
+            self.attribute = attribute
 
     @property
     def categories(self):
@@ -71,6 +74,8 @@ cdef class Column:
             problem = "is not text" if self.text else "cannot be a category"
         elif to_number(value).domain == self.domain and self.decided:
             problem = "is not finite"
+        elif {to_number(value).domain, self.domain} == {MOMENT, ZONED_MOMENT}:
+            problem = "and the column's dates must either both have a time zone, or both have none"
         else:
             problem = f"is not a {self.holds or 'number'}"
         return ValueError(f"column {self.name!r}: {show.repr(value)} {problem}")

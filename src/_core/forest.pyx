@@ -14,8 +14,8 @@ from dacl._core.balance cimport renew
 from dacl._core.boxes cimport fit_node, fit_upwards, measure_ranges
 from dacl._core.build cimport build_tree, rebuild
 from dacl._core.layout cimport (
-    MAX_COLUMNS, MAX_LEAF, PAGE_ROWS, Content, Node, SplitRule, Strategy, forms_of, id_at, leaf_cell, notes_of,
-    root_above, row_at,
+    MAX_COLUMNS, MAX_LEAF, PAGE_ROWS, Content, Node, SplitRule, Strategy, forms_of, id_at,
+    leaf_cell, notes_of, root_above, row_at,
 )
 from dacl._core.nodes cimport (
     claim_rows, free_children, free_node, gather_slots, new_node, set_child,

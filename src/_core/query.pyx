@@ -4,10 +4,6 @@ from libc.math cimport INFINITY, NAN, isfinite
 from libc.stdlib cimport free, malloc
 from libc.string cimport memset
 
-from collections.abc import Set
-
-import numpy as np
-
 from dacl._core.cells cimport is_missing
 from dacl._core.layout cimport CODES, NUMBERS, TAG_SETS, bits_for, code_of, high_of, low_of
 from dacl._core.operands cimport AskedTags, Operand
@@ -168,10 +164,8 @@ cdef class Query(Searcher):
             return 0
         if is_range:
             wanted = categories_between(column, condition[0], condition[1])
-        elif type(condition) is not str and isinstance(condition, (list, Set, np.ndarray, range)):
-            wanted = condition
         else:
-            wanted = [condition]
+            wanted = any_of(column, condition)
         if column.content == TAG_SETS:
             tags = AskedTags(column.vocabulary, column.tags(list(wanted)))
             self.alive.append(tags)
@@ -221,8 +215,34 @@ cdef double range_end(Column column, object value) except? -1:
     return column.ask(value)
 
 
+cdef list any_of(Column column, object condition):
+    """The values that a condition lets pass. What would quietly pass nothing is refused."""
+    if type(condition) is str or type(condition) is int or isinstance(condition, (str, bytes)):
+        return [condition]
+    if callable(condition) or isinstance(condition, (dict, slice)):
+        raise TypeError(
+            f"where {column.name!r}: give a value, a set or list, or a (low, high) tuple, "
+            f"not {condition!r}"
+        )
+    if not hasattr(condition, "__iter__"):
+        return [condition]
+    cdef list wanted = list(condition)
+    if column.content == NUMBERS and type(condition) is list and len(wanted) == 2:
+        if wanted[0] is None or wanted[1] is None:
+            raise ValueError(
+                f"where {column.name!r}: a list means any of its values, and None passes no "
+                f"filter; a range is the tuple {tuple(wanted)!r}"
+            )
+    return wanted
+
+
 cdef list categories_between(Column column, object low, object high):
     try:
+        if low is not None and high is not None and high < low:
+            raise ValueError(
+                f"where {column.name!r}: the range {(low, high)!r} runs backwards; "
+                "give a set or list for any of several values"
+            )
         return [
             value for value in column.vocabulary.codes
             if (low is None or low <= value) and (high is None or value <= high)

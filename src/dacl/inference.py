@@ -50,6 +50,11 @@ def make_plan(
     names: Iterable[Hashable],
 ) -> Plan:
     """Check the user's word against the names of the first table, if there is one."""
+    if not isinstance(attributes, Mapping | None):
+        raise TypeError(f"attributes must be a dict by column name, not {attributes!r}")
+    for option, name in (("target", target), ("id", key)):
+        if not isinstance(name, Hashable):
+            raise TypeError(f"{option} must be the name of one column, not {name!r}")
     declared = {name: as_attribute(name, given) for name, given in (attributes or {}).items()}
     ignored = (ignore,) if isinstance(ignore, str) else tuple(() if ignore is None else ignore)
     known = dict.fromkeys(names)
@@ -90,6 +95,8 @@ def make_column(
     if attribute is None:
         return Column(name, role, holds)
     measure = attribute.measure()
+    if measure.holds is None and holds not in (None, "number"):
+        attribute.require_durations(name)
     return Column(name, role, measure.holds or holds, attribute, measure)
 
 
@@ -135,7 +142,6 @@ def check_new_name(
         other.casefold(): other
         for other, column in columns.items()
         if isinstance(other, str) and other not in given and re.sub(r"\d", "", other) != stem
-        if column.holds is not None and column.role == "attribute"
     }
     for close in difflib.get_close_matches(name.casefold(), lacking, n=1, cutoff=0.8):
         raise ValueError(

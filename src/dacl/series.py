@@ -150,7 +150,7 @@ def from_array(array: NDArray[Any], missing: NDArray[np.bool_] | None = None) ->
         return cells
     # `tolist` would turn nanoseconds into plain integers.
     listed: list[Any] = list(array) if array.dtype.str.endswith("[ns]") else array.tolist()
-    for row in () if missing is None else np.flatnonzero(missing):
+    for row in () if missing is None else np.flatnonzero(missing.reshape(len(array), -1).any(1)):
         listed[row] = None
     return listed
 

@@ -4,10 +4,10 @@ import math
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Mapping, Set
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Any, NamedTuple
 
-from dacl._core.cells import is_missing
+from dacl._core.cells import domain_of, is_missing
 from dacl._core.options import checked_weight
 
 
@@ -49,6 +49,19 @@ class Attribute(ABC):
     def weight_is_fixed(self) -> bool:
         """Whether the user chose the weight, so that learning must leave it alone."""
         return not isinstance(self.weight, FreeWeight)
+
+    def require_durations(self, column: Hashable) -> None:
+        """Between dates, a span of 30 could mean days or seconds."""
+        for parameter in fields(self):
+            given = getattr(self, parameter.name)
+            amounts = given if isinstance(given, tuple) else (given,)
+            if parameter.name in ("weight", "bounds"):
+                continue
+            if any(domain_of(amount) == "number" and amount for amount in amounts):
+                raise ValueError(
+                    f"column {column!r} holds dates or times, so its {parameter.name} must be a "
+                    f"timedelta, not {given!r}"
+                )
 
     def _set(self, name: str, value: object) -> None:
         object.__setattr__(self, name, value)
