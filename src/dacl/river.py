@@ -42,6 +42,16 @@ class Adapter:
             setattr(self, name, value)
         self.library = DACL(**parameters, **self._PURPOSE)
 
+    def _retain(self, case: Features) -> None:
+        """A new name that is like an absent one passes for a slip, unless that one is given too."""
+        try:
+            self.library.retain(case)
+        except ValueError:
+            blank = dict.fromkeys(self.library.columns)
+            if case.keys() <= blank.keys():
+                raise
+            self.library.retain(blank | case)
+
     def _ask_known(self, verb: Callable[[Features], Any], x: Features) -> Any:
         """In river features come and go, so ask again with those that can be compared, if any."""
         weights = self.library.weights
@@ -70,7 +80,7 @@ class CaseClassifier(Predictor, base.Classifier):  # type: ignore[misc]
     _zeros: dict[Any, float] = {}  # noqa: RUF012 (replaced, never changed)
 
     def learn_one(self, x: Features, y: Any) -> None:
-        self.library.retain(self._case(x, y))
+        self._retain(self._case(x, y))
         if y not in self._zeros and not is_missing(y):
             self._zeros = self._zeros | {y: 0.0}
 
@@ -96,7 +106,7 @@ class CaseRegressor(Predictor, base.Regressor):  # type: ignore[misc]
     _PURPOSE: ClassVar = {"target": TARGET, "task": "regression"}
 
     def learn_one(self, x: Features, y: float) -> None:
-        self.library.retain(self._case(x, y))
+        self._retain(self._case(x, y))
 
     def predict_one(self, x: Features) -> float:
         """The weighted mean, or 0.0, as river expects, if no case can be compared."""
@@ -111,7 +121,7 @@ class CaseClusterer(Adapter, base.Clusterer):  # type: ignore[misc]
 
     def learn_one(self, x: Features) -> None:
         if x:
-            self.library.retain(x)
+            self._retain(x)
 
     def predict_one(self, x: Features) -> int:
         """The id of the nearest meta-case, or 0 if none can be compared."""
