@@ -14,6 +14,14 @@ from bench.stream_tables import tables
 from bench.timing import print_table
 
 
+def snapshots(size: int = 1_000_000) -> None:
+    rng = np.random.default_rng(0)
+    cases = {f"x{i}": rng.random(size) for i in range(8)} | {"y": rng.choice(list("abcde"), size)}
+    library = dacl.MCL(cases, target="y")
+    seconds = timeit(lambda: library.meta_cases, timer=process_time, number=1)
+    print(f"meta_cases of {size:,} cases of 8 numbers in 5 classes: {seconds:.2f} s")
+
+
 def main() -> None:
     rows = []
     for name, frame in tables(
@@ -46,6 +54,7 @@ def main() -> None:
         "As near %",
     ]
     print_table(header, rows)
+    snapshots()
 
 
 if __name__ == "__main__":

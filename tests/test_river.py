@@ -53,6 +53,19 @@ def test_new_features_are_left_out_and_bad_values_refused(kind, nothing):
         model.predict_one({"a": float("inf")})
 
 
+@pytest.mark.parametrize("kind", MODELS)
+def test_sparse_features_may_have_similar_names(kind):
+    model = kind()
+    cases = [{"count": 1, "b": 1}, {"counts": 2}, {"counted": 3, "b": 2}, {"count": 4}]
+    for y, x in enumerate(cases):
+        model.predict_one(x)
+        model.learn_one(x, *[y] * model._supervised)
+    with pytest.raises(ValueError, match="'b'"):
+        model.learn_one({"county": 1, "b": float("inf")}, *[0] * model._supervised)
+    assert len(model.library) == 4
+    assert set(model.library.columns) - {TARGET} == {"count", "counts", "counted", "b"}
+
+
 def test_forgotten_labels_keep_a_probability():
     model = CaseClassifier(max_cases=2)
     for a, y in enumerate("pqq"):

@@ -74,6 +74,37 @@ def test_the_order_of_a_table_is_not_taken_for_drift():
     assert (dacl.DACL(cases, target="y").predict_many({"x": [0.1, 1.1, 2.1]}) == expected).all()
 
 
+@pytest.mark.parametrize("order", ["sorted", "reversed", "twice", "appended", "strays"])
+@pytest.mark.parametrize("kind", ["classes", "numbers", "whole numbers"])
+def test_nor_is_it_when_the_rows_come_one_by_one(kind, order):
+    rng = np.random.default_rng(0)
+    x = rng.random(900) * 3
+    y = x + rng.normal(0, 0.2, 900)
+    y = {"classes": np.digitize(y, [1, 2]), "numbers": y, "whole numbers": np.round(4 * y)}[kind]
+    half = np.arange(900) >= 450
+    keys = {
+        "sorted": y,
+        "reversed": -y,
+        "twice": y + 100 * half,
+        "appended": (y + 100) * half,
+        "strays": np.where(rng.random(900) < 0.01, rng.permutation(y), y) + rng.random(900) / 1e6,
+    }
+    library = dacl.DACL(target="y", task="classification" if kind == "classes" else "regression")
+    for row in np.argsort(keys[order], kind="stable"):
+        library.retain({"x": x[row], "y": y[row]})
+    queries = {"x": np.linspace(0, 3, 300)}
+    plain = library.predict_many(queries, 5)
+    assert np.abs(library.predict_many(queries) - plain).mean() < 0.3 * y.std()
+
+
+@pytest.mark.parametrize("task", ["classification", "regression"])
+def test_long_spells_that_come_back_are_followed(task):
+    rng = np.random.default_rng(0)
+    cases = {name: rng.random(4_000) for name in "abcd"} | {"y": np.arange(4_000) // 100 % 3}
+    recent = dacl.DACL(target="y", task=task).test_then_train(cases).history[-1].recent
+    assert recent > 0.95 if task == "classification" else recent < 0.1
+
+
 def test_a_given_k_and_given_weights_stay():
     library = dacl.DACL(target="y", k=3, attributes={"b": dacl.Numeric(weight=2)})
     library.test_then_train(flipping(2_000, 1))

@@ -12,6 +12,7 @@ import numpy as np
 
 from dacl._core.column cimport Column
 from dacl._core.layout cimport CODES, PER_TREE, Store, row_at
+from dacl._core.ordering cimport looks_sorted
 from dacl._core.ranking cimport scramble
 from dacl._core.schema cimport Schema
 from dacl._core.search cimport Hit, distance_to
@@ -218,13 +219,20 @@ cdef class Forecaster:
             for i in range(pools[0].count):
                 nearest = min(nearest, pools[learned].hits[i].distance)
             self.spacing[learned] += (nearest - self.spacing[learned]) / min(self.lessons, 100)
+        # Recency would win on any sorted table, and then give its last solution to every query.
+        cdef bint in_order = looks_sorted(
+            &search.index.store, &pools[0], self.target, self.voting, solution, newest
+        )
+        cdef double ageless[3]
         for rule in range(RULES):
             learned = rule >= LEARNED
             if rule % 3 == 0:
                 count = rerank(&pools[learned], rule, self.spacing[learned], most, voters)
             loss = loss_of(self, vote(self, search, voters, min(count, self.ks[rule % 3])), solution)
-            self.losses[rule] = DECAY * self.losses[rule] + loss
             leaders_loss = loss if rule == self.leader else leaders_loss
+            if recency_of(rule) == 0:
+                ageless[rule % 3] = loss
+            self.losses[rule] = DECAY * self.losses[rule] + (ageless[rule % 3] if in_order else loss)
             best = rule if learned and self.losses[rule] < self.losses[best] else best
         count = rerank(&pools[1], best, self.spacing[1], max(most, 15), voters)
         descend(self, search, voters, count, solution)
