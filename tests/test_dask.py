@@ -54,7 +54,7 @@ def cases(size=300, seed=0):
         }
     )
     frame.loc[:69, ["depth", "colour", "label"]] = None
-    return frame
+    return frame.astype({"label": "string"})  # whose missing marker is pandas.NA
 
 
 def spread(frame, cuts=CUTS):

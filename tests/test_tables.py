@@ -213,7 +213,10 @@ def test_export_and_back(backend):
 def test_a_long_export_equals_a_frame_of_lists(backend):
     columns = {name: values * 100 for name, values in (COLUMNS | {"n": [1, None, 2]}).items()}
     build = {"pandas": pd.DataFrame, "polars": pl.DataFrame, "pyarrow": pa.table}[backend]
-    assert dacl.CaseLibrary(columns).to_frame(backend).equals(build(columns))
+    expected = build(columns)
+    if backend == "pandas":  # before version 3 it would count in nanoseconds
+        expected = expected.astype({"when": "M8[us]", "took": "m8[us]"})
+    assert dacl.CaseLibrary(columns).to_frame(backend).equals(expected)
 
 
 def test_own_ids_are_shown_once():

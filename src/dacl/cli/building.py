@@ -8,7 +8,6 @@ import numpy as np
 from typer import Argument
 
 import dacl
-from dacl._core.cells import Form
 from dacl._core.column import Column
 from dacl._core.schema import cell_values
 from dacl.cli.options import Design, Force, Json, Output, Reading, Source
@@ -47,7 +46,7 @@ def info(source: Source, reading: Reading, design: Design, json: Json = False) -
 
 def describe(library: dacl.CaseLibrary, column: Column) -> dict[str, Any]:
     cells = library._cells(column.name)
-    present = np.flatnonzero(cells.forms > Form.NOT_A_NUMBER)
+    present = np.flatnonzero(cells.present())
     attribute, compared = column.attribute, column.role == "attribute"
     facts: dict[str, Any] = {
         "name": column.name,

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dacl._core.cells import Form
 from dacl._extras import require
 from dacl.attributes import Numeric
 from dacl.library import CaseLibrary
@@ -33,7 +32,7 @@ def encode(options: dict[str, Any], number: int, frame: Any) -> tuple[State, Sum
     cases = library._cases()
     ranges, unsolved = {}, False
     for name, cells in cases["columns"].items():
-        present = cells.values[cells.forms > Form.NOT_A_NUMBER]
+        present = cells.values[cells.present()]
         if isinstance(library.attributes.get(name), Numeric) and len(present):
             ranges[name] = float(present.min()), float(present.max())
         unsolved |= name == library.target and len(present) < len(library)
