@@ -99,9 +99,9 @@ cdef void split_leaf(Index* index, Tree* tree, Leaf* leaf) noexcept nogil:
     cdef Node* node = leaf.link.parent
     for position in range(size):
         slots[position] = slot_at(leaf, index.width, position)[0]
-    cdef Split split = split_cases(
-        index, tree, slots, size, axis_above(node, leaf.link.lane), False, scratch, 1
-    )
+    # Cases that arrived after a split by id need not be alike.
+    cdef int last_axis = min(axis_above(node, leaf.link.lane), index.width - 1)
+    cdef Split split = split_cases(index, tree, slots, size, last_axis, False, scratch, 1)
     cdef Leaf* left = new_leaf(index, split.left + 1)
     cdef Leaf* right = new_leaf(index, size - split.left + 1)
     cdef Node* holder = new_node(index) if deepen else node

@@ -132,7 +132,8 @@ cdef Node* build_node(Build* build, int* slots, int count, int depth, int last_a
     while largest * FAN_OUT < count:
         largest *= FAN_OUT
     parts.depths[0] = depth
-    if count < DEALT_FROM or build.tree.cycle:
+    cdef bint sampled = count >= DEALT_FROM and not build.tree.cycle
+    if not sampled:
         split_node(build, node, &parts, slots, count, 1, largest, last_axis)
     else:
         # These rows do not fit in the cache, so a sample chooses all the node's splits.
@@ -151,12 +152,12 @@ cdef Node* build_node(Build* build, int* slots, int count, int depth, int last_a
             if child != NULL:
                 fill_leaf(index, node, lane, <Leaf*>child, slots + parts.starts[lane], size)
         else:
-            if size < DEALT_FROM <= count:
+            if sampled and size < DEALT_FROM:
                 for i in range(size):
                     fetch_row(&index.store, slots[parts.starts[lane] + i])
-            child = build_node(
-                build, slots + parts.starts[lane], size, parts.depths[lane], axis_above(node, lane)
-            )
+            # A sample cannot tell that all of a child's cases are alike.
+            last_axis = -1 if sampled else axis_above(node, lane)
+            child = build_node(build, slots + parts.starts[lane], size, parts.depths[lane], last_axis)
             if child != NULL:
                 set_child(node, lane, child, False)
                 fit_node(index, <Node*>child)

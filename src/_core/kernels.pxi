@@ -7,8 +7,8 @@
 from libc.math cimport INFINITY, NAN, fabs, sqrt
 
 from dacl._core.lanes cimport (
-    BLOCKS_AT_ONCE, add, any_bit, at_most, div, fma, lanes, load, mul, pick, splat, store, sub,
-    vabs, vmax, vmin,
+    BLOCKS_AT_ONCE, add, any_bit, at_most, capped, div, fma, lanes, load, mul, pick, splat, store,
+    sub, vabs, vmax, vmin,
 )
 from dacl._core.layout cimport (
     CODES, LANES, MAX_LEAF, NUMBERS, Node, bits_for, bits_of, bounds_of, high_of, low_of,
@@ -44,7 +44,7 @@ cdef inline void prepare_terms(Search* search) noexcept nogil:
     cdef bint lower_bound_only = False
     cdef Term* term
     cdef int i
-    search.doubt = 0
+    search.doubt, search.all_plain = 0, True
     for i in range(0 if search.index.raw else search.term_count):
         term = &search.terms[i]
         share = sqrt(term.weight * each) if search.squared else term.weight * each
@@ -62,6 +62,8 @@ cdef inline void prepare_terms(Search* search) noexcept nogil:
             term.blind |= not tame(shape_scale(term, 0)) or not tame(shape_scale(term, 1))
         elif term.kind == CYCLIC:
             term.blind |= not tame(term.scale)
+        term.plain = term.kind <= NOMINAL and not term.blind
+        search.all_plain &= term.plain
         if term.blind or (term.kind > NOMINAL and term.kind != TABLE):
             lower_bound_only = True
             search.doubt += 1 if term.blind and term.kind != OPAQUE else 1e-3 * share
@@ -212,6 +214,24 @@ cdef inline lanes accumulate(lanes total, lanes local, bint squared) noexcept no
     return fma(local, local, total) if squared else add(total, local)
 
 
+cdef void add_rich_terms(
+    const Search* search, const float* cells, float* result, int blocks
+) noexcept nogil:
+    # Apart from the plain terms, whose sums a call among them would force out of registers.
+    cdef float rich[16]
+    cdef const float* column
+    cdef int i, block
+    for i in range(search.term_count):
+        column = cells + search.terms[i].offset
+        for block in range(0 if search.terms[i].plain else blocks):
+            rich_bound(&search.terms[i], column, column, <const unsigned*>column, rich)
+            store(
+                result + block * LANES,
+                accumulate(load(result + block * LANES), load(rich), search.squared),
+            )
+            column += (search.index.width + 1) * LANES
+
+
 cdef inline void measure_blocks(
     const Search* search, const float* cells, const float* start, float* result, int blocks,
     bint raw, bint squared,
@@ -219,7 +239,6 @@ cdef inline void measure_blocks(
     """The distances to the cases of up to four blocks. The last three arguments are constants."""
     cdef lanes totals[4]
     cdef lanes local, shift
-    cdef float rich[16]
     cdef Py_ssize_t step = (search.index.width + 1) * LANES, i, block
     cdef const float* column
     cdef const Term* term
@@ -233,18 +252,14 @@ cdef inline void measure_blocks(
             for block in range(blocks):
                 local = sub(shift, load(column + block * step))
                 totals[block] = accumulate(totals[block], local if squared else vabs(local), squared)
-        elif term.kind <= NOMINAL and not term.blind:
-            shift = splat(-term.shift)
+        elif term.plain:
             for block in range(blocks):
-                local = vabs(fma(load(column + block * step), splat(term.slope), shift))
-                totals[block] = accumulate(totals[block], vmin(local, splat(term.cap)), squared)
-        else:
-            for block in range(blocks):
-                rich_bound(term, column, column, <const unsigned*>column, rich)
-                totals[block] = accumulate(totals[block], load(rich), squared)
-                column += step
+                local = fma(load(column + block * step), splat(-term.slope), shift)
+                totals[block] = accumulate(totals[block], capped(local, splat(term.cap)), squared)
     for block in range(blocks):
         store(result + block * LANES, totals[block])
+    if not raw and not search.all_plain:
+        add_rich_terms(search, cells, result, blocks)
 
 
 cdef inline unsigned filter_cases(const Filter* test, const float* column) noexcept nogil:
@@ -295,12 +310,23 @@ cdef inline bint measure_leaf(
     return True
 
 
+cdef inline lanes add_rich_bounds(const Search* search, const Node* node, lanes total) noexcept nogil:
+    cdef float rich[16]
+    cdef const float* low
+    cdef int i
+    for i in range(search.term_count):
+        if not search.terms[i].plain:
+            low = bounds_of(node, search.terms[i].column)
+            rich_bound(&search.terms[i], low, low + LANES, bits_of(node, search.terms[i].column), rich)
+            total = accumulate(total, load(rich), search.squared)
+    return total
+
+
 cdef inline lanes measure_boxes(
     const Search* search, const Node* node, bint raw, bint squared
 ) noexcept nogil:
     """A lower bound on the distance to each child: sixteen ball-overlaps-bounds tests at once."""
     cdef lanes total = splat(0), local, shift, slope
-    cdef float rich[16]
     cdef const float* low
     cdef const Term* term
     cdef int i
@@ -310,17 +336,16 @@ cdef inline lanes measure_boxes(
         shift = splat(term.shift)
         if raw:
             local = vmax(vmax(sub(load(low), shift), sub(shift, load(low + LANES))), splat(0))
-        elif term.kind <= NOMINAL and not term.blind:
+        elif term.plain:
             slope = splat(term.slope)
             local = vmax(sub(mul(load(low), slope), shift), sub(shift, mul(load(low + LANES), slope)))
             local = vmin(vmax(local, splat(0)), splat(term.cap))
             if term.kind == NOMINAL:
                 local = pick(any_bit(bits_of(node, term.column), term.bit), local, splat(term.cap))
         else:
-            rich_bound(term, low, low + LANES, bits_of(node, term.column), rich)
-            local = load(rich)
+            continue
         total = accumulate(total, local, squared)
-    return total
+    return total if raw or search.all_plain else add_rich_bounds(search, node, total)
 
 
 cdef inline unsigned filter_boxes(const Search* search, const Node* node) noexcept nogil:

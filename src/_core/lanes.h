@@ -27,6 +27,7 @@
 typedef __m512 part;
 #define part_fma X86(fmadd)
 #define part_least X86(reduce_min)
+#define part_capped(a, cap) _mm512_range_ps(a, cap, 10)
 #define part_le(a, b) _mm512_cmp_ps_mask(a, b, _CMP_LE_OQ)
 #define part_any(p, bits) _mm512_test_epi32_mask(_mm512_loadu_si512(p), _mm512_set1_epi32(bits))
 #define part_pick(mask, a, b) _mm512_mask_blend_ps((__mmask16)(mask), b, a)
@@ -120,6 +121,10 @@ static const uint32_t LANE_BITS[4] = {1, 2, 4, 8};
 #define part_abs(a) X86(andnot)(part_splat(-0.0f), a)
 #endif
 
+#ifndef part_capped
+#define part_capped(a, cap) part_min(part_abs(a), cap)
+#endif
+
 enum { PARTS = 16 / WIDTH };
 /* Blocks measured at once: enough to hide latency, few enough to stay in registers. */
 enum { BLOCKS_AT_ONCE = PARTS == 4 ? 2 : 4 };
@@ -131,6 +136,7 @@ typedef struct { part p[PARTS]; } lanes;
 #define BINARY(op) OP lanes lanes_##op(lanes a, lanes b) MAP(part_##op(a.p[i], b.p[i]))
 
 BINARY(add) BINARY(sub) BINARY(mul) BINARY(div) BINARY(min) BINARY(max)
+BINARY(capped) /* min(|a|, b) */
 OP lanes lanes_load(const float *p) MAP(part_load(p + i * WIDTH))
 OP void lanes_store(float *p, lanes a) { EACH part_store(p + i * WIDTH, a.p[i]); }
 OP lanes lanes_splat(float x) MAP(part_splat(x))

@@ -13,6 +13,7 @@ cdef extern from "lanes.h" nogil:
     lanes fma "lanes_fma"(lanes a, lanes b, lanes c)
     lanes vmin "lanes_min"(lanes a, lanes b)
     lanes vmax "lanes_max"(lanes a, lanes b)
+    lanes capped "lanes_capped"(lanes a, lanes cap)
     lanes vabs "lanes_abs"(lanes a)
     lanes pick "lanes_pick"(unsigned mask, lanes a, lanes b)
     lanes shift_in "lanes_shift"(lanes before, lanes a)

@@ -41,6 +41,7 @@ cdef struct Search:
     float doubt
     float ball
     float settled_ball
+    bint all_plain
     bint ranked
     bint tied
     bint approximate

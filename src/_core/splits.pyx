@@ -191,10 +191,11 @@ cdef Split split_cases(
     cdef Sample few = Sample(&picked[0], size, scratch, 0, count * stands_for)
     cdef Sample every = Sample(slots, count, scratch, 0, count * stands_for)
     cdef Split split = Split(-1, 0, 0)
-    if count > SAMPLE and not tree.cycle:
+    cdef bint alike = last_axis == index.width  # only identical cases are parted by id
+    if count > SAMPLE and not tree.cycle and not alike:
         draw_sample(slots, count, picked, few.count)
         split = choose_split(index, &few, rule, False, last_axis)
-    if split.axis < 0:
+    if split.axis < 0 and not alike:
         split = choose_split(index, &every, rule, tree.cycle, last_axis)
     if split.axis < 0:
         split.axis = index.width

@@ -71,6 +71,7 @@ cdef struct Term:
     float cap
     float error
     unsigned bit
+    bint plain  # linear or nominal, and not blind
     bint blind  # float32 cannot bound this term
 
 cdef struct Filter:
