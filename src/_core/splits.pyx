@@ -3,7 +3,7 @@
 Cases at or below the split value go left, and missing values go right.
 """
 
-from libc.math cimport INFINITY, fabs, isfinite
+from libc.math cimport INFINITY, cbrt, fabs, isfinite
 from libc.stdint cimport int64_t
 from libc.stdlib cimport qsort
 from libc.string cimport memcpy, memset
@@ -68,10 +68,12 @@ cdef double value_spread(const Index* index, const Sample* sample, int column) n
         return max(1e-300, spread if index.raw else min(1.0, spread / span))
     if 10 * differing < 9 * sample.present:
         return <double>differing / sample.count
-    # Names that few cases share cannot fill a query's k, so parting them prunes little.
-    # Codes that deviate this much number about four times as many.
-    spread = min(1.0, sample.among / (4 * spread + 1) / WELL_SHARED)
-    return spread * spread * differing / sample.count
+    # Among very many categories nearly all cases differ however often they are split, and they
+    # would take every split. So they count for less as they narrow, and if few cases share one.
+    cdef double categories = 4 * spread + 1  # as many evenly spread codes deviate this much
+    cdef double shared = min(1.0, sample.among / categories / WELL_SHARED)
+    cdef double left = min(1.0, categories / (index.ranges[column] + 1))
+    return shared * shared * cbrt(left) * differing / sample.count
 
 
 cdef int widest_coordinate(const Index* index, const Sample* sample) noexcept nogil:
