@@ -246,11 +246,14 @@ cdef void measure_ranges(Index* index, int first_new) noexcept nogil:
     cdef double* low = low_of(index, index.apex, 1)
     cdef double* high = high_of(index, index.apex, 1)
     cdef const double* row
-    cdef int slot, column
+    cdef int slot, step, column
     empty_box(index, index.apex, 1)
     stretch(low, high, low_of(index, index.apex, 0), high_of(index, index.apex, 0), index.width)
-    for slot in range(first_new, index.store.end):
+    # They only steer splits and origins, so a thousand of the new rows will do.
+    slot, step = first_new, 1 + 2 * ((index.store.end - first_new) // 2048)
+    while slot < index.store.end:
         row = row_at(&index.store, slot)
         stretch(low, high, row, row, index.width)
+        slot += step
     for column in range(index.width):
         index.ranges[column] = max(0.0, high[column] - low[column])

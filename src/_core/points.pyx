@@ -2,7 +2,7 @@
 
 cimport numpy as cnp
 from libc.math cimport isfinite
-from libc.stdint cimport int64_t
+from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcpy
 
 import operator
@@ -77,12 +77,17 @@ cdef object convert(object points, list names):
     )
 
 
-cdef int check_finite(const double* point, int width, Py_ssize_t row) except -1:
-    cdef int column
-    for column in range(width):
-        if not isfinite(point[column]):
+cdef inline int check_finite(const double* points, int width, Py_ssize_t count) except -1:
+    cdef uint64_t bits, overflow = 0
+    cdef Py_ssize_t i
+    # An exponent of all ones carries into the sign. Without a branch, this loop vectorises.
+    for i in range(count * width):
+        memcpy(&bits, points + i, 8)
+        overflow |= (bits & 0x7FF0000000000000ULL) + 0x0010000000000000ULL
+    for i in range(count * width if overflow >> 63 else 0):
+        if not isfinite(points[i]):
             raise ValueError(
-                f"points must be finite, but row {row}, column {column} is {point[column]}"
+                f"points must be finite, but row {i // width}, column {i % width} is {points[i]}"
             )
     return 0
 
@@ -93,9 +98,9 @@ cdef int append(Forest forest, cnp.ndarray array, object ids) except -1:
     cdef Py_ssize_t count = array.shape[0] if cnp.PyArray_NDIM(array) == 2 else 1, row
     cdef int first = append_rows(store, count)
     try:
+        check_finite(data, store.width, count)
         for row in range(count):
             memcpy(row_at(store, first + row), data + row * store.width, store.width * 8)
-            check_finite(row_at(store, first + row), store.width, row)
         if ids is not None:
             forest.assign_ids(first, ids)
         if count == 1:
@@ -175,7 +180,6 @@ cdef class Points(Engine):
         cdef Hold hold
         cdef Searcher searcher
         cdef PointBatch batch
-        cdef Py_ssize_t row
         cdef cnp.ndarray array
         cdef const double* data
         self.lock.read(&hold)
@@ -185,13 +189,12 @@ cdef class Points(Engine):
             data = <const double*>cnp.PyArray_DATA(array)
             searcher.limit(k, radius, search, None)
             if cnp.PyArray_NDIM(array) == 1 or (cnp.PyArray_DIM(array, 0) == 1 and k is not None):
-                check_finite(data, searcher.width, 0)
+                check_finite(data, searcher.width, 1)
                 pose_point(&searcher.search, data)
                 searcher.run()
                 found = hit_arrays(&searcher.search, cnp.PyArray_NDIM(array), searcher.recent)
             else:
-                for row in range(array.shape[0]):
-                    check_finite(data + row * searcher.width, searcher.width, row)
+                check_finite(data, searcher.width, array.shape[0])
                 batch = PointBatch()
                 batch.prepare(self, searcher, array.shape[0])
                 batch.points = array
@@ -206,7 +209,7 @@ cdef class Points(Engine):
         cdef cnp.ndarray array = as_points(np.ravel(point), self.forest.index.width, None)
         cdef Searcher searcher = self.searcher()
         searcher.limit(k, None, search, None)
-        check_finite(<const double*>cnp.PyArray_DATA(array), searcher.width, 0)
+        check_finite(<const double*>cnp.PyArray_DATA(array), searcher.width, 1)
         pose_point(&searcher.search, <const double*>cnp.PyArray_DATA(array))
         return self.visits(searcher)
 
