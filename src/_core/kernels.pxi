@@ -232,11 +232,14 @@ cdef void add_rich_terms(
             column += (search.index.width + 1) * LANES
 
 
-cdef inline void measure_blocks(
+cdef inline lanes measure_blocks(
     const Search* search, const float* cells, const float* start, float* result, int blocks,
     bint raw, bint squared,
 ) noexcept nogil:
-    """The distances to the cases of up to four blocks. The last three arguments are constants."""
+    """The distances to the cases of up to four blocks, and the least in each lane.
+
+    The last three arguments are constants.
+    """
     cdef lanes totals[4]
     cdef lanes local, shift
     cdef Py_ssize_t step = (search.index.width + 1) * LANES, i, block
@@ -260,6 +263,12 @@ cdef inline void measure_blocks(
         store(result + block * LANES, totals[block])
     if not raw and not search.all_plain:
         add_rich_terms(search, cells, result, blocks)
+        for block in range(blocks):
+            totals[block] = load(result + block * LANES)
+    local = splat(INFINITY)
+    for block in range(blocks):
+        local = vmin(totals[block], local)
+    return local
 
 
 cdef inline unsigned filter_cases(const Filter* test, const float* column) noexcept nogil:
@@ -277,14 +286,15 @@ cdef inline unsigned filter_cases(const Filter* test, const float* column) noexc
     return passing
 
 
-cdef inline bint measure_leaf(
+cdef inline lanes measure_leaf(
     const Search* search, const float* cells, int size, float* result, bint raw, bint squared
 ) noexcept nogil:
-    """The distance to each case of a leaf, NaN if filtered out. False if none is left."""
+    """The distance to each case of a leaf, NaN if filtered out, and the least in each lane."""
     cdef const float* start = VACANCY + MAX_LEAF - size
     cdef Py_ssize_t step = (search.index.width + 1) * LANES
     cdef int blocks = (size + LANES - 1) >> 4, block, i
-    cdef unsigned passing, any_passing = 0
+    cdef lanes nearest = splat(INFINITY)
+    cdef unsigned passing
     if not raw and search.filter_count:
         for block in range(blocks):
             passing = 0xFFFF
@@ -292,22 +302,23 @@ cdef inline bint measure_leaf(
                 passing &= filter_cases(&search.filters[i], cells + search.filters[i].column * LANES)
             store(result, pick(passing, load(start), splat(NAN)))
             if passing:
-                measure_blocks(search, cells, result, result, 1, raw, squared)
-            any_passing |= passing
+                nearest = vmin(measure_blocks(search, cells, result, result, 1, raw, squared), nearest)
             cells, start, result = cells + step, start + LANES, result + LANES
-        return any_passing != 0
+        return nearest
     while blocks >= BLOCKS_AT_ONCE:
-        measure_blocks(search, cells, start, result, BLOCKS_AT_ONCE, raw, squared)
+        nearest = vmin(
+            measure_blocks(search, cells, start, result, BLOCKS_AT_ONCE, raw, squared), nearest
+        )
         cells += BLOCKS_AT_ONCE * step
         start, result = start + BLOCKS_AT_ONCE * LANES, result + BLOCKS_AT_ONCE * LANES
         blocks -= BLOCKS_AT_ONCE
     if blocks == 3:
-        measure_blocks(search, cells, start, result, 3, raw, squared)
+        nearest = vmin(measure_blocks(search, cells, start, result, 3, raw, squared), nearest)
     elif blocks == 2:
-        measure_blocks(search, cells, start, result, 2, raw, squared)
+        nearest = vmin(measure_blocks(search, cells, start, result, 2, raw, squared), nearest)
     elif blocks == 1:
-        measure_blocks(search, cells, start, result, 1, raw, squared)
-    return True
+        nearest = vmin(measure_blocks(search, cells, start, result, 1, raw, squared), nearest)
+    return nearest
 
 
 cdef inline lanes add_rich_bounds(const Search* search, const Node* node, lanes total) noexcept nogil:

@@ -298,7 +298,8 @@ cdef inline void sort_by_counting(Search* search) noexcept nogil:
 cdef inline void finish_results(Search* search) noexcept nogil:
     cdef Hit hit
     cdef int last
-    trim_pending(search)
+    if search.pending > search.k:
+        trim_pending(search)
     if search.count == 0 and search.pending <= MAX_LEAF:
         if not reserve_hits(search, search.pending):
             return

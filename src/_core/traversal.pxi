@@ -4,7 +4,7 @@ from libc.math cimport INFINITY, NAN
 
 from dacl._core.lanes cimport (
     LANES_NAME, at_most, count_lanes, first_lane, lanes, least, load, pick, splat, store, sub,
-    vmax, vmin,
+    vmax,
 )
 from dacl._core.layout cimport (
     EXACT, LANES, PER_TREE, PME, SCAN, Leaf, Node, Strategy, Tree, cell_at, is_leaf,
@@ -18,12 +18,11 @@ include "results.pxi"
 
 cdef void visit_leaf(Search* search, const Node* node, int lane) noexcept nogil:
     cdef const Leaf* leaf = <const Leaf*>node.children[lane]
-    cdef int size = node.sizes[lane], width = search.index.width, i
+    cdef int size = node.sizes[lane], width = search.index.width
     cdef const float* cells = cell_at(leaf, width, 0)
     cdef float space[256 + 16]
     cdef float* distances = <float*>((<size_t>&space[0] + 63) & ~<size_t>63)
-    cdef lanes nearest = splat(INFINITY)
-    cdef bint any_left
+    cdef lanes nearest
     cdef double floor = search.floor
     search.cases += size
     if search.trace != NULL:
@@ -32,17 +31,13 @@ cdef void visit_leaf(Search* search, const Node* node, int lane) noexcept nogil:
     if node.origin != search.origin:
         aim(search, node.origin)
     if search.index.raw and search.squared:
-        any_left = measure_leaf(search, cells, size, distances, True, True)
+        nearest = measure_leaf(search, cells, size, distances, True, True)
     elif search.index.raw:
-        any_left = measure_leaf(search, cells, size, distances, True, False)
+        nearest = measure_leaf(search, cells, size, distances, True, False)
     elif search.squared:
-        any_left = measure_leaf(search, cells, size, distances, False, True)
+        nearest = measure_leaf(search, cells, size, distances, False, True)
     else:
-        any_left = measure_leaf(search, cells, size, distances, False, False)
-    if not any_left:
-        return
-    for i in range(0, size, 16):
-        nearest = vmin(load(distances + i), nearest)
+        nearest = measure_leaf(search, cells, size, distances, False, False)
     if at_most(nearest, splat(search.ball + search.slack)):
         offer_leaf(search, node, lane, distances, nearest)
         search.floor = floor
@@ -74,40 +69,43 @@ cdef inline int earliest_lane(const Search* search, const Node* node, unsigned m
     return lane
 
 
+cdef inline float least_bound(lanes bounds, unsigned waiting, unsigned* nearest) noexcept nogil:
+    cdef float bound = least(pick(waiting, bounds, splat(INFINITY)))
+    nearest[0] = waiting & at_most(bounds, splat(bound))
+    return bound
+
+
 cdef void hyperball(Search* search, const Node* node) noexcept nogil:
     """Visit the children whose boxes the ball overlaps, nearest first.
 
-    One comparison retests all that are left, so a ball within bounds ends the search at once.
+    One comparison with the nearest that is left rules out all the rest, so a ball within bounds
+    ends the search at once.
     """
     cdef lanes bounds = child_bounds(search, node)
-    cdef unsigned waiting = filter_boxes(search, node), nearest
-    cdef float slack = search.slack, bound, doubt
+    cdef unsigned waiting = filter_boxes(search, node)
+    cdef float slack = search.slack, bound = 0, doubt
     cdef double floor = search.floor
     cdef bint floor_known = floor > 0
     cdef int lane
     search.nodes += 1
-    while True:
-        waiting &= at_most(bounds, splat(search.ball + slack))
-        if not waiting:
-            search.floor = floor
-            return
-        # Most often a box holds the query, which spares the search for the least bound.
-        bound, nearest = 0, waiting & at_most(bounds, splat(0))
-        if not nearest:
-            bound = least(pick(waiting, bounds, splat(INFINITY)))
-            nearest = waiting & at_most(bounds, splat(bound))
+    # Most often a box holds the query, which spares the search for the least bound.
+    cdef unsigned nearest = waiting & at_most(bounds, splat(0))
+    if not nearest:
+        bound = least_bound(bounds, waiting, &nearest)
+    while nearest and bound <= search.ball + slack:
         lane = first_lane(nearest)
         if search.tied:
             if not floor_known and bound > 0 and count_lanes(nearest) > 1:
                 floor, floor_known = exact_bound(search, node.link.parent, node.link.lane), True
             lane, search.floor = earliest_lane(search, node, nearest), floor
-            if cannot_win(search, node, lane, floor):
-                waiting ^= nearest  # the others are later still
-                continue
             doubt = (bound + slack + search.doubt) * search.growth * search.growth
-            if search.settled_ball <= doubt:
+            if cannot_win(search, node, lane, floor):
+                waiting &= ~nearest  # the others are later still
+            elif search.settled_ball <= doubt:
                 search.floor = exact_bound(search, node, lane)
-        waiting ^= 1U << lane
+        # The next child is chosen now, so that choosing it overlaps with this visit.
+        waiting &= ~(1U << lane)
+        bound = least_bound(bounds, waiting, &nearest)
         if search.tied and cannot_win(search, node, lane, search.floor):
             continue
         if is_leaf(node, lane):
@@ -116,6 +114,7 @@ cdef void hyperball(Search* search, const Node* node) noexcept nogil:
             visit_tree(search, <const Node*>node.children[lane])
         else:
             hyperball(search, <const Node*>node.children[lane])
+    search.floor = floor
 
 
 cdef void scan(Search* search, const Node* node) noexcept nogil:
@@ -235,12 +234,10 @@ cdef void sweep(Search** searches, unsigned active, const Node* node) noexcept n
 
 
 cdef void visit_nearest_leaf(Search* search, const Node* node) noexcept nogil:
-    cdef lanes bounds
     cdef unsigned children
     cdef int lane
     while True:
-        bounds, children = child_bounds(search, node), (1U << node.count) - 1
-        children &= at_most(bounds, splat(least(pick(children, bounds, splat(INFINITY)))))
+        least_bound(child_bounds(search, node), (1U << node.count) - 1, &children)
         lane = first_lane(children) if children else 0
         if is_leaf(node, lane):
             search.first_leaf = <const Leaf*>node.children[lane]
