@@ -146,7 +146,7 @@ def from_array(array: NDArray[Any], missing: NDArray[np.bool_] | None = None) ->
         cells = None
     if cells is not None:
         if missing is not None:
-            cells.forms[missing] = Form.NONE
+            return cells._replace(forms=np.where(missing, np.uint8(Form.NONE), cells.forms))
         return cells
     # `tolist` would turn nanoseconds into plain integers.
     listed: list[Any] = list(array) if array.dtype.str.endswith("[ns]") else array.tolist()
@@ -157,9 +157,10 @@ def from_array(array: NDArray[Any], missing: NDArray[np.bool_] | None = None) ->
 
 def number_cells(array: NDArray[Any]) -> Cells | None:
     values = np.require(array, np.float64, "A")
-    forms = np.full(len(array), NUMBER_FORMS[array.dtype.kind], np.uint8)
+    forms = np.broadcast_to(np.uint8(NUMBER_FORMS[array.dtype.kind]), len(array))
     if array.dtype.kind == "f":
-        forms[np.isnan(values)] = Form.NOT_A_NUMBER
+        blank = np.isnan(values)
+        forms = np.where(blank, np.uint8(Form.NOT_A_NUMBER), forms) if blank.any() else forms
     elif array.itemsize == 8 and np.abs(values).max(initial=0) >= 2**53:
         return None
     return Cells(values, forms, [], {})
