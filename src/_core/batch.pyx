@@ -8,7 +8,7 @@ import threading
 import numpy as np
 
 from dacl._core.answers cimport hit_arrays
-from dacl._core.layout cimport DESCENT, PER_TREE, PME, Node, id_at, is_leaf
+from dacl._core.layout cimport DESCENT, EXACT, PER_TREE, PME, Node, id_at, is_leaf
 from dacl._core.lock cimport Hold
 from dacl._core.search cimport PACKET, run_together
 
@@ -36,11 +36,13 @@ cdef bint prunes_little(const Search* search, int64_t cases) noexcept nogil:
     if search.probe or search.strategy == PME or search.strategy == DESCENT:
         return False
     for group in range(search.index.tree_count if search.strategy == PER_TREE else 0):
-        if search.index.trees[group].strategy == PME or search.index.trees[group].strategy == DESCENT:
+        if search.index.trees[group].strategy != EXACT:
             return False
     if cases * search.term_count < TRIAL * NEAREST_CACHE_CELLS or search.tied:
         return False
-    return 4 * cases > <int64_t>TRIAL * search.index.store.live
+    # Once a query alone overflows the cache, even a little sharing pays.
+    cdef int share = 32 if cases * search.term_count > TRIAL * 2 * CACHED_CELLS else 4
+    return share * cases > <int64_t>TRIAL * search.index.store.live
 
 
 cdef class Batch:

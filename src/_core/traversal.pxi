@@ -212,7 +212,7 @@ cdef void sweep(Search** searches, unsigned active, const Node* node) noexcept n
     while waiting:
         i, waiting = first_lane(waiting), waiting & (waiting - 1)
         search = searches[i]
-        store(bounds[i], child_bounds(search, node))
+        store(bounds[i], splat(0) if search.strategy == SCAN else child_bounds(search, node))
         store(bounds[i], pick(
             filter_boxes(search, node),
             vmax(sub(load(bounds[i]), splat(search.slack)), splat(0)),
