@@ -47,7 +47,6 @@ cdef class Subset(TableBatch):
         self.prepare(library, library.begin_query(None, None), self.whole.store.live)
         self.question.limit(1, None, search, None)
         self.search = &self.question.search
-        self.start()
         self.slots = library.forest.slots_of(-1)
         self.ask_cases(self.slots)
         self.balls = np.full(self.size, INFINITY)

@@ -73,7 +73,6 @@ cdef class Forecasting(Grouped):
             return plain
         cdef ForecastBatch batch = ForecastBatch()
         batch.prepare(self, plain.question, plain.size)
-        batch.start()
         batch.values, batch.operands = plain.values, plain.operands
         batch.target, batch.voting, batch.forecaster = plain.target, plain.voting, self._forecaster
         return batch

@@ -97,7 +97,6 @@ cdef class Retrieval(Engine):
         cdef TableBatch batch = TableBatch()
         question.limit(DEFAULT_K if k is None and radius is None else k, radius, search, probe)
         batch.prepare(self, question, size)
-        batch.start()
         if not self.knows_no_names():
             batch.ask_table(columns)
         return batch.matches(workers, radius is not None)
@@ -109,7 +108,6 @@ cdef class Retrieval(Engine):
         cdef TableBatch batch = TableBatch()
         question.limit(k, None, "exact", None)
         batch.prepare(self, question, slots.shape[0])
-        batch.start()
         batch.ask_cases(slots)
         return batch.matches(workers, False)
 
@@ -198,7 +196,6 @@ cdef class Retrieval(Engine):
         cdef ReuseBatch batch = ReuseBatch()
         query.limit(self._k if k is None else k, None, search, probe)
         batch.prepare(self, query, size)
-        batch.start()
         if not self.knows_no_names():
             batch.ask_table(columns)
         batch.target = self._schema.target.position

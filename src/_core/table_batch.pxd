@@ -14,7 +14,6 @@ cdef class TableBatch(Batch):
     cdef int ask_table(self, dict columns) except -1
     cdef int ask_cases(self, const int[::1] slots) except -1
     cdef int ask_column(self, Column column, list values) except -1
-    cdef int start(self) except -1
 
 
 cdef class ReuseBatch(TableBatch):

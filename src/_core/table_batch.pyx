@@ -7,10 +7,11 @@ from libc.stdlib cimport free, malloc
 import numpy as np
 
 from dacl._core.cells cimport CATEGORY, NO_DOMAIN, NOT_A_NUMBER, Form, domain_of_form
+from dacl._core.engine cimport Engine
 from dacl._core.layout cimport CODES, code_of, row_at
 from dacl._core.query cimport asks_nothing, compose, require_value
 from dacl._core.schema cimport at_row
-from dacl._core.search cimport Search, run_search
+from dacl._core.search cimport Search, Searcher, run_search
 from dacl._core.terms cimport TABLE
 from dacl._core.vote cimport Share, any_solution, mean_solution, tally, winning_slot
 
@@ -18,8 +19,9 @@ from dacl._core.schema import cell_values
 
 
 cdef class TableBatch(Batch):
-    cdef int start(self) except -1:
-        self.query = <Query?>self.question
+    cdef int prepare(self, Engine engine, Searcher question, Py_ssize_t size) except -1:
+        Batch.prepare(self, engine, question, size)
+        self.query = <Query?>question
         self.measures, self.weights = self.query.schema.measures, self.query.weights
         self.rich = self.query.schema.rich
         self.values = np.full((self.size, self.query.width or 1), np.nan)

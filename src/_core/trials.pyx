@@ -70,7 +70,6 @@ cdef class Trials:
         batch.wanted, batch.surplus = k, len(self.hidden_slots) / max(1, len(self.slots))
         query.limit(k, None, search, probe)
         batch.prepare(self.library, query, batch.own.shape[0])
-        batch.start()
         batch.ask_cases(batch.own)
         return batch
 
@@ -111,7 +110,6 @@ cdef class Trials:
             raise ValueError("there must be a row of other cases for each query")
         query.limit(1, None, None, None)
         batch.prepare(self.library, query, slots.shape[0])
-        batch.start()
         if isinstance(queries, np.ndarray):
             batch.ask_cases(self.slots[queries])
         else:
