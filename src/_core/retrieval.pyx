@@ -264,6 +264,9 @@ cdef class Retrieval(Engine):
     # whether or not users give ids of their own.
 
     def _slots(self, ids):
+        """The slots of these cases, or of all for None."""
+        if ids is None:
+            return self.forest.slots_of(-1)
         cdef const int64_t[::1] wanted = np.ascontiguousarray(ids, np.int64)
         cdef int[::1] slots = np.empty(wanted.shape[0], np.intc)
         cdef Py_ssize_t i
@@ -287,12 +290,21 @@ cdef class Retrieval(Engine):
 
     def _cells(self, name, ids=None):
         """A column of all cases, or of these."""
-        slots = self.forest.slots_of(-1) if ids is None else self._slots(ids)
-        return self._schema.cells(&self.forest.index.store, slots, self._schema.column(name))
+        return self._schema.cells(
+            &self.forest.index.store, self._slots(ids), self._schema.column(name)
+        )
+
+    def _all_cells(self, ids=None):
+        """Every column by name, of all cases or of these."""
+        cdef const int[::1] slots = self._slots(ids)
+        return {
+            column.name: self._schema.cells(&self.forest.index.store, slots, column)
+            for column in self._schema.columns
+        }
 
     def _placements(self, ids=None):
         """The group and the notes of all cases, or of these."""
-        cdef const int[::1] slots = self.forest.slots_of(-1) if ids is None else self._slots(ids)
+        cdef const int[::1] slots = self._slots(ids)
         cdef const Store* store = &self.forest.index.store
         cdef int[::1] groups = np.zeros(slots.shape[0], np.intc)
         cdef double[:, :] notes = np.empty((slots.shape[0], store.notes))

@@ -221,7 +221,7 @@ class CaseLibrary(Library, Learning, Maintenance, Stored):
         return ids, {name: cell_values(cells, absent) for name, cells in columns.items()}
 
     def _contents(self) -> tuple[NDArray[Any], dict[Hashable, Cells]]:
-        return self.ids, {name: self._cells(name) for name in self.columns}
+        return self.ids, self._all_cells()
 
     def to_frame(self, backend: str = "pandas", *, ids: bool = False) -> Any:
         """All cases as a "pandas", "polars" or "pyarrow" table; with `ids`, those come first."""
@@ -267,7 +267,7 @@ class CaseLibrary(Library, Learning, Maintenance, Stored):
         """All cases, or those with these arrival ids, in the form that `_load` takes."""
         groups, notes = self._placements(ids)
         return {
-            "columns": {name: self._cells(name, ids) for name in self.columns},
+            "columns": self._all_cells(ids),
             "ids": self._arrival_ids() if ids is None else ids,
             "groups": groups,
             "notes": notes,

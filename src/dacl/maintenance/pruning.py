@@ -71,7 +71,7 @@ def prune(
     spared = spare_classes(cases, kept) if keep_classes else cases.ids[:0]
     names = cell_values(library._cells(library.target, spared)) if cases.voting else []
     removed = cases.ids[~kept]
-    cells = {name: library._cells(name, removed) for name in library.columns}
+    cells = library._all_cells(removed)
     pruned = Pruned(library._user_ids(removed), cells, int(kept.sum()), names)
     if len(pruned) and not preview:
         library.forget(pruned.ids)
