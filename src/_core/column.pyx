@@ -11,7 +11,7 @@ from dacl._core.cells cimport (
     CATEGORY, FLOAT, MOMENT, NO_DOMAIN, ORIGINAL, QUANTITY, TAG_SET, ZONED_MOMENT, from_number,
     is_missing, missing_form, own_copy, to_number,
 )
-from dacl._core.layout cimport CODES, MAX_CODES, NUMBERS, TAG_SETS, code_of
+from dacl._core.layout cimport CODES, NUMBERS, TAG_SETS, code_of
 from dacl._core.operands cimport AskedTags, Comparison, CostRow
 from dacl._core.terms cimport LINEAR, OPAQUE, TAGS
 from dacl._core.vocabulary cimport TagVocabulary
@@ -122,7 +122,7 @@ cdef class Column:
             code = sets.acquire(tags)
             plain = type(value) in (set, frozenset) and len(tags) == len(value)
             return Cell(
-                <double>sets.signature(sets.sets[code]) * MAX_CODES + code,
+                sets.cell(code),
                 ORIGINAL if not plain else TAG_SET if type(value) is set else CATEGORY,
                 NO_DOMAIN,
             )

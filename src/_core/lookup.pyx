@@ -7,7 +7,7 @@ import numpy as np
 from dacl._core.cells cimport is_missing
 from dacl._core.column cimport Column
 from dacl._core.layout cimport (
-    MAX_CODES, TAG_SETS, Index, Leaf, Node, high_of, id_at, is_leaf, low_of, row_at, slot_at,
+    TAG_SETS, Index, Leaf, Node, high_of, id_at, is_leaf, low_of, row_at, slot_at,
 )
 from dacl._core.retrieval cimport Retrieval
 from dacl._core.vocabulary cimport TagVocabulary
@@ -72,7 +72,7 @@ cdef double cell_of(Column column, object value) except? -1:
         return column.ask(value)
     sets = <TagVocabulary>column.vocabulary
     code = sets.find(column.tags(value))
-    return -1 if code < 0 else <double>sets.signature(sets.sets[code]) * MAX_CODES + code
+    return -1 if code < 0 else sets.cell(code)
 
 
 def identical(Retrieval library not None, case):

@@ -21,3 +21,4 @@ cdef class TagVocabulary(Vocabulary):
 
     cdef TagSet* tag_set(self, frozenset tags) except NULL
     cdef unsigned signature(self, const TagSet* tags) noexcept nogil
+    cdef double cell(self, int code) noexcept nogil

@@ -102,6 +102,10 @@ cdef class TagVocabulary(Vocabulary):
             bits |= tag_bit(tags.codes[i])
         return bits
 
+    cdef double cell(self, int code) noexcept nogil:
+        """The number that stands for a set in the store."""
+        return <double>self.signature(self.sets[code]) * MAX_CODES + code
+
     cdef int enter(self, object value) except -1:
         cdef list held = []
         cdef TagSet* tags = NULL

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from dacl._core.cells import Form, domain_of, is_missing
+from dacl._core.cells import domain_of, is_missing
 from dacl._core.coded import Cells
 from dacl._core.column import Column
 from dacl._core.options import choice, suggestion
@@ -175,9 +175,8 @@ def infer(
 
 def first_value(values: Values) -> Any:
     if isinstance(values, Cells):
-        present = values.forms > Form.NOT_A_NUMBER
-        row = int(present.argmax()) if len(present) else 0
         if not values.originals:
+            row = int(values.present().argmax()) if len(values.forms) else 0
             values = Cells(values.values[row:][:1], values.forms[row:][:1], values.categories, {})
         values = cell_values(values)
     return next((value for value in values if value is not ... and not is_missing(value)), None)

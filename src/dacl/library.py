@@ -23,7 +23,7 @@ from dacl.maintenance.verbs import Maintenance
 from dacl.results import Matches, Prediction
 from dacl.stored import State, Stored
 from dacl.survey import TreeStatistics, Visits
-from dacl.tables import Read, Values, read
+from dacl.tables import Read, Values, as_cases, read
 
 ByName: TypeAlias = Mapping[Any, Any] | None
 
@@ -212,13 +212,12 @@ class CaseLibrary(Library, Learning, Maintenance, Stored):
 
     def items(self) -> Iterator[tuple[Any, dict[Any, Any]]]:
         """Each id and case, as they are at this call."""
-        ids, columns = self._reading(self._values, ...)
-        for case_id, *values in zip(ids.tolist(), *columns.values(), strict=True):
-            yield case_id, {n: v for n, v in zip(columns, values, strict=True) if v is not ...}
+        ids, columns = self._reading(self._contents)
+        yield from zip(ids.tolist(), as_cases(len(ids), columns), strict=True)
 
-    def _values(self, absent: object = None) -> tuple[NDArray[Any], dict[Hashable, list[Any]]]:
+    def _values(self) -> tuple[NDArray[Any], dict[Hashable, list[Any]]]:
         ids, columns = self._contents()
-        return ids, {name: cell_values(cells, absent) for name, cells in columns.items()}
+        return ids, {name: cell_values(cells) for name, cells in columns.items()}
 
     def _contents(self) -> tuple[NDArray[Any], dict[Hashable, Cells]]:
         return self.ids, self._all_cells()

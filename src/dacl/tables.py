@@ -1,13 +1,14 @@
 """Any table as columns that the core can read: lists of values, or Cells for arrays."""
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from dacl._core.coded import Cells
 from dacl._core.records import transpose
+from dacl._core.schema import cell_values
 from dacl.attributes import Attribute
 from dacl.series import Values as Values
 from dacl.series import from_array, from_series
@@ -84,3 +85,12 @@ def from_columns(table: Mapping[Any, Any]) -> Read:
             raise ValueError(f"column {name!r} has {length} rows, but those before it have {size}")
         columns[name], size = values, length
     return Read(size, columns, hints)
+
+
+def as_cases(size: int, columns: Mapping[Hashable, Values]) -> Iterator[dict[Any, Any]]:
+    """Each row as a dict, without the keys that it was not given."""
+    lists = [
+        each if isinstance(each, list) else cell_values(each, ...) for each in columns.values()
+    ]
+    for row in range(size):
+        yield {n: v[row] for n, v in zip(columns, lists, strict=True) if v[row] is not ...}

@@ -13,6 +13,7 @@ from dacl.attributes.numbers import amount
 from dacl.display import Tabular, unused_name
 from dacl.maintenance import editors
 from dacl.maintenance.cases import Cases
+from dacl.tables import as_cases
 
 if TYPE_CHECKING:
     from dacl.library import CaseLibrary
@@ -40,8 +41,7 @@ class Pruned(Tabular):
     @cached_property
     def cases(self) -> list[dict[Any, Any]]:
         """Each case as a dict. `retain_many` takes them back."""
-        rows = zip(*(cell_values(cells, ...) for cells in self._cells.values()), strict=True)
-        return [{n: v for n, v in zip(self._cells, r, strict=True) if v is not ...} for r in rows]
+        return list(as_cases(len(self), self._cells))
 
     def _columns(self) -> dict[Any, list[Any]]:
         columns = {name: cell_values(cells) for name, cells in self._cells.items()}

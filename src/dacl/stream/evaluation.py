@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from dacl._core.cells import is_missing
 from dacl._core.options import positive_integer
-from dacl._core.schema import cell_values
+from dacl.tables import as_cases
 
 if TYPE_CHECKING:
     from dacl.stream.library import DACL
@@ -102,11 +102,7 @@ def rows_of(library: "DACL", cases: Any) -> Iterator[Any]:
     size, columns, hints = library._read(cases)
     # An empty table tells the library of ordered categories and the like.
     library._changing(library._retain_many, 0, {name: [] for name in hints}, hints)
-    lists = [
-        each if isinstance(each, list) else cell_values(each, ...) for each in columns.values()
-    ]
-    for row in range(size):
-        yield {n: v[row] for n, v in zip(columns, lists, strict=True) if v[row] is not ...}
+    yield from as_cases(size, columns)
 
 
 def predict_new(library: "DACL", case: Any) -> Any:
