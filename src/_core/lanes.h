@@ -21,7 +21,6 @@
 
 #if defined(__AVX512F__)
 #include <immintrin.h>
-#define LANES_NAME "avx512"
 #define WIDTH 16
 #define X86(op) _mm512_##op##_ps
 typedef __m512 part;
@@ -36,7 +35,6 @@ typedef __m512 part;
 
 #elif defined(__AVX2__)
 #include <immintrin.h>
-#define LANES_NAME "avx2"
 #define WIDTH 8
 #define X86(op) _mm256_##op##_ps
 typedef __m256 part;
@@ -59,7 +57,6 @@ OP float part_least(part a) {
 
 #elif defined(__SSE2__) || defined(_M_X64)
 #include <emmintrin.h>
-#define LANES_NAME "sse2"
 #define WIDTH 4
 #define X86(op) _mm_##op##_ps
 typedef __m128 part;
@@ -82,7 +79,6 @@ OP float part_least(part a) {
 
 #elif defined(__aarch64__) || defined(_M_ARM64)
 #include <arm_neon.h>
-#define LANES_NAME "neon"
 #define WIDTH 4
 typedef float32x4_t part;
 static const uint32_t LANE_BITS[4] = {1, 2, 4, 8};

@@ -1,5 +1,4 @@
 cdef extern from "lanes.h" nogil:
-    const char* LANES_NAME
     enum: BLOCKS_AT_ONCE
     ctypedef struct lanes:
         pass

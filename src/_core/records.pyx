@@ -4,6 +4,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from dacl._core.layout cimport MAX_COLUMNS
+
 
 def transpose(list rows, names_for):
     """A list for each column of dicts or sequences, with `...` where a row has no such key."""
@@ -25,8 +27,8 @@ def transpose(list rows, names_for):
         for name, value in (<dict>row).items():
             column = <list>columns.get(name)
             if column is None:
-                if len(columns) == 10_000:
-                    raise ValueError(f"row {number}: a library holds at most 10,000 columns")
+                if len(columns) == MAX_COLUMNS:
+                    raise ValueError(f"row {number}: a library holds at most {MAX_COLUMNS:,} columns")
                 column = columns[name] = [...] * size
             column[number] = value
     return columns

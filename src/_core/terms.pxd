@@ -4,7 +4,7 @@
 from libc.float cimport DBL_MAX
 from libc.math cimport exp, fabs, fmod, sqrt
 
-from dacl._core.layout cimport code_of
+from dacl._core.layout cimport TAG_BUCKETS, code_of
 
 
 cdef enum Kind:
@@ -182,7 +182,7 @@ cdef inline double local_bound(
 
 
 cdef inline unsigned tag_bit(int code) noexcept nogil:
-    return 1U << (code % 24)
+    return 1U << (code % TAG_BUCKETS)
 
 
 cdef inline double rescued_norm(const Term* terms, int count, const double* row) noexcept nogil:

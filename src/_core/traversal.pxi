@@ -3,8 +3,7 @@
 from libc.math cimport INFINITY, NAN
 
 from dacl._core.lanes cimport (
-    LANES_NAME, at_most, count_lanes, first_lane, lanes, least, load, pick, splat, store, sub,
-    vmax,
+    at_most, count_lanes, first_lane, lanes, least, load, pick, splat, store, sub, vmax,
 )
 from dacl._core.layout cimport (
     EXACT, LANES, PER_TREE, PME, SCAN, Leaf, Node, Strategy, Tree, cell_at, is_leaf,
@@ -288,6 +287,3 @@ cdef void run(Search** searches, int count) noexcept nogil:
 
 def entry_point():
     return <size_t>&run
-
-
-NAME = LANES_NAME.decode()
