@@ -1,4 +1,7 @@
-"""Compile src/_core/*.pyx as dacl._core.*. DACL_CHECKED=1 adds bounds checks, ASan and UBSan."""
+"""Compile src/_core/ROOM/NAME.pyx as dacl._core.ROOM.NAME.
+
+DACL_CHECKED=1 adds bounds checks, AddressSanitizer and UndefinedBehaviorSanitizer.
+"""
 
 import os
 import shutil
@@ -17,36 +20,38 @@ X86 = sysconfig.get_platform().endswith(("x86_64", "amd64"))
 
 if sysconfig.get_platform().startswith("win"):
     FLAGS = ["/std:c11", "/experimental:c11atomics"]
-    VARIANTS = {"search_avx2": ["/arch:AVX2"], "search_avx512": ["/arch:AVX512"]}
+    VARIANTS = {"avx2": ["/arch:AVX2"], "avx512": ["/arch:AVX512"]}
 else:
     # Without contraction, float64 distances are the same on every instruction set.
     FLAGS = ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno"]
     AVX2 = ["-mavx2", "-mfma", "-mbmi", "-mpopcnt"]
     VARIANTS = {
-        "search_avx2": AVX2,
-        "search_avx512": [*AVX2, "-mavx512f", "-mavx512dq", "-mavx512vl"],
+        "avx2": AVX2,
+        "avx512": [*AVX2, "-mavx512f", "-mavx512dq", "-mavx512vl"],
     }
 SANITIZE = ["-O1", "-g1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"] * CHECKED
 
 # Cimports resolve by path, so the declarations must stand under their package's name.
-declarations = BUILD / "include/dacl/_core"
-declarations.mkdir(parents=True, exist_ok=True)
-for package in (declarations, declarations.parent):
-    (package / "__init__.py").touch()
-for source in CORE.glob("*.pxd"):
-    shutil.copy2(source, declarations)
+package = BUILD / "include/dacl/_core"
+shutil.rmtree(package, ignore_errors=True)
+for source in CORE.glob("*/*.pxd"):
+    room = package / source.parent.name
+    room.mkdir(parents=True, exist_ok=True)
+    shutil.copy2(source, room)
+    for folder in (room, package, package.parent):
+        (folder / "__init__.py").touch()
 
 extensions = [
     Extension(
-        f"dacl._core.{source.stem}",
+        f"dacl._core.{source.parent.name}.{source.stem}",
         [source.as_posix()],
-        depends=[(CORE / "lanes.h").as_posix()],
-        include_dirs=[CORE.as_posix(), np.get_include()],
+        depends=[(CORE / "simd/lanes.h").as_posix()],
+        include_dirs=[(CORE / "simd").as_posix(), np.get_include()],
         define_macros=[("NPY_NO_DEPRECATED_API", "NPY_2_0_API_VERSION")],
         extra_compile_args=FLAGS + VARIANTS.get(source.stem, []) + SANITIZE,
         extra_link_args=SANITIZE,
     )
-    for source in sorted(CORE.glob("*.pyx"))
+    for source in sorted(CORE.glob("*/*.pyx"))
     if X86 or source.stem not in VARIANTS
 ]
 # Cython's memoryview support goes in one module, not in each that uses it.

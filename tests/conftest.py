@@ -1,7 +1,7 @@
 from pathlib import Path
 
 import pytest
-from libraries import MAKERS
+from makers import MAKERS
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 

@@ -1,9 +1,10 @@
 """Case-based reasoning in microseconds."""
 
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from dacl._core.search import VARIANT, VARIANTS
+from dacl._core.search.searcher import VARIANT, VARIANTS
 from dacl.attributes import (
     Attribute,
     Custom,
@@ -19,21 +20,21 @@ from dacl.attributes import (
     Text,
     Threshold,
 )
-from dacl.kdtree import KDTree
-from dacl.library import CaseLibrary
-from dacl.results import Explanation, Match, Matches, Prediction, Reason
+from dacl.libraries.case_library import CaseLibrary
+from dacl.libraries.kdtree import KDTree
+from dacl.results.matches import Explanation, Match, Matches, Prediction, Reason
 
 # The rest loads on first use, which keeps `import dacl` quick.
 if TYPE_CHECKING:
-    from dacl.mcl import MCL
+    from dacl.libraries.dacl import DACL
+    from dacl.libraries.mcl import MCL
     from dacl.preferences import PreferenceLibrary
     from dacl.reading import read_table
     from dacl.storage import load, open
-    from dacl.stream import DACL
 else:
     _HOMES = {
-        "DACL": "stream",
-        "MCL": "mcl",
+        "DACL": "libraries.dacl",
+        "MCL": "libraries.mcl",
         "PreferenceLibrary": "preferences",
         "load": "storage",
         "open": "storage",
@@ -83,3 +84,8 @@ __all__ = [
     "open",
     "read_table",
 ]
+
+# A pickle names the module of its class, and those that 0.1.0 wrote name these.
+for _module in ("dacl.kdtree", "dacl.library", "dacl.mcl", "dacl.stream.library"):
+    sys.modules[_module] = sys.modules["dacl"]
+sys.modules["dacl._core.coded"] = sys.modules["dacl._core.encoding.coded"]

@@ -2,7 +2,7 @@
 
 import sys
 
-from dacl._extras import require
+from dacl.extras import require
 
 
 def main() -> None:

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from dacl._core.options import choice
-from dacl._extras import require
 from dacl.attributes.measure import Attribute, Measure
+from dacl.checks import choice
+from dacl.extras import require
 
 TEXT_METHODS = {
     "levenshtein": "Levenshtein",

@@ -7,8 +7,8 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Set
 from dataclasses import dataclass, field, fields
 from typing import Any, NamedTuple
 
-from dacl._core.cells import domain_of, is_missing
-from dacl._core.options import checked_weight
+from dacl._core.encoding.cells import domain_of, is_missing
+from dacl.checks import checked_weight
 
 
 class FreeWeight(float):

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Any, Literal, TypeAlias
 
-from dacl._core.cells import domain_of, number_of
-from dacl._core.options import choice
+from dacl._core.encoding.cells import domain_of, number_of
 from dacl.attributes.measure import Attribute, Measure, distinct_levels
+from dacl.checks import choice
 
 Amount: TypeAlias = float | timedelta
 # One amount, or a pair: for cases below the query, and for cases above it.

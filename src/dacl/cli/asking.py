@@ -13,7 +13,7 @@ from dacl.cli.output import count, progress, say, show_json, show_table
 from dacl.cli.sources import check_output, library_of, read
 from dacl.cli.values import Interpreter
 from dacl.cli.writing import check_format, write_table
-from dacl.display import cell_text, unused_name
+from dacl.results.display import cell_text, unused_name
 
 
 def query(

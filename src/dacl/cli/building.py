@@ -8,12 +8,12 @@ import numpy as np
 from typer import Argument
 
 import dacl
-from dacl._core.column import Column
-from dacl._core.schema import cell_values
+from dacl._core.encoding.column import Column
+from dacl._core.encoding.schema import cell_values
 from dacl.cli.options import Design, Force, Json, Output, Reading, Source
 from dacl.cli.output import count, progress, say, show_json, show_table
 from dacl.cli.sources import built, check_output, library_of
-from dacl.display import cell_text
+from dacl.results.display import cell_text
 
 FEW_CLASSES = 10
 SHOWN_CATEGORIES = 3

@@ -8,7 +8,7 @@ from typer import Argument, Option
 from dacl.cli.options import Design, Force, Json, Output, Reading, Source
 from dacl.cli.sources import check_output, library_of
 from dacl.cli.writing import check_format, write_table
-from dacl.display import unused_name
+from dacl.results.display import unused_name
 
 
 def export(

@@ -14,7 +14,7 @@ from dacl.cli.options import Design, Json, Reading
 from dacl.cli.output import count, note, progress, say, show_json
 from dacl.cli.sources import opened, read
 from dacl.cli.values import Interpreter
-from dacl.spelling import column_named
+from dacl.tables.spelling import column_named
 
 
 def learn(

@@ -4,8 +4,8 @@ from collections.abc import Hashable
 from typing import Any
 
 from dacl.cli.output import say, show_table
-from dacl.display import unused_name
-from dacl.results import Matches
+from dacl.results.display import unused_name
+from dacl.results.matches import Matches
 
 
 def show_matches(matches: Matches, explain: bool) -> None:

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 import dacl
-from dacl._core.options import checked_weight, choice
+from dacl.checks import checked_weight, choice
 from dacl.cli.options import Design
-from dacl.spelling import column_named
+from dacl.tables.spelling import column_named
 
 KINDS = {"flat": "CaseLibrary", "mcl": "MCL", "dacl": "DACL"}
 OWNERS = {"group_by": "mcl", "max_cases": "dacl", "max_age": "dacl", "max_libraries": "dacl"}

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from dacl._core.cells import is_missing
-from dacl.display import cell_text
+from dacl._core.encoding.cells import is_missing
+from dacl.results.display import cell_text
 
 
 def printable(text: str) -> str:

@@ -5,14 +5,14 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from dacl._extras import require
 from dacl.cli import options
 from dacl.cli.model import arguments_of, new_library
 from dacl.cli.options import Design, Reading
 from dacl.cli.output import note, progress
 from dacl.cli.sources import check_output, library_of, read, replacing
 from dacl.cli.values import Interpreter
-from dacl.spelling import column_named
+from dacl.extras import require
+from dacl.tables.spelling import column_named
 
 FORMATS = (".png", ".svg", ".pdf")
 CHECKPOINTS = 100

@@ -10,7 +10,7 @@ import dacl
 from dacl.cli.model import arguments_of, new_library
 from dacl.cli.options import Design, Reading
 from dacl.cli.output import progress
-from dacl.spelling import loose
+from dacl.tables.spelling import loose
 
 
 def is_library(path: Path) -> bool:

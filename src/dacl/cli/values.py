@@ -6,12 +6,12 @@ from functools import cached_property, lru_cache, partial
 from typing import Any
 
 import dacl
-from dacl._core.column import Column
-from dacl._core.options import suggestion
+from dacl._core.encoding.column import Column
+from dacl.checks import suggestion
 from dacl.cli.options import Reading
 from dacl.cli.output import note
 from dacl.reading.cells import BLANK_WORDS, parse_value, tidy
-from dacl.spelling import alike, column_named, folded, loose
+from dacl.tables.spelling import alike, column_named, folded, loose
 
 MOST_NOTES = 10
 REMEMBERED_VALUES = 10_000

@@ -9,9 +9,9 @@ from itertools import chain
 from pathlib import Path
 from typing import IO, Any, TypeAlias
 
-from dacl._extras import require
 from dacl.cli.output import count, note, plain, printable, progress
 from dacl.cli.sources import replacing
+from dacl.extras import require
 
 Columns: TypeAlias = dict[str, list[Any]]
 

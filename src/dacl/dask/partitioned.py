@@ -9,14 +9,14 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from dacl._core.coded import Cells
-from dacl._extras import require
+from dacl._core.encoding.coded import Cells
 from dacl.attributes import Attribute
 from dacl.dask import partitions
 from dacl.dask.scoring import check_frame
-from dacl.library import CaseLibrary
-from dacl.results import Matches, Prediction
-from dacl.tables import Values
+from dacl.extras import require
+from dacl.libraries.case_library import CaseLibrary
+from dacl.results.matches import Matches, Prediction
+from dacl.tables.columns import Values
 
 distributed = require("distributed", "dask")
 

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dacl._extras import require
 from dacl.attributes import Numeric
-from dacl.library import CaseLibrary
-from dacl.stored import State
+from dacl.extras import require
+from dacl.libraries.case_library import CaseLibrary
+from dacl.libraries.stored import State
 
 # Told what a library weighs, the scheduler sends queries to it and leaves it where it is.
 require("dask.sizeof", "dask").sizeof.register(CaseLibrary, lambda library: library.nbytes)

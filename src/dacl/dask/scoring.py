@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from dacl._extras import require
-from dacl.library import CaseLibrary
+from dacl.extras import require
+from dacl.libraries.case_library import CaseLibrary
 
 dask = require("dask", "dask")
 dd = require("dask.dataframe", "dask")

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from dacl._core.trials import Trials
+from dacl._core.learning.held_out import Trials
 from dacl.learning.triplets import Floats
 
 if TYPE_CHECKING:
-    from dacl.library import CaseLibrary
+    from dacl.libraries.case_library import CaseLibrary
 
 Rows: TypeAlias = NDArray[np.integer[Any]]
 

@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from dacl._core.options import positive_integer
+from dacl.checks import positive_integer
 from dacl.learning.cases import Rows, Solved
 from dacl.learning.reports import Evaluation
 from dacl.learning.triplets import Floats
 
 if TYPE_CHECKING:
-    from dacl.library import CaseLibrary
+    from dacl.libraries.case_library import CaseLibrary
 
 
 def evaluate(

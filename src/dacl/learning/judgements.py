@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from dacl._core.trials import Trials
+from dacl._core.learning.held_out import Trials
 from dacl.learning.outcome import Outcome
 from dacl.learning.triplets import Floats, solve
 from dacl.learning.weighting import Weighting
 
 if TYPE_CHECKING:
-    from dacl.library import CaseLibrary
+    from dacl.libraries.case_library import CaseLibrary
 
 FOLDS = 5
 MOST_FOR_PERCEPTRON = 20_000  # its work grows with the square

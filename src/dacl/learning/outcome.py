@@ -6,7 +6,7 @@ from dacl.learning.reports import Tuning
 from dacl.learning.triplets import Floats
 
 if TYPE_CHECKING:
-    from dacl.library import CaseLibrary
+    from dacl.libraries.case_library import CaseLibrary
 
 CLEARLY = 2  # standard errors
 

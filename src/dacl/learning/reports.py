@@ -4,7 +4,7 @@ from collections.abc import Hashable
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from dacl.display import Tabular, cell_text
+from dacl.results.display import Tabular, cell_text
 
 
 class Report(Tabular):

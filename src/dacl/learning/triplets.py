@@ -10,9 +10,9 @@ from typing import Any, ClassVar, Self, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from dacl._core.margins import least_squared_hinge, perceptron_steps
-from dacl._core.options import choice, positive_integer, suggestion
-from dacl.stored import State
+from dacl._core.learning.triplets import least_squared_hinge, perceptron_steps
+from dacl.checks import choice, positive_integer, suggestion
+from dacl.libraries.stored import State
 
 Floats: TypeAlias = NDArray[np.float64]
 SOFTNESS = 10  # in mean squared lengths of a triplet

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from dacl._core.options import choice
+from dacl.checks import choice
 from dacl.learning.cases import Rows, Solved
 from dacl.learning.neighbourhood import Neighbourhoods
 from dacl.learning.outcome import Outcome

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
-from dacl._core.options import positive_integer
+from dacl.checks import positive_integer
 
 if TYPE_CHECKING:
     from dacl.learning.outcome import Outcome
     from dacl.learning.reports import Evaluation, Tuning
-    from dacl.library import CaseLibrary
+    from dacl.libraries.case_library import CaseLibrary
 
 
 class Learning:

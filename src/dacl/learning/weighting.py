@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from dacl.learning.triplets import Floats, order_positions, raised_to_order
 
 if TYPE_CHECKING:
-    from dacl.library import CaseLibrary
+    from dacl.libraries.case_library import CaseLibrary
 
 LEAST_WEIGHT = 1e-4  # not 0, so that a query may still ask for any attribute alone
 MOST_CELLS = 20_000_000  # local distances held at a time

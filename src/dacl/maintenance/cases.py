@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from dacl._core.editing import Subset
-from dacl._core.options import positive_integer
+from dacl._core.learning.case_editing import Subset
 from dacl.attributes.numbers import amount
+from dacl.checks import positive_integer
 
 if TYPE_CHECKING:
-    from dacl.library import CaseLibrary
+    from dacl.libraries.case_library import CaseLibrary
 
 MOST_NEIGHBOURS = 1_000
 

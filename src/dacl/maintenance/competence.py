@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dacl._core.coverage import components, cover, invert, subsumed
-from dacl.display import Tabular
+from dacl._core.learning.competence import components, cover, invert, subsumed
 from dacl.maintenance.cases import Cases
+from dacl.results.display import Tabular
 
 if TYPE_CHECKING:
-    from dacl.library import CaseLibrary
+    from dacl.libraries.case_library import CaseLibrary
 
 NEIGHBOURS = 32
 

@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from dacl._core.coverage import invert
+from dacl._core.learning.competence import invert
 from dacl.maintenance.cases import Cases
 from dacl.maintenance.competence import NEIGHBOURS, Solving
 

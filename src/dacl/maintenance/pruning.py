@@ -6,17 +6,17 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dacl._core.coded import Cells
-from dacl._core.options import choice
-from dacl._core.schema import cell_values
+from dacl._core.encoding.coded import Cells
+from dacl._core.encoding.schema import cell_values
 from dacl.attributes.numbers import amount
-from dacl.display import Tabular, unused_name
+from dacl.checks import choice
 from dacl.maintenance import editors
 from dacl.maintenance.cases import Cases
-from dacl.tables import as_cases
+from dacl.results.display import Tabular, unused_name
+from dacl.tables.columns import as_cases
 
 if TYPE_CHECKING:
-    from dacl.library import CaseLibrary
+    from dacl.libraries.case_library import CaseLibrary
 
 CONDENSERS = {"footprint": editors.footprint, "cnn": editors.cnn}
 CLEANERS = {"renn": editors.renn, "bbnr": editors.bbnr}

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from numpy.typing import NDArray
 
-from dacl._core.lookup import identical
+from dacl._core.engine.lookup import identical
 
 if TYPE_CHECKING:
     from dacl.maintenance.competence import Competence

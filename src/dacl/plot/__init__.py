@@ -1,6 +1,6 @@
 """Pictures of matches, libraries, streams and trees. Each draws on `ax`, or on a new figure."""
 
-from dacl._extras import require
+from dacl.extras import require
 
 require("matplotlib", "plot")
 

@@ -9,7 +9,7 @@ from matplotlib.collections import PolyCollection
 from matplotlib.patches import Patch, Polygon
 from numpy.typing import ArrayLike, NDArray
 
-from dacl.kdtree import KDTree
+from dacl.libraries.kdtree import KDTree
 from dacl.plot.style import BLUE, GREY, ORANGE, frame, legend, new_axes
 
 MOST_POINTS = 20_000

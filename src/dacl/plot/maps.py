@@ -9,11 +9,11 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from numpy.typing import NDArray
 
-from dacl._core.cells import DOMAINS, value_of
-from dacl._core.options import positive_integer, suggestion
-from dacl._core.schema import cell_values
-from dacl.library import CaseLibrary
-from dacl.meta_cases import GroupedLibrary
+from dacl._core.encoding.cells import DOMAINS, value_of
+from dacl._core.encoding.schema import cell_values
+from dacl.checks import positive_integer, suggestion
+from dacl.libraries.case_library import CaseLibrary
+from dacl.libraries.meta_cases import GroupedLibrary
 from dacl.plot.projection import excerpt, project
 from dacl.plot.style import BLUE, COLOURS, LITERAL, PALE, frame, label, legend, new_axes
 

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dacl._core.cells import is_missing
-from dacl._core.schema import cell_values
+from dacl._core.encoding.cells import is_missing
+from dacl._core.encoding.schema import cell_values
 from dacl.attributes import Numeric
-from dacl.library import CaseLibrary
+from dacl.libraries.case_library import CaseLibrary
 
 LANDMARKS = 100
 

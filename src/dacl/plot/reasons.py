@@ -5,9 +5,9 @@ from collections.abc import Hashable
 import numpy as np
 from matplotlib.axes import Axes
 
-from dacl._core.options import suggestion
+from dacl.checks import suggestion
 from dacl.plot.style import COLOURS, GREY, LITERAL, PALE, frame, label, legend, new_axes
-from dacl.results import Matches, Prediction
+from dacl.results.matches import Matches, Prediction
 
 MOST_MATCHES = 30
 

@@ -6,7 +6,7 @@ from typing import Any
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 
-from dacl.display import cell_text
+from dacl.results.display import cell_text
 
 BLUE, ORANGE, GREY, PALE = "#0b6bcb", "#e8710a", "#6b717a", "#c4c8ce"
 # Grey is left out, as it stands for "the rest".

@@ -4,8 +4,8 @@ A policy is any object with the method of its protocol. It decides from numbers 
 works out, and may not call the library.
 """
 
-from dacl._core.arrival import Arrival, Candidate
-from dacl._core.growth import Growth
+from dacl._core.stream.arrival import Arrival, Candidate
+from dacl._core.stream.growth import Growth
 from dacl.policies.forgetting import Forgetting, LeastUseful, MostRedundant, Oldest, Random
 from dacl.policies.retention import All, Mistakes, Relevant, Retention
 from dacl.policies.routing import Adaptive, Radius, Real, Routing, Stochastic, Virtual

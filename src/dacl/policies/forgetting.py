@@ -5,7 +5,7 @@ import operator
 from dataclasses import dataclass
 from typing import ClassVar, Protocol
 
-from dacl._core.arrival import Arrival
+from dacl._core.stream.arrival import Arrival
 
 
 class Forgetting(Protocol):

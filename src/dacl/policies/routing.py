@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Protocol
 
-from dacl._core.arrival import Arrival, Candidate
+from dacl._core.stream.arrival import Arrival, Candidate
 from dacl.attributes.numbers import amount
 
 

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Protocol
 
-from dacl._core.forest import Forest
-from dacl._core.growth import Growth
-from dacl._core.options import AXES, SPLITS
+from dacl._core.stream.growth import Growth
+from dacl._core.tree.forest import Forest
 from dacl.attributes.numbers import amount
+from dacl.checks import AXES, SPLITS
 
 INDEXES = tuple({"split": split, "axis": axis} for axis in AXES for split in SPLITS)
 

@@ -8,9 +8,10 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from dacl._core.options import suggestion
 from dacl.attributes import Numeric
-from dacl.library import CaseLibrary
+from dacl.checks import suggestion
+from dacl.libraries.case_library import CaseLibrary
+from dacl.libraries.stored import State
 from dacl.preferences.space import (
     NEIGHBOURS,
     OPTIONS,
@@ -24,7 +25,6 @@ from dacl.preferences.space import (
     Taste,
     draw,
 )
-from dacl.stored import State
 
 STEP = 0.2  # of each range
 STRETCH = 3

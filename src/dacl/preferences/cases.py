@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dacl._core.cells import is_missing
-from dacl._core.options import suggestion
-from dacl.inference import COLLECTIONS
-from dacl.library import CaseLibrary
+from dacl._core.encoding.cells import is_missing
+from dacl.checks import suggestion
+from dacl.libraries.case_library import CaseLibrary
+from dacl.libraries.stored import State
 from dacl.preferences.space import Floats, Pairs, Point, Points, Space
-from dacl.stored import State
+from dacl.tables.inference import COLLECTIONS
 
 # Little-endian bytes of the solution, then of the winner and the loser of each preference.
 POINTS = "(points)"

@@ -7,12 +7,12 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from dacl._core import ideals as core
-from dacl._core.cells import is_missing
+from dacl._core.encoding.cells import is_missing
+from dacl._core.learning import preference_likelihood as core
 from dacl.attributes import Ordinal
 from dacl.attributes.numbers import Shaped
-from dacl.inference import COLLECTIONS
-from dacl.library import CaseLibrary
+from dacl.libraries.case_library import CaseLibrary
+from dacl.libraries.stored import State
 from dacl.preferences.space import (
     NEIGHBOURS,
     OPTIONS,
@@ -25,7 +25,7 @@ from dacl.preferences.space import (
     Taste,
     agrees,
 )
-from dacl.stored import State
+from dacl.tables.inference import COLLECTIONS
 
 TEMPERING = 9  # widens a bell curve threefold, as the options of a box are stretched
 

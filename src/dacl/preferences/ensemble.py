@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.random import Generator
 
-from dacl._core.logistic import log_sigmoid_sums
+from dacl._core.learning.logistic import log_sigmoid_sums
 from dacl.preferences.space import Floats, Pairs, Points, Space, Taste, chances_from, draw
 
 PARTICLES = 300

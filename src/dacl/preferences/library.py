@@ -10,9 +10,9 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from dacl._core.options import choice, positive_integer
+from dacl.checks import choice, positive_integer
 from dacl.learning.triplets import LEARNERS
-from dacl.library import ByName, CaseLibrary
+from dacl.libraries.case_library import ByName, CaseLibrary
 from dacl.preferences.box import Box
 from dacl.preferences.cases import INFORMATIVE, RESERVED, CaseBase, Outcome
 from dacl.preferences.catalogue import Catalogue

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from dacl._core.logistic import log_sigmoid_sums
+from dacl._core.learning.logistic import log_sigmoid_sums
 from dacl.preferences.cases import INFORMATIVE, CaseBase
 from dacl.preferences.searches import Posterior
 from dacl.preferences.space import SAMPLE, Taste

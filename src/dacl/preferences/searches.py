@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 import numpy as np
 from numpy.random import Generator
 
-from dacl._core.logistic import most_informative
+from dacl._core.learning.logistic import most_informative
 from dacl.preferences.box import Box
 from dacl.preferences.space import (
     Floats,

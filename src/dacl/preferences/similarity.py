@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from dacl._core.ideals import local_distances, rows_of
-from dacl._core.logistic import log_sigmoid_sums
+from dacl._core.learning.logistic import log_sigmoid_sums
+from dacl._core.learning.preference_likelihood import local_distances, rows_of
 from dacl.learning import triplets
-from dacl.library import CaseLibrary
+from dacl.libraries.case_library import CaseLibrary
+from dacl.libraries.stored import State
 from dacl.preferences.cases import CaseBase
 from dacl.preferences.space import Floats, Taste
-from dacl.stored import State
 
 PAIRS = 20
 FIRST_USE = 10  # episodes

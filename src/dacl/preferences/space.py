@@ -8,10 +8,10 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from dacl._core import ideals as core
-from dacl._core.cells import is_missing
-from dacl.library import CaseLibrary
-from dacl.stored import State
+from dacl._core.encoding.cells import is_missing
+from dacl._core.learning import preference_likelihood as core
+from dacl.libraries.case_library import CaseLibrary
+from dacl.libraries.stored import State
 
 Floats: TypeAlias = NDArray[np.float64]
 Solution: TypeAlias = dict[Any, Any]

@@ -3,14 +3,14 @@
 from collections.abc import Callable
 from typing import ParamSpec, TypeVar
 
-from dacl.library import CaseLibrary
+from dacl.libraries.case_library import CaseLibrary
+from dacl.libraries.stored import State, Stored
 from dacl.preferences.box import Box
 from dacl.preferences.cases import CaseBase, empty_library
 from dacl.preferences.catalogue import Catalogue
 from dacl.preferences.ensemble import Ensemble
 from dacl.preferences.similarity import Similarity
 from dacl.preferences.space import Space
-from dacl.stored import State, Stored
 
 P = ParamSpec("P")
 R = TypeVar("R")

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable
 
 from dacl.reading.columns import Column
-from dacl.spelling import folded
+from dacl.tables.spelling import folded
 
 MANY_LABELS = 100
 LONGEST_CODE = 2  # in codes this short, such as Aa and aa, letter case often has a meaning,

@@ -7,7 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from dacl._extras import require
+from dacl.extras import require
 
 
 def literal(text: str) -> str:

@@ -11,7 +11,7 @@ from dacl.reading import columns, numbers
 from dacl.reading.categories import respelled
 from dacl.reading.columns import Column
 from dacl.reading.conventions import AmbiguousError, Conventions
-from dacl.spelling import column_named
+from dacl.tables.spelling import column_named
 
 Codes: TypeAlias = str | float | Iterable[str | float]
 Missing: TypeAlias = Codes | Mapping[str, Codes] | Mapping[str | None, Codes]

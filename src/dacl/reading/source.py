@@ -7,7 +7,7 @@ import re
 import zlib
 from pathlib import Path
 
-from dacl._extras import require
+from dacl.extras import require
 
 MAX_BYTES = 2**31
 # Left to choose among all code pages, charset-normalizer misreads short Western files. Left to

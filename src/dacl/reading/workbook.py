@@ -11,7 +11,7 @@ from functools import partial
 from itertools import chain, islice
 from typing import Any
 
-from dacl._extras import require
+from dacl.extras import require
 from dacl.reading import layout
 from dacl.reading.cells import tidy
 from dacl.reading.rules import Reader

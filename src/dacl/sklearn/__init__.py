@@ -1,6 +1,6 @@
 """Case libraries as scikit-learn estimators, which take raw frames of mixed types."""
 
-from dacl._extras import require
+from dacl.extras import require
 
 require("sklearn", "sklearn")
 

@@ -11,11 +11,11 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from dacl._core.options import choice, positive_integer, suggestion
-from dacl.display import unused_name
+from dacl.checks import choice, positive_integer, suggestion
 from dacl.learning.tuning import FEWEST_CASES, METHODS
-from dacl.library import CaseLibrary
-from dacl.tables import read
+from dacl.libraries.case_library import CaseLibrary
+from dacl.results.display import unused_name
+from dacl.tables.columns import read
 
 MODES = ("distance", "connectivity")
 

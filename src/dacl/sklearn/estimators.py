@@ -15,8 +15,8 @@ from sklearn.utils import assert_all_finite, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets, unique_labels
 from sklearn.utils.validation import check_is_fitted
 
-from dacl._core.cells import is_missing
-from dacl._core.options import choice
+from dacl._core.encoding.cells import is_missing
+from dacl.checks import choice
 from dacl.sklearn.base import MODES, CaseEstimator
 
 

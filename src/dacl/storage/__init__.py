@@ -1,4 +1,4 @@
-"""Files: snapshots, and libraries that write each change through. See docs/files-and-threads.md."""
+"""Files: snapshots, and libraries that write each change through."""
 
 from dacl.storage.errors import BadFile, FileInUse
 from dacl.storage.files import load, open, save

@@ -9,12 +9,12 @@ from contextlib import closing, suppress
 from enum import Enum
 from typing import Any, TypeAlias
 
+from dacl.libraries.stored import Stored
 from dacl.storage import database, snapshots
 from dacl.storage.claims import Claim
 from dacl.storage.errors import FileInUse
 from dacl.storage.journal import Journal
 from dacl.storage.settings import SettingsDecoder
-from dacl.stored import Stored
 
 AnyPath: TypeAlias = str | os.PathLike[str]
 

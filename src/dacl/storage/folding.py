@@ -9,7 +9,7 @@ import sqlite3
 import struct
 from typing import Any
 
-from dacl._core import blocks
+from dacl._core.engine import file_blocks as blocks
 from dacl.storage import snapshots
 from dacl.storage.database import SETTINGS, Manifest, manifest_of, put, put_manifest, transaction
 from dacl.storage.settings import encode_settings

@@ -8,13 +8,13 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from dacl._core import lock
+from dacl._core.engine import rwlock as lock
+from dacl.libraries.stored import Stored
 from dacl.storage import database, snapshots
 from dacl.storage.claims import Claim
 from dacl.storage.database import SETTINGS, Contents, put, system_error, transaction
 from dacl.storage.folding import Fold
 from dacl.storage.settings import SettingsEncoder, encode_settings
-from dacl.stored import Stored
 
 # Replaying an entry costs about as much as loading this many cases, beside the cases in it.
 ENTRY_COST = 16

@@ -7,13 +7,13 @@ from importlib import import_module
 from typing import Any
 
 import dacl
-from dacl._core.coded import Cells
-from dacl._core.options import suggestion
+from dacl._core.encoding.coded import Cells
 from dacl.attributes import Attribute, Custom
-from dacl.inference import as_attribute
+from dacl.checks import suggestion
+from dacl.libraries.stored import State, Stored
 from dacl.storage.errors import NotSupplied
 from dacl.storage.values import Decoder, Encoder, as_bytes
-from dacl.stored import State, Stored
+from dacl.tables.inference import as_attribute
 
 CLASSES = ("KDTree", "CaseLibrary", "MCL", "DACL", "PreferenceLibrary")
 # A file can ask for the dataclasses that these modules export, and for no others.

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from dacl._core import blocks
+from dacl._core.engine import file_blocks as blocks
+from dacl.libraries.stored import State, Stored
 from dacl.storage import database
 from dacl.storage.database import FIXED, SETTINGS, Contents, Manifest, put
 from dacl.storage.errors import BadFile, NotSupplied
 from dacl.storage.settings import SettingsDecoder, encode_fixed, encode_settings
 from dacl.storage.values import Decoder, Encoder, as_bytes
-from dacl.stored import State, Stored
 
 BLOCK_CELLS = 32_768  # writing one block is the longest that folding holds up a change
 ENCODER = Encoder()

@@ -1,6 +1,6 @@
-"""A library that organises itself and learns from a stream."""
+"""What a DACL reports about its stream."""
 
 from dacl.stream.evaluation import Checkpoint, StreamEvaluation
-from dacl.stream.library import DACL, Event, PredictionRule
+from dacl.stream.reports import Event, PredictionRule
 
-__all__ = ["DACL", "Checkpoint", "Event", "PredictionRule", "StreamEvaluation"]
+__all__ = ["Checkpoint", "Event", "PredictionRule", "StreamEvaluation"]

@@ -6,12 +6,12 @@ from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from dacl._core.cells import is_missing
-from dacl._core.options import positive_integer
-from dacl.tables import as_cases
+from dacl._core.encoding.cells import is_missing
+from dacl.checks import positive_integer
+from dacl.tables.columns import as_cases
 
 if TYPE_CHECKING:
-    from dacl.stream.library import DACL
+    from dacl.libraries.dacl import DACL
 
 
 class Checkpoint(NamedTuple):

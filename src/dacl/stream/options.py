@@ -4,8 +4,8 @@ from dataclasses import MISSING, dataclass, fields
 from typing import Any
 
 from dacl import policies
-from dacl._core.options import choice, positive_integer
 from dacl.attributes.numbers import amount
+from dacl.checks import choice, positive_integer
 
 MOST_LIBRARIES = 4_096
 # For each kind of policy, its method and its built-in classes by name, the default first.

@@ -1,4 +1,0 @@
-from dacl._core.search cimport Search
-
-
-cdef tuple hit_arrays(const Search* search, int dimensions, list recent)

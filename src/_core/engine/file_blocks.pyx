@@ -1,0 +1,257 @@
+"""Cases as the blocks of a file, and blocks as columns again. docs/reference/file-format.md has the layout.
+
+A block holds some cases as they now are, and the ids of some that have gone. A snapshot and a
+journal are both series of blocks, in which the last word on each id stands.
+"""
+
+from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
+from cpython.exc cimport PyErr_CheckSignals
+from libc.math cimport fabs, floor
+from libc.stdint cimport int32_t, int64_t
+from libc.string cimport memcpy
+
+import numpy as np
+
+from dacl._core.encoding.cells cimport CATEGORY, DATE, DATETIME, ORIGINAL, TIMEDELTA, Form
+from dacl._core.encoding.column cimport Column
+from dacl._core.engine.engine cimport Engine
+from dacl._core.tree.layout cimport MAX_COLUMNS, Store, code_of, forms_of, id_at, notes_of, row_at
+from dacl._core.engine.case_base cimport Retrieval
+from dacl._core.tree.store cimport find_slot, next_live
+
+from dacl._core.encoding.coded import Cells
+
+
+cdef enum:
+    MAX_NOTES = 1000
+    # Blocks from before a column was added leave it out, so a file can hold more cells than bytes.
+    FREE_CELLS = 16000000
+    CELLS_PER_BYTE = 64
+
+cdef struct Header:
+    int64_t next_id
+    int32_t count
+    int32_t gone
+    int32_t width
+    int32_t notes
+    int64_t has_forms
+
+cdef struct Block:
+    Header* header
+    int64_t* ids
+    int64_t* gone
+    double* notes
+    double* values
+    int32_t* groups
+    unsigned char* forms
+
+
+cdef int64_t size_of(const Header* header) noexcept:
+    cdef int64_t each = 12 + 8 * header.notes + (8 + header.has_forms) * header.width
+    return sizeof(Header) + 8 * <int64_t>header.gone + each * header.count
+
+
+cdef Block parts_of(bytes data) noexcept:
+    cdef Block block
+    block.header = <Header*>PyBytes_AS_STRING(data)
+    cdef int64_t count = block.header.count
+    block.ids = <int64_t*>(block.header + 1)
+    block.gone = block.ids + count
+    block.notes = <double*>(block.gone + block.header.gone)
+    block.values = block.notes + count * block.header.notes
+    block.groups = <int32_t*>(block.values + count * block.header.width)
+    block.forms = <unsigned char*>(block.groups + count)
+    return block
+
+
+def ids_from(Engine engine not None, int64_t first, int most):
+    """The lowest arrival ids from `first` on. The caller holds the lock."""
+    cdef const Store* store = &engine.forest.index.store
+    cdef int low = store.gap_end, high = store.end, middle
+    cdef list ids = []
+    if store.gap_start > 0 and first <= id_at(store, store.gap_start - 1):
+        low, high = 0, store.gap_start
+    while low < high:
+        middle = (low + high) >> 1
+        if id_at(store, middle) < first:
+            low = middle + 1
+        else:
+            high = middle
+    low = next_live(store, low)
+    while low < store.end and len(ids) < most:
+        ids.append(id_at(store, low))
+        low = next_live(store, low + 1)
+    return ids
+
+
+def extent(Engine engine not None):
+    """The number of columns, and the next arrival id."""
+    return engine.forest.index.width, engine.forest.index.store.next_id
+
+
+def pack(Engine engine not None, list ids not None):
+    """A block on these arrival ids, and the objects that its cells refer to."""
+    cdef const Store* store = &engine.forest.index.store
+    cdef bytearray memory = bytearray(len(ids) * sizeof(int))
+    cdef int* slots = <int*><char*>memory
+    cdef list gone = [], objects = []
+    cdef Py_ssize_t count = 0, i, column
+    cdef const double* row
+    for case_id in ids:
+        slots[count] = find_slot(store, case_id)
+        if slots[count] >= 0:
+            count += 1
+        elif case_id < store.next_id:  # a change that failed has not used up its ids
+            gone.append(case_id)
+    cdef Header header = Header(
+        store.next_id, count, len(gone), store.width, store.notes, isinstance(engine, Retrieval)
+    )
+    cdef bytes data = PyBytes_FromStringAndSize(NULL, size_of(&header))
+    memcpy(PyBytes_AS_STRING(data), &header, sizeof(Header))
+    cdef Block block = parts_of(data)
+    for i in range(header.gone):
+        block.gone[i] = gone[i]
+    for i in range(count):
+        row = row_at(store, slots[i])
+        block.ids[i] = id_at(store, slots[i])
+        block.groups[i] = engine.forest.group_at(slots[i]) if engine.forest.index.tree_count > 1 else 0
+        memcpy(block.notes + i * store.notes, notes_of(store, row), 8 * store.notes)
+        for column in range(store.width):
+            block.values[column * count + i] = row[column]
+        for column in range(store.width if header.has_forms else 0):
+            block.forms[column * count + i] = forms_of(store, row)[column]
+    for column in range(store.width if header.has_forms else 0):
+        list_objects(&block, (<Retrieval>engine)._schema.columns[column], column * count, objects)
+    return data, objects
+
+
+cdef int list_objects(Block* block, Column column, Py_ssize_t start, list objects) except -1:
+    """Make each cell that stands for an object give that object's place in a list."""
+    cdef dict places = None
+    cdef Py_ssize_t i
+    cdef double* cell
+    cdef Form form
+    for i in range(block.header.count):
+        cell, form = block.values + start + i, <Form>block.forms[start + i]
+        if form < CATEGORY:
+            continue
+        place = len(objects)
+        if form != ORIGINAL:
+            places = {} if places is None else places
+            place = places.setdefault(code_of(cell[0]), place)
+        if place == len(objects):
+            objects.append(column.reference(cell[0], form, block.ids[i]))
+        cell[0] = place
+    return 0
+
+
+cdef Header checked_header(bytes data) except *:
+    cdef Header header
+    if data is None or <size_t>len(data) < sizeof(Header):
+        raise ValueError("a block has no header")
+    memcpy(&header, PyBytes_AS_STRING(data), sizeof(Header))
+    if not (
+        header.count >= 0 and header.gone >= 0 and 0 <= header.has_forms <= 1
+        and 0 <= header.width <= MAX_COLUMNS and 0 <= header.notes <= MAX_NOTES
+        and 0 <= header.next_id < 1LL << 53 and size_of(&header) <= len(data)
+    ):
+        raise ValueError("a block declares sizes that it does not have")
+    return header
+
+
+cdef object destinations(list blocks, Py_ssize_t size, Py_ssize_t gone_count):
+    """The ids that remain, and for each case of each block its row among them, or -1."""
+    cdef int64_t[::1] ids = np.empty(size + 1, np.int64), gone = np.empty(gone_count + 1, np.int64)
+    cdef Py_ssize_t row = 0, at = 0
+    cdef Block block
+    for data in blocks:
+        block = parts_of(data)
+        memcpy(&ids[row], block.ids, 8 * <size_t>block.header.count)
+        memcpy(&gone[at], block.gone, 8 * <size_t>block.header.gone)
+        row, at = row + block.header.count, at + block.header.gone
+    named = ids.base[:size]
+    if not gone_count and (named[1:] > named[:size - 1]).all():
+        return named, np.arange(size)
+    order = np.argsort(named, kind="stable")
+    named = named[order]
+    # An id is never used again, so a case that has gone stays gone.
+    stands = ~np.isin(named, gone.base[:gone_count], kind="sort")
+    stands[:size - 1] &= named[:size - 1] != named[1:]
+    rows = np.full(size, -1)
+    rows[order[stands]] = np.arange(stands.sum())
+    return named[stands], rows
+
+
+def merge(list blocks not None, Py_ssize_t width, decode):
+    """The cases that a series of blocks leaves, as `_load` takes them but with a list of columns.
+
+    `decode` turns the end of a block into its objects. Blocks without forms give "points".
+    """
+    cdef Header first = checked_header(blocks[0] if blocks else None), header
+    cdef Py_ssize_t size = 0, gone = 0, length = 0, start = 0, i, column
+    cdef int64_t next_id = 0
+    for data in blocks:
+        header = checked_header(data)
+        if header.notes != first.notes or header.has_forms != first.has_forms or not (
+            header.width == width or header.has_forms and header.width < width
+        ):
+            raise ValueError("a block does not fit the library")
+        size, gone, length = size + header.count, gone + header.gone, length + len(data)
+        next_id = max(next_id, header.next_id)
+    ids, found = destinations(blocks, size, gone)
+    size = len(ids)
+    if width > MAX_COLUMNS or size * width > FREE_CELLS + CELLS_PER_BYTE * length:
+        raise ValueError(f"{size:,} cases of {width:,} columns cannot come from {length:,} bytes")
+
+    cdef const int64_t[::1] rows = found
+    cdef double[:, :] values = np.zeros((width, size), order="C" if first.has_forms else "F")
+    cdef unsigned char[:, :] forms = np.zeros((width * first.has_forms, size), np.uint8)
+    cdef double[:, :] notes = np.empty((size, first.notes))
+    cdef int[:] groups = np.empty(size, np.intc)
+    cdef list objects = [], own, originals = [{} for _ in range(width)]
+    cdef Block block
+    cdef double x
+    cdef int form
+    cdef int64_t row
+    for data in blocks:
+        PyErr_CheckSignals()
+        block = parts_of(data)
+        header = block.header[0]
+        own = decode(data[size_of(&header):]) if len(data) > size_of(&header) else []
+        for i in range(header.count):
+            row = rows[start + i]
+            if row >= 0:
+                groups[row] = block.groups[i]
+                for column in range(header.notes):
+                    notes[row, column] = block.notes[i * header.notes + column]
+        for column in range(header.width):
+            for i in range(header.count):
+                row, x = rows[start + i], block.values[column * header.count + i]
+                if row < 0:
+                    continue
+                if header.has_forms:
+                    form = forms[column, row] = block.forms[column * header.count + i]
+                    if form >= DATE and not possible(x, form, len(own)):
+                        raise ValueError(f"a cell of form {form} cannot hold {x}")
+                    if form == ORIGINAL:
+                        originals[column][row] = own[<Py_ssize_t>x]
+                    if form >= CATEGORY:
+                        x += len(objects)
+                values[column, row] = x
+        objects += own
+        start += header.count
+    if not first.has_forms:
+        return {"points": values.base.T, "ids": ids, "next_id": next_id}
+    columns = [Cells(values.base[i], forms.base[i], objects, originals[i]) for i in range(width)]
+    return {
+        "columns": columns, "ids": ids, "groups": groups.base, "notes": notes.base, "next_id": next_id
+    }
+
+
+cdef bint possible(double x, int form, Py_ssize_t objects) noexcept:
+    """Whether a time or a reference can be turned back into a value."""
+    if form == DATE:
+        return -62135596800.0 <= x < 253402300800.0  # the years 1 to 9999
+    if DATETIME <= form <= TIMEDELTA:
+        return fabs(x) < 2.0 ** 32
+    return form <= ORIGINAL and 0 <= x < objects and x == floor(x)

@@ -1,0 +1,29 @@
+from dacl._core.encoding.schema cimport Schema
+
+
+cdef enum Average:
+    UNUSED
+    ARITHMETIC
+    CIRCULAR
+    MODE
+
+cdef struct Total:
+    Average average
+    bint compared
+    int count
+    double high  # the sum is high + low; on a circle, these sum the cosines and the sines
+    double low
+    double period
+
+
+cdef class Centre:
+    cdef object id
+    cdef int size
+    cdef int width
+    cdef double* row
+    cdef Total* totals
+    cdef list tallies
+
+    cdef int reset(self, Schema schema) except -1
+    cdef int count(self, const double* row, int sign) except -1
+    cdef int absorb(self, Centre other) except -1

@@ -1,1 +1,0 @@
-include "traversal.pxi"

@@ -1,0 +1,117 @@
+"""Single cases entering, moving within and leaving the forest."""
+
+from libc.stdint cimport uint64_t
+from libc.string cimport memcpy
+
+from dacl._core.tree.rebalance cimport after_growth, after_loss
+from dacl._core.tree.bounding_boxes cimport tighten, widen, write_case
+from dacl._core.tree.build cimport build_tree
+from dacl._core.tree.layout cimport (
+    LANES, MAX_LEAF, Leaf, Node, cell_at, is_leaf, leaf_cell, position_of, root_above, row_at,
+    size_of, slot_at,
+)
+from dacl._core.tree.nodes cimport grow_leaf
+from dacl._core.tree.hubs cimport shelf_with_room, shelve
+
+
+cdef enum:
+    MOVES_PER_CHANGE = 16
+
+
+cdef Leaf* leaf_with_room(Index* index, Tree* tree, const double* row) noexcept nogil:
+    """The leaf that a row belongs in, with space for it. NULL means no memory."""
+    cdef Node* node = tree.root
+    cdef Node* shelf
+    cdef Leaf* leaf
+    cdef int reference
+    if node == NULL:
+        shelf = shelf_with_room(index)
+        node = build_tree(index, tree, NULL, 0, False) if shelf != NULL else NULL
+        if node == NULL:
+            return NULL
+        shelve(index, shelf, tree, node)
+    while True:
+        reference = node.splits.top
+        while reference >= 0:
+            reference = node.splits.sides[reference][
+                not row[node.splits.axes[reference]] <= node.splits.values[reference]
+            ]
+        if is_leaf(node, ~reference):
+            break
+        node = <Node*>node.children[~reference]
+    leaf = <Leaf*>node.children[~reference]
+    if node.sizes[~reference] < leaf.room:
+        return leaf
+    return grow_leaf(index, leaf) if leaf.room < MAX_LEAF else NULL
+
+
+cdef Tree* unlink(Index* index, Leaf* leaf, int slot) noexcept nogil:
+    cdef Tree* tree = root_above(leaf).tree
+    cdef unsigned* hole = <unsigned*>cell_at(
+        leaf, index.width, position_of(leaf, index.width, slot)
+    )
+    cdef unsigned* last = <unsigned*>cell_at(leaf, index.width, size_of(leaf) - 1)
+    cdef int column
+    for column in range(index.width + 1):
+        hole[column * LANES] = last[column * LANES]
+    leaf_cell(&index.store, slot)[0] = NULL
+    tighten(index, leaf, row_at(&index.store, slot))
+    tree.size -= 1
+    index.store.live -= 1
+    return tree
+
+
+cdef bint place(Index* index, Tree* tree, int slot, const double* values) noexcept nogil:
+    """Put a row in a tree, out of any it was in. False means no memory, and nothing changed.
+
+    `values`, unless NULL, are the row's new values followed by its id.
+    """
+    cdef double* row = row_at(&index.store, slot)
+    cdef Leaf* leaf = leaf_with_room(index, tree, <const double*>row if values == NULL else values)
+    cdef Leaf* former = leaf_cell(&index.store, slot)[0]
+    cdef Tree* former_tree = NULL
+    if leaf == NULL:
+        return False
+    if former != NULL:
+        former_tree = unlink(index, former, slot)
+    if values != NULL:
+        memcpy(row, values, index.width * sizeof(double))
+    slot_at(leaf, index.width, size_of(leaf))[0] = slot
+    write_case(index, leaf, size_of(leaf))
+    leaf_cell(&index.store, slot)[0] = leaf
+    widen(index, leaf, row)
+    tree.size += 1
+    index.store.live += 1
+    if former != NULL:
+        after_loss(index, former_tree, former)
+    after_growth(index, tree, leaf_cell(&index.store, slot)[0])
+    return True
+
+
+cdef void displace(Index* index, int slot) noexcept nogil:
+    cdef Leaf* leaf = leaf_cell(&index.store, slot)[0]
+    after_loss(index, unlink(index, leaf, slot), leaf)
+
+
+cdef int random_slot(Index* index, const Node* node) noexcept nogil:
+    cdef int lane, position
+    index.random = index.random * 6364136223846793005ULL + 1442695040888963407ULL
+    position = (index.random >> 33) * <uint64_t>size_of(node) >> 31
+    while True:
+        lane = 0
+        while position >= node.sizes[lane]:
+            position -= node.sizes[lane]
+            lane += 1
+        if is_leaf(node, lane):
+            return slot_at(<Leaf*>node.children[lane], index.width, position)[0]
+        node = <Node*>node.children[lane]
+
+
+cdef void take_in_retired(Index* index, Tree* tree) noexcept nogil:
+    """Move a few cases from a retired root. Their random order grows a balanced tree."""
+    cdef int _move
+    for _move in range(MOVES_PER_CHANGE):
+        if tree.retired == NULL or not place(index, tree, random_slot(index, tree.retired), NULL):
+            return
+        if tree.retired == NULL and tree.root != NULL:
+            tree.root.changes = 0

@@ -1,0 +1,218 @@
+# The engine's data. docs/internals/architecture.md tells how the modules use it.
+#
+#   apex -> shelf -> root of tree 0 -> node -> leaf -> slot in the store
+#                 -> root of tree 1 ...
+#
+# Store row:   | value of each column | id | leaf | notes | a form byte for each column |
+# Leaf block:  | column 0 x 16 | column 1 x 16 | ... | slot x 16 |          float32
+# Node bounds: | column 0: low x 16, high x 16, bits x 16 | column 1 ...    float32
+# Node boxes:  | child 0: low of each column, high of each | child 1 ...    float64
+#
+# The id counts as one more column of a row and of a box. Splitting on it parts identical cases,
+# and a box's lowest id settles ties without a visit.
+
+from libc.stdint cimport int64_t, uint64_t
+
+
+cdef enum:
+    LANES = 16
+    PAGE_SHIFT = 9
+    PAGE_ROWS = 512
+    MAX_CASES = 1000000000
+    MAX_COLUMNS = 10000
+    MAX_LEAF = 256
+    LEAF_HEADER = 64
+    CODE_BUCKETS = 31  # bit 31 marks a missing value
+    TAG_BUCKETS = 24
+    MAX_CODES = 16777216  # float32 counts exactly up to here
+
+cdef enum Content:
+    NUMBERS
+    CODES
+    TAG_SETS  # a bit signature of the tags, times MAX_CODES, plus the set's code
+
+cdef enum SplitRule:
+    NIAR
+    MEAN
+    MEDIAN
+
+cdef enum Strategy:
+    EXACT
+    PME
+    DESCENT
+    SCAN
+    PER_TREE
+
+cdef struct Store:
+    # Rows stay in order of arrival, so comparing slots compares ids.
+    char** pages
+    int page_count
+    int page_room
+    int slab_pages  # the first pages may be one allocation, which huge pages can back
+    Py_ssize_t stride
+    int width
+    int notes
+    int end
+    int live
+    int first  # no live row lies before this slot
+    int gap_start  # compaction slides rows down across this gap
+    int gap_end
+    int64_t next_id
+
+cdef struct Link:
+    Node* parent
+    int lane
+
+cdef struct Leaf:
+    Link link
+    int room
+
+cdef struct Splits:
+    # A reference is the number of a split, or ~lane for a child.
+    signed char top
+    signed char sides[15][2]
+    int axes[15]
+    double values[15]
+
+cdef struct Node:
+    Link link
+    int count
+    unsigned leaves  # which children are leaves
+    float* bounds
+    double* origin  # subtracted before rounding to float32; NULL for zeros
+    Tree* tree  # set on roots only
+    void* children[16]
+    int sizes[16]
+    double* boxes
+    bint shelf  # holds roots or shelves, and has no splits
+    int64_t changes  # since the node was built
+    Node* next_retired
+    Splits splits
+
+cdef struct Tree:
+    Node* root
+    Node* retired  # earlier roots, whose cases move to `root` a few at a time
+    int group
+    int size
+    SplitRule rule
+    bint cycle
+    int leaf_size
+    Strategy strategy
+    bint balance
+    const double* centre  # the meta-case that `probe` compares with, as a row
+
+cdef struct Index:
+    Store store
+    int width
+    bint raw  # plain coordinates: no scaling, no missing values
+    Content* contents
+    double* weights  # steer the choice of split only
+    double* spans  # 0 where a column is scaled by its range
+    double* ranges
+    double* scratch  # two numbers a column, for the writer
+    Node* apex  # its one box bounds every case
+    Tree** trees
+    int tree_count
+    uint64_t random
+    Py_ssize_t tree_bytes
+
+
+cdef inline double* row_at(const Store* store, int slot) noexcept nogil:
+    return <double*>(store.pages[slot >> PAGE_SHIFT] + (slot & (PAGE_ROWS - 1)) * store.stride)
+
+
+cdef inline int64_t id_at(const Store* store, int slot) noexcept nogil:
+    return <int64_t>row_at(store, slot)[store.width]
+
+
+cdef inline Leaf** leaf_cell(const Store* store, int slot) noexcept nogil:
+    """Where a row names its leaf. NULL there marks a row that holds no case."""
+    return <Leaf**>(row_at(store, slot) + store.width + 1)
+
+
+cdef inline double* notes_of(const Store* store, const double* row) noexcept nogil:
+    return <double*>row + store.width + 2
+
+
+cdef inline unsigned char* forms_of(const Store* store, const double* row) noexcept nogil:
+    return <unsigned char*>(row + store.width + 2 + store.notes)
+
+
+cdef inline float* cell_at(const Leaf* leaf, int width, int position) noexcept nogil:
+    """Column 0 of a case in a leaf. Its other columns follow at steps of LANES."""
+    return (
+        <float*>(<char*>leaf + LEAF_HEADER)
+        + (position >> 4) * (width + 1) * LANES + (position & 15)
+    )
+
+
+cdef inline int* slot_at(const Leaf* leaf, int width, int position) noexcept nogil:
+    return <int*>(cell_at(leaf, width, position) + width * LANES)
+
+
+cdef inline int position_of(const Leaf* leaf, int width, int slot) noexcept nogil:
+    cdef int position = 0
+    while slot_at(leaf, width, position)[0] != slot:
+        position += 1
+    return position
+
+
+cdef inline int size_of(const void* child) noexcept nogil:
+    return (<Link*>child).parent.sizes[(<Link*>child).lane]
+
+
+cdef inline bint is_leaf(const Node* node, int lane) noexcept nogil:
+    return node.leaves >> lane & 1
+
+
+cdef inline double* low_of(const Index* index, const Node* node, int lane) noexcept nogil:
+    return node.boxes + lane * 2 * (index.width + 1)
+
+
+cdef inline double* high_of(const Index* index, const Node* node, int lane) noexcept nogil:
+    return low_of(index, node, lane) + index.width + 1
+
+
+cdef inline float* bounds_of(const Node* node, int column) noexcept nogil:
+    return node.bounds + column * 3 * LANES
+
+
+cdef inline unsigned* bits_of(const Node* node, int column) noexcept nogil:
+    return <unsigned*>(bounds_of(node, column) + 2 * LANES)
+
+
+cdef inline int code_of(double x) noexcept nogil:
+    return <int>(<int64_t>x & (MAX_CODES - 1))
+
+
+cdef inline unsigned bits_for(Content content, double x) noexcept nogil:
+    if x != x:
+        return 1U << CODE_BUCKETS
+    if content == CODES:
+        return 1U << (<unsigned><int>x % CODE_BUCKETS)
+    return <unsigned>(<int64_t>x // MAX_CODES) if content == TAG_SETS else 0
+
+
+cdef inline unsigned lanes_under(const Splits* splits, int reference) noexcept nogil:
+    """The mask of the children below a reference."""
+    cdef unsigned mask = 0
+    cdef int waiting[16]
+    cdef int count = 1
+    waiting[0] = reference
+    while count:
+        count -= 1
+        reference = waiting[count]
+        if reference < 0:
+            mask |= 1U << ~reference
+        else:
+            waiting[count] = splits.sides[reference][0]
+            waiting[count + 1] = splits.sides[reference][1]
+            count += 2
+    return mask
+
+
+cdef inline Node* root_above(const Leaf* leaf) noexcept nogil:
+    cdef Node* node = leaf.link.parent
+    while node.tree == NULL:
+        node = node.link.parent
+    return node

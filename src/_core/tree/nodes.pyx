@@ -1,0 +1,199 @@
+"""Memory and wiring of nodes and leaves. A failed allocation returns NULL and changes nothing."""
+
+from libc.stdlib cimport free, malloc
+from libc.string cimport memcpy, memmove, memset
+
+from dacl._core.tree.layout cimport (
+    LANES, LEAF_HEADER, Link, Splits, bounds_of, is_leaf, leaf_cell, low_of, size_of, slot_at,
+)
+
+
+cdef void* allocate(Index* index, size_t size) noexcept nogil:
+    # Aligned to a cache line by hand: aligned_alloc is slow, and absent on Windows.
+    cdef unsigned char* memory = <unsigned char*>malloc(size + 64)
+    if memory == NULL:
+        return NULL
+    cdef int padding = 64 - (<size_t>memory & 63)
+    memory[padding - 1] = padding
+    memset(memory + padding, 0, size)
+    index.tree_bytes += size + 64
+    return memory + padding
+
+
+cdef void release(Index* index, void* memory, size_t size) noexcept nogil:
+    index.tree_bytes -= size + 64
+    free(<unsigned char*>memory - (<unsigned char*>memory - 1)[0])
+
+
+cdef inline size_t leaf_bytes(const Index* index, int room) noexcept nogil:
+    return LEAF_HEADER + <size_t>room * (index.width + 1) * sizeof(float)
+
+
+cdef inline size_t node_header() noexcept nogil:
+    return (sizeof(Node) + 63) // 64 * 64
+
+
+cdef inline size_t node_bytes(const Index* index) noexcept nogil:
+    # Bounds, then boxes, then room for an origin.
+    return node_header() + index.width * 3 * LANES * 4 + (index.width + 1) * (2 * LANES + 1) * 8
+
+
+cdef Leaf* new_leaf(Index* index, int size) noexcept nogil:
+    cdef int room = max(1, (size + LANES - 1) // LANES) * LANES
+    cdef Leaf* leaf = <Leaf*>allocate(index, leaf_bytes(index, room))
+    if leaf != NULL:
+        leaf.room = room
+    return leaf
+
+
+cdef Leaf* grow_leaf(Index* index, Leaf* leaf) noexcept nogil:
+    cdef int size = size_of(leaf), position
+    cdef Leaf* grown = new_leaf(index, size + 1)
+    if grown == NULL:
+        return NULL
+    memcpy(
+        <char*>grown + LEAF_HEADER,
+        <char*>leaf + LEAF_HEADER,
+        leaf_bytes(index, leaf.room) - LEAF_HEADER,
+    )
+    set_child(leaf.link.parent, leaf.link.lane, grown, True)
+    free_leaf(index, leaf)
+    for position in range(size):
+        leaf_cell(&index.store, slot_at(grown, index.width, position)[0])[0] = grown
+    return grown
+
+
+cdef void free_leaf(Index* index, Leaf* leaf) noexcept nogil:
+    if leaf != NULL:
+        release(index, leaf, leaf_bytes(index, leaf.room))
+
+
+cdef Node* new_node(Index* index) noexcept nogil:
+    cdef Node* node = <Node*>allocate(index, node_bytes(index))
+    if node != NULL:
+        node.bounds = <float*>(<char*>node + node_header())
+        node.boxes = <double*>bounds_of(node, index.width)
+        node.splits.top = ~0
+    return node
+
+
+cdef void free_children(Index* index, Node* node) noexcept nogil:
+    cdef int lane
+    for lane in range(node.count):
+        if is_leaf(node, lane):
+            free_leaf(index, <Leaf*>node.children[lane])
+        else:
+            free_node(index, <Node*>node.children[lane])
+    node.count = 0
+
+
+cdef void free_node(Index* index, Node* node) noexcept nogil:
+    if node != NULL:
+        free_children(index, node)
+        release(index, node, node_bytes(index))
+
+
+cdef void set_child(Node* node, int lane, void* child, bint leaf) noexcept nogil:
+    node.children[lane] = child
+    node.leaves = node.leaves & ~(1U << lane) | <unsigned>leaf << lane
+    (<Link*>child).parent = node
+    (<Link*>child).lane = lane
+
+
+cdef int split_above(const Node* node, int lane) noexcept nogil:
+    cdef int split
+    for split in range(node.count - 1):
+        if node.splits.sides[split][0] == ~lane or node.splits.sides[split][1] == ~lane:
+            return split
+    return -1
+
+
+cdef int axis_above(const Node* node, int lane) noexcept nogil:
+    cdef int split = split_above(node, lane)
+    return node.splits.axes[split] if split >= 0 else -1
+
+
+cdef int add_split(Node* node, int lane, int axis, double value) noexcept nogil:
+    """Part a lane in two. It keeps the left side; the lane of the right side is returned."""
+    cdef Splits* splits = &node.splits
+    cdef int split = node.count - 1, above = split_above(node, lane)
+    if above < 0:
+        splits.top = split
+    else:
+        splits.sides[above][splits.sides[above][1] == ~lane] = split
+    splits.axes[split] = axis
+    splits.values[split] = value
+    splits.sides[split][0] = ~lane
+    splits.sides[split][1] = ~node.count
+    node.count += 1
+    return node.count - 1
+
+
+cdef enum:
+    NOTHING = 127
+
+
+cdef int copy_splits(
+    Splits* target, const Splits* source, int reference, const int* new_lanes, int* count
+) noexcept nogil:
+    if reference < 0:
+        return ~new_lanes[~reference] if new_lanes[~reference] >= 0 else NOTHING
+    cdef int left = copy_splits(target, source, source.sides[reference][0], new_lanes, count)
+    cdef int right = copy_splits(target, source, source.sides[reference][1], new_lanes, count)
+    if left == NOTHING or right == NOTHING:
+        return right if left == NOTHING else left
+    target.axes[count[0]] = source.axes[reference]
+    target.values[count[0]] = source.values[reference]
+    target.sides[count[0]][0] = left
+    target.sides[count[0]][1] = right
+    count[0] += 1
+    return count[0] - 1
+
+
+cdef void keep_lanes(Index* index, Node* target, Node* source, unsigned mask) noexcept nogil:
+    """Give `target`, which may be `source`, the masked children and the splits between them."""
+    cdef Splits splits = source.splits
+    cdef int new_lanes[16]
+    cdef int lane, row, count = 0, split_count = 0
+    cdef size_t box_bytes = 2 * (index.width + 1) * sizeof(double)
+    if source.origin != NULL and target != source:
+        target.origin = low_of(index, target, LANES)
+        memcpy(target.origin, source.origin, index.width * sizeof(double))
+    for lane in range(source.count):
+        new_lanes[lane] = count if mask >> lane & 1 else -1
+        if new_lanes[lane] < 0:
+            continue
+        set_child(target, count, source.children[lane], is_leaf(source, lane))
+        target.sizes[count] = source.sizes[lane]
+        memmove(low_of(index, target, count), low_of(index, source, lane), box_bytes)
+        for row in range(3 * index.width):
+            memmove(target.bounds + row * LANES + count, source.bounds + row * LANES + lane, 4)
+        count += 1
+    target.count = count
+    if count and not source.shelf:
+        target.splits.top = copy_splits(&target.splits, &splits, splits.top, new_lanes, &split_count)
+
+
+cdef int gather_slots(const Index* index, const Node* node, int* slots) noexcept nogil:
+    cdef int lane, position, count = 0
+    for lane in range(node.count):
+        if not is_leaf(node, lane):
+            count += gather_slots(index, <Node*>node.children[lane], slots + count)
+            continue
+        for position in range(node.sizes[lane]):
+            slots[count] = slot_at(<Leaf*>node.children[lane], index.width, position)[0]
+            count += 1
+    return count
+
+
+cdef void claim_rows(Index* index, Node* node) noexcept nogil:
+    """Point the rows below a node back at its leaves, after a build that was abandoned."""
+    cdef int lane, position
+    cdef Leaf* leaf
+    for lane in range(node.count):
+        if not is_leaf(node, lane):
+            claim_rows(index, <Node*>node.children[lane])
+            continue
+        leaf = <Leaf*>node.children[lane]
+        for position in range(node.sizes[lane]):
+            leaf_cell(&index.store, slot_at(leaf, index.width, position)[0])[0] = leaf

@@ -1,0 +1,16 @@
+from collections.abc import Hashable
+from typing import Any
+
+from dacl._core.encoding.coded import Cells
+from dacl._core.encoding.column import Column
+
+class Schema:
+    @property
+    def columns(self) -> tuple[Column, ...]: ...
+    @property
+    def target(self) -> Column | None: ...
+    @property
+    def key(self) -> Column | None: ...
+    def names_for(self, count: int) -> tuple[Hashable, ...]: ...
+
+def cell_values(cells: Cells, absent: object = None) -> list[Any]: ...

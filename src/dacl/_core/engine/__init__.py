@@ -1,0 +1,1 @@
+"""The verbs of KDTree and of the libraries: locking, changes, batches and reuse."""

@@ -1,0 +1,1 @@
+"""The loops over cases behind tuning, maintenance and preferences."""

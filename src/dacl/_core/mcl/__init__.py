@@ -1,0 +1,1 @@
+"""Sub-libraries under meta-cases, as a multiple case library (MCL) has them."""

@@ -1,0 +1,1 @@
+"""Distances, and the searches that find the nearest cases in a forest."""

@@ -1,0 +1,1 @@
+"""Sub-libraries that form in a stream (DACL), and prediction under drift."""

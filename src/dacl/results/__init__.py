@@ -1,0 +1,5 @@
+"""What libraries answer, and how it prints."""
+
+from dacl.results.matches import CopiedMatches, Explanation, Match, Matches, Prediction, Reason
+
+__all__ = ["CopiedMatches", "Explanation", "Match", "Matches", "Prediction", "Reason"]

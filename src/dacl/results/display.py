@@ -1,0 +1,70 @@
+"""Results as text, as HTML and as data frames. A cell's text stays text in each."""
+
+from collections.abc import Container, Hashable, Mapping
+from typing import Any
+
+from dacl._core.encoding.cells import is_missing
+from dacl.tables.frames import make_frame
+
+MOST_ROWS = 60
+WIDEST_CELL = 40
+
+
+class Tabular:
+    """Anything that has columns prints as a table and converts to a frame."""
+
+    __slots__ = ()
+
+    def _columns(self) -> Mapping[Hashable, list[Any]]:
+        raise NotImplementedError
+
+    def to_frame(self, backend: str = "pandas") -> Any:
+        """A "pandas", "polars" or "pyarrow" table."""
+        return make_frame(self._columns(), backend)
+
+    def __repr__(self) -> str:
+        columns, more = shown(self._columns())
+        widths = [max(map(len, column)) for column in columns]
+        lines = [
+            "  ".join(cell.rjust(width) for cell, width in zip(row, widths, strict=True))
+            for row in zip(*columns, strict=True)
+        ]
+        return "\n".join(lines + more)
+
+    def _repr_html_(self) -> str:
+        from html import escape
+
+        columns, more = shown(self._columns())
+        rows = [
+            "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in row)
+            for number, row in enumerate(zip(*columns, strict=True))
+            for tag in ["td" if number else "th"]
+        ]
+        body = "".join(f"<tr>{row}</tr>" for row in rows)
+        # The classes keep notebooks from reading dollar signs as mathematics.
+        return f'<table class="tex2jax_ignore mathjax_ignore">{body}</table>{"".join(more)}'
+
+
+def shown(columns: Mapping[Hashable, list[Any]]) -> tuple[list[list[str]], list[str]]:
+    hidden = max(map(len, columns.values()), default=0) - MOST_ROWS
+    cells = [list(map(cell_text, [name, *values[:MOST_ROWS]])) for name, values in columns.items()]
+    return cells, [f"... and {hidden:,} more rows"] * (hidden > 0)
+
+
+def cell_text(value: Any) -> str:
+    """One short line, with control characters spelled out so that no terminal obeys them."""
+    if is_missing(value):
+        return ""
+    if isinstance(value, float):
+        return (
+            f"{value:.4f}".rstrip("0").rstrip(".") if 0.01 <= abs(value) < 1e12 else f"{value:.3g}"
+        )
+    text = str(value)
+    text = text if len(text) <= WIDEST_CELL else text[: WIDEST_CELL - 3] + "..."
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def unused_name(name: str, taken: Container[Hashable]) -> Hashable:
+    while name in taken:
+        name += "_"
+    return name

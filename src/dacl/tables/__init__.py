@@ -1,0 +1,1 @@
+"""Tables in and out: any table as columns, the kind of each, and columns as a frame again."""

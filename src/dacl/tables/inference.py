@@ -1,0 +1,205 @@
+"""What each column is for and what it holds, from the user's word and the first values."""
+
+import re
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from dacl._core.encoding.cells import domain_of, is_missing
+from dacl._core.encoding.coded import Cells
+from dacl._core.encoding.column import Column
+from dacl._core.encoding.schema import cell_values
+from dacl.attributes import Attribute, Custom, Nominal, Numeric, Tags
+from dacl.checks import choice, suggestion
+from dacl.tables.columns import Values
+
+MAX_COLUMNS = 10_000
+TASKS = ("classification", "regression")
+COLLECTIONS = (set, frozenset, list, np.ndarray)
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What the user said about the columns. `growing` lets later cases bring new ones."""
+
+    target: Hashable | None
+    task: str | None
+    ignore: tuple[Hashable, ...]
+    key: Hashable | None
+    attributes: Mapping[Hashable, Attribute]
+    growing: bool
+
+    def role(self, name: Hashable) -> str:
+        if name == self.key or name == self.target:
+            return "id" if name == self.key else "target"
+        return "ignored" if name in self.ignore else "attribute"
+
+    def names(self) -> list[Hashable]:
+        named = (*self.attributes, *self.ignore, self.key, self.target)
+        return [name for name in dict.fromkeys(named) if name is not None]
+
+
+def make_plan(
+    target: Hashable | None,
+    task: str | None,
+    ignore: Iterable[Hashable] | str | None,
+    key: Hashable | None,
+    attributes: Mapping[Any, Any] | None,
+    names: Iterable[Hashable],
+) -> Plan:
+    """Check the user's word against the names of the first table, if there is one."""
+    if not isinstance(attributes, Mapping | None):
+        raise TypeError(f"attributes must be a dict by column name, not {attributes!r}")
+    for option, name in (("target", target), ("id", key)):
+        if not isinstance(name, Hashable):
+            raise TypeError(f"{option} must be the name of one column, not {name!r}")
+    declared = {name: as_attribute(name, given) for name, given in (attributes or {}).items()}
+    ignored = (ignore,) if isinstance(ignore, str) else tuple(() if ignore is None else ignore)
+    known = dict.fromkeys(names)
+    plan = Plan(target, task, ignored, key, declared, growing=not known)
+    if task is not None:
+        choice("task", task, TASKS)
+        if target is None:
+            raise ValueError(f"task={task!r} needs a target")
+    if target is not None and (target == key or target in ignored):
+        raise ValueError(f"the target {target!r} cannot also be ignored or be the id")
+    for name in plan.names():
+        if known and name not in known:
+            raise ValueError(f"the table has no column {name!r}; {suggestion(name, known)}")
+        if name in declared and plan.role(name) != "attribute":
+            raise ValueError(
+                f"{name!r} cannot be both an attribute and the {plan.role(name)} column"
+            )
+    if known and not any(plan.role(name) == "attribute" for name in known):
+        raise ValueError("no column is left to compare cases by")
+    return plan
+
+
+def as_attribute(name: Hashable, given: Any) -> Attribute:
+    if isinstance(given, Attribute):
+        return given
+    if isinstance(given, type) and issubclass(given, Attribute):
+        return given()
+    if callable(given) and not isinstance(given, type):
+        return Custom(given)
+    raise TypeError(
+        f"attribute {name!r} must be such as dacl.Numeric() or a function, not {given!r}"
+    )
+
+
+def make_column(
+    name: Hashable, role: str, holds: str | None, attribute: Attribute | None
+) -> Column:
+    if attribute is None:
+        return Column(name, role, holds)
+    measure = attribute.measure()
+    if measure.holds is None and holds not in (None, "number"):
+        attribute.require_durations(name)
+    return Column(name, role, measure.holds or holds, attribute, measure)
+
+
+def columns_for(
+    plan: Plan,
+    present: Iterable[Column],
+    table: Mapping[Hashable, Values],
+    hints: Mapping[Hashable, Attribute],
+    first: bool = False,
+) -> list[Column]:
+    """The present columns, with those that a table adds or gives their first values."""
+    columns = {column.name: column for column in present}
+    for name in table:
+        if name not in columns and not first:
+            check_new_name(plan, name, columns, table)
+    if len(columns.keys() | table.keys()) > MAX_COLUMNS:
+        raise ValueError(f"a library holds at most {MAX_COLUMNS:,} columns")
+    for name in dict.fromkeys([*table, *plan.names()]):
+        known = columns.get(name)
+        if known is None or known.holds is None:
+            declared = plan.attributes.get(name) if known is None else known.attribute
+            column = infer(plan, name, table.get(name, []), declared, hints.get(name))
+            if known is None or column.holds is not None:
+                columns[name] = column
+    return list(columns.values())
+
+
+def check_new_name(
+    plan: Plan,
+    name: Hashable,
+    columns: Mapping[Hashable, Column],
+    given: Mapping[Hashable, Values],
+) -> None:
+    if not plan.growing:
+        raise ValueError(f"unknown column {name!r}; {suggestion(name, columns)}")
+    if not isinstance(name, str):
+        return
+    import difflib
+
+    # A name that nearly spells one this case lacks is a slip, unless only a number differs.
+    stem = re.sub(r"\d", "", name)
+    lacking = {
+        other.casefold(): other
+        for other, column in columns.items()
+        if isinstance(other, str) and other not in given and re.sub(r"\d", "", other) != stem
+    }
+    for close in difflib.get_close_matches(name.casefold(), lacking, n=1, cutoff=0.8):
+        raise ValueError(
+            f"unknown column {name!r}; did you mean {lacking[close]!r}? "
+            f"If it is a new one, give {lacking[close]!r} too, as None"
+        )
+
+
+def infer(
+    plan: Plan, name: Hashable, values: Values, declared: Attribute | None, hint: Attribute | None
+) -> Column:
+    role, value = plan.role(name), first_value(values)
+    domain = None if value is None else domain_of(value)
+    if declared is not None:
+        return make_column(name, role, None if value is None else domain or "number", declared)
+    if role == "id" or (role == "target" and plan.task == "classification"):
+        return make_column(name, role, "category", hint if role == "target" else None)
+    if role == "target" and plan.task == "regression":
+        return make_column(name, role, "number", None)
+    if hint is not None:
+        return make_column(name, role, "category", hint)
+    if value is None:
+        return make_column(name, role, None, None)
+    attribute: Attribute = Numeric()
+    if isinstance(value, COLLECTIONS) and role != "target":
+        attribute = Tags()
+    elif is_categorical(name, role, value, values):
+        attribute = Nominal()
+    return make_column(name, role, domain, attribute)
+
+
+def first_value(values: Values) -> Any:
+    if isinstance(values, Cells):
+        if not values.originals:
+            row = int(values.present().argmax()) if len(values.forms) else 0
+            values = Cells(values.values[row:][:1], values.forms[row:][:1], values.categories, {})
+        values = cell_values(values)
+    return next((value for value in values if value is not ... and not is_missing(value)), None)
+
+
+def is_categorical(name: Hashable, role: str, first: Any, values: Values) -> bool:
+    """Words among numbers are refused: taking the column for text would quietly spoil retrieval."""
+    domain = domain_of(first)
+    if role == "target" and domain not in (None, "number"):
+        return True
+    if isinstance(values, Cells):
+        return domain is None or isinstance(first, bool)
+    if domain is not None and not isinstance(first, bool | np.bool_):
+        # Long integers that are only carried along are codes, which float64 would confuse.
+        return role == "ignored" and any(type(v) is int and abs(v) >= 2**53 for v in values)
+    others = set(map(type, values)) - {str, bool, np.bool_, type(None), type(...)}
+    for row, value in enumerate(values if others and role != "ignored" else ()):
+        if type(value) in others and not is_missing(value) and domain_of(value) is not None:
+            if domain is not None:
+                return False
+            remedy = 'pass task="classification"' if role == "target" else "declare it Nominal()"
+            raise ValueError(
+                f"row {row}, column {name!r}: {value!r} is a {domain_of(value)}, but {first!r} is "
+                f"not; use None for missing values, or {remedy} if these are categories"
+            )
+    return True

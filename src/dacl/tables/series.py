@@ -1,0 +1,177 @@
+"""One column of numpy, pandas, polars or Arrow as a list of values or as Cells.
+
+Each library is asked directly: a layer between costs more than answering dozens of queries.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dacl._core.encoding.cells import Form
+from dacl._core.encoding.coded import Cells
+from dacl.attributes import Attribute, Nominal, Ordinal
+
+Values: TypeAlias = list[Any] | Cells
+Hinted: TypeAlias = tuple[Values, Attribute | None]  # with the attribute that its type asks for
+NUMBER_FORMS = {"f": Form.FLOAT, "i": Form.INTEGER, "u": Form.INTEGER, "b": Form.BOOLEAN}
+PLAIN_NUMBERS = "?efd" + np.typecodes["AllInteger"]  # `tolist` makes Python numbers of these
+# Up to these sizes, a list is quicker to make and to read than Cells.
+FEW_NUMBERS = 128
+FEW_WORDS = 1024
+SAMPLE = 400  # rows, among which up to some 50,000 categories mostly show a repeat
+
+
+def from_series(given: Any) -> Hinted:
+    if hasattr(given, "factorize") and not hasattr(given, "nlevels"):  # pandas, but no Index
+        if isinstance(given.dtype, np.dtype):
+            return from_array(given.to_numpy()), None
+        return from_pandas(getattr(given, "array", given))
+    if hasattr(given, "to_physical"):
+        return from_polars(given)
+    return from_arrow(given) if hasattr(given, "to_pylist") else (list(given), None)
+
+
+def from_pandas(array: Any) -> Hinted:
+    """One of pandas' extension arrays."""
+    dtype, kind = array.dtype, array.dtype.kind
+    if hasattr(dtype, "ordered"):
+        hint = ordinal(dtype.categories.tolist()) if dtype.ordered else Nominal()
+        if dtype.categories.dtype.kind in "mM":
+            return array.tolist(), hint  # no form stands for NaT
+        if len(dtype.categories) > len(array) + FEW_WORDS:
+            array = array.remove_unused_categories()
+        return from_codes(array.codes, array.categories.tolist(), Form.NOT_A_NUMBER), hint
+    if kind in NUMBER_FORMS and hasattr(dtype, "numpy_dtype"):
+        filled = array.to_numpy(dtype.numpy_dtype, na_value=dtype.numpy_dtype.type(0))
+        return from_array(filled, array.isna()), None
+    if hasattr(dtype, "pyarrow_dtype"):
+        if kind == "m" or (kind == "M" and getattr(dtype.pyarrow_dtype, "tz", "date") is None):
+            return from_arrow(array.__arrow_array__())
+        if hasattr(dtype.pyarrow_dtype, "ordered"):
+            return array.tolist(), Nominal()
+    if dtype.type is str and worth_coding(array, type(array).tolist):
+        codes, words = array.factorize()
+        # No form stands for pandas.NA.
+        if isinstance(dtype.na_value, float) or codes.min() >= 0:
+            return from_codes(codes, words.tolist(), Form.NOT_A_NUMBER), None
+    return array.tolist(), None
+
+
+def from_polars(series: Any) -> Hinted:
+    import polars as pl
+
+    dtype = series.dtype
+    kind = type(dtype)
+    if kind is pl.Boolean or dtype.is_float() or dtype.is_integer():
+        if len(series) <= FEW_NUMBERS:
+            return series.to_list(), None
+        if not series.null_count():
+            return from_array(series.to_numpy()), None
+        filled = series.fill_null(False if kind is pl.Boolean else 0)
+        return from_array(filled.to_numpy(), series.is_null().to_numpy()), None
+    if kind in (pl.Date, pl.Duration) or (kind is pl.Datetime and dtype.time_zone is None):
+        return from_array(series.to_numpy()), None
+    hint: Attribute | None = Nominal() if kind is pl.Categorical else None
+    if kind is pl.Enum:
+        hint = ordinal(dtype.categories.to_list())
+    if kind not in (pl.String, pl.Categorical, pl.Enum) or not worth_coding(
+        series, pl.Series.to_list
+    ):
+        return series.to_list(), hint
+    if kind is not pl.Enum:
+        text = series.cast(pl.String)
+        series = text.cast(pl.Enum(text.unique().drop_nulls()))
+    return from_codes(series.to_physical().to_numpy(), series.dtype.categories.to_list()), hint
+
+
+def from_arrow(array: Any) -> Hinted:
+    import pyarrow as pa
+
+    kind, types = array.type, pa.types
+    if types.is_floating(kind) or types.is_integer(kind) or types.is_boolean(kind):
+        if len(array) <= FEW_NUMBERS:
+            return array.to_pylist(), None
+        if not array.null_count:
+            return from_array(np.asarray(array)), None
+        filled = array.fill_null(False if types.is_boolean(kind) else 0)
+        return from_array(np.asarray(filled), np.asarray(array.is_null())), None
+    naive = types.is_timestamp(kind) and kind.tz is None
+    if naive or types.is_duration(kind) or types.is_date32(kind):
+        return from_array(np.asarray(array)), None
+    text = types.is_string(kind) or types.is_large_string(kind)
+    if not types.is_dictionary(kind) and not (text and worth_coding(array, type(array).to_pylist)):
+        return array.to_pylist(), None
+    coded = array.dictionary_encode() if text else array
+    if isinstance(coded, pa.ChunkedArray):
+        coded = coded.combine_chunks()
+    hint: Attribute | None = None
+    if not text:
+        hint = ordinal(coded.dictionary.to_pylist()) if kind.ordered else Nominal()
+        if len(coded.dictionary) > len(coded) or coded.dictionary.null_count:
+            return coded.to_pylist(), hint
+    return from_codes(np.asarray(coded.indices), coded.dictionary.to_pylist()), hint
+
+
+def ordinal(levels: list[Any]) -> Ordinal | None:
+    return Ordinal(levels) if levels else None
+
+
+def worth_coding(words: Any, listed: Callable[[Any], list[Any]]) -> bool:
+    """Codes do not pay for a short column, or for one of ids or names, where no word repeats."""
+    return len(words) > FEW_WORDS and len(set(listed(words[:SAMPLE]))) < SAMPLE
+
+
+def from_codes(codes: NDArray[Any], categories: list[Any], blank: Form = Form.NONE) -> Cells:
+    """A code that is negative or NaN marks a missing value."""
+    forms = np.full(len(codes), Form.CATEGORY, np.uint8)
+    forms[~(codes >= 0)] = blank
+    return Cells(codes.astype(np.float64), forms, categories, {})
+
+
+def from_array(array: NDArray[Any], missing: NDArray[np.bool_] | None = None) -> Values:
+    if missing is None and array.dtype.char in PLAIN_NUMBERS and len(array) <= FEW_NUMBERS:
+        few: list[Any] = array.tolist()
+        return few
+    if hasattr(array, "mask"):
+        array, missing = np.asarray(array), np.ma.getmaskarray(array)
+    kind = array.dtype.kind
+    if array.ndim == 1 and kind in "mM":
+        missing = np.isnat(array) if missing is None else missing | np.isnat(array)
+        cells = time_cells(array, missing)
+    elif array.ndim == 1 and kind in NUMBER_FORMS:
+        cells = number_cells(array)
+    else:
+        cells = None
+    if cells is not None:
+        if missing is not None:
+            return cells._replace(forms=np.where(missing, np.uint8(Form.NONE), cells.forms))
+        return cells
+    # `tolist` would turn nanoseconds into plain integers.
+    listed: list[Any] = list(array) if array.dtype.str.endswith("[ns]") else array.tolist()
+    for row in () if missing is None else np.flatnonzero(missing.reshape(len(array), -1).any(1)):
+        listed[row] = None
+    return listed
+
+
+def number_cells(array: NDArray[Any]) -> Cells | None:
+    values = np.require(array, np.float64, "A")
+    forms = np.broadcast_to(np.uint8(NUMBER_FORMS[array.dtype.kind]), len(array))
+    if array.dtype.kind == "f":
+        blank = np.isnan(values)
+        forms = np.where(blank, np.uint8(Form.NOT_A_NUMBER), forms) if blank.any() else forms
+    elif array.itemsize == 8 and np.abs(values).max(initial=0) >= 2**53:
+        return None
+    return Cells(values, forms, [], {})
+
+
+def time_cells(array: NDArray[Any], missing: NDArray[np.bool_]) -> Cells | None:
+    """Times as seconds, unless float64 would lose some of their digits."""
+    microseconds = array.astype(f"{array.dtype.kind}8[us]")
+    values = np.where(missing, 0, microseconds.astype(np.int64)) / 1e6
+    if np.abs(values).max(initial=0) >= 2**32 or not ((microseconds == array) | missing).all():
+        return None
+    form = Form.DATE if array.dtype.str.endswith("[D]") else Form.DATETIME
+    forms = np.full(len(array), Form.TIMEDELTA if array.dtype.kind == "m" else form, np.uint8)
+    return Cells(values, forms, [], {})
