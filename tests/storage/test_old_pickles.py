@@ -3,6 +3,7 @@
 import pickle
 from pathlib import Path
 
+import numpy as np
 import pytest
 from subjects import SUBJECTS
 
@@ -20,7 +21,7 @@ def test_a_library_equals_its_file(name):
     library, saved = unpickled(name), dacl.load(FOLDER / f"{name}.dacl")
     subject = SUBJECTS[type(saved).__name__]
     assert type(library) is type(saved)
-    assert repr(subject.contents(library)) == repr(subject.contents(saved))
+    np.testing.assert_equal(subject.contents(library), subject.contents(saved))
     if name in SUBJECTS:
         assert subject.answer(library, 1) == subject.answer(saved, 1)
 
