@@ -7,10 +7,10 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench import datasets
+from bench.harness import datasets
 from bench.harness.report import print_report
+from bench.harness.settings import ROOT
 
-ROOT = Path(__file__).resolve().parents[1]
 SETS = {
     "default": [
         *("numeric", "uniform", "mixed", "build", "adds", "memory"),

@@ -1,1 +1,1 @@
-"""What the suites share: inputs, peers, the timing of a cell, and the report."""
+"""What the suites and studies share: inputs, peers, clocks and reports."""

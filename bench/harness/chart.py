@@ -2,7 +2,7 @@
 
 from matplotlib.figure import Figure
 
-from bench.timing import duration
+from bench.harness.timing import duration
 
 OURS, THEIRS = "#0b6bcb", "#8a8f98"
 PANELS = (

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from bench import datasets
+from bench.harness import datasets
 from bench.harness.plain import is_number
 from bench.harness.settings import DATA, QUICK, size
 

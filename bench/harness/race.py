@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import pytest
 
 from bench.harness.settings import ALONE, QUICK
-from bench.timing import latencies, percentiles
+from bench.harness.timing import latencies, percentiles
 
 
 class Pace(NamedTuple):

@@ -4,7 +4,7 @@ from collections import defaultdict
 from statistics import geometric_mean
 
 from bench.harness.targets import BY_COST, COST, SPEEDUP, TARGETS, TITLES
-from bench.timing import duration, figure, print_table
+from bench.harness.timing import duration, figure, print_table
 
 WORST_FIRST = {"wide", "floor", "unprunable", "bulk growth", "single growth"}
 

@@ -1,7 +1,9 @@
-"""The options of a run, which `python -m bench` hands to pytest in the environment."""
+"""The checkout, and the options that `python -m bench` hands to pytest in the environment."""
 
 import os
+from pathlib import Path
 
+ROOT = Path(__file__).resolve().parents[2]
 DATA = os.environ.get("BENCH_DATA") or None
 QUICK = bool(os.environ.get("BENCH_QUICK"))
 ALONE = bool(os.environ.get("BENCH_ALONE"))

@@ -10,7 +10,7 @@ from bench.harness import inputs, peers
 from bench.harness.problems import Points
 from bench.harness.race import CAREFUL, Peer, cells, once, own
 from bench.harness.settings import size
-from bench.timing import latencies, percentiles
+from bench.harness.timing import latencies, percentiles
 
 COUNT = size(100_000)
 

@@ -7,7 +7,7 @@ import pandas as pd
 import yaml
 
 import dacl
-from bench import datasets
+from bench.harness import datasets
 from bench.harness.race import Peer, Run
 from bench.harness.settings import DATA, size
 

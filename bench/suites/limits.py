@@ -8,7 +8,7 @@ import numpy as np
 
 from bench.harness.problems import Points, generated_points
 from bench.harness.race import cells
-from bench.timing import best_of
+from bench.harness.timing import best_of
 
 
 @cells(n=(1_000, 100_000, 1_000_000), d=(3, 8), k=(1, 10))

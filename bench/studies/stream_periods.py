@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 import dacl
-from bench.datasets import load, parser
-from bench.timing import print_table
+from bench.harness.datasets import load, parser
+from bench.harness.timing import print_table
 
 
 def generated(days: int = 100) -> pd.DataFrame:

@@ -1,10 +1,10 @@
-"""What the river adapters add to a step of the library: python -m bench.river_adapter."""
+"""What the river adapters add to a step of the library."""
 
 from time import perf_counter
 
 import numpy as np
 
-from bench.timing import duration, print_table
+from bench.harness.timing import duration, print_table
 from dacl.river import TARGET, CaseClassifier, CaseClusterer, CaseRegressor
 
 STEPS, CHUNK = 20_000, 100

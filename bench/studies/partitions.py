@@ -9,8 +9,8 @@ import dask.dataframe as dd
 from distributed import Client, LocalCluster
 
 import dacl
-from bench.editing import generated
-from bench.timing import best_of, duration, print_table
+from bench.harness.timing import best_of, duration, print_table
+from bench.studies.editing import generated
 
 OPTIONS = {"target": "label", "task": "classification"}
 

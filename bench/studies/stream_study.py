@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 
 import dacl
-from bench.datasets import parser
-from bench.stream_tables import UCI, tables
-from bench.timing import print_table
+from bench.harness.datasets import parser
+from bench.harness.stream_tables import UCI, tables
+from bench.harness.timing import print_table
 from dacl import policies
 
 

@@ -11,8 +11,8 @@ from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.model_selection import RepeatedKFold, RepeatedStratifiedKFold
 
 import dacl
-from bench.datasets import load, parser
-from bench.timing import duration, print_table
+from bench.harness.datasets import load, parser
+from bench.harness.timing import duration, print_table
 
 SMALL = ["balance", "car", "ecoli", "glass", "ionosphere", "iris", "pima"]
 LARGE = ["waveform", "letter", "adult", "electricity", "shuttle"]

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from bench.datasets import load
+from bench.harness.datasets import load
 
 UCI = [
     "iris",

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import dacl
-from bench.datasets import parser
-from bench.drifting import changing_regions, turning_plane
-from bench.stream_tables import tables
-from bench.timing import print_table
+from bench.harness.datasets import parser
+from bench.harness.drifting import changing_regions, turning_plane
+from bench.harness.stream_tables import tables
+from bench.harness.timing import print_table
 
 
 def sorted_tables(folder) -> None:

@@ -17,7 +17,7 @@ from time import perf_counter
 import numpy as np
 
 import dacl
-from bench.timing import duration, percentiles, print_table
+from bench.harness.timing import duration, percentiles, print_table
 from dacl.preferences.maintenance import RULES
 
 NAMES = ("y1", "y2", "y3", "y4")
@@ -245,7 +245,7 @@ def speed(replicates):
 
 
 def triplets(replicates):
-    from bench import tuning  # needs scikit-learn, for its copy of iris
+    from bench.studies import tuning  # needs scikit-learn, for its copy of iris
 
     tuning.triplets(replicates[0])
 

@@ -1,4 +1,4 @@
-"""Draws the manual's pictures from generated data: python -m bench.pictures [--out FOLDER]."""
+"""Draws the manual's pictures from generated data."""
 
 import argparse
 from pathlib import Path
@@ -8,6 +8,7 @@ from matplotlib import pyplot
 from PIL import Image
 
 import dacl
+from bench.harness.settings import ROOT
 from dacl import plot
 from dacl.plot.style import BLUE, frame
 
@@ -83,7 +84,7 @@ def measures(_):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--out", type=Path, default=Path(__file__).parents[1] / "docs" / "images")
+    parser.add_argument("--out", type=Path, default=ROOT / "docs" / "images")
     folder = parser.parse_args().out
     folder.mkdir(parents=True, exist_ok=True)
     for draw in (matches, case_map, stream, tree, measures):

@@ -12,9 +12,9 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from threadpoolctl import threadpool_limits
 
-from bench.datasets import parser
-from bench.timing import best_of, duration, print_table
-from bench.tuning import tables
+from bench.harness.datasets import parser
+from bench.harness.timing import best_of, duration, print_table
+from bench.studies.tuning import tables
 from dacl.sklearn import CaseClassifier
 
 NAMES = ["pima", "car", "waveform", "letter", "adult", "electricity", "shuttle"]

@@ -14,7 +14,8 @@ from pathlib import Path
 import numpy as np
 
 import dacl
-from bench.timing import best_of, duration, latencies, percentiles, print_table
+from bench.harness.settings import ROOT
+from bench.harness.timing import best_of, duration, latencies, percentiles, print_table
 
 RNG = np.random.default_rng(0)
 
@@ -104,9 +105,7 @@ def threads(_: Path) -> None:
 
 
 def kills(_: Path) -> None:
-    subprocess.run(
-        [sys.executable, Path(__file__).parents[1] / "tests/kills.py", "200"], check=True
-    )
+    subprocess.run([sys.executable, ROOT / "tests/support/kills.py", "200"], check=True)
 
 
 PARTS = {part.__name__: part for part in (write_through, loading, threads, kills)}

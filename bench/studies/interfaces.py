@@ -12,9 +12,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler
 
 import dacl
-from bench.command_line import python
 from bench.harness.inputs import table
-from bench.timing import best_of, duration, print_table
+from bench.harness.timing import best_of, duration, print_table
+from bench.studies.command_line import python
 
 SIZES = (100, 10_000, 1_000_000)
 QUERIES = 1_000

@@ -12,8 +12,8 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pandas as pd
 
-from bench.datasets import parser
-from bench.timing import duration, latencies, print_table
+from bench.harness.datasets import parser
+from bench.harness.timing import duration, latencies, print_table
 from dacl.cli.demo import used_cars
 
 QUERY = ("year=2018", "fuel=diesel", "miles=60000")

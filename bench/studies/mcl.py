@@ -9,9 +9,9 @@ from timeit import timeit
 import numpy as np
 
 import dacl
-from bench.datasets import parser
-from bench.stream_tables import tables
-from bench.timing import print_table
+from bench.harness.datasets import parser
+from bench.harness.stream_tables import tables
+from bench.harness.timing import print_table
 
 
 def snapshots(size: int = 1_000_000) -> None:

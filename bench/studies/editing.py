@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 import dacl
-from bench.datasets import load, parser
-from bench.timing import best_of, print_table
+from bench.harness.datasets import load, parser
+from bench.harness.timing import best_of, print_table
 
 SPLITS = 5
 METHODS = ("footprint", "cnn", "renn", "bbnr")

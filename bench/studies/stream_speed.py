@@ -14,9 +14,9 @@ import numpy as np
 from river import cluster, neighbors
 
 import dacl
-from bench.datasets import parser
-from bench.stream_tables import blobs, tables
-from bench.timing import best_of, figure, latencies, percentiles, print_table
+from bench.harness.datasets import parser
+from bench.harness.stream_tables import blobs, tables
+from bench.harness.timing import best_of, figure, latencies, percentiles, print_table
 
 
 def learner(library: dacl.DACL) -> Callable[[dict], None]:

@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 import dacl
-from bench.timing import best_of, print_table
+from bench.harness.timing import best_of, print_table
 
 
 def main() -> None:

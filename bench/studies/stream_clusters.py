@@ -7,9 +7,9 @@ import pandas as pd
 from sklearn.cluster import KMeans
 
 import dacl
-from bench.datasets import parser
-from bench.stream_tables import UCI, tables
-from bench.timing import print_table
+from bench.harness.datasets import parser
+from bench.harness.stream_tables import UCI, tables
+from bench.harness.timing import print_table
 
 ORDERS = 10
 

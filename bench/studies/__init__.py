@@ -1,0 +1,1 @@
+"""One script a study, run as `python -m bench.studies.NAME`."""
