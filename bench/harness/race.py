@@ -8,13 +8,12 @@ import itertools
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from time import perf_counter
 from typing import Any, NamedTuple
 
 import pytest
 
 from bench.harness.settings import ALONE, QUICK
-from bench.harness.timing import latencies, percentiles
+from bench.harness.timing import latencies, percentiles, timed
 
 
 class Pace(NamedTuple):
@@ -66,10 +65,7 @@ class Run:
 
     def time(self, count, keep=False):
         """Seconds a unit over the first `count` items, and with `keep` the answers."""
-        items = self.take(count)
-        start = perf_counter()
-        results = self.execute(items, keep)
-        seconds = perf_counter() - start
+        seconds, results = timed(self.execute, self.take(count), keep)
         answers = [self.answer(result) for result in results] if keep and self.answer else None
         self.restore(results)
         return seconds / count / self.units, answers[0] if answers and self.batch else answers

@@ -1,27 +1,57 @@
-"""Clocks and Markdown tables. All times are in seconds."""
+"""Clocks and Markdown tables. All times are in seconds, of wall time unless `clock` differs."""
 
 from __future__ import annotations
 
 import timeit
 from collections.abc import Callable, Iterable, Sequence
-from time import perf_counter
+from time import perf_counter, process_time, thread_time
 from typing import Any
 
 import numpy as np
 
-
-def best_of(work: Callable[[], object], repeat: int = 5, number: int = 1) -> float:
-    """The time of one call of `work`, in the fastest of `repeat` rounds of `number` calls."""
-    return min(timeit.repeat(work, repeat=repeat, number=number)) / number
+Clock = Callable[[], float]
+WALL, PROCESS_CPU, THREAD_CPU = perf_counter, process_time, thread_time
 
 
-def latencies(call: Callable[[Any], object], items: Iterable[Any]) -> np.ndarray:
+def timed(call: Callable[..., Any], *arguments: Any, clock: Clock = WALL) -> tuple[float, Any]:
+    """The time and the result of one call. The garbage collector is left as it is."""
+    start = clock()
+    result = call(*arguments)
+    return clock() - start, result
+
+
+def best_of(
+    work: Callable[[], object] | str,
+    repeat: int = 5,
+    number: int = 1,
+    *,
+    clock: Clock = WALL,
+    names: dict[str, Any] | None = None,
+) -> float:
+    """The time of `work` once, in the fastest of `repeat` rounds of `number`, with no collector.
+
+    Work so short that a call would hide it may be a statement, which sees `names`.
+    """
+    rounds = timeit.repeat(work, timer=clock, repeat=repeat, number=number, globals=names)
+    return min(rounds) / number
+
+
+def best_in_turns(
+    works: Sequence[Callable[[], object] | str], rounds: int, **options: Any
+) -> np.ndarray:
+    """`best_of` for each of several works, which take turns so that noise reaches all alike."""
+    return np.min([[best_of(work, 1, **options) for work in works] for _ in range(rounds)], axis=0)
+
+
+def latencies(
+    call: Callable[[Any], object], items: Iterable[Any], *, clock: Clock = WALL
+) -> np.ndarray:
     """The time of `call(item)` for each item, one reading of the clock included."""
     times = []
     for item in items:
-        start = perf_counter()
+        start = clock()
         call(item)
-        times.append(perf_counter() - start)
+        times.append(clock() - start)
     return np.array(times)
 
 

@@ -3,22 +3,20 @@
 from __future__ import annotations
 
 from functools import partial
-from time import process_time
-from timeit import timeit
 
 import numpy as np
 
 import dacl
 from bench.harness.datasets import parser
 from bench.harness.stream_tables import tables
-from bench.harness.timing import print_table
+from bench.harness.timing import PROCESS_CPU, best_in_turns, best_of, print_table
 
 
 def snapshots(size: int = 1_000_000) -> None:
     rng = np.random.default_rng(0)
     cases = {f"x{i}": rng.random(size) for i in range(8)} | {"y": rng.choice(list("abcde"), size)}
     library = dacl.MCL(cases, target="y")
-    seconds = timeit(lambda: library.meta_cases, timer=process_time, number=1)
+    seconds = best_of(lambda: library.meta_cases, 1, clock=PROCESS_CPU)
     print(f"meta_cases of {size:,} cases of 8 numbers in 5 classes: {seconds:.2f} s")
 
 
@@ -35,10 +33,8 @@ def main() -> None:
             calls += [partial(grouped.retrieve, k=k, probe=1)]
             calls = [lambda call=call, queries=queries: list(map(call, queries)) for call in calls]
             calls += [partial(library.retrieve_many, asked, k) for library in (flat, grouped)]
-            rounds = [
-                [timeit(call, timer=process_time, number=1) for call in calls] for _ in range(9)
-            ]
-            one, exact, probe, batch, exact_batch = np.min(rounds, axis=0) / len(asked) * 1e6
+            best = best_in_turns(calls, 9, clock=PROCESS_CPU)
+            one, exact, probe, batch, exact_batch = best / len(asked) * 1e6
             same = grouped.retrieve_many(asked, k, probe=1)[0] == flat.retrieve_many(asked, k)[0]
             rows.append(
                 [name, k, one, exact, exact / one, exact_batch / batch, probe, 100 * same.mean()]

@@ -12,12 +12,11 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from time import perf_counter
 
 import numpy as np
 
 import dacl
-from bench.harness.timing import duration, percentiles, print_table
+from bench.harness.timing import duration, percentiles, print_table, timed
 from dacl.preferences.maintenance import RULES
 
 NAMES = ("y1", "y2", "y3", "y4")
@@ -201,9 +200,8 @@ def time_episodes(library, task, episodes):
     times = defaultdict(list)
 
     def clock(name, call, *arguments):
-        start = perf_counter()
-        result = call(*arguments)
-        times[name].append(perf_counter() - start)
+        seconds, result = timed(call, *arguments)
+        times[name].append(seconds)
         return result
 
     for x in task.random.random((episodes, 8)):

@@ -1,10 +1,8 @@
 """What the river adapters add to a step of the library."""
 
-from time import perf_counter
-
 import numpy as np
 
-from bench.harness.timing import duration, print_table
+from bench.harness.timing import duration, print_table, timed
 from dacl.river import TARGET, CaseClassifier, CaseClusterer, CaseRegressor
 
 STEPS, CHUNK = 20_000, 100
@@ -16,12 +14,10 @@ CALLS = (
 )
 
 
-def seconds_a_step(predict, learn, steps):
-    start = perf_counter()
+def take_steps(predict, learn, steps):
     for x, lesson in steps:
         predict(x)
         learn(*lesson)
-    return (perf_counter() - start) / len(steps)
 
 
 def compare(kind, method, verb, width):
@@ -45,7 +41,8 @@ def compare(kind, method, verb, width):
     for turn, row in enumerate(times):
         for side in (turn % 2, 1 - turn % 2):
             predict, learn, steps = sides[side]
-            row[side] = seconds_a_step(predict, learn, steps[turn * CHUNK : (turn + 1) * CHUNK])
+            chunk = steps[turn * CHUNK : (turn + 1) * CHUNK]
+            row[side] = timed(take_steps, predict, learn, chunk)[0] / CHUNK
     # Whichever twin goes second finds the cases in cache, so turns are averaged in pairs.
     times = times.reshape(-1, 2, 2).mean(axis=1)
     added = np.median(times[:, 1] - times[:, 0])

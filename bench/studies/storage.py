@@ -6,7 +6,6 @@ import argparse
 import subprocess
 import sys
 import tempfile
-import timeit
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -15,7 +14,14 @@ import numpy as np
 
 import dacl
 from bench.harness.settings import ROOT
-from bench.harness.timing import best_of, duration, latencies, percentiles, print_table
+from bench.harness.timing import (
+    best_in_turns,
+    best_of,
+    duration,
+    latencies,
+    percentiles,
+    print_table,
+)
 
 RNG = np.random.default_rng(0)
 
@@ -84,10 +90,7 @@ def threads(_: Path) -> None:
     points, queries = RNG.random((100_000, 10)), RNG.random((100_000, 10))
     tree, library = dacl.KDTree(points), dacl.CaseLibrary(points)
     # `len` takes the lock and reads one number, so its excess over a list's bounds the lock's cost.
-    locked, bare = (
-        min(timeit.repeat("len(it)", globals={"it": it}, number=1_000_000)) / 1e6
-        for it in (tree, [])
-    )
+    locked, bare = (best_of("len(it)", number=1_000_000, names={"it": it}) for it in (tree, []))
     print(f"Taking and releasing the lock: at most {duration(locked - bare)}\n")
     lines = []
     with ThreadPoolExecutor(2) as pool:
@@ -97,7 +100,7 @@ def threads(_: Path) -> None:
                 partial(batch, queries, 5, workers=2),
                 lambda batch=batch: list(pool.map(batch, np.split(queries, 2), (5, 5))),
             ]
-            one, workers, own = np.min([[best_of(way, 1) for way in ways] for _ in range(4)], 0)
+            one, workers, own = best_in_turns(ways, 4)
             lines.append((name, duration(one), f"{one / workers:.2f}x", f"{one / own:.2f}x"))
     print_table(
         ["100,000 queries on 100,000 x 10", "One thread", "`workers=2`", "Two callers"], lines

@@ -8,7 +8,6 @@ import resource
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
-from time import perf_counter, thread_time
 
 import numpy as np
 from river import cluster, neighbors
@@ -16,7 +15,15 @@ from river import cluster, neighbors
 import dacl
 from bench.harness.datasets import parser
 from bench.harness.stream_tables import blobs, tables
-from bench.harness.timing import best_of, figure, latencies, percentiles, print_table
+from bench.harness.timing import (
+    THREAD_CPU,
+    best_of,
+    figure,
+    latencies,
+    percentiles,
+    print_table,
+    timed,
+)
 
 
 def learner(library: dacl.DACL) -> Callable[[dict], None]:
@@ -71,10 +78,7 @@ def worst_steps() -> None:
         runs = np.empty((2, len(cases)))
         for times in runs:
             step = learner(dacl.DACL(target="y", max_cases=100_000))
-            for i, case in enumerate(cases):
-                start = thread_time()
-                step(case)
-                times[i] = thread_time() - start
+            times[:] = latencies(step, cases, clock=THREAD_CPU)
         runs *= 1e6
         rows.append([name, *percentiles(runs[0, 100_000:]), runs.max(), runs.min(axis=0).max()])
     print_table(["At 100,000 cases", "p50 µs", "p99", "Worst", "Worst in both runs"], rows)
@@ -94,9 +98,7 @@ def long_run() -> None:
             library.retain(case)
         times = latencies(library.retain, itertools.islice(cases, 20_000))
         queries = list(itertools.islice(cases, 2_000))
-        start = perf_counter()
-        list(map(library.retrieve, queries))
-        query = (perf_counter() - start) / len(queries)
+        query = timed(list, map(library.retrieve, queries))[0] / len(queries)
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
         rows.append(
             [million, *np.array([*percentiles(times), query]) * 1e6, library.nbytes / 2**20, peak]

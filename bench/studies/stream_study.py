@@ -5,7 +5,6 @@ from __future__ import annotations
 import itertools
 from collections import defaultdict
 from collections.abc import Iterator
-from time import process_time
 
 import numpy as np
 import pandas as pd
@@ -13,7 +12,7 @@ import pandas as pd
 import dacl
 from bench.harness.datasets import parser
 from bench.harness.stream_tables import UCI, tables
-from bench.harness.timing import print_table
+from bench.harness.timing import PROCESS_CPU, print_table, timed
 from dacl import policies
 
 
@@ -37,13 +36,16 @@ def strategies(frame: pd.DataFrame) -> Iterator[tuple[str, dict]]:
     yield "Default", {}
 
 
+def retrieve_each(library: dacl.DACL, queries: list[dict]) -> None:
+    for query in queries:
+        library.retrieve(query, 1)
+
+
 def run(cases: list[dict], options: dict) -> list[float]:
     library = dacl.DACL(target="y", **options)
     result = library.test_then_train(cases, every=len(cases))
-    queries, start = cases[-200:], process_time()
-    for query in queries:
-        library.retrieve(query, 1)
-    spent = (process_time() - start) / len(queries)
+    queries = cases[-200:]
+    spent = timed(retrieve_each, library, queries, clock=PROCESS_CPU)[0] / len(queries)
     sizes = library.sizes.values()
     return [
         100 * result.score,

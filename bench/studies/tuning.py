@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from time import perf_counter
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,7 @@ from sklearn.model_selection import RepeatedKFold, RepeatedStratifiedKFold
 
 import dacl
 from bench.harness.datasets import load, parser
-from bench.harness.timing import duration, print_table
+from bench.harness.timing import duration, print_table, timed
 
 SMALL = ["balance", "car", "ecoli", "glass", "ionosphere", "iris", "pima"]
 LARGE = ["waveform", "letter", "adult", "electricity", "shuttle"]
@@ -44,11 +44,9 @@ def compare(frame: pd.DataFrame, task: str, seed: int) -> tuple[np.ndarray, np.n
     for train, test in list(splitter.split(frame))[: 1 if len(frame) > 10_000 else None]:
         library = dacl.CaseLibrary(frame.iloc[train], target=target, task=task)
         answers = [library.predict_many(frame.iloc[test])]
-        start = perf_counter()
-        library.tune(seed=seed)
-        tuned = perf_counter()
-        model = forest(random_state=seed).fit(encoded[train], truth.iloc[train])
-        times.append((tuned - start, perf_counter() - tuned))
+        tuning, _ = timed(partial(library.tune, seed=seed))
+        fitting, model = timed(forest(random_state=seed).fit, encoded[train], truth.iloc[train])
+        times.append((tuning, fitting))
         answers += [library.predict_many(frame.iloc[test]), model.predict(encoded[test])]
         expected = truth.to_numpy()[test]
         if task == "regression":
@@ -101,11 +99,8 @@ def scale(seed: int) -> None:
     for size in (1000, 10_000, 100_000, 1_000_000):
         frame = generated("classification", size, seed)
         library = dacl.CaseLibrary(frame, target="target", task="classification")
-        rows.append([f"{size:,}"])
-        for work in (library.tune, library.evaluate, lambda library=library: library.evaluate(10)):
-            start = perf_counter()
-            work()
-            rows[-1].append(duration(perf_counter() - start))
+        works = (library.tune, library.evaluate, partial(library.evaluate, 10))
+        rows.append([f"{size:,}", *(duration(timed(work)[0]) for work in works)])
     print_table(["Cases", "`tune()`", "`evaluate()`", "`evaluate(10)`"], rows)
 
 
