@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench.harness import datasets
+from bench.harness import arguments
 from bench.harness.report import print_report
 from bench.harness.settings import ROOT
 
@@ -24,7 +24,7 @@ THREADS = ("OMP_NUM", "OPENBLAS_NUM", "MKL_NUM", "RAYON_NUM", "POLARS_MAX")
 
 
 def parse():
-    parser = datasets.parser(__doc__)
+    parser = arguments.parser(__doc__, data=True)
     add = parser.add_argument
     add(
         "suites",
@@ -32,7 +32,6 @@ def parse():
         help="; ".join(f"{n}: {' '.join(SETS[n])}" for n in ("default", "wide")),
     )
     add("-k", metavar="EXPRESSION", default="", help="cells to run, such as 'letter and k10'")
-    add("--quick", action="store_true", help="a smoke test of all suites on tiny inputs")
     add("--alone", action="store_true", help="time dacl without its peers")
     add("--variants", action="store_true", help="repeat the queries on every instruction set")
     add("--json", type=Path, metavar="FILE", help="write the results")

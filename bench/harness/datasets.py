@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
-import argparse
+from argparse import Namespace
+from collections.abc import Iterable
 from pathlib import Path
 
 import pandas as pd
+
+QUICK_ROWS = 300
 
 
 def load(name: str, folder: str | Path | None) -> pd.DataFrame | None:
@@ -15,19 +18,12 @@ def load(name: str, folder: str | Path | None) -> pd.DataFrame | None:
     return pd.read_csv(paths[0], keep_default_na=False, na_values=[""]) if paths else None
 
 
-def parser(description: str | None = None) -> argparse.ArgumentParser:
-    """A command line that has the `--data FOLDER` option."""
-    result = argparse.ArgumentParser(description=description)
-    result.add_argument(
-        "--data",
-        type=_folder,
-        metavar="FOLDER",
-        help="a folder of public tables; without it, tables are generated",
-    )
-    return result
-
-
-def _folder(text: str) -> Path:
-    if not Path(text).is_dir():
-        raise argparse.ArgumentTypeError(f"{text!r} is not a folder")
-    return Path(text).resolve()
+def load_each(names: Iterable[str], arguments: Namespace) -> dict[str, pd.DataFrame]:
+    """Those of the tables that `--data` holds, cut to a sample under `--quick`."""
+    found = {name: frame for name in names if (frame := load(name, arguments.data)) is not None}
+    if arguments.quick:
+        return {
+            name: frame.sample(min(len(frame), QUICK_ROWS), random_state=0).sort_index()
+            for name, frame in found.items()
+        }
+    return found

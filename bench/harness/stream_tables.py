@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from pathlib import Path
+from argparse import Namespace
 
 import numpy as np
 import pandas as pd
 
-from bench.harness.datasets import load
+from bench.harness.datasets import load_each
 
 UCI = [
     "iris",
@@ -30,10 +30,10 @@ def blobs(size: int, width: int, classes: int, seed: int = 0) -> pd.DataFrame:
     return pd.DataFrame(points).add_prefix("x").assign(y=labels)
 
 
-def tables(names: list[str], folder: Path | None) -> dict[str, pd.DataFrame]:
+def tables(names: list[str], arguments: Namespace) -> dict[str, pd.DataFrame]:
     """Each table with its class as text, in a last column "y"."""
-    found = {name: frame for name in names if (frame := load(name, folder)) is not None}
-    found = found or {"blobs 8": blobs(20_000, 8, 4), "blobs 16": blobs(20_000, 16, 12)}
+    found, size = load_each(names, arguments), 20_000 // arguments.shrink
+    found = found or {"blobs 8": blobs(size, 8, 4), "blobs 16": blobs(size, 16, 12)}
     return {
         name: frame.iloc[:, :-1].assign(y=frame.iloc[:, -1].astype(str))
         for name, frame in found.items()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import subprocess
 import sys
+from argparse import Namespace
 from functools import partial
 from pathlib import Path
 from statistics import median
@@ -12,7 +13,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pandas as pd
 
-from bench.harness.datasets import parser
+from bench.harness.arguments import parse, parser
 from bench.harness.timing import duration, latencies, print_table
 from dacl.cli.demo import used_cars
 
@@ -28,7 +29,7 @@ def python(*arguments: object) -> str:
     return subprocess.run(command, check=True, capture_output=True, text=True).stdout
 
 
-def timed(runs: int, *arguments: object) -> str:
+def median_time(runs: int, *arguments: object) -> str:
     times = latencies(lambda _: python("-m", "dacl", *arguments), range(runs))
     return duration(median(times))
 
@@ -43,24 +44,26 @@ def write_cars(path: Path, rows: int) -> Path:
     return path
 
 
-def generated(folder: Path, rows: int) -> None:
-    small, large = write_cars(folder / "small.csv", 50_000), write_cars(folder / "large.csv", rows)
-    imports = median(float(python("-c", IMPORT)) for _ in range(9))
+def generated(folder: Path, arguments: Namespace) -> None:
+    few, many = 50_000 // arguments.shrink, arguments.rows
+    small, large = write_cars(folder / "small.csv", few), write_cars(folder / "large.csv", many)
+    small_runs, large_runs = (1, 1) if arguments.quick else (9, 3)
+    imports = median(float(python("-c", IMPORT)) for _ in range(small_runs))
     lines = [["`import dacl`, after numpy", "", duration(imports)]]
-    for table, size in ((small, 50_000), (large, rows)):
-        library, runs = table.with_suffix(".dacl"), 9 if table is small else 3
+    for table, size, runs in ((small, few, small_runs), (large, many, large_runs)):
+        library = table.with_suffix(".dacl")
         commands = {
             "`dacl build`": ("build", table, "--target", "price", "-o", library, "--force"),
             "`dacl query --explain` on the library": ("query", library, *QUERY, "--explain"),
             "`dacl query` on the CSV": ("query", table, *QUERY),
         }
-        lines += [[name, f"{size:,}", timed(runs, *each)] for name, each in commands.items()]
+        lines += [[name, f"{size:,}", median_time(runs, *each)] for name, each in commands.items()]
     print_table(["Command", "Cases", "Median time"], lines)
 
 
-def public(folder: Path, data: Path) -> None:
-    once, library, lines = partial(timed, 1), folder / "public.dacl", []
-    for path in sorted(data.glob("*.csv*")):
+def public(folder: Path, paths: list[Path]) -> None:
+    once, library, lines = partial(median_time, 1), folder / "public.dacl", []
+    for path in paths:
         *names, target = (first := pd.read_csv(path, nrows=1, dtype=str).iloc[0]).index
         pairs = [f"{name}={first[name]}" for name in names if pd.notna(first[name])]
         built = once("build", path, "--target", target, "-o", library, "--force")
@@ -69,14 +72,19 @@ def public(folder: Path, data: Path) -> None:
 
 
 def main() -> None:
-    options = parser(__doc__)
-    options.add_argument("--rows", type=int, default=1_000_000, help="of the large table")
-    given = options.parse_args()
-    with TemporaryDirectory() as folder:
-        if given.data:
-            public(Path(folder), given.data)
-        else:
-            generated(Path(folder), given.rows)
+    command = parser(__doc__, data=True)
+    command.add_argument("--rows", type=int, default=1_000_000, help="of the large table")
+    arguments = parse(command, rows=2_000)
+    with TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        if arguments.data:
+            paths = sorted(arguments.data.glob("*.csv*"))
+            public(folder, paths[:1] if arguments.quick else paths)
+            return
+        generated(folder, arguments)
+        if arguments.quick:
+            # A generated table stands in for the public ones, so that their part is run too.
+            public(folder, [write_cars(folder / "cars.csv", 300)])
 
 
 if __name__ == "__main__":

@@ -9,10 +9,12 @@ import numpy as np
 import pandas as pd
 
 import dacl
-from bench.harness.datasets import load, parser
+from bench.harness.arguments import parse, parser
+from bench.harness.datasets import load_each
 from bench.harness.timing import best_of, print_table
 
 SPLITS = 5
+SEARCHES = ("exact", "pme")
 METHODS = ("footprint", "cnn", "renn", "bbnr")
 
 
@@ -74,25 +76,34 @@ def times(frame: pd.DataFrame, search: str) -> list[float]:
     return [best_of(each, 1) for each in (partial(clean.competence, search=search), *work)]
 
 
-def main() -> None:
-    options = parser(__doc__)
-    options.add_argument("--times", choices=["exact", "pme"], help="measure time under this search")
-    arguments = options.parse_args()
-    frames = {n: f for n in ("letter", "shuttle") if (f := load(n, arguments.data)) is not None}
-    frames = frames or {"generated": generated(20_000)}
-    if arguments.times:
-        sizes = [(n, f) for n, frame in frames.items() for f in (frame, enlarged(frame))]
-        sizes += [("clusters", generated(size)) for size in (20_000, 200_000)]
-        header = ["Seconds", "Cases", "competence", *METHODS]
-        print_table(
-            header, ([name, f"{len(f):,}", *times(f, arguments.times)] for name, f in sizes)
-        )
-        return
+def print_times(frames: dict[str, pd.DataFrame], search: str, shrink: int) -> None:
+    sizes = [(n, f) for n, frame in frames.items() for f in (frame, enlarged(frame))]
+    sizes += [("clusters", generated(size // shrink)) for size in (20_000, 200_000)]
+    header = ["Seconds", "Cases", "competence", *METHODS]
+    print_table(header, ([name, f"{len(f):,}", *times(f, search)] for name, f in sizes))
+
+
+def print_accuracy(frames: dict[str, pd.DataFrame]) -> None:
     for name, frame in frames.items():
         trials = [trial(frame, seed) for seed in range(SPLITS)]
         means = {row: np.mean([each[row] for each in trials], 0) for row in trials[0]}
         rows = ([row, *(f"{x:.1f}" for x in figures)] for row, figures in means.items())
         print_table([name, "Kept %", "Accuracy %, k=1", "Accuracy %, k=5"], rows)
+
+
+def main() -> None:
+    command = parser(__doc__, data=True)
+    command.add_argument("--times", choices=SEARCHES, help="measure time under this search")
+    arguments = parse(command)
+    frames = load_each(("letter", "shuttle"), arguments)
+    frames = frames or {"generated": generated(20_000 // arguments.shrink)}
+    if arguments.times:
+        print_times(frames, arguments.times, arguments.shrink)
+        return
+    print_accuracy(frames)
+    if arguments.quick:
+        for search in SEARCHES:
+            print_times(frames, search, arguments.shrink)
 
 
 if __name__ == "__main__":

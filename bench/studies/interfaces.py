@@ -1,6 +1,5 @@
 """The adapters and the command line at 100, 10,000 and 1,000,000 cases, each beside a peer."""
 
-import sys
 from itertools import cycle
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,6 +11,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler
 
 import dacl
+from bench.harness.arguments import parse, parser
 from bench.harness.inputs import table
 from bench.harness.timing import best_of, duration, print_table
 from bench.studies.command_line import python
@@ -71,8 +71,10 @@ def command_line(cases, labels, _):
 
 
 def main():
+    command = parser(__doc__)
+    command.add_argument("sizes", type=int, nargs="*", default=SIZES, help="numbers of cases")
     lines = []
-    for size in map(int, sys.argv[1:] or SIZES):
+    for size in parse(command, sizes=SIZES[:1]).sizes:
         frame = table("clustered", size + QUERIES)
         labels = np.asarray(frame.pop("label")[:size])
         for interface in (scikit_learn, river, command_line):

@@ -7,12 +7,12 @@ from functools import partial
 import numpy as np
 
 import dacl
-from bench.harness.datasets import parser
+from bench.harness.arguments import parse, parser
 from bench.harness.stream_tables import tables
 from bench.harness.timing import PROCESS_CPU, best_in_turns, best_of, print_table
 
 
-def snapshots(size: int = 1_000_000) -> None:
+def snapshots(size: int) -> None:
     rng = np.random.default_rng(0)
     cases = {f"x{i}": rng.random(size) for i in range(8)} | {"y": rng.choice(list("abcde"), size)}
     library = dacl.MCL(cases, target="y")
@@ -21,11 +21,9 @@ def snapshots(size: int = 1_000_000) -> None:
 
 
 def main() -> None:
-    rows = []
-    for name, frame in tables(
-        ["letter", "shuttle", "waveform"], parser(__doc__).parse_args().data
-    ).items():
-        asked = frame.sample(2_000, random_state=0)
+    rows, arguments = [], parse(parser(__doc__, data=True))
+    for name, frame in tables(["letter", "shuttle", "waveform"], arguments).items():
+        asked = frame.sample(2_000 // arguments.shrink, random_state=0)
         cases, queries = frame.drop(asked.index), asked.to_dict("records")
         flat, grouped = dacl.CaseLibrary(cases, target="y"), dacl.MCL(cases, target="y")
         for k in (1, 5, 10):
@@ -50,7 +48,7 @@ def main() -> None:
         "As near %",
     ]
     print_table(header, rows)
-    snapshots()
+    snapshots(1_000_000 // arguments.shrink)
 
 
 if __name__ == "__main__":

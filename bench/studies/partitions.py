@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import argparse
 from functools import partial
 
 import dask.dataframe as dd
 from distributed import Client, LocalCluster
 
 import dacl
+from bench.harness.arguments import parse, parser
 from bench.harness.timing import best_of, duration, print_table
 from bench.studies.editing import generated
 
@@ -16,10 +16,12 @@ OPTIONS = {"target": "label", "task": "classification"}
 
 
 def main() -> None:
-    options = argparse.ArgumentParser(description=__doc__)
-    options.add_argument("--cases", type=int, default=1_000_000)
-    frame = generated(options.parse_args().cases + 10_000)
-    cases, queries = frame[10_000:], frame[:10_000]
+    command = parser(__doc__)
+    command.add_argument("--cases", type=int, default=1_000_000)
+    arguments = parse(command, cases=2_000)
+    asked = 10_000 // arguments.shrink
+    frame = generated(arguments.cases + asked)
+    cases, queries = frame[asked:], frame[:asked]
     query = queries.iloc[0].to_dict()
     local = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
     status = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
@@ -31,13 +33,13 @@ def main() -> None:
             work = {
                 "Build": partial(kind, table, **OPTIONS),
                 "retrieve": partial(library.retrieve, query),
-                "retrieve_many, 10,000 rows": partial(library.retrieve_many, queries),
-                "predict_many, 10,000 rows": partial(library.predict_many, queries),
+                f"retrieve_many, {asked:,} rows": partial(library.retrieve_many, queries),
+                f"predict_many, {asked:,} rows": partial(library.predict_many, queries),
             }
             columns.append([duration(best_of(each, 3)) for each in work.values()])
         small = dacl.CaseLibrary(queries, **OPTIONS)
         scoring = partial(small.predict_many, cases), dacl.dask.predict(small, spread).compute
-        last = [f"{len(cases):,} predictions from 10,000 cases"]
+        last = [f"{len(cases):,} predictions from {asked:,} cases"]
         last += [duration(best_of(each, 1)) for each in scoring]
     print_table(["", "One process", "Two workers"], [*zip(work, *columns, strict=True), last])
 

@@ -1,19 +1,20 @@
 """Draws the manual's pictures from generated data."""
 
-import argparse
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 from matplotlib import pyplot
 from PIL import Image
 
 import dacl
+from bench.harness.arguments import parse, parser
 from bench.harness.settings import ROOT
 from dacl import plot
 from dacl.plot.style import BLUE, frame
 
 
-def cars(random, count=20_000):
+def cars(random, count):
     kind = random.choice(4, count, p=[0.4, 0.25, 0.2, 0.15])
     age = random.gamma(np.array([4, 7, 5, 1.5])[kind], 1.5).clip(0, 20)
     usual_fuel = np.array(["petrol", "diesel", "diesel", "electric"])[kind]
@@ -27,35 +28,37 @@ def cars(random, count=20_000):
     }
 
 
-def matches(random):
+def matches(random, _):
     query = {"fuel": "diesel", "year": 2021, "miles": 40_000, "power": 150, "boot": 600}
     return plot.matches(dacl.CaseLibrary(cars(random, 300)).retrieve(query, k=7))
 
 
-def case_map(random):
+def case_map(random, shrink):
     weights = {"fuel": dacl.Nominal(weight=0.2)}
-    return plot.case_map(dacl.MCL(cars(random), target="body", attributes=weights))
+    return plot.case_map(
+        dacl.MCL(cars(random, 20_000 // shrink), target="body", attributes=weights)
+    )
 
 
-def stream(random):
+def stream(random, shrink):
     def readings():
         for regime in range(4):
             centres, rule = random.uniform(0, 10, (3, 3)), random.normal(size=3)
-            for _ in range(5_000):
+            for _ in range(5_000 // shrink):
                 offset = random.normal(0, 0.5, 3)
                 x, y, z = (centres[random.integers(2 + regime % 2)] + offset).tolist()
                 yield {"x": x, "y": y, "z": z, "alarm": bool(offset @ rule > 0)}
 
-    library = dacl.DACL(target="alarm", max_cases=4_000)
-    return plot.stream(library.test_then_train(readings(), every=200))[0]
+    library = dacl.DACL(target="alarm", max_cases=4_000 // shrink)
+    return plot.stream(library.test_then_train(readings(), every=200 // shrink))[0]
 
 
-def tree(random):
+def tree(random, _):
     points = np.vstack([random.normal((3, 3), 0.9, (300, 2)), random.uniform(0, (10, 7), (500, 2))])
     return plot.tree(dacl.KDTree(points, leaf_size=16), (6.3, 3.9), k=12)
 
 
-def measures(_):
+def measures(*_):
     curves = {
         "Numeric()": dacl.Numeric(),
         "Numeric(span=6, tolerance=2)": dacl.Numeric(span=6, tolerance=2),
@@ -82,16 +85,22 @@ def measures(_):
     return grid[0, 0]
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--out", type=Path, default=ROOT / "docs" / "images")
-    folder = parser.parse_args().out
+def draw_all(folder, shrink):
     folder.mkdir(parents=True, exist_ok=True)
     for draw in (matches, case_map, stream, tree, measures):
         path = folder / f"{draw.__name__}.png"
-        draw(np.random.default_rng(0)).figure.savefig(path, dpi=110)
+        draw(np.random.default_rng(0), shrink).figure.savefig(path, dpi=110)
         Image.open(path).convert("RGB").quantize(256).save(path, optimize=True)
         print(path)
+
+
+def main():
+    command = parser(__doc__)
+    command.add_argument("--out", type=Path, default=ROOT / "docs" / "images")
+    # A quick run must not replace the manual's pictures.
+    with TemporaryDirectory() as scratch:
+        arguments = parse(command, out=Path(scratch))
+        draw_all(arguments.out, arguments.shrink)
 
 
 if __name__ == "__main__":

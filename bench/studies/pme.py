@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-import argparse
 from functools import partial
 
 import numpy as np
 
 import dacl
+from bench.harness.arguments import parse, parser
 from bench.harness.timing import best_of, print_table
 
 
 def main() -> None:
-    options = argparse.ArgumentParser(description=__doc__)
-    options.add_argument("--points", type=int, default=1_000_000)
-    size = options.parse_args().points
+    command = parser(__doc__)
+    command.add_argument("--points", type=int, default=1_000_000)
+    size = parse(command, points=2_000).points
     rng = np.random.default_rng(0)
     rows = []
     for width in (4, 8, 16, 32):

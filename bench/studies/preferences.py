@@ -6,16 +6,17 @@ replicate trains on 100 problems with 16 comparisons each, and is then frozen an
 
 from __future__ import annotations
 
-import argparse
 import copy
 from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 import numpy as np
 
 import dacl
+from bench.harness.arguments import parse, parser
 from bench.harness.timing import duration, percentiles, print_table, timed
 from dacl.preferences.maintenance import RULES
 
@@ -27,6 +28,17 @@ BUDGETS = (0, 4, 8, 16, 32, 64)
 FIXED = {"problem_learner": None, "solution_learner": None}
 PERCEPTRON = {"problem_learner": "perceptron", "labels": "likelihood"}
 CLASSIC = {"search": "classic", **PERCEPTRON, "solution_learner": "plug-in"}
+
+
+class Sizes(NamedTuple):
+    """The problems of a replicate, and the number by which the speed part divides its sizes."""
+
+    training: int = 100
+    tests: int = 30
+    shrink: int = 1
+
+
+QUICK = Sizes(training=8, tests=2, shrink=50)
 
 
 def ideal_of(x):
@@ -52,13 +64,14 @@ class Task:
     """One replicate. The oracle is "logistic", "flipped" or "exact"."""
 
     replicate: int
+    sizes: Sizes
     oracle: str = "logistic"
     in_catalogue: bool = False
     random: np.random.Generator = field(init=False)
 
     def __post_init__(self):
         self.random = np.random.default_rng(self.replicate)
-        shapes = ((100, 8), (30, 8), (500, 4))
+        shapes = ((self.sizes.training, 8), (self.sizes.tests, 8), (500, 4))
         self.training, self.tests, self.items = map(self.random.random, shapes)
 
     def judge(self, ideal):
@@ -102,7 +115,7 @@ def mean_and_error(values):
     return [f"{mean:.3f}" for mean in values.mean(axis=0)] + [f"{error:.3f}"]
 
 
-def searches(replicates):
+def searches(replicates, sizes):
     random_pairs = {"search": "random"}
     methods = [
         ("Classic, no cases", {"search": "classic"}, 0, {}),
@@ -132,7 +145,7 @@ def searches(replicates):
     for name, options, episodes, conditions in methods:
         errors, estimates = [], []
         for replicate in replicates:
-            task = Task(replicate, **conditions)
+            task = Task(replicate, sizes, **conditions)
             library = task.train(options, episodes)
             errors.append(task.errors(library, BUDGETS))
             relevant = sum(list(library.problem_weights.values())[:2])
@@ -160,7 +173,7 @@ def thinned_at_random(library, like, random):
     return control
 
 
-def maintenance(replicates):
+def maintenance(replicates, sizes):
     rules = [[rule] for rule in RULES]
     for title, options, corrupt, choices in (
         ("Rule", {}, 0, [*rules, []]),
@@ -169,7 +182,7 @@ def maintenance(replicates):
     ):
         results = defaultdict(list)
         for replicate in replicates:
-            task = Task(replicate)
+            task = Task(replicate, sizes)
             library = task.train(options, corrupt=corrupt)
             versions = {"None": [library, library]}
             for chosen in choices:
@@ -182,15 +195,17 @@ def maintenance(replicates):
                 results[name].append([len(version), count_preferences(version), *errors])
         rows = []
         for name, values in results.items():
-            sizes, errors = np.hsplit(np.array(values), [2])
-            rows.append([name, *(f"{n:,.0f}" for n in sizes.mean(axis=0)), *mean_and_error(errors)])
+            counts, errors = np.hsplit(np.array(values), [2])
+            rows.append(
+                [name, *(f"{n:,.0f}" for n in counts.mean(axis=0)), *mean_and_error(errors)]
+            )
         header = ["Cases", "Preferences", "Start", "After 8", "Random: start", "Random: after 8"]
         print_table([title, *header, "Largest s.e."], rows)
 
 
 def grow(library, task, size):
     """Add cases quickly, by lending each the answers of the nearest solved problem."""
-    solved = [library[case_id] for case_id in range(100)]
+    solved = [library[case_id] for case_id in range(len(task.training))]
     for x in task.random.random((size - len(library), 8)):
         _, solution, preferences = solved[np.abs(task.training - x)[:, :2].sum(axis=1).argmin()]
         library.retain(as_problem(x), solution, preferences, learn=False)
@@ -215,50 +230,55 @@ def time_episodes(library, task, episodes):
     return [" / ".join(map(duration, percentiles(each))) for each in times.values()]
 
 
-def speed(replicates):
-    rows, task = [], Task(replicates[0])
-    for name, options, sizes in (
-        ("Box", {}, (100, 10_000, 100_000)),
-        ("Box, full classic", CLASSIC, (10_000,)),
+def speed(replicates, sizes):
+    rows, task = [], Task(replicates[0], sizes)
+    medium, large, episodes = (count // sizes.shrink for count in (10_000, 100_000, 100))
+    for name, options, counts in (
+        ("Box", {}, (sizes.training, medium, large)),
+        ("Box, full classic", CLASSIC, (medium,)),
     ):
         library = task.train(options)
-        for size in sizes:
+        for size in counts:
             grow(library, task, size)
-            rows.append([name, f"{size:,}", *time_episodes(library, task, 100)])
+            rows.append([name, f"{size:,}", *time_episodes(library, task, episodes)])
     with TemporaryDirectory() as folder:
         library, path = task.train({}), Path(folder, "preferences.dacl")
-        for size in (100, 10_000):
+        for size in (sizes.training, medium):
             grow(library, task, size)
             library.save(path)
             with dacl.open(path) as on_file:
-                rows.append(["Box, open file", f"{size:,}", *time_episodes(on_file, task, 100)])
-    for size, episodes in ((500, 100), (5_000, 100), (100_000, 20), (1_000_000, 3)):
+                rows.append(
+                    ["Box, open file", f"{size:,}", *time_episodes(on_file, task, episodes)]
+                )
+    for items, most in ((500, 100), (5_000, 100), (100_000, 20), (1_000_000, 3)):
+        size, count = items // sizes.shrink, min(most, episodes)
         catalogue = dict(zip(NAMES, task.random.random((4, size)), strict=True))
         catalogue |= {"colour": task.random.choice(list("rwp"), size)}
         catalogue |= {"organic": task.random.random(size) < 0.3}
         library = dacl.PreferenceLibrary(catalogue=catalogue, seed=0)
         time_episodes(library, task, 5)
-        rows.append([f"{size:,} items", len(library), *time_episodes(library, task, episodes)])
+        rows.append([f"{size:,} items", len(library), *time_episodes(library, task, count)])
     print_table(["p50 / p99", "Cases at first", "start", "ask", "tell", "best", "finish"], rows)
 
 
-def triplets(replicates):
+def triplets(replicates, sizes):
     from bench.studies import tuning  # needs scikit-learn, for its copy of iris
 
-    tuning.triplets(replicates[0])
+    tuning.triplets(replicates[0], quick=sizes is QUICK)
 
 
 PARTS = {part.__name__: part for part in (searches, maintenance, speed, triplets)}
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=PARTS, help="run one part")
-    parser.add_argument("--replicates", type=int, default=10)
-    parser.add_argument("--first", type=int, default=0, help="the number of the first replicate")
-    arguments = parser.parse_args()
+    command = parser(__doc__)
+    command.add_argument("--only", choices=PARTS, help="run one part")
+    command.add_argument("--replicates", type=int, default=10)
+    command.add_argument("--first", type=int, default=0, help="the number of the first replicate")
+    arguments = parse(command, replicates=1)
+    replicates = range(arguments.first, arguments.first + arguments.replicates)
     for name in [arguments.only] if arguments.only else PARTS:
-        PARTS[name](range(arguments.first, arguments.first + arguments.replicates))
+        PARTS[name](replicates, QUICK if arguments.quick else Sizes())
 
 
 if __name__ == "__main__":

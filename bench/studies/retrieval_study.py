@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from argparse import Namespace
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
@@ -11,7 +12,8 @@ import numpy as np
 import pandas as pd
 
 import dacl
-from bench.harness.datasets import load, parser
+from bench.harness.arguments import parse, parser
+from bench.harness.datasets import load_each
 from bench.harness.timing import best_of, print_table
 
 PUBLISHED = ["iris", "glass", "balance", "pima", "ionosphere", "abalone", "car", "ecoli"]
@@ -30,11 +32,11 @@ FOLDS = 10
 SAMPLE = 100  # queries of each fold that are timed and traced
 
 
-def tables(folder: Any) -> dict[str, pd.DataFrame]:
-    found = {name: frame for name in TABLES if (frame := load(name, folder)) is not None}
+def tables(arguments: Namespace) -> dict[str, pd.DataFrame]:
+    found = load_each(TABLES, arguments)
     rng = np.random.default_rng(0)
     for width in () if found else (4, 16):
-        labels = rng.integers(5, size=1_000)
+        labels = rng.integers(5, size=100 if arguments.quick else 1_000)
         points = rng.normal(size=(5, width))[labels] + rng.normal(size=(len(labels), width))
         found[f"blobs{width}"] = pd.DataFrame(points).add_prefix("x").assign(label=labels)
     return found
@@ -101,7 +103,7 @@ def compare_splits(frame: pd.DataFrame) -> list[Any]:
 
 
 def main() -> None:
-    frames = tables(parser(__doc__).parse_args().data)
+    frames = tables(parse(parser(__doc__, data=True)))
     results = {name: cross_validate(frame) for name, frame in frames.items()}
     names = list(next(iter(results.values())))
     groups = [[name for name in frames if name in PUBLISHED], list(frames), list(frames)[-1:]]

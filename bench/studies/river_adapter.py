@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from bench.harness.arguments import parse, parser
 from bench.harness.timing import duration, print_table, timed
 from dacl.river import TARGET, CaseClassifier, CaseClusterer, CaseRegressor
 
-STEPS, CHUNK = 20_000, 100
+CHUNK = 100
 CALLS = (
     (CaseClassifier, "predict_one", "predict"),
     (CaseClassifier, "predict_proba_one", "predict_proba"),
@@ -20,10 +21,10 @@ def take_steps(predict, learn, steps):
         learn(*lesson)
 
 
-def compare(kind, method, verb, width):
+def compare(kind, method, verb, width, count):
     """Twins take turns on one stream, so both do the same work under the same load."""
     random = np.random.default_rng(0)
-    points = random.random((STEPS, 3)) @ random.random((3, width))
+    points = random.random((count, 3)) @ random.random((3, width))
     ys = (points[:, 0] if kind is CaseRegressor else points[:, :3].argmax(axis=1)).tolist()
     names = [f"x{column}" for column in range(width)]
     xs = [dict(zip(names, row, strict=True)) for row in points.tolist()]
@@ -37,7 +38,7 @@ def compare(kind, method, verb, width):
         (getattr(library, verb), library.retain, bare),
         (getattr(model, method), model.learn_one, adapted),
     ]
-    times = np.empty((STEPS // CHUNK, 2))
+    times = np.empty((count // CHUNK, 2))
     for turn, row in enumerate(times):
         for side in (turn % 2, 1 - turn % 2):
             predict, learn, steps = sides[side]
@@ -50,8 +51,9 @@ def compare(kind, method, verb, width):
 
 
 def main():
+    count = 20_000 // parse(parser(__doc__)).shrink
     rows = [
-        (f"{kind.__name__}.{method}", width, *compare(kind, method, verb, width))
+        (f"{kind.__name__}.{method}", width, *compare(kind, method, verb, width, count))
         for kind, method, verb in CALLS
         for width in (4, 40)
     ]

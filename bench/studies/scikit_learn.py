@@ -12,7 +12,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from threadpoolctl import threadpool_limits
 
-from bench.harness.datasets import parser
+from bench.harness.arguments import parse, parser
 from bench.harness.timing import best_of, duration, print_table
 from bench.studies.tuning import tables
 from dacl.sklearn import CaseClassifier
@@ -31,7 +31,7 @@ def pipeline(frame: pd.DataFrame, algorithm: str) -> Pipeline:
     return make_pipeline(prepare, KNeighborsClassifier(algorithm=algorithm))
 
 
-def compare(X: pd.DataFrame, y: pd.Series, as_array: bool) -> list[object]:
+def compare(X: pd.DataFrame, y: pd.Series, as_array: bool, calls: int) -> list[object]:
     peers = [pipeline(X, algorithm) for algorithm in ("brute", "kd_tree")]
     train, test, labels, truth = train_test_split(
         X.to_numpy() if as_array else X, y, test_size=min(BATCH, len(X) // 4), random_state=0
@@ -41,7 +41,7 @@ def compare(X: pd.DataFrame, y: pd.Series, as_array: bool) -> list[object]:
         peer.fit(train, labels)
     row: list[object] = [f"{ours.score(test, truth):.3f}", f"{peers[0].score(test, truth):.3f}"]
     peer_times = []
-    for rows, number in ((test, 1), (test[:1], 50)):
+    for rows, number in ((test, 1), (test[:1], calls)):
         own, *others = (best_of(partial(m.predict, rows), 3, number) for m in (ours, *peers))
         peer_times.append(min(others))
         row += [duration(own / len(rows)), f"{min(others) / own:.1f}x"]
@@ -50,15 +50,14 @@ def compare(X: pd.DataFrame, y: pd.Series, as_array: bool) -> list[object]:
 
 
 def main() -> None:
-    rows = []
+    rows, arguments = [], parse(parser(__doc__, data=True))
+    calls = 50 // arguments.shrink
     with threadpool_limits(1):
-        for name, frame in tables(
-            "classification", NAMES, parser(__doc__).parse_args().data
-        ).items():
+        for name, frame in tables("classification", NAMES, arguments).items():
             X, y = frame.iloc[:, :-1], frame.iloc[:, -1]
-            rows.append([name, *compare(X, y, as_array=False)])
+            rows.append([name, *compare(X, y, as_array=False, calls=calls)])
             if X.select_dtypes(exclude="number").empty:
-                rows.append([f"{name}, array", *compare(X, y, as_array=True)])
+                rows.append([f"{name}, array", *compare(X, y, as_array=True, calls=calls)])
     header = ["Table", "Accuracy", "Peer's", "Batch, per row", "Faster by", "One row", "Faster by"]
     print_table([*header, "Batch with `tune=False`"], rows)
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import argparse
 import subprocess
 import sys
 import tempfile
@@ -13,6 +12,7 @@ from pathlib import Path
 import numpy as np
 
 import dacl
+from bench.harness.arguments import parse, parser
 from bench.harness.settings import ROOT
 from bench.harness.timing import (
     best_in_turns,
@@ -39,7 +39,7 @@ def rows(columns: dict[str, np.ndarray]) -> list[dict]:
     return [dict(zip(columns, row, strict=True)) for row in zip(*listed, strict=True)]
 
 
-def write_through(folder: Path) -> None:
+def write_through(folder: Path, shrink: int) -> None:
     def timed(name, library, items, sync=False):
         library.save(folder / "open")
         with dacl.open(folder / "open", sync=sync) as opened:
@@ -49,25 +49,27 @@ def write_through(folder: Path) -> None:
     def flat(size, mixed=False):
         return dacl.CaseLibrary(table(size, mixed), target="y")
 
-    plain, mixed = rows(table(100_000)), rows(table(100_000, True))
-    stream = dacl.DACL(table(5_000), target="y", max_cases=5_000)
+    sizes = (1_000, 5_000, 10_000, 100_000, 1_000_000)
+    synced, limit, small, calls, large = (size // shrink for size in sizes)
+    plain, mixed = rows(table(calls)), rows(table(calls, True))
+    stream = dacl.DACL(table(limit), target="y", max_cases=limit)
+    tree = dacl.KDTree(RNG.random((small, 10)))
     print_table(
-        ["Write-through, 100,000 calls", "p50", "p99", "Mean", "Worst"],
+        [f"Write-through, {calls:,} calls", "p50", "p99", "Mean", "Worst"],
         [
-            timed(
-                "KDTree of 10,000", dacl.KDTree(RNG.random((10_000, 10))), RNG.random((100_000, 10))
-            ),
-            timed("CaseLibrary of 10,000", flat(10_000), plain),
-            timed("CaseLibrary of 10,000, mixed", flat(10_000, True), mixed),
-            timed("CaseLibrary of 1,000,000", flat(1_000_000), plain),
-            timed("MCL of 10,000", dacl.MCL(table(10_000), target="y"), plain),
-            timed("DACL at its limit of 5,000", stream, plain),
-            timed("CaseLibrary, `sync=True`, 1,000 calls", flat(10_000), plain[:1_000], True),
+            timed(f"KDTree of {small:,}", tree, RNG.random((calls, 10))),
+            timed(f"CaseLibrary of {small:,}", flat(small), plain),
+            timed(f"CaseLibrary of {small:,}, mixed", flat(small, True), mixed),
+            timed(f"CaseLibrary of {large:,}", flat(large), plain),
+            timed(f"MCL of {small:,}", dacl.MCL(table(small), target="y"), plain),
+            timed(f"DACL at its limit of {limit:,}", stream, plain),
+            timed(f"CaseLibrary, `sync=True`, {synced:,} calls", flat(small), plain[:synced], True),
         ],
     )
 
 
-def loading(folder: Path, size: int = 1_000_000) -> None:
+def loading(folder: Path, shrink: int) -> None:
+    size = 1_000_000 // shrink
     makers = {
         "KDTree": lambda: dacl.KDTree(RNG.random((size, 10))),
         "CaseLibrary": lambda: dacl.CaseLibrary(table(size), target="y"),
@@ -86,8 +88,9 @@ def loading(folder: Path, size: int = 1_000_000) -> None:
     print_table([f"{size:,} x 10", "Save", "Load", "MB"], lines)
 
 
-def threads(_: Path) -> None:
-    points, queries = RNG.random((100_000, 10)), RNG.random((100_000, 10))
+def threads(_: Path, shrink: int) -> None:
+    size = 100_000 // shrink
+    points, queries = RNG.random((size, 10)), RNG.random((size, 10))
     tree, library = dacl.KDTree(points), dacl.CaseLibrary(points)
     # `len` takes the lock and reads one number, so its excess over a list's bounds the lock's cost.
     locked, bare = (best_of("len(it)", number=1_000_000, names={"it": it}) for it in (tree, []))
@@ -103,20 +106,26 @@ def threads(_: Path) -> None:
             one, workers, own = best_in_turns(ways, 4)
             lines.append((name, duration(one), f"{one / workers:.2f}x", f"{one / own:.2f}x"))
     print_table(
-        ["100,000 queries on 100,000 x 10", "One thread", "`workers=2`", "Two callers"], lines
+        [f"{size:,} queries on {size:,} x 10", "One thread", "`workers=2`", "Two callers"], lines
     )
 
 
-def kills(_: Path) -> None:
-    subprocess.run([sys.executable, ROOT / "tests/support/kills.py", "200"], check=True)
+def kills(_: Path, shrink: int) -> None:
+    script = ROOT / "tests/support/kills.py"
+    subprocess.run([sys.executable, script, str(200 // shrink)], check=True)
 
 
 PARTS = {part.__name__: part for part in (write_through, loading, threads, kills)}
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=PARTS)
-    only = parser.parse_args().only
+
+def main() -> None:
+    command = parser(__doc__)
+    command.add_argument("--only", choices=PARTS)
+    arguments = parse(command, shrink=100)
     with tempfile.TemporaryDirectory() as scratch:
-        for name in [only] if only else PARTS:
-            PARTS[name](Path(scratch))
+        for name in [arguments.only] if arguments.only else PARTS:
+            PARTS[name](Path(scratch), arguments.shrink)
+
+
+if __name__ == "__main__":
+    main()

@@ -7,7 +7,7 @@ import pandas as pd
 from sklearn.cluster import KMeans
 
 import dacl
-from bench.harness.datasets import parser
+from bench.harness.arguments import parse, parser
 from bench.harness.stream_tables import UCI, tables
 from bench.harness.timing import print_table
 
@@ -39,8 +39,8 @@ def compare(frame: pd.DataFrame) -> list[float]:
 
 
 def main() -> None:
-    folder = parser(__doc__).parse_args().data
-    frames = tables([*UCI, "shuttle", "wine_quality_red", "wine_quality_white"], folder)
+    arguments = parse(parser(__doc__, data=True))
+    frames = tables([*UCI, "shuttle", "wine_quality_red", "wine_quality_white"], arguments)
     # k-means has no notion of a category.
     frames = {
         name: frame.select_dtypes("number").assign(y=frame["y"]) for name, frame in frames.items()

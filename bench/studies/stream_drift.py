@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+from argparse import Namespace
+
 import dacl
-from bench.harness.datasets import parser
+from bench.harness.arguments import parse, parser
 from bench.harness.drifting import changing_regions, turning_plane
 from bench.harness.stream_tables import tables
 from bench.harness.timing import print_table
 
 
-def sorted_tables(folder) -> None:
+def sorted_tables(arguments: Namespace) -> None:
     rows = []
-    for name, frame in tables(["iris", "glass", "ecoli", "pima", "car"], folder).items():
+    for name, frame in tables(["iris", "glass", "ecoli", "pima", "car"], arguments).items():
         asked = frame.sample(frac=0.3, random_state=0)
         shuffled = frame.drop(asked.index).sample(frac=1, random_state=0)
         libraries = [dacl.DACL(target="y"), dacl.DACL(target="y")]
@@ -23,13 +25,14 @@ def sorted_tables(folder) -> None:
 
 
 def main() -> None:
-    folder = parser(__doc__).parse_args().data
-    streams = tables(["electricity", "letter", "shuttle", "adult", "waveform"], folder)
-    drifting = {"abrupt": changing_regions(16_000, 1), "gradual": changing_regions(16_000, 3_000)}
+    arguments = parse(parser(__doc__, data=True))
+    size, width, held, every = (n // arguments.shrink for n in (16_000, 3_000, 5_000, 1_000))
+    streams = tables(["electricity", "letter", "shuttle", "adult", "waveform"], arguments)
+    drifting = {"abrupt": changing_regions(size, 1), "gradual": changing_regions(size, width)}
     scores, courses = [], []
-    for name, cases in (streams | drifting | {"turning plane": turning_plane(16_000)}).items():
+    for name, cases in (streams | drifting | {"turning plane": turning_plane(size)}).items():
         ours, plain = (
-            dacl.DACL(target="y", max_cases=5_000, drift=drift).test_then_train(cases)
+            dacl.DACL(target="y", max_cases=held, drift=drift).test_then_train(cases, every=every)
             for drift in (True, False)
         )
         scores.append(
@@ -39,7 +42,7 @@ def main() -> None:
             courses.append([label, *(100 * point.recent for point in result.history[7:14])])
     print_table(["Stream", "DACL %", "Plain window", "Last label", "Majority"], scores)
     print_table(["Thousands since the change began", *map(str, range(7))], courses)
-    sorted_tables(folder)
+    sorted_tables(arguments)
 
 
 if __name__ == "__main__":

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 import dacl
-from bench.harness.datasets import load, parser
+from bench.harness.arguments import parse, parser
+from bench.harness.datasets import load
 from bench.harness.timing import print_table
 
 
@@ -36,9 +37,13 @@ def periods(day: pd.DataFrame, gamma: float) -> list[tuple[int, int]]:
 
 
 def main() -> None:
-    frame = load("beijing_pm25", parser(__doc__).parse_args().data)
+    arguments = parse(parser(__doc__, data=True))
+    frame = load("beijing_pm25", arguments.data)
     frame = generated() if frame is None else frame
     days = [day for _, day in frame.groupby(pd.to_datetime(frame["timestamp"]).dt.date)]
+    if arguments.quick:
+        # An odd number of days has a median number of periods that one of them shows.
+        days = days[:5]
     rows = []
     for gamma in (0.05, 0.1, 0.15, 0.2, 0.3, 0.4):
         found = [periods(day, gamma) for day in days]

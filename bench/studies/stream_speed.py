@@ -5,15 +5,15 @@ from __future__ import annotations
 import gc
 import itertools
 import resource
+from argparse import Namespace
 from collections.abc import Callable, Iterator
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 from river import cluster, neighbors
 
 import dacl
-from bench.harness.datasets import parser
+from bench.harness.arguments import parse, parser
 from bench.harness.stream_tables import blobs, tables
 from bench.harness.timing import (
     THREAD_CPU,
@@ -39,27 +39,30 @@ def steps(make: Callable[[], Callable], items: list, warm: int) -> np.ndarray:
     return np.min([latencies(make(), items)[warm:] for _ in range(3)], axis=0)
 
 
-def river_knn() -> Callable[[tuple], object]:
-    knn = neighbors.KNNClassifier(5, neighbors.LazySearch(1_000))
+def river_knn(window: int) -> Callable[[tuple], object]:
+    knn = neighbors.KNNClassifier(5, neighbors.LazySearch(window))
     return lambda pair: (knn.predict_one(pair[0]), knn.learn_one(*pair))
 
 
-def against_river(folder: Path | None) -> None:
-    rows, solving = [], partial(dacl.DACL, target="y", max_cases=5_000)
-    for name, frame in tables(["electricity", "letter"], folder).items():
+def against_river(arguments: Namespace) -> None:
+    sizes = (5_000, 1_000, 2_500, 10_000)
+    held, window, knn_steps, dbstream_steps = (size // arguments.shrink for size in sizes)
+    rows, solving = [], partial(dacl.DACL, target="y", max_cases=held)
+    for name, frame in tables(["electricity", "letter"], arguments).items():
         numbers = frame.drop(columns="y")
         cases, unsolved = frame.to_dict("records"), numbers.to_dict("records")
-        knn = steps(river_knn, list(zip(unsolved[:2_500], frame["y"], strict=False)), 1_000).mean()
+        pairs = list(zip(unsolved[:knn_steps], frame["y"], strict=False))
+        knn = steps(partial(river_knn, window), pairs, window).mean()
         # DBSTREAM's time depends on how many clusters its radius leaves, so try it at two scales.
         scaled = ((numbers - numbers.min()) / (numbers.max() - numbers.min())).to_dict("records")
         dbstream = [
-            steps(lambda: cluster.DBSTREAM().learn_one, given[:10_000], 0).mean()
+            steps(lambda: cluster.DBSTREAM().learn_one, given[:dbstream_steps], 0).mean()
             for given in (unsolved, scaled)
         ]
         for label, times, peers in [
-            ("predict and retain", steps(lambda: learner(solving()), cases, 5_000), [knn]),
-            ("retain", steps(lambda: dacl.DACL(max_cases=5_000).retain, unsolved, 5_000), dbstream),
-            ("retain, solved", steps(lambda: solving().retain, cases, 5_000), dbstream),
+            ("predict and retain", steps(lambda: learner(solving()), cases, held), [knn]),
+            ("retain", steps(lambda: dacl.DACL(max_cases=held).retain, unsolved, held), dbstream),
+            ("retain, solved", steps(lambda: solving().retain, cases, held), dbstream),
         ]:
             theirs = " / ".join(figure(peer * 1e6) for peer in peers)
             gains = " / ".join(figure(peer / times.mean()) for peer in peers)
@@ -69,19 +72,19 @@ def against_river(folder: Path | None) -> None:
     print_table(["Table", "Step", "Mean µs", "p50", "p99", "river µs", "Speed-up"], rows)
 
 
-def worst_steps() -> None:
-    frame = blobs(250_000, 8, 5)
+def worst_steps(shrink: int) -> None:
+    frame, held = blobs(250_000 // shrink, 8, 5), 100_000 // shrink
     rows = []
     for name, table in [("8 numbers", frame), ("and a rising time", frame.assign(t=frame.index))]:
         cases = table.astype({"y": str}).to_dict("records")
         gc.freeze()  # or the collector's walks over the input would count as steps
         runs = np.empty((2, len(cases)))
         for times in runs:
-            step = learner(dacl.DACL(target="y", max_cases=100_000))
+            step = learner(dacl.DACL(target="y", max_cases=held))
             times[:] = latencies(step, cases, clock=THREAD_CPU)
         runs *= 1e6
-        rows.append([name, *percentiles(runs[0, 100_000:]), runs.max(), runs.min(axis=0).max()])
-    print_table(["At 100,000 cases", "p50 µs", "p99", "Worst", "Worst in both runs"], rows)
+        rows.append([name, *percentiles(runs[0, held:]), runs.max(), runs.min(axis=0).max()])
+    print_table([f"At {held:,} cases", "p50 µs", "p99", "Worst", "Worst in both runs"], rows)
 
 
 def endless() -> Iterator[dict]:
@@ -91,13 +94,15 @@ def endless() -> Iterator[dict]:
         yield case | {"time": 1.7e9 + number, "visitor": f"v{number // 7}"}
 
 
-def long_run() -> None:
-    library, cases, rows = dacl.DACL(target="y", max_cases=10_000), endless(), []
+def long_run(shrink: int) -> None:
+    sizes = (10_000, 980_000, 20_000, 2_000)
+    held, untimed, clocked, asked = (size // shrink for size in sizes)
+    library, cases, rows = dacl.DACL(target="y", max_cases=held), endless(), []
     for million in range(1, 11):
-        for case in itertools.islice(cases, 980_000):
+        for case in itertools.islice(cases, untimed):
             library.retain(case)
-        times = latencies(library.retain, itertools.islice(cases, 20_000))
-        queries = list(itertools.islice(cases, 2_000))
+        times = latencies(library.retain, itertools.islice(cases, clocked))
+        queries = list(itertools.islice(cases, asked))
         query = timed(list, map(library.retrieve, queries))[0] / len(queries)
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
         rows.append(
@@ -108,10 +113,10 @@ def long_run() -> None:
     )
 
 
-def tiny_threshold() -> None:
-    cases = blobs(200_000, 8, 5).drop(columns="y")
+def tiny_threshold(shrink: int) -> None:
+    cases = blobs(200_000 // shrink, 8, 5).drop(columns="y")
     rows = []
-    for size in (20_000, 200_000):
+    for size in (len(cases) // 10, len(cases)):
         table = cases[:size]
         spent = best_of(lambda t=table: dacl.DACL(t, routing=dacl.policies.Virtual(1e-12)), 1)
         rows.append([f"{size:,}", spent / size * 1e6])
@@ -119,14 +124,15 @@ def tiny_threshold() -> None:
 
 
 def main() -> None:
-    command = parser(__doc__)
+    command = parser(__doc__, data=True)
     command.add_argument("--long", action="store_true", help="10,000,000 cases, in about a minute")
-    arguments = command.parse_args()
-    if arguments.long:
-        return long_run()
-    against_river(arguments.data)
-    worst_steps()
-    tiny_threshold()
+    arguments = parse(command, shrink=100)
+    if not arguments.long:
+        against_river(arguments)
+        worst_steps(arguments.shrink)
+        tiny_threshold(arguments.shrink)
+    if arguments.long or arguments.quick:
+        long_run(arguments.shrink)
 
 
 if __name__ == "__main__":

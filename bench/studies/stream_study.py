@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 import dacl
-from bench.harness.datasets import parser
+from bench.harness.arguments import parse, parser
 from bench.harness.stream_tables import UCI, tables
 from bench.harness.timing import PROCESS_CPU, print_table, timed
 from dacl import policies
@@ -57,11 +57,11 @@ def run(cases: list[dict], options: dict) -> list[float]:
 
 
 def main() -> None:
-    command = parser(__doc__)
+    command = parser(__doc__, data=True)
     command.add_argument("--orders", type=int, default=10, help="random orders of each table")
-    arguments = command.parse_args()
+    arguments = parse(command, orders=1)
     results = defaultdict(dict)
-    for table, frame in tables(UCI, arguments.data).items():
+    for table, frame in tables(UCI, arguments).items():
         cases = frame.to_dict("records")
         shuffled = [
             np.random.default_rng(seed).permutation(cases).tolist()

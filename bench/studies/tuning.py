@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from argparse import Namespace
 from functools import partial
 
 import numpy as np
@@ -11,7 +12,8 @@ from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.model_selection import RepeatedKFold, RepeatedStratifiedKFold
 
 import dacl
-from bench.harness.datasets import load, parser
+from bench.harness.arguments import parse, parser
+from bench.harness.datasets import load_each
 from bench.harness.timing import duration, print_table, timed
 
 SMALL = ["balance", "car", "ecoli", "glass", "ionosphere", "iris", "pima"]
@@ -28,12 +30,14 @@ def generated(task: str, size: int, seed: int = 0) -> pd.DataFrame:
     return pd.DataFrame(points).assign(target=target)
 
 
-def tables(task: str, names: list[str], folder: str | None) -> dict[str, pd.DataFrame]:
-    found = {name: frame for name in names if (frame := load(name, folder)) is not None}
-    return found or {f"generated {size:,}": generated(task, size) for size in (300, 3000)}
+def tables(task: str, names: list[str], arguments: Namespace) -> dict[str, pd.DataFrame]:
+    found, sizes = load_each(names, arguments), (60,) if arguments.quick else (300, 3000)
+    return found or {f"generated {size:,}": generated(task, size) for size in sizes}
 
 
-def compare(frame: pd.DataFrame, task: str, seed: int) -> tuple[np.ndarray, np.ndarray]:
+def compare(
+    frame: pd.DataFrame, task: str, seed: int, quick: bool
+) -> tuple[np.ndarray, np.ndarray]:
     """Scores untuned, tuned and of the forest, and the seconds to tune and to fit the forest."""
     target = frame.columns[-1]
     encoded, truth = pd.get_dummies(frame.drop(columns=target)).to_numpy(float), frame[target]
@@ -41,7 +45,7 @@ def compare(frame: pd.DataFrame, task: str, seed: int) -> tuple[np.ndarray, np.n
     # Five folds: repeated on small tables, where chance is large, and only one on the largest.
     splitter = RepeatedKFold(n_splits=5, n_repeats=3 if len(frame) < 1000 else 1, random_state=seed)
     scores, times = [], []
-    for train, test in list(splitter.split(frame))[: 1 if len(frame) > 10_000 else None]:
+    for train, test in list(splitter.split(frame))[: 1 if quick or len(frame) > 10_000 else None]:
         library = dacl.CaseLibrary(frame.iloc[train], target=target, task=task)
         answers = [library.predict_many(frame.iloc[test])]
         tuning, _ = timed(partial(library.tune, seed=seed))
@@ -57,9 +61,9 @@ def compare(frame: pd.DataFrame, task: str, seed: int) -> tuple[np.ndarray, np.n
     return np.mean(scores, axis=0), np.mean(times, axis=0)
 
 
-def against_forest(task: str, frames: dict[str, pd.DataFrame], seed: int) -> None:
+def against_forest(task: str, frames: dict[str, pd.DataFrame], seed: int, quick: bool) -> None:
     measures, digits = (["MAE", "RMSE"], 3) if task == "regression" else (["%"], 2)
-    results = {name: compare(frame, task, seed) for name, frame in frames.items()}
+    results = {name: compare(frame, task, seed, quick) for name, frame in frames.items()}
     rows = [
         [name, *(f"{score:.{digits}f}" for score in scores), *map(duration, times)]
         for name, (scores, times) in results.items()
@@ -71,7 +75,7 @@ def against_forest(task: str, frames: dict[str, pd.DataFrame], seed: int) -> Non
     print_table(["Table", *header, "`tune()`", "Forest's fit"], rows)
 
 
-def triplets(seed: int) -> None:
+def triplets(seed: int, quick: bool) -> None:
     """5-NN with 20 columns of uniform noise, in three repeats of stratified 5-fold validation."""
     methods, rows = [None, "perceptron", "direct", "neighbours"], []
     for name, loader in (("iris", datasets.load_iris), ("wine", datasets.load_wine)):
@@ -80,7 +84,7 @@ def triplets(seed: int) -> None:
         frame = pd.DataFrame(np.hstack([points, noise])).assign(target=classes)
         splitter = RepeatedStratifiedKFold(n_splits=5, n_repeats=3, random_state=seed)
         scores = {method: [] for method in methods}
-        for train, test in splitter.split(points, classes):
+        for train, test in list(splitter.split(points, classes))[: 1 if quick else None]:
             for method in methods:
                 library = dacl.CaseLibrary(
                     frame.iloc[train], target="target", task="classification"
@@ -94,9 +98,9 @@ def triplets(seed: int) -> None:
     print_table(["Table", "Equal weights", *(f"`{method}`" for method in methods[1:])], rows)
 
 
-def scale(seed: int) -> None:
+def scale(seed: int, quick: bool) -> None:
     rows = []
-    for size in (1000, 10_000, 100_000, 1_000_000):
+    for size in (200,) if quick else (1000, 10_000, 100_000, 1_000_000):
         frame = generated("classification", size, seed)
         library = dacl.CaseLibrary(frame, target="target", task="classification")
         works = (library.tune, library.evaluate, partial(library.evaluate, 10))
@@ -105,16 +109,16 @@ def scale(seed: int) -> None:
 
 
 def main() -> None:
-    arguments = parser(__doc__)
-    arguments.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
-    arguments.add_argument("--seed", type=int, default=0)
-    options = arguments.parse_args()
+    command = parser(__doc__, data=True)
+    command.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
+    command.add_argument("--seed", type=int, default=0)
+    arguments = parse(command)
     for task, names in (("classification", SMALL + LARGE), ("regression", REGRESSION)):
-        if task in options.parts:
-            against_forest(task, tables(task, names, options.data), options.seed)
+        if task in arguments.parts:
+            against_forest(task, tables(task, names, arguments), arguments.seed, arguments.quick)
     for part in (triplets, scale):
-        if part.__name__ in options.parts:
-            part(options.seed)
+        if part.__name__ in arguments.parts:
+            part(arguments.seed, arguments.quick)
 
 
 if __name__ == "__main__":
