@@ -1,14 +1,15 @@
 """Time dacl beside its peers on one thread, check the answers, and print Markdown tables."""
 
+import argparse
 import json
-import os
-import subprocess
+import shutil
 import sys
-import tempfile
 from pathlib import Path
 
 from bench.harness import arguments
+from bench.harness.against import compare_builds
 from bench.harness.report import print_report
+from bench.harness.runs import run_pytest, seconds_by_name
 from bench.harness.settings import ROOT
 
 SETS = {
@@ -20,7 +21,13 @@ SETS = {
 }
 SETS["all"] = SETS["default"] + SETS["wide"]
 ON_EVERY_VARIANT = ("numeric", "uniform", "mixed", "shapes")
-THREADS = ("OMP_NUM", "OPENBLAS_NUM", "MKL_NUM", "RAYON_NUM", "POLARS_MAX")
+
+
+def interpreter(text):
+    if (found := shutil.which(text)) is None:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a program")
+    # Following the link would leave the interpreter's virtual environment.
+    return Path(found).absolute()
 
 
 def parse():
@@ -38,49 +45,18 @@ def parse():
     add("--load", type=Path, metavar="FILE", action="append", help="report saved results instead")
     picture = ROOT / "docs" / "images" / "speed.png"
     add("--chart", type=Path, metavar="FILE", nargs="?", const=picture, help="draw the chart")
+    add("--against", type=interpreter, metavar="PYTHON", help="compare with its build of dacl")
+    add("--rounds", type=int, default=3, metavar="N", help="of each build, with --against")
     options = parser.parse_intermixed_args()
+    if options.against and (options.variants or options.json or options.load or options.chart):
+        parser.error("--against does not go with --variants, --json, --load or --chart")
+    if options.rounds < 1:
+        parser.error("--rounds must be at least 1")
     names = options.suites or ["all" if options.quick else "default"]
     options.suites = list(dict.fromkeys(s for name in names for s in SETS.get(name, [name])))
     for name in set(options.suites) - set(SETS["all"]):
         parser.error(f"no suite {name!r}; choose from {', '.join([*SETS, *SETS['all']])}")
     return options
-
-
-def run_pytest(suites, options, **environment):
-    """Cells, machine and exit status. Threads and variant are fixed at import, hence a process."""
-    environment = {
-        **os.environ,
-        **{f"{pool}_THREADS": "1" for pool in THREADS},
-        "BENCH_DATA": str(options.data or ""),
-        "BENCH_QUICK": "1" * options.quick,
-        "BENCH_ALONE": "1" * options.alone,
-        **environment,
-    }
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "results.json")
-        command = [sys.executable, "-m", "pytest", "-q", "--tb=short", "-k", options.k]
-        command += ["--benchmark-quiet", f"--benchmark-json={path}"]
-        command += [f"bench/suites/{suite}.py" for suite in suites]
-        status = subprocess.call(command, cwd=ROOT, env=environment, stdout=sys.stderr)
-        if not path.exists() or not path.stat().st_size:
-            raise SystemExit(status or "no cell ran")
-        saved = json.loads(path.read_text("utf-8"))
-    cells = [
-        {"name": cell_name(entry), **entry["extra_info"]}
-        for entry in saved["benchmarks"]
-        if entry["extra_info"]
-    ]
-    return cells, saved["machine_info"], status
-
-
-def cell_name(entry):
-    suite = Path(entry["fullname"].partition("::")[0]).stem
-    test = entry["name"].partition("[")[0].removeprefix("test_")
-    return f"{suite} {test} {entry['param'] or ''}".strip()
-
-
-def seconds_by_name(cells):
-    return {cell["name"]: cell["seconds"] for cell in cells if "seconds" in cell}
 
 
 def measure(options):
@@ -119,6 +95,8 @@ def merge(paths):
 
 def main():
     options = parse()
+    if options.against:
+        return compare_builds(options)
     results, status = (merge(options.load), 0) if options.load else measure(options)
     print_report(results)
     if options.json:

@@ -16,4 +16,4 @@ def race(benchmark):
 
 
 def pytest_benchmark_update_machine_info(machine_info):
-    machine_info.update(variant=dacl.VARIANT, variants=dacl.VARIANTS)
+    machine_info.update(variant=dacl.VARIANT, variants=dacl.VARIANTS, package=dacl.__path__[0])
