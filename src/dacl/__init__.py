@@ -4,43 +4,43 @@ import sys
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from dacl._core.search.searcher import VARIANT, VARIANTS
-from dacl.attributes import (
-    Attribute,
-    Custom,
-    Cyclic,
-    Exponential,
-    Nominal,
-    Numeric,
-    Ordinal,
-    Sigmoid,
-    Table,
-    Tags,
-    Taxonomy,
-    Text,
-    Threshold,
-)
-from dacl.libraries.case_library import CaseLibrary
-from dacl.libraries.kdtree import KDTree
-from dacl.results.matches import Explanation, Match, Matches, Prediction, Reason
+from dacl._core.search.searcher import VARIANT as VARIANT
+from dacl._core.search.searcher import VARIANTS as VARIANTS
+from dacl.attributes import *  # noqa: F403 (a new measure is then exported in one place)
+from dacl.libraries.case_library import CaseLibrary as CaseLibrary
+from dacl.libraries.kdtree import KDTree as KDTree
+from dacl.options import QueryOptions as QueryOptions
+from dacl.results import Explanation as Explanation
+from dacl.results import Match as Match
+from dacl.results import Matches as Matches
+from dacl.results import Prediction as Prediction
+from dacl.results import Reason as Reason
+
+__version__ = "0.2.0"
 
 # The rest loads on first use, which keeps `import dacl` quick.
 if TYPE_CHECKING:
-    from dacl.libraries.dacl import DACL
-    from dacl.libraries.mcl import MCL
-    from dacl.preferences import PreferenceLibrary
-    from dacl.reading import read_table
-    from dacl.storage import load, open
+    from dacl import policies as policies
+    from dacl import storage as storage
+    from dacl.files import load as load
+    from dacl.files import open as open
+    from dacl.libraries.dacl import DACL as DACL
+    from dacl.libraries.mcl import MCL as MCL
+    from dacl.preferences import PreferenceLibrary as PreferenceLibrary
+    from dacl.reading import read_table as read_table
 else:
     _HOMES = {
         "DACL": "libraries.dacl",
         "MCL": "libraries.mcl",
         "PreferenceLibrary": "preferences",
-        "load": "storage",
-        "open": "storage",
+        "load": "files",
+        "open": "files",
         "read_table": "reading",
     }
-    _MODULES = ("dask", "plot", "policies", "preferences", "river", "sklearn", "storage")
+    _MODULES = ("dask", "plot", "policies", "preferences", "river", "sklearn", "storage", "stream")
+    __all__ = ["VARIANT", "VARIANTS", "CaseLibrary", "KDTree", "QueryOptions"]
+    __all__ += ["Explanation", "Match", "Matches", "Prediction", "Reason"]
+    __all__ += [*_HOMES, *import_module("dacl.attributes").__all__]
 
     def __getattr__(name):
         if name in _MODULES:
@@ -54,38 +54,7 @@ else:
         return __all__
 
 
-__all__ = [
-    "DACL",
-    "MCL",
-    "VARIANT",
-    "VARIANTS",
-    "Attribute",
-    "CaseLibrary",
-    "Custom",
-    "Cyclic",
-    "Explanation",
-    "Exponential",
-    "KDTree",
-    "Match",
-    "Matches",
-    "Nominal",
-    "Numeric",
-    "Ordinal",
-    "Prediction",
-    "PreferenceLibrary",
-    "Reason",
-    "Sigmoid",
-    "Table",
-    "Tags",
-    "Taxonomy",
-    "Text",
-    "Threshold",
-    "load",
-    "open",
-    "read_table",
-]
-
 # A pickle names the module of its class, and those that 0.1.0 wrote name these.
 for _module in ("dacl.kdtree", "dacl.library", "dacl.mcl", "dacl.stream.library"):
     sys.modules[_module] = sys.modules["dacl"]
-sys.modules["dacl._core.coded"] = sys.modules["dacl._core.encoding.coded"]
+sys.modules["dacl._core.coded"] = sys.modules["dacl.tables"]

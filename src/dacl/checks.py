@@ -1,16 +1,9 @@
-"""Named options, in the order of the engine's enums, and the checks of simple arguments."""
+"""Checks of simple arguments, whose errors say what would be right."""
 
 import operator
 import os
 from collections.abc import Iterable, Sequence
 from typing import Any
-
-METRICS = ("manhattan", "euclidean")
-SPLITS = ("niar", "mean", "median")
-AXES = ("spread", "cycle")
-SEARCHES = ("exact", "pme", "descent", "scan")
-KINDS = ("linear", "nominal", "shaped", "cyclic", "table", "tags", "opaque")
-CURVES = ("linear", "threshold", "exponential", "sigmoid")
 
 
 def suggestion(name: object, known: Iterable[object]) -> str:
@@ -26,6 +19,7 @@ def suggestion(name: object, known: Iterable[object]) -> str:
 
 
 def choice(option: str, value: object, known: Sequence[str]) -> int:
+    """The place of a value among the known names."""
     if isinstance(value, str) and value in known:
         return known.index(value)
     raise ValueError(f"unknown {option} {value!r}; {suggestion(value, known)}")

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from dacl._core.encoding.cells import is_missing
 from dacl.extras import require
 from dacl.libraries.dacl import DACL
+from dacl.tables import is_missing
 
 if TYPE_CHECKING:
     from river import base

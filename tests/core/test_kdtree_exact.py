@@ -85,7 +85,10 @@ def test_searches_equal_a_scan(name, seed):
 def test_large_batches_that_the_tree_cannot_prune(name, k):
     rng = np.random.default_rng(k)
     points, queries = DISTRIBUTIONS[name](rng, 20_000, 24), DISTRIBUTIONS[name](rng, 300, 24)
-    distances, ids = dacl.KDTree(points).query(queries, k, workers=2)
+    tree = dacl.KDTree(points)
+    distances, ids = tree.query(queries, k, workers=2)
+    # Past 256 cases float32 ranks nothing, and a sweep would gain nothing.
+    assert bool(tree._engine.sweeps) == (k <= 256)
     for row in range(0, 300, 13):
         expected = nearest(point_distances(points, queries[row], "euclidean"), k)
         assert (distances[row].tolist(), ids[row].tolist()) == tuple(e.tolist() for e in expected)

@@ -32,13 +32,13 @@ TREE = (
 )
 def test_the_value_that_each_rule_picks(split, expected):
     tree = dacl.KDTree([[0], [1], [2], [10], [22]], split=split, **TEXTBOOK)
-    assert tree._describe_tree(-1) == [expected]
+    assert tree.splits() == [expected]
     assert tree.tree_statistics().depth == (4 if split == "niar" else 3)
 
 
 def test_the_axes_take_turns():
     tree = dacl.KDTree(POINTS, **TEXTBOOK)
-    assert tree._describe_tree(-1) == [TREE]
+    assert tree.splits() == [TREE]
     assert tree.tree_statistics() == (3, [1, 2, 4, 8], 8)
 
 

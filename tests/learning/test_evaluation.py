@@ -6,7 +6,7 @@ import pytest
 from generate import EVERY, draw_case
 
 import dacl
-from dacl._core.learning.held_out import Trials
+from dacl._core.learning.held_out import HeldOut
 from dacl.learning.cases import Solved
 
 
@@ -53,7 +53,7 @@ def test_folds_equal_a_plain_cross_validation(make, folds):
         {"a": points[:, 0], "b": points[:, 1], "c": points[:, 2], "y": values}, target="y"
     )
     distances = (abs(points[:, None] - points) / np.ptp(points, axis=0)).mean(axis=2)
-    for fold in Solved(library, np.random.default_rng(5), 1).folds(folds):
+    for fold in Solved(library._engine, np.random.default_rng(5), 1).folds(folds):
         distances[np.ix_(fold, fold)] = np.inf
     nearest = distances.argsort(axis=1)[:, :5]
     votes = 1 / np.take_along_axis(distances, nearest, axis=1)
@@ -71,7 +71,7 @@ def test_local_distances_are_those_that_explain_gives():
     names = list(EVERY)
     cases, options = mixed(25, names, "label")
     library = dacl.CaseLibrary(cases, **options)
-    found = Trials(library).local_distances(np.array([7]), np.arange(25)[None])[0]
+    found = HeldOut(library._engine).local_distances(np.array([7]), np.arange(25)[None])[0]
     expected = np.zeros_like(found)
     for reason in library.retrieve(cases[7], 25).explain():
         expected[int(reason.id[5:]), names.index(reason.attribute)] = reason.distance
@@ -123,7 +123,7 @@ def test_wide_cases_that_are_searched_together_and_mostly_unsolved(folds):
     points = rng.random((1500, 30))
     values = np.where(rng.random(1500) < 0.6, np.nan, rng.random(1500))
     library = dacl.CaseLibrary(dict(enumerate(points.T)) | {"y": values}, target="y")
-    cases, errors = Solved(library, np.random.default_rng(0), 1), []
+    cases, errors = Solved(library._engine, np.random.default_rng(0), 1), []
     for fold in cases.folds(folds or len(cases.rows)):
         others = np.setdiff1d(np.flatnonzero(~np.isnan(values)), fold)
         for row in fold:

@@ -13,11 +13,11 @@ from dacl.preferences.box import Box
 from dacl.preferences.catalogue import Catalogue
 from dacl.preferences.ensemble import Ensemble
 from dacl.preferences.searches import Posterior
-from dacl.preferences.space import Taste, chances_from
+from dacl.preferences.space import ChoiceModel, chances_from
 
 BOUNDS = {"a": (0, 1), "b": (-50, 150), "c": (1.7e9, 1.7e9 + 600)}
 RANGES = np.array([1, 200, 600])
-TASTE = Taste(np.array([0.5, 0.3, 0.2]), 30.0)
+MODEL = ChoiceModel(np.array([0.5, 0.3, 0.2]), 30.0)
 
 
 def log_sigmoid(z):
@@ -46,11 +46,11 @@ def test_likelihood_in_a_box(count):
     centres, pairs = box.sample(300, rng), some_pairs(box, count, rng)
     features = plain_features(centres, pairs)
     assert box.features(centres, pairs) == pytest.approx(features, abs=1e-8)
-    margins = features @ TASTE.weights
-    expected = log_sigmoid(TASTE.beta * margins).sum(axis=1)
-    assert box.log_likelihood(centres, pairs, TASTE) == pytest.approx(expected, abs=1e-5)
+    margins = features @ MODEL.weights
+    expected = log_sigmoid(MODEL.beta * margins).sum(axis=1)
+    assert box.log_likelihood(centres, pairs, MODEL) == pytest.approx(expected, abs=1e-5)
     fits = log_sigmoid(margins[..., None] * 2.0 ** np.arange(8)).sum(axis=1)
-    point, beta = box.likeliest(centres, pairs, TASTE)
+    point, beta = box.likeliest(centres, pairs, MODEL)
     found = fits[(centres == point).all(axis=1), int(np.log2(beta))]
     assert found == pytest.approx(fits.max(), abs=1e-6)
 
@@ -65,9 +65,9 @@ def mixed_catalogue(kinds, size=150):
 @pytest.mark.parametrize("kinds", [PLAIN, EVERY], ids=["plain", "every"])
 def test_catalogue_distances_are_those_of_retrieval(kinds):
     catalogue, rows = mixed_catalogue(kinds)
-    taste = Taste(np.random.default_rng(2).dirichlet(np.ones(len(kinds))), 20)
-    found = catalogue.distances(catalogue.items, catalogue.items, taste)
-    weights = dict(zip(catalogue.attributes, taste.weights, strict=True))
+    model = ChoiceModel(np.random.default_rng(2).dirichlet(np.ones(len(kinds))), 20)
+    found = catalogue.distances(catalogue.items, catalogue.items, model)
+    weights = dict(zip(catalogue.attributes, model.weights, strict=True))
     distances, ids = catalogue.library.retrieve_many(rows, len(rows), weights=weights)
     assert np.take_along_axis(found, ids, 1) == pytest.approx(distances, abs=1e-8)
 
@@ -83,15 +83,15 @@ def test_the_centre_of_a_catalogue_is_nearest_to_its_means_and_modes():
             abs(size - chances @ size) / 3,
             colour != np.bincount(colour, chances).argmax(),
         ]
-        assert catalogue.centre(catalogue.items, chances, TASTE) == (TASTE.weights @ gaps).argmin()
+        assert catalogue.centre(catalogue.items, chances, MODEL) == (MODEL.weights @ gaps).argmin()
 
 
 def test_an_item_with_blanks_can_be_the_centre():
     catalogue, _ = mixed_catalogue(PLAIN, 40)
-    taste = Taste(np.full(len(PLAIN), 1 / len(PLAIN)), 20)
+    model = ChoiceModel(np.full(len(PLAIN), 1 / len(PLAIN)), 20)
     for item in catalogue.items:
         chances = chances_from(50.0 * (catalogue.items == item))
-        assert catalogue.centre(catalogue.items, chances, taste) == item
+        assert catalogue.centre(catalogue.items, chances, model) == item
 
 
 def test_the_pair_with_most_information():
@@ -111,13 +111,13 @@ def test_the_pair_with_most_information():
 def test_refreshed_points_follow_the_posterior():
     rng, box = np.random.default_rng(5), Box(BOUNDS)
     pairs, grid = some_pairs(box, 25, rng), box.sample(100_000, rng)
-    wrong = plain_features(grid[:1], pairs)[0] @ TASTE.weights < 0
+    wrong = plain_features(grid[:1], pairs)[0] @ MODEL.weights < 0
     pairs[wrong] = pairs[wrong, ::-1]
-    fits = log_sigmoid(TASTE.beta * plain_features(grid, pairs) @ TASTE.weights)
+    fits = log_sigmoid(MODEL.beta * plain_features(grid, pairs) @ MODEL.weights)
     expected = chances_from(0.1 * fits[:, :15].sum(axis=1) + fits[:, 15:].sum(axis=1)) @ grid
     means = []
     for _ in range(20):
-        search = Posterior(box, TASTE, pairs[:15], rng)
+        search = Posterior(box, MODEL, pairs[:15], rng)
         for pair in pairs[15:]:
             search.tell(pair)
         assert 1 / (search.chances @ search.chances) >= 125
@@ -128,17 +128,17 @@ def test_refreshed_points_follow_the_posterior():
 def test_the_ensemble_weighs_particles_by_their_marginal_likelihood():
     rng, box = np.random.default_rng(6), Box(BOUNDS)
     prior, pairs, centres = Ensemble.prior(box, rng), some_pairs(box, 4, rng), box.sample(8, rng)
-    assert prior.taste.beta == pytest.approx(20)
+    assert prior.model.beta == pytest.approx(20)
     features = plain_features(centres, pairs)
     each = np.exp(log_sigmoid(features @ prior.particles.T).sum(axis=1))
-    current = np.exp(log_sigmoid(TASTE.beta * features @ TASTE.weights).sum(axis=1))
+    current = np.exp(log_sigmoid(MODEL.beta * features @ MODEL.weights).sum(axis=1))
     weights = (each / current[:, None]).mean(axis=0)
     expected = weights @ prior.particles / weights.sum()
-    assert prior.updated(box, pairs, centres, TASTE, rng).estimate == pytest.approx(expected, 1e-5)
+    assert prior.updated(box, pairs, centres, MODEL, rng).estimate == pytest.approx(expected, 1e-5)
 
 
 def test_the_core_refuses_wrong_shapes():
-    library, good = Box(BOUNDS).library, np.ones((2, 3))
+    library, good = Box(BOUNDS).library._engine, np.ones((2, 3))
     for weights, centres, rows in [
         (np.ones(2), good, good),
         (np.ones(3), np.ones((2, 4)), good),
@@ -154,5 +154,5 @@ def test_the_core_refuses_wrong_shapes():
 def test_the_ensemble_does_not_collapse_to_one_particle():
     rng, box = np.random.default_rng(7), Box(BOUNDS)
     pairs, centre = some_pairs(box, 5000, rng), box.sample(1, rng)
-    ensemble = Ensemble.prior(box, rng).updated(box, pairs, centre, TASTE, rng)
+    ensemble = Ensemble.prior(box, rng).updated(box, pairs, centre, MODEL, rng)
     assert np.log(ensemble.particles).std(axis=0).min() > 0.01

@@ -61,7 +61,9 @@ def test_every_answer_fits_one_whole_state(subject, on_file, tmp_path):
         return cases
 
     def read():
-        cases, answer = library._reading(lambda: (whole(library), subject.answer(library, 1)))
+        cases, answer = library.while_unchanged(
+            lambda: (whole(library), subject.answer(library, 1))
+        )
         if subject.expected:
             assert answer[1] == subject.expected(cases, 1)[1]
 
@@ -88,7 +90,7 @@ def test_a_writer_passes_readers_that_always_overlap():
     tree, reads = dacl.KDTree([[0.0]]), []
 
     def read():
-        reads.append(tree._reading(time.sleep, 0.002))
+        reads.append(tree.while_unchanged(time.sleep, 0.002))
 
     with meanwhile(read, read, read):
         for number in range(20):
@@ -227,15 +229,15 @@ def test_a_child_forked_beside_writers_finds_whole_libraries(tmp_path):
             library.forget(added)
 
         def change_inner():
-            inner._changing(change, inner, os.sched_yield)
+            inner._engine.changing(change, inner, os.sched_yield)
 
         def write():  # one lock is taken inside the other
             while not stop.is_set():
-                outer._changing(change, outer, change_inner)
+                outer._engine.changing(change, outer, change_inner)
 
         def read():
             while not stop.is_set():
-                inner._reading(time.sleep, 0.001)
+                inner.while_unchanged(time.sleep, 0.001)
 
         def fork():
             if (child := os.fork()) == 0:
@@ -255,7 +257,7 @@ def test_a_child_forked_beside_writers_finds_whole_libraries(tmp_path):
 
         # A fork from inside a change, while a reader waits its turn.
         waiting = threading.Thread(target=len, args=[inner])
-        if inner._changing(lambda: (waiting.start(), time.sleep(0.02), fork()))[2] == 0:
+        if inner._engine.changing(lambda: (waiting.start(), time.sleep(0.02), fork()))[2] == 0:
             inner.forget(0)
             os._exit(len(inner) != 19)
         """,

@@ -62,7 +62,7 @@ def test_truncated_files(kept, path):
 
 
 def test_a_newer_format(path):
-    execute(path, "PRAGMA user_version = 2; CREATE TABLE more (x)")
+    execute(path, "PRAGMA user_version = 99; CREATE TABLE more (x)")
     refused(path, "newer", "newer release")
 
 

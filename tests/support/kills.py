@@ -52,7 +52,7 @@ def work(subject, path, phase, step, report):
             if phase == "saving":
                 library.save(path)
             else:
-                report[FOLDING] = library._holder._journal.folding is not None
+                report[FOLDING] = library._engine.journal.folding is not None
             step = report[DONE] = step + 1
         library.close()
 

@@ -13,7 +13,7 @@ def mcl(table=None, **options):
     flat = dacl.CaseLibrary(table, **options)
     if flat.task == "classification":
         return dacl.MCL(table, **options)
-    values = flat._values()[1]
+    values = flat.to_columns()
     counts = {
         name: len(set(map(repr, values[name])))
         for name in flat.columns

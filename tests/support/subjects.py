@@ -86,7 +86,7 @@ class Points(Cases):
         library.remove(ids)
 
     def contents(self, library):
-        points, ids, _ = library._reading(library._contents)
+        points, ids = library.while_unchanged(lambda: (library.points, library.ids))
         return dict(zip(ids.tolist(), points.tolist(), strict=True))
 
     def answer(self, library, number):
@@ -113,13 +113,13 @@ class Preferences(Cases):
         return library.retain(*case, learn=len(library) % 16 == 3)
 
     def add_many(self, library, cases):
-        return library._changing(lambda: [self.add(library, case) for case in cases])
+        return library._engine.changing(lambda: [self.add(library, case) for case in cases])
 
     def add_bad(self, library):
         library.retain({"x": float("inf"), "novel": 1}, *self.case(1)[1:])
 
     def contents(self, library):
-        return library._reading(lambda: {i: tuple(library[i]) for i in library})
+        return library.while_unchanged(lambda: {i: tuple(library[i]) for i in library})
 
     def answer(self, library, number):
         return library.start(self.query(number)).ask()

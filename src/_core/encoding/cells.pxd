@@ -36,7 +36,13 @@ cpdef bint is_missing(object value) except -1
 cdef Form missing_form(object value) except ABSENT
 cdef Cell to_number(object value) except *
 cdef object from_number(double x, Form form)
+cdef object rebuild_value(double x, Form form, object reference)
 cdef object own_copy(object value)
+
+
+cdef inline bint fits_int64(double x) noexcept nogil:
+    """Whether x is no larger than the integers that float64 holds exactly, which int64 also holds."""
+    return -9.1e15 < x < 9.1e15
 
 
 cdef inline Domain domain_of_form(Form form) noexcept nogil:

@@ -126,7 +126,18 @@ cdef object from_number(double x, Form form):
     if form == DATE:
         return EPOCH.date() + timedelta(seconds=x)
     span = MICROSECOND * llround(x * 1e6)
-    return span if form == TIMEDELTA else EPOCH + span if form == DATETIME else (EPOCH + span).time()
+    if form == TIMEDELTA:
+        return span
+    return EPOCH + span if form == DATETIME else (EPOCH + span).time()
+
+
+cdef object rebuild_value(double x, Form form, object reference):
+    """The value of a cell. From CATEGORY on, a form needs the object that the cell refers to."""
+    if form < CATEGORY:
+        return from_number(x, form)
+    if type(reference) is str:
+        return reference
+    return set(reference) if form == TAG_SET else own_copy(reference)
 
 
 cdef object own_copy(object value):

@@ -1,14 +1,17 @@
 from libc.stdint cimport int64_t
 
-from dacl._core.encoding.cells cimport Cell, Domain, Form
-from dacl._core.tree.layout cimport Content
+from dacl._core.encoding.cells cimport ABSENT, Form
 from dacl._core.encoding.operands cimport Operand
+from dacl._core.encoding.whole_column cimport Cells
 from dacl._core.search.distances cimport Kind, Shape
-from dacl._core.encoding.vocabulary cimport Vocabulary
+from dacl._core.tree.layout cimport Content, Store
 
 
 cdef struct Measure:
+    # What `compose` needs to make a column's term.
+    int axis
     Kind kind
+    bint has_operand  # whether each query makes one; the terms of other columns point to `shape`
     double weight  # 0 for a column that is not compared
     double scale  # 0 for the range of the cases, the query and the two bounds
     double low
@@ -21,27 +24,41 @@ cdef class Column:
     cdef readonly str role
     cdef readonly object holds
     cdef readonly object attribute
-    cdef int position
-    cdef bint compared, lenient, closed, decided, text
+    cdef readonly int number  # its place among the columns
+    cdef readonly int axis  # where its cells begin in a row
+    cdef readonly int width  # how many cells it has
     cdef Content content
-    cdef Domain domain
     cdef Measure measure
-    cdef Vocabulary vocabulary
-    cdef dict originals
-    cdef dict cost_rows
-    cdef object function
-    cdef int level_count
+    cdef bint compared
+    cdef bint decided  # whether `holds` is known yet
+    cdef bint closed  # whether it takes only the levels that its attribute lists
+    cdef bint lenient  # whether it takes any value, since it is only carried along
+    cdef bint has_store  # whether its cells refer to something that must be retained and released
+    cdef dict originals  # by arrival id, the values that their cells cannot rebuild
 
-    cdef object complaint(self, object value)
-    cdef Cell encode(self, object value) except *
-    cdef Cell encode_category(self, object value) except *
-    cdef double number(self, object value) except? -1
-    cdef frozenset tags(self, object value)
-    cdef double ask(self, object value) except? -1
-    cdef Operand operand(self, object value, double x, list errors, bint alone)
-    cdef int retain(self, double x) except -1
-    cdef int release(self, double x) except -1
-    cdef object reference(self, double x, Form form, int64_t case_id)
-    cdef object decode(self, double x, Form form, int64_t case_id)
+    # A kind of column defines these.
+    cdef Form encode(self, object value, double* cells) except ABSENT
+    cdef int ask(self, object value, double* cells) except -1
+    cdef bint copy_cells(self, Cells cells, double[:, :] asked) except -1
+    cdef int put_cells(self, Store* store, int first, Cells cells, list originals) except -1
+    cdef Operand operand(self, object value, const double* cells, list errors, bint alone)
+    cdef object stored(self, const double* cells)
+    cdef object rebuild(self, const double* cells, Form form, object reference)
+    cdef object typical(self, const double* cells)
+    cdef int retain(self, const double* cells) except -1
+    cdef int release(self, const double* cells) except -1
+    cdef Cells take(self, const Store* store, const int[::1] slots)
+    # The rest is the same for all.
+    cdef object refusal(self, object value, str problem)
+    cdef int put(
+        self, const Store* store, double* row, object value, Py_ssize_t number, list originals
+    ) except -1
+    cdef int put_list(self, Store* store, int first, list values, list originals) except -1
+    cdef object reference(self, const double* cells, Form form, int64_t case_id)
+    cdef object value(self, const Store* store, const double* row)
 
-cdef object rebuild_value(double x, Form form, object reference)
+cdef object at_row(object error, Py_ssize_t row)
+
+
+cdef inline bint has_value(Column column, const double* row) noexcept nogil:
+    return row[column.axis] == row[column.axis]

@@ -1,60 +1,58 @@
-"""One column: how its values become cells, how a query asks it, and how it is measured."""
+"""What every column of a library does, whatever it holds.
+
+A column owns `width` neighbouring cells of each row, which the trees index and the kernels read.
+They are NaN where the value is missing. What does not fit in cells goes in a store of the column's
+own, to which a cell then refers. The subclasses say how a value becomes cells and comes back.
+"""
 
 cimport cython
-from libc.math cimport INFINITY, NAN, isfinite
+from cpython.exc cimport PyErr_CheckSignals
+from libc.math cimport INFINITY, NAN
 
 import reprlib
 
 import numpy as np
 
 from dacl._core.encoding.cells cimport (
-    CATEGORY, FLOAT, MOMENT, NO_DOMAIN, ORIGINAL, QUANTITY, TAG_SET, ZONED_MOMENT, from_number,
-    is_missing, missing_form, own_copy, to_number,
+    CATEGORY, ORIGINAL, is_missing, missing_form, own_copy, rebuild_value,
 )
-from dacl._core.tree.layout cimport CODES, NUMBERS, TAG_SETS, code_of
-from dacl._core.encoding.operands cimport AskedTags, Comparison, CostRow
-from dacl._core.search.distances cimport LINEAR, OPAQUE, TAGS
-from dacl._core.encoding.vocabulary cimport TagVocabulary
+from dacl._core.search.distances cimport LINEAR
+from dacl._core.tree.layout cimport NUMBERS, forms_of, id_at, row_at
 
-from dacl._core.encoding.cells import DOMAINS
-from dacl.checks import CURVES, KINDS, suggestion
-
-
-cdef enum:
-    CACHED_COSTS = 4000000
+from dacl._core.search import distances
 
 cdef object show = reprlib.Repr()
 show.maxstring = show.maxother = 80
+cdef dict KINDS = {kind.name.lower(): kind.value for kind in distances.Kind}
+cdef dict CURVES = {curve.name.lower(): curve.value for curve in distances.Curve}
+
+
+cdef object at_row(object error, Py_ssize_t row):
+    return ValueError(f"row {row}, {error}")
 
 
 cdef class Column:
-    """`holds` is a domain's name, "category", "tags", or None until the first value shows it."""
+    """`role` is "attribute", "target", "id" or "ignored", and `measure` is what `attribute` gives.
+
+    `holds` is the name of a domain, "category" or "tags", or None until a first value shows it.
+    """
 
     def __cinit__(self, name, str role, holds, attribute=None, measure=None):
         self.name, self.role, self.holds, self.attribute = name, role, holds, attribute
-        self.compared, self.lenient = role == "attribute", role == "ignored"
-        self.decided, self.originals, self.cost_rows = holds is not None, {}, {}
-        if holds == "tags":
-            self.content, self.vocabulary = TAG_SETS, TagVocabulary()
-        elif holds == "category":
-            self.content, self.vocabulary = CODES, Vocabulary()
-        else:
-            self.content, self.domain = NUMBERS, DOMAINS.index(holds)
+        self.compared, self.decided = role == "attribute", holds is not None
+        self.lenient = role == "ignored" and not (measure is not None and measure.closed)
+        self.width, self.content, self.originals = 1, NUMBERS, {}
         self.measure.kind, self.measure.weight = LINEAR, self.compared
         self.measure.low, self.measure.high = INFINITY, -INFINITY
         if measure is None:
             return
-        self.measure.kind, self.measure.scale = KINDS.index(measure.kind), measure.scale
-        self.measure.weight = attribute.weight * self.compared
+        self.measure.kind, self.measure.scale = KINDS[measure.kind], measure.scale
+        self.measure.weight = attribute.weight if self.compared else 0
         self.measure.low, self.measure.high = measure.bounds
-        self.measure.shape.curve = CURVES.index(measure.curve)
+        self.measure.shape.curve = CURVES[measure.curve]
         self.measure.shape.tolerances, self.measure.shape.spans = measure.tolerances, measure.spans
-        self.function, self.closed, self.text = measure.function, measure.closed, measure.text
-        self.level_count = len(measure.levels)
-        for level in measure.levels:
-            self.vocabulary.acquire(level)  # never released, so a level's code is its position
 
-    def _adopt(self, attribute):
+    def reweigh(self, attribute):
         """Take an attribute that differs from the present one in its weight alone."""
         self.measure.weight = attribute.weight
         with cython.critical_section(self):  # `attribute` is also read without the lock
@@ -62,147 +60,118 @@ cdef class Column:
 
     @property
     def categories(self):
-        """The values that codes stand for, with None for a code not in use."""
-        return [] if self.vocabulary is None else list(self.vocabulary.values)
+        """The values that codes stand for, with None for a code that is not in use."""
+        return []
 
-    cdef object complaint(self, object value):
-        if self.closed:
-            problem = "is not one of its levels; " + suggestion(value, self.vocabulary.values)
-        elif self.content == TAG_SETS:
-            problem = "is not a set, list or tuple of tags"
-        elif self.content == CODES:
-            problem = "is not text" if self.text else "cannot be a category"
-        elif to_number(value).domain == self.domain and self.decided:
-            problem = "is not finite"
-        elif {to_number(value).domain, self.domain} == {MOMENT, ZONED_MOMENT}:
-            problem = "and the column's dates must either both have a time zone, or both have none"
-        else:
-            problem = f"is not a {self.holds or 'number'}"
+    cdef Form encode(self, object value, double* cells) except ABSENT:
+        """Write a value that is not missing, and retain whatever its cells refer to."""
+        raise NotImplementedError
+
+    cdef int ask(self, object value, double* cells) except -1:
+        """Write a query's value into cells that are NaN, changing nothing else."""
+        raise NotImplementedError
+
+    cdef bint copy_cells(self, Cells cells, double[:, :] asked) except -1:
+        """`ask` for many queries without making their values. False means that they are needed."""
+        return False
+
+    cdef int put_cells(self, Store* store, int first, Cells cells, list originals) except -1:
+        """`put` for the rows from `first` on. Subclasses avoid making the values where they can."""
+        return self.put_list(store, first, cells.tolist(...), originals)
+
+    cdef Operand operand(self, object value, const double* cells, list errors, bint alone):
+        """What the term for a value needs beyond its cells, if the measure `has_operand`.
+
+        A query that is not `alone` is one of a batch, and must not take much memory.
+        """
+        return None
+
+    cdef object stored(self, const double* cells):
+        """What some cells refer to in the column's own store."""
+        return None
+
+    cdef object rebuild(self, const double* cells, Form form, object reference):
+        """The value of some cells, from them and their `reference` alone, as matches keep them."""
+        return rebuild_value(cells[0], form, reference)
+
+    cdef object typical(self, const double* cells):
+        """The value that best stands for the cells of a meta-case, which are means or modes."""
+        raise NotImplementedError
+
+    cdef int retain(self, const double* cells) except -1:
+        """One more row has these cells."""
+        return 0
+
+    cdef int release(self, const double* cells) except -1:
+        """One row fewer has these cells."""
+        return 0
+
+    cdef Cells take(self, const Store* store, const int[::1] slots):
+        """This column of some cases."""
+        cdef double[::1] values = np.empty(slots.shape[0])
+        cdef unsigned char[::1] forms = np.empty(slots.shape[0], np.uint8)
+        cdef dict originals = {}
+        cdef const double* row
+        cdef Py_ssize_t i
+        for i in range(slots.shape[0]):
+            row = row_at(store, slots[i])
+            values[i], forms[i] = row[self.axis], forms_of(store, row)[self.axis]
+            if forms[i] == ORIGINAL:
+                originals[i] = own_copy(self.originals[id_at(store, slots[i])])
+        return Cells(values.base, forms.base, self.categories, originals)
+
+    cdef object refusal(self, object value, str problem):
         return ValueError(f"column {self.name!r}: {show.repr(value)} {problem}")
 
-    cdef double number(self, object value) except? -1:
-        cdef Cell cell = to_number(value)
-        if not isfinite(cell.x) or (cell.domain != self.domain and self.decided):
-            raise self.complaint(value)
-        return cell.x
+    cdef int put(
+        self, const Store* store, double* row, object value, Py_ssize_t number, list originals
+    ) except -1:
+        """Write a value into a row that has none for this column.
 
-    cdef frozenset tags(self, object value):
-        if isinstance(value, (set, frozenset, list, tuple, np.ndarray)):
-            try:
-                return frozenset([tag for tag in value if not is_missing(tag)])
-            except TypeError:
-                pass
-        raise self.complaint(value)
-
-    cdef Cell encode(self, object value) except *:
-        """A value as a cell to store. A category is counted until `release`."""
-        cdef Cell cell
-        if type(value) is float and self.domain == QUANTITY and isfinite(<double>value):
-            return Cell(value, FLOAT, QUANTITY)
+        If the cells cannot rebuild it, (number, column, value) is added to `originals`.
+        """
+        cdef Form form
         if is_missing(value):
-            return Cell(NAN, missing_form(value), NO_DOMAIN)
-        try:
-            if self.content != NUMBERS:
-                return self.encode_category(value)
-            cell = to_number(value)
-            if not isfinite(cell.x) or cell.domain != self.domain:
-                raise self.complaint(value)
-            return cell
-        except ValueError:
-            # A column that is only carried along takes anything, and gives it back.
-            if not self.lenient or self.closed:
-                raise
-            return Cell(NAN, ORIGINAL, NO_DOMAIN)
-
-    cdef Cell encode_category(self, object value) except *:
-        cdef TagVocabulary sets
-        cdef int code
-        if self.content == TAG_SETS:
-            sets, tags = <TagVocabulary>self.vocabulary, self.tags(value)
-            code = sets.acquire(tags)
-            plain = type(value) in (set, frozenset) and len(tags) == len(value)
-            return Cell(
-                sets.cell(code),
-                ORIGINAL if not plain else TAG_SET if type(value) is set else CATEGORY,
-                NO_DOMAIN,
-            )
-        if type(value) is not str or self.closed:
-            self.ask(value)
-        try:
-            code = self.vocabulary.acquire(value)
-        except TypeError:
-            code = self.vocabulary.enter(own_copy(value))
-        # 1, 1.0 and True share a code, but each comes back as it was given.
-        same = type(self.vocabulary.values[code]) is type(value)
-        return Cell(code, CATEGORY if same else ORIGINAL, NO_DOMAIN)
-
-    cdef double ask(self, object value) except? -1:
-        """A query's value as a number: NaN if it is missing, -1 for an unknown category."""
-        cdef int code
-        if type(value) is float and self.domain == QUANTITY and isfinite(<double>value):
-            return value
-        if type(value) is str and self.content == CODES and not self.closed:
-            return self.vocabulary.find(value)
-        if type(value) is int and self.domain == QUANTITY:
-            return self.number(value)
-        if type(value) is not str and is_missing(value):
-            return NAN
-        if self.content == NUMBERS:
-            return self.number(value) if self.decided or self.attribute is not None else 0
-        if self.content == TAG_SETS:
-            return 0
-        if self.text and not isinstance(value, str):
-            raise self.complaint(value)
-        try:
-            code = self.vocabulary.find(value)
-        except TypeError:
-            if self.measure.kind == OPAQUE:
-                return -1
-            raise self.complaint(value) from None
-        if code < 0 and (self.closed or isinstance(value, float) and not isfinite(value)):
-            if self.closed:
-                raise self.complaint(value)
-            raise ValueError(f"column {self.name!r}: {value!r} is not finite")
-        return code
-
-    cdef Operand operand(self, object value, double x, list errors, bint alone):
-        """What the term for a value needs. None for a category that a table does not list."""
-        if self.measure.kind == TAGS:
-            return AskedTags(self.vocabulary, self.tags(value))
-        if self.measure.kind == OPAQUE:
-            # A memo for each query of a batch is only affordable if it stays small.
-            memo = {} if alone or len(self.vocabulary.values) <= 256 else None
-            return Comparison(self.name, self.function, value, self.vocabulary, errors, memo, self.text)
-        if not 0 <= x < self.level_count:
-            return None
-        row = self.cost_rows.get(<int>x)
-        if row is None:
-            if len(self.cost_rows) * self.level_count > CACHED_COSTS:
-                self.cost_rows.clear()
-            row = self.cost_rows[<int>x] = CostRow(self.function(<int>x))
-        return row
-
-    cdef int retain(self, double x) except -1:
-        if self.content != NUMBERS and x == x:
-            self.vocabulary.counts[code_of(x)] += 1
+            form = missing_form(value)
+        elif not self.lenient:
+            form = self.encode(value, row + self.axis)
+        else:
+            try:
+                form = self.encode(value, row + self.axis)
+            except ValueError:
+                form = ORIGINAL
+        forms_of(store, row)[self.axis] = form
+        if form == ORIGINAL:
+            originals.append((number, self, own_copy(value)))
         return 0
 
-    cdef int release(self, double x) except -1:
-        if self.content != NUMBERS and x == x:
-            self.vocabulary.release(code_of(x))
+    cdef int put_list(self, Store* store, int first, list values, list originals) except -1:
+        """`put` for the rows from `first` on. `...` in the list is no value."""
+        cdef Py_ssize_t i = 0
+        cdef double* row
+        cdef int cell
+        try:
+            for i in range(store.end - first):
+                if i & 65535 == 65535:
+                    PyErr_CheckSignals()
+                row = row_at(store, first + i)
+                for cell in range(self.width):
+                    row[self.axis + cell] = NAN
+                # A value's own methods could shorten the list, so its length is checked each time.
+                if i < len(values) and values[i] is not ...:
+                    self.put(store, row, values[i], i, originals)
+        except ValueError as error:
+            raise at_row(error, i) from None
         return 0
 
-    cdef object reference(self, double x, Form form, int64_t case_id):
-        """The object behind a cell whose form is CATEGORY or later."""
-        return self.originals[case_id] if form == ORIGINAL else self.vocabulary.values[code_of(x)]
+    cdef object reference(self, const double* cells, Form form, int64_t case_id):
+        """The object behind cells whose form is CATEGORY or later."""
+        return self.originals[case_id] if form == ORIGINAL else self.stored(cells)
 
-    cdef object decode(self, double x, Form form, int64_t case_id):
-        return rebuild_value(x, form, self.reference(x, form, case_id) if form >= CATEGORY else None)
-
-
-cdef object rebuild_value(double x, Form form, object reference):
-    if form < CATEGORY:
-        return from_number(x, form)
-    if type(reference) is str:
-        return reference
-    return set(reference) if form == TAG_SET else own_copy(reference)
+    cdef object value(self, const Store* store, const double* row):
+        """A case's value, as it was given."""
+        cdef Form form = <Form>forms_of(store, row)[self.axis]
+        reference = None
+        if form >= CATEGORY:
+            reference = self.reference(row + self.axis, form, <int64_t>row[store.width])
+        return self.rebuild(row + self.axis, form, reference)

@@ -1,4 +1,4 @@
-from dacl._core.search.distances cimport Costs, Judge, TagSet
+from dacl._core.search.distances cimport Callback, Costs, TagSet
 from dacl._core.encoding.vocabulary cimport Vocabulary
 
 
@@ -17,12 +17,12 @@ cdef class AskedTags(Operand):
 
 
 cdef class Comparison(Operand):
-    cdef Judge judge
-    cdef object name, function, value
+    cdef Callback callback
+    cdef object name, function, compare_all, value
     cdef Vocabulary vocabulary
+    cdef list errors
     cdef dict memo
     cdef bint text
     cdef Py_ssize_t calls
-    cdef const double[::1] similarities
-    cdef Py_ssize_t known  # how many `similarities` there are
-    cdef list errors
+    cdef const double[::1] similarities  # to every category, once `compare_all` has been called
+    cdef Py_ssize_t known  # how many of those there are

@@ -17,6 +17,8 @@ cdef class Operand:
 
 
 cdef class CostRow(Operand):
+    """The distance from one category of a table or taxonomy to each of the others."""
+
     def __cinit__(self, distances):
         self.exact = distances = np.append(distances, 1.0)
         self.narrow = distances.astype(np.float32)
@@ -40,19 +42,23 @@ cdef class AskedTags(Operand):
 
 
 cdef class Comparison(Operand):
-    """Calls a similarity function. An exception waits in `errors` until the search is over."""
+    """Calls a measure's similarity function from within a search.
+
+    The search cannot raise, so an exception waits in `errors` until it is over. With `remember`,
+    each category is compared only once.
+    """
 
     def __cinit__(
-        self, name, function, value, Vocabulary vocabulary not None, list errors not None, dict memo,
-        bint text,
+        self, name, measure, value, Vocabulary vocabulary not None, list errors not None, bint remember
     ):
-        self.name, self.function, self.value = name, function, value
-        self.vocabulary, self.errors, self.memo, self.text = vocabulary, errors, memo, text
-        self.judge = Judge(judge, <void*>self)
-        self.pointer = &self.judge
+        self.name, self.value, self.vocabulary, self.errors = name, value, vocabulary, errors
+        self.function, self.compare_all, self.text = measure.function, measure.compare_all, measure.text
+        self.memo = {} if remember else None
+        self.callback = Callback(distance_by_function, <void*>self)
+        self.pointer = &self.callback
 
 
-cdef double judge(void* context, int code) noexcept nogil:
+cdef double distance_by_function(void* context, int code) noexcept nogil:
     if code < (<Comparison>context).known:
         return 1 - (<Comparison>context).similarities[code]
     with gil:
@@ -63,42 +69,34 @@ cdef double judge(void* context, int code) noexcept nogil:
             return 1
 
 
-cdef int compare_all(Comparison comparison) except -1:
-    """rapidfuzz compares a whole list in a quarter of the time that single calls take."""
-    if comparison.function.__module__.startswith("rapidfuzz"):
-        from rapidfuzz.process import cdist
-
-        comparison.similarities = cdist(
-            [comparison.value], comparison.vocabulary.values, scorer=comparison.function,
-            dtype=np.float64,
-        )[0]
-        comparison.known = comparison.similarities.shape[0]
-    return 0
+cdef bint is_similarity(object value) except -1:
+    if type(value) is float:
+        return 0 <= <double>value <= 1
+    return isinstance(value, (numbers.Real, np.bool_)) and bool(0 <= value <= 1)
 
 
 cdef double compare(Comparison comparison, int code) except -1:
+    cdef list categories = comparison.vocabulary.values
+    cdef bint remembered = comparison.memo is not None
     comparison.calls += 1
-    if comparison.text and comparison.memo is not None:
-        # A search that has come this far prunes little.
-        if comparison.calls == 32 + len(comparison.vocabulary.values) // 8:
-            compare_all(comparison)
-    # Noting the distance of a value that one case has costs more than comparing text again.
-    cdef bint noted = comparison.memo is not None and not (
-        comparison.text and comparison.vocabulary.counts[code] == 1
-    )
-    if noted and code in comparison.memo:
+    # A search that has come this far prunes little, and a whole list is much quicker for each value.
+    if remembered and comparison.compare_all is not None:
+        if comparison.calls == 32 + len(categories) // 8:
+            comparison.similarities = comparison.compare_all(comparison.value, categories)
+            comparison.known = comparison.similarities.shape[0]
+    # Noting the distance of a text that one case has costs more than comparing it again.
+    if comparison.text and comparison.vocabulary.counts[code] == 1:
+        remembered = False
+    if remembered and code in comparison.memo:
         return comparison.memo[code]
-    other = own_copy(comparison.vocabulary.values[code])
+    other = own_copy(categories[code])
     similarity = comparison.function(comparison.value, other)
-    number = type(similarity) is float or isinstance(similarity, (numbers.Real, np.bool_))
-    if not number or not (
-        0 <= <double>similarity <= 1 if type(similarity) is float else 0 <= similarity <= 1
-    ):
+    if not is_similarity(similarity):
         raise ValueError(
             f"{comparison.name!r}: the similarity of {comparison.value!r} and {other!r} "
             f"must be from 0 to 1, not {similarity!r}"
         )
     cdef double distance = 1 - <double>similarity
-    if noted:
+    if remembered:
         comparison.memo[code] = distance
     return distance

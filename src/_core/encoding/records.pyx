@@ -1,4 +1,4 @@
-"""Rows as columns."""
+"""A table that was given row by row, as columns."""
 
 from collections.abc import Mapping
 

@@ -2,8 +2,7 @@
 
 from libc.stdlib cimport free, malloc, realloc
 
-from dacl._core.tree.layout cimport MAX_CODES
-from dacl._core.search.distances cimport tag_bit
+from dacl._core.tree.layout cimport MAX_CODES, tag_bit
 
 
 cdef class Vocabulary:
@@ -58,7 +57,7 @@ cdef class Vocabulary:
             try:
                 self.codes.pop(self.values[code], None)
             except TypeError:
-                pass  # unhashable, so only ever entered
+                pass  # an unhashable value was never among the codes
             self.values[code] = None
             self.vacant.append(code)
         return 0
@@ -85,7 +84,7 @@ cdef class TagVocabulary(Vocabulary):
         return Vocabulary.grow(self, room)
 
     cdef TagSet* tag_set(self, frozenset tags) except NULL:
-        """The caller frees it."""
+        """Some tags as the codes of those that have one. The caller frees it."""
         cdef list known = sorted([self.tags.codes[tag] for tag in tags if tag in self.tags.codes])
         cdef TagSet* result = <TagSet*>malloc(sizeof(TagSet) + len(known) * sizeof(int))
         if result == NULL:

@@ -6,10 +6,10 @@ from dacl._core.search.searcher cimport Search, Searcher
 
 cdef class Batch:
     cdef Engine engine
-    cdef Searcher question
+    cdef Searcher searcher  # holds the options that all the queries share
     cdef Py_ssize_t size
-    cdef int[::1] order
-    cdef bint ordered
+    cdef const double[:, ::1] queries  # a row of cells for each
+    cdef const int[::1] order  # in which they are answered, or None for their own
     cdef unsigned claimed
     cdef unsigned stop
     cdef int chunk
@@ -19,10 +19,14 @@ cdef class Batch:
     cdef int64_t[:, ::1] ids
     cdef list ragged
 
-    cdef int prepare(self, Engine engine, Searcher question, Py_ssize_t size) except -1
-    cdef int order_by_leaf(self, const double[:, ::1] rows) except -1
+    cdef int set_queries(self, const double[:, ::1] queries) except -1
     cdef void pose(self, Search* search, Py_ssize_t row) noexcept nogil
     cdef int record(self, Search* search, Py_ssize_t row) except -1 nogil
     cdef int work(self, Searcher searcher) except -1
     cdef int run(self, object workers) except -1
     cdef tuple matches(self, object workers, bint ragged)
+
+
+cdef inline int64_t work_in_cells(const Search* search) noexcept nogil:
+    """A rough measure of a search's time, by which long loops know when to check for Ctrl-C."""
+    return (search.result.cases + 64 * search.result.count) * (search.question.index.width + 8)

@@ -8,19 +8,16 @@ import threading
 import numpy as np
 
 from dacl._core.engine.result_arrays cimport hit_arrays
-from dacl._core.tree.layout cimport DESCENT, EXACT, PER_TREE, PME, Node, id_at, is_leaf
 from dacl._core.engine.rwlock cimport Hold
-from dacl._core.search.searcher cimport PACKET, run_together
+from dacl._core.search.question cimport Question
+from dacl._core.search.searcher cimport MOST_TOGETHER, run_together
+from dacl._core.simd.atomics cimport atomic_add, atomic_value
+from dacl._core.tree.layout cimport (
+    DESCENT, EXACT, PER_TREE, PME, Index, Node, id_at, is_child, is_leaf, lane_of, top_hub,
+)
 
 from dacl.checks import thread_count
 
-
-cdef extern from *:
-    """
-    #include <stdatomic.h>
-    #define claim(p, n) atomic_fetch_add((_Atomic unsigned *)(p), n)
-    """
-    unsigned claim(unsigned* counter, unsigned amount) nogil
 
 cdef enum:
     CELLS_BETWEEN_SIGNALS = 200000000  # some tens of milliseconds
@@ -30,45 +27,51 @@ cdef enum:
     MOST_QUERIES = 2000000000
 
 
-cdef bint prunes_little(const Search* search, int64_t cases) noexcept nogil:
-    """Whether the trial's queries each read more than stays in cache, and mostly the same cases."""
+cdef bint is_exact(const Question* question) noexcept nogil:
     cdef int group
-    if search.probe or search.strategy == PME or search.strategy == DESCENT:
+    if question.probe or question.strategy == PME or question.strategy == DESCENT:
         return False
-    for group in range(search.index.tree_count if search.strategy == PER_TREE else 0):
-        if search.index.trees[group].strategy != EXACT:
-            return False
-    if cases * search.term_count < TRIAL * NEAREST_CACHE_CELLS or search.tied:
+    if question.strategy == PER_TREE:
+        for group in range(question.index.tree_count):
+            if question.index.trees[group].strategy != EXACT:
+                return False
+    return True
+
+
+cdef bint sweep_would_pay(const Search* search, int64_t cases) noexcept nogil:
+    """Whether the trial's queries each read more than stays in cache, and mostly the same cases."""
+    cdef int64_t cells = cases * search.question.term_count
+    if cells < TRIAL * NEAREST_CACHE_CELLS or search.result.many_ties or not is_exact(&search.question):
         return False
     # Once a query alone overflows the cache, even a little sharing pays.
-    cdef int share = 32 if cases * search.term_count > TRIAL * 2 * CACHED_CELLS else 4
-    return share * cases > <int64_t>TRIAL * search.index.store.live
+    cdef int share = 32 if cells > TRIAL * 2 * CACHED_CELLS else 4
+    return share * cases > <int64_t>TRIAL * search.question.index.store.live
 
 
 cdef class Batch:
-    """Subclasses say how a row becomes a query, and may keep something else of its answer."""
+    """Subclasses say how a row becomes a question, and may keep something else of its answer."""
 
-    cdef int prepare(self, Engine engine, Searcher question, Py_ssize_t size) except -1:
+    def __cinit__(self, Engine engine not None, Searcher searcher not None, Py_ssize_t size):
         if size > MOST_QUERIES:
             raise ValueError(f"a batch holds at most {MOST_QUERIES:,} queries")
-        self.engine, self.question, self.size = engine, question, size
-        self.k = self.fewest = question.search.k
-        return 0
+        self.engine, self.searcher, self.size, self.order = engine, searcher, size, None
+        self.k = self.fewest = searcher.search.question.k
 
-    cdef int order_by_leaf(self, const double[:, ::1] rows) except -1:
-        """Answer neighbouring queries one after another, while their leaves are in cache."""
-        cdef const Node* shelf = <Node*>self.question.search.index.apex.children[0]
-        cdef Py_ssize_t cells = self.question.search.index.store.live * rows.shape[1], i
-        if self.size < 256 or cells < CACHED_CELLS or shelf.count != 1:
+    cdef int set_queries(self, const double[:, ::1] queries) except -1:
+        """Take the queries, and put neighbours one after another, to find their leaves in cache."""
+        cdef const Index* index = self.searcher.search.question.index
+        cdef Py_ssize_t cells = index.store.live * queries.shape[1], i
+        self.queries = queries
+        if self.size < 256 or cells < CACHED_CELLS or top_hub(index).count != 1:
             return 0
         # Each turn costs a branch, so take no more than bring a part of the tree into the cache.
         cdef int turns = min(16, <int>log2(min(cells / 4096.0, self.size / 8.0)))
+        cdef const Node* root = <Node*>top_hub(index).children[0]
         cdef unsigned short[::1] paths = np.empty(self.size, np.uint16)
         with nogil:
             for i in range(self.size):
-                paths[i] = path_of(<Node*>shelf.children[0], &rows[i, 0], rows.shape[1], turns)
+                paths[i] = path_of(root, &queries[i, 0], queries.shape[1], turns)
         self.order = np.argsort(paths, kind="stable").astype(np.intc)
-        self.ordered = True
         return 0
 
     cdef void pose(self, Search* search, Py_ssize_t row) noexcept nogil:
@@ -80,49 +83,50 @@ cdef class Batch:
             with gil:
                 self.ragged[row] = hit_arrays(search, 1, None)
             return 0
-        for i in range(search.count):
-            self.distances[row, i] = search.hits[i].distance
-            self.ids[row, i] = id_at(&search.index.store, search.hits[i].slot)
-        if search.count < self.k:
+        for i in range(search.result.count):
+            self.distances[row, i] = search.result.hits[i].distance
+            self.ids[row, i] = id_at(&search.question.index.store, search.result.hits[i].slot)
+        if search.result.count < self.k:
             # Only a filter leaves fewer than k, and then it does so for every query.
-            self.fewest = search.count
+            self.fewest = search.result.count
         return 0
 
     cdef int work(self, Searcher searcher) except -1:
-        cdef Search* searches[PACKET]
-        cdef list packet = [searcher]
+        """Claim queries and answer them, until none is left or another thread has failed."""
+        cdef Search* searches[MOST_TOGETHER]
+        cdef list twins = []
         cdef Py_ssize_t start = 0, end = 0, i, count, together = 1
         cdef int64_t cells = 0, cases = 0, answered = 0
+        cdef bint ordered = self.order is not None
         searches[0] = &searcher.search
         with nogil:
-            while True:
+            while not atomic_value(&self.stop):
                 if start == end:
-                    start = claim(&self.claimed, self.chunk)
+                    start = atomic_add(&self.claimed, self.chunk)
                     end = min(start + self.chunk, self.size)
-                    if start >= end or claim(&self.stop, 0):
-                        return 0
+                    if start >= end:
+                        break
                 count = min(together, end - start)
                 for i in range(count):
-                    self.pose(searches[i], self.order[start + i] if self.ordered else start + i)
+                    self.pose(searches[i], self.order[start + i] if ordered else start + i)
                 run_together(searches, count)
                 for i in range(count):
-                    if searches[i].failed:
-                        raise MemoryError("no memory for the matches")
-                    cases += searches[i].cases
-                    cells += (searches[i].cases + 64 * searches[i].count) * (searcher.width + 8)
-                    self.record(searches[i], self.order[start + i] if self.ordered else start + i)
+                    cases += searches[i].result.cases
+                    cells += work_in_cells(searches[i])
+                    self.record(searches[i], self.order[start + i] if ordered else start + i)
                 start, answered = start + count, answered + count
-                if together == 1 and answered == TRIAL and prunes_little(searches[0], cases):
+                if together == 1 and answered == TRIAL and sweep_would_pay(searches[0], cases):
+                    together = MOST_TOGETHER
+                    atomic_add(&self.engine.sweeps, 1)
                     with gil:
-                        for together in range(2, PACKET + 1):
-                            packet.append(searcher.twin())
-                            searches[together - 1] = &(<Searcher>packet[together - 1]).search
+                        for i in range(1, together):
+                            twins.append(searcher.twin())
+                            searches[i] = &(<Searcher>twins[i - 1]).search
                 if cells > CELLS_BETWEEN_SIGNALS:
                     cells = 0
                     with gil:
                         PyErr_CheckSignals()
-                    if claim(&self.stop, 0):
-                        return 0
+        return 0
 
     def _help(self, Searcher searcher not None, list errors):
         cdef Hold hold
@@ -130,7 +134,7 @@ cdef class Batch:
         try:
             self.work(searcher)
         except BaseException as error:
-            claim(&self.stop, 1)
+            atomic_add(&self.stop, 1)
             errors.append(error)
         finally:
             self.engine.lock.done_reading(&hold)
@@ -142,12 +146,12 @@ cdef class Batch:
         self.chunk = max(1, min(256, self.size // count))
         try:
             for _ in range(min(count, self.size) - 1):
-                arguments = self.question.twin(), errors
+                arguments = self.searcher.twin(), errors
                 helpers.append(threading.Thread(target=self._help, args=arguments))
                 helpers[len(helpers) - 1].start()
-            self.work(self.question)
+            self.work(self.searcher)
         except BaseException:
-            claim(&self.stop, 1)
+            atomic_add(&self.stop, 1)
             raise
         finally:
             # The helpers read the forest, so not even a second Ctrl-C may leave them behind.
@@ -157,7 +161,7 @@ cdef class Batch:
                         helpers[0].join()
                     del helpers[0]
                 except KeyboardInterrupt as error:
-                    claim(&self.stop, 1)
+                    atomic_add(&self.stop, 1)
                     errors.append(error)
         if errors:
             raise errors[0]
@@ -181,18 +185,18 @@ cdef unsigned short path_of(
     const Node* node, const double* row, int width, int most
 ) noexcept nogil:
     """The first turns on the way to a row's leaf, as bits."""
-    cdef int reference = node.splits.top, turns = 0, axis
+    cdef int branch = node.splits.top, turns = 0, axis
     cdef unsigned path = 0
     cdef bint right
-    while turns < most and not node.shelf:
-        if reference >= 0:
-            axis = node.splits.axes[reference]
-            right = axis < width and row[axis] > node.splits.values[reference]
-            reference = node.splits.sides[reference][right]
+    while turns < most and not node.is_hub:
+        if not is_child(branch):
+            axis = node.splits.axes[branch]
+            right = axis < width and row[axis] > node.splits.values[branch]
+            branch = node.splits.sides[branch][right]
             path, turns = path << 1 | right, turns + 1
-        elif is_leaf(node, ~reference):
+        elif is_leaf(node, lane_of(branch)):
             break
         else:
-            node = <Node*>node.children[~reference]
-            reference = node.splits.top
+            node = <Node*>node.children[lane_of(branch)]
+            branch = node.splits.top
     return path << (most - turns)

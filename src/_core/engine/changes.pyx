@@ -1,338 +1,300 @@
-"""The verbs that change one case. Each checks everything first, so an error changes nothing."""
+"""Retaining, revising and forgetting one case. Each checks everything first, so an error changes nothing.
+
+A case is encoded into a row off to the side, the placement gives it a group, and only then does it
+enter the store and a tree. `originals` lists the values that the row cannot rebuild, as (the row's
+number in its table, column, value), until they are handed to their columns.
+"""
 
 cimport cython
+from cpython.bytearray cimport PyByteArray_FromStringAndSize
 from libc.math cimport NAN
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
+from dacl._core.encoding.category_column cimport CategoryColumn
 from dacl._core.encoding.cells cimport ABSENT, ORIGINAL, is_missing
-from dacl._core.encoding.column cimport Column
+from dacl._core.encoding.column cimport Column, has_value
+from dacl._core.engine.placement cimport DECLINED, NO_SLOT
 from dacl._core.tree.layout cimport Store, code_of, forms_of, id_at, notes_of, row_at
-from dacl._core.encoding.schema cimport Schema
 from dacl._core.tree.store cimport append_rows, truncate
 
 
-cdef class Changes(Retrieval):
-    """Subclasses in Python supply `_columns_for(values, hints)`: the columns that values need."""
+cdef inline double* row_in(bytearray memory) noexcept:
+    return <double*><char*>memory
 
-    cdef int admit(self, double* row) except -2:
-        """The group of a new case, or DECLINED. The row is valid, and not yet in the store."""
-        return 0
 
-    cdef int regroup(self, const double* old, double* new, int group) except -1:
-        """The group of a case that is about to be revised."""
-        return group
-
-    cdef int entered(self, const double* row, int group) except -1:
-        return 0
-
-    cdef int left(self, const double* row, int group) except -1:
-        """A case has gone, or a revision has replaced this row. Its codes are still valid."""
-        return 0
-
-    cdef int settle(self) except -1:
-        """A verb has made its change. The library is whole again, and still locked."""
-        return 0
-
-    cdef int reshaped(self) except -1:
-        """Columns were added or decided, or that was undone. `self.forest` may be a new one."""
-        return 0
-
-    def _start(self, columns, dict settings, int notes=0):
-        cdef Schema schema = Schema(columns)
-        cdef Forest forest = Forest(schema.width, False, notes)
-        if schema.key is not None and schema.key.holds != "category":
-            raise ValueError(f"column {schema.key.name!r} must hold categories to be the id")
-        forest.configure(-1, settings)
-        self.check_not_open()
-        self.begin_change()
-        try:
-            self.keys = {}
-            self.restore((schema, forest))
-        finally:
-            self.end_change()
-
-    def _reconfigured(self):
-        """Weights or other settings have changed. The caller holds the lock."""
-        self._schema.describe(&self.forest.index)
-        if self._journal is not None:
-            self._journal.reconfigured()
-
-    cdef int touch(self, int64_t case_id) except -1:
-        if self._journal is not None:
-            self._journal.touched((case_id,))
-        return 0
-
-    cdef tuple widen(self, list columns):
-        """Take on new or newly decided columns. Returns what `restore` needs to undo that."""
-        cdef tuple before = (self._schema, self.forest)
-        cdef Forest forest = self.forest
-        cdef Schema schema = Schema(columns)
-        cdef Column old, new
-        for old, new in zip(self._schema.columns, schema.columns):
-            new.originals = old.originals
-        if self._journal is not None:
-            for new in schema.columns:
-                if new is not self._schema.by_name.get(new.name):
-                    self._journal.check_column(new.name, new.attribute)
-        if schema.width != self._schema.width:
-            forest = Forest(schema.width, False, self.forest.index.store.notes)
-            schema.describe(&forest.index)
-            forest.copy_from(self.forest)
-        try:
-            self.restore((schema, forest))
-        except BaseException:
-            self.restore(before)
-            raise
-        return before
-
-    cdef tuple widen_for(self, dict case):
-        return self.widen(self._columns_for({name: [case[name]] for name in case}, {}))
-
-    cdef int restore(self, tuple before) except -1:
-        if before is not None:
-            with cython.critical_section(self):  # `_schema` is also read without the lock
-                self._schema, self.forest = before
-            self._reconfigured()
-            self.reshaped()
-        return 0
-
-    cdef bytearray blank_row(self):
-        cdef bytearray memory = bytearray(self.forest.index.store.stride)
-        cdef int column
-        for column in range(self._schema.width):
-            (<double*><char*>memory)[column] = NAN
-        return memory
-
-    cdef int put_case(self, double* row, dict case, list kept) except -1:
-        """Encode a case into a blank row. Returns 0 if it needs a new or undecided column."""
-        cdef Column column
-        try:
-            for name, value in case.items():
-                column = <Column>self._schema.by_name.get(name)
-                if column is None or (not column.decided and not is_missing(value)):
-                    self._schema.release(&self.forest.index.store, row)
-                    return 0
-                if self._journal is not None and type(value) not in (float, str, int, bool):
-                    self._journal.check(value, f"column {name!r}")
-                self._schema.put(&self.forest.index.store, row, column, value, 0, kept)
-        except BaseException:
-            self._schema.release(&self.forest.index.store, row)
-            raise
-        return 1
-
-    cdef int check_key(self, const double* row, set seen) except -1:
-        cdef Column key = self._schema.key
-        if row[key.position] != row[key.position]:
-            raise ValueError(f"column {key.name!r}: every case needs an id")
-        cdef int code = code_of(row[key.position])
-        value = key.vocabulary.values[code]
-        if key.vocabulary.counts[code] == 1 and type(value) in (str, int):
-            return 0  # no other row has it, whether stored or waiting
-        if value in self.keys or value in seen:
-            raise ValueError(f"column {key.name!r}: the id {value!r} is a duplicate")
-        seen.add(value)
-        return 0
-
-    cdef int keep_originals(self, list kept, int64_t case_id) except -1:
-        for _, column, value in kept:
-            (<Column>column).originals[case_id] = value
-        return 0
-
-    def retain(self, case):
-        """Store a case and return its id."""
-        cdef tuple before = None
-        cdef list kept = []
-        cdef dict given
-        cdef bytearray memory
-        self.begin_change()
-        cdef int64_t changes = changes_to(self.forest)
-        try:
-            self.lock.sealed = True
-            given = case if type(case) is dict else self._schema.as_dict(case)
-            if not given:
-                raise ValueError("the case is empty")
-            memory = self.blank_row()
-            while not self.put_case(<double*><char*>memory, given, kept):
-                if before is not None:
-                    raise RuntimeError("the case changed while it was being stored")
-                before = self.widen_for(given)
-                memory, kept = self.blank_row(), []
-            return self.keep(<double*><char*>memory, kept)
-        except BaseException:
-            if changes_to(self.forest) == changes:
-                self.restore(before)
-            raise
-        finally:
-            self.end_change()
-
-    cdef object keep(self, double* row, list kept):
-        """Offer an encoded row, whose categories this takes over. Returns its id or None."""
-        cdef Store* store = &self.forest.index.store
-        cdef int group, slot = -1
-        cdef int64_t case_id
-        self.lock.sealed = True
-        try:
-            if self._schema.key is not None:
-                self.check_key(row, set())
-            row[store.width] = store.next_id
-            group = self.admit(row)
-            if group != DECLINED:
-                case_id = row[store.width] = store.next_id
-                slot = append_rows(store, 1)
-                memcpy(row_at(store, slot), row, store.stride)
-                kept = [(0, column, value) for _, column, value in kept] if kept else kept
-                self.enrol(slot, kept)
-                self.forest.add(slot, group)
-        except BaseException:
-            if slot >= 0:
-                try:
-                    self.withdraw(slot, kept)
-                finally:
-                    truncate(store, slot)
-            self._schema.release(store, row)
-            raise
-        known_as = None
-        if group == DECLINED:
-            self._schema.release(store, row)
-        else:
-            known_as = case_id
-            self.touch(case_id)
-            self.entered(row, group)
-            if self._schema.key is not None:
-                known_as = self._schema.value(store, row, self._schema.key)
-        self.lock.sealed = False
-        self.settle()
-        return known_as
-
-    cdef int enrol(self, int first, list kept) except -1:
-        """Note the originals and keys of rows that are about to be indexed."""
-        cdef Store* store = &self.forest.index.store
-        cdef int slot
-        for number, column, value in kept:
-            (<Column>column).originals[id_at(store, first + <int>number)] = value
-        for slot in range(first, first if self._schema.key is None else store.end):
-            self.keys[self.id_of(slot)] = id_at(store, slot)
-        return 0
-
-    cdef int withdraw(self, int first, list kept) except -1:
-        """Undo `enrol`, however far it came. Keys come only after all the originals."""
-        cdef Store* store = &self.forest.index.store
-        cdef int slot
-        for slot in range(first, first if self._schema.key is None else store.end):
-            try:
-                del self.keys[self.id_of(slot)]
-            except KeyError:
-                break
-        for number, column, _ in kept:
-            (<Column>column).originals.pop(id_at(store, first + <int>number), None)
-        return 0
-
-    def revise(self, case_id, changes):
-        """Change some values of a stored case. It keeps its id and its place among ties."""
-        cdef tuple before = None
-        cdef bint done = False
-        self.begin_change()
-        try:
-            self.lock.sealed = True
-            self.slot_of(case_id)
-            given = changes if type(changes) is dict else self._schema.as_dict(changes)
-            if not self._revise(case_id, given):
-                before = self.widen_for(given)
-                self._revise(case_id, given)
-            done, self.lock.sealed = True, False
-            self.settle()
-        except BaseException:
-            if not done:
-                self.restore(before)
-            raise
-        finally:
-            self.end_change()
-
-    def _revise(self, case_id, dict changes):
-        cdef Store* store = &self.forest.index.store
-        cdef int slot = self.slot_of(case_id), width = store.width, group, old_group
-        cdef bytearray new_memory = self.blank_row()
-        cdef bytes old_memory = (<char*>row_at(store, slot))[:store.stride]
-        cdef double* new = <double*><char*>new_memory
-        cdef const double* old = <const double*><const char*>old_memory
-        cdef int64_t arrival = id_at(store, slot)
-        cdef Column column, key = self._schema.key
-        cdef list kept = []
-        if not self.put_case(new, changes, kept):
-            return False
-        for column in self._schema.columns:
-            if forms_of(store, new)[column.position] == ABSENT:
-                new[column.position] = old[column.position]
-                forms_of(store, new)[column.position] = forms_of(store, old)[column.position]
-                column.retain(old[column.position])
-                if forms_of(store, old)[column.position] == ORIGINAL:
-                    kept.append((0, column, column.originals[arrival]))
-        new[width] = arrival
-        memcpy(notes_of(store, new), notes_of(store, old), store.notes * sizeof(double))
-        try:
-            if key is not None and new[key.position] != old[key.position]:
-                raise ValueError(f"column {key.name!r}: a case cannot change its id")
-            old_group = self.forest.group_at(slot)
-            group = self.regroup(old, new, old_group)
-            self.forest.move(slot, group, new)
-        except BaseException:
-            self._schema.release(store, new)
-            raise
-        memcpy(
-            notes_of(store, row_at(store, slot)), notes_of(store, new), store.stride - 8 * (width + 2)
-        )
-        self.touch(arrival)
-        self.entered(new, group)
-        self.left(old, old_group)
-        self.drop_row(old)
-        self.keep_originals(kept, arrival)
-        return True
-
-    cdef int drop_row(self, const double* row) except -1:
-        cdef Store* store = &self.forest.index.store
-        cdef int column
-        for column in range(store.width):
-            if forms_of(store, row)[column] == ORIGINAL:
-                del (<Column>self._schema.columns[column]).originals[<int64_t>row[store.width]]
-        return self._schema.release(store, row)
-
-    cdef int discard(self, int slot) except -1:
-        """Remove a case. Other cases may move to other slots."""
-        cdef Store* store = &self.forest.index.store
-        cdef bytes memory = (<char*>row_at(store, slot))[:store.stride]
-        cdef const double* row = <const double*><const char*>memory
-        cdef int group = self.forest.group_at(slot)
-        cdef bint sealed = self.lock.sealed
-        self.lock.sealed = True
-        if self._schema.key is not None:
-            del self.keys[self.id_of(slot)]
-        self.forest.remove(slot)
-        self.touch(<int64_t>row[store.width])
-        self.left(row, group)
-        self.drop_row(row)
-        self.lock.sealed = sealed
-        return 0
-
-    def forget(self, ids):
-        """Remove the case with an id, or with each id of a collection."""
-        if type(ids) is not int and hasattr(ids, "__next__"):
-            ids = list(ids)  # before the change begins, since a generator may read this library
-        self.begin_change()
-        try:
-            self.lock.sealed = True
-            if type(ids) is int or not is_many(ids, self._schema.key is not None):
-                self.discard(self.slot_of(ids))
-            else:
-                for case_id in self.distinct_ids(ids):
-                    self.discard(self.slot_of(case_id))
-            self.lock.sealed = False
-            self.settle()
-        finally:
-            self.end_change()
+cdef inline bytearray copy_of_row(const Store* store, int slot):
+    return PyByteArray_FromStringAndSize(<char*>row_at(store, slot), store.stride)
 
 
 cdef bint is_many(object ids, bint own_ids) except -1:
     """A tuple can be a user's own id, so it is many only where ids are numbers."""
-    if isinstance(ids, (str, bytes)) or (own_ids and isinstance(ids, tuple)):
+    if type(ids) is int or isinstance(ids, (str, bytes)) or (own_ids and isinstance(ids, tuple)):
         return False
     return hasattr(ids, "__iter__")
+
+
+@cython.final
+cdef class Changes:
+    """The caller of each method has begun a change.
+
+    `infer_columns(present, table, hints)` gives the columns that a library needs to hold a table.
+    """
+
+    def __cinit__(self, Placement placement not None, Predictor predictor not None, infer_columns):
+        if placement.cases is not predictor.cases:
+            raise ValueError("the placement and the predictor must serve the same cases")
+        self.cases, self.placement, self.predictor = placement.cases, placement, predictor
+        self.infer_columns = infer_columns
+
+    cdef int reshape(self, Schema schema, Forest forest) except -1:
+        """Take on other columns, with a forest that fits them."""
+        if schema is self.cases.schema:
+            return 0
+        with cython.critical_section(self.cases):  # the schema is also read without the lock
+            self.cases.schema, self.cases.forest = schema, forest
+        self.cases.reconfigured()
+        self.predictor.reshaped()
+        return self.placement.reshaped()
+
+    cdef int widen(self, dict table, dict hints) except -1:
+        """Take on the columns that a table adds or gives their first values. `reshape` undoes that."""
+        cdef Schema before = self.cases.schema
+        cdef Forest forest = self.cases.forest
+        cdef tuple columns = tuple(self.infer_columns(before.columns, table, hints))
+        if columns == before.columns:
+            return 0
+        cdef Schema schema = Schema(columns)
+        cdef Column old, new
+        self.placement.check_schema(schema)
+        for old, new in zip(before.columns, columns):
+            new.originals = old.originals
+        if self.cases.journal is not None:
+            for new in columns:
+                if new is not before.by_name.get(new.name):
+                    self.cases.journal.check_column(new.name, new.attribute)
+        if schema.width != before.width:
+            forest = Forest(schema.width, False, self.placement.notes)
+            schema.describe(&forest.index)
+            forest.copy_from(self.cases.forest)
+        return self.reshape(schema, forest)
+
+    cdef bytearray encode(self, dict case, list originals):
+        """A case as a row of its own, after widening the library if it must be."""
+        cdef bytearray memory = try_to_encode(self.cases, case, originals)
+        if memory is None:
+            del originals[:]
+            self.widen({name: [case[name]] for name in case}, {})
+            memory = try_to_encode(self.cases, case, originals)
+        if memory is None:
+            raise RuntimeError("the case changed while it was being stored")
+        return memory
+
+    cdef int check_key(self, const double* row, set seen) except -1:
+        """Refuse a row whose id is missing, stored, or among those `seen` in its table."""
+        cdef CategoryColumn key = self.cases.schema.key
+        if not has_value(key, row):
+            raise ValueError(f"column {key.name!r}: every case needs an id")
+        value = key.stored(row + key.axis)
+        if key.vocabulary.counts[code_of(row[key.axis])] == 1 and type(value) in (str, int):
+            return 0  # no other row has it, whether stored or waiting
+        if value in self.cases.keys or value in seen:
+            raise ValueError(f"column {key.name!r}: the id {value!r} is a duplicate")
+        seen.add(value)
+        return 0
+
+    cdef int enrol(self, int first, list originals) except -1:
+        """Note the originals and keys of the rows from `first` on, which are about to be indexed."""
+        cdef Store* store = &self.cases.forest.index.store
+        cdef int slot
+        for number, column, value in originals:
+            (<Column>column).originals[id_at(store, first + <int>number)] = value
+        if self.cases.schema.key is not None:
+            for slot in range(first, store.end):
+                self.cases.keys[self.cases.id_of(slot)] = id_at(store, slot)
+        return 0
+
+    cdef int withdraw(self, int first, list originals) except -1:
+        """Undo `enrol`, however far it came. Keys come only after all the originals."""
+        cdef Store* store = &self.cases.forest.index.store
+        cdef int slot
+        if self.cases.schema.key is not None:
+            for slot in range(first, store.end):
+                try:
+                    del self.cases.keys[self.cases.id_of(slot)]
+                except KeyError:
+                    break
+        for number, column, _ in originals:
+            (<Column>column).originals.pop(id_at(store, first + <int>number), None)
+        return 0
+
+    cdef int entered(self, const double* row, int group) except -1:
+        self.predictor.entered(row)
+        return self.placement.entered(row, group)
+
+    cdef object retain(self, object case):
+        cdef Schema schema = self.cases.schema
+        cdef Forest forest = self.cases.forest
+        cdef int64_t changes = changes_to(forest)
+        cdef list originals = []
+        cdef bytearray memory
+        cdef dict given = case if type(case) is dict else schema.as_dict(case)
+        if not given:
+            raise ValueError("the case is empty")
+        try:
+            memory = self.encode(given, originals)
+            return self.offer(row_in(memory), originals, True)
+        except BaseException:
+            if changes_to(self.cases.forest) == changes:
+                self.reshape(schema, forest)
+            raise
+
+    cdef object offer(self, double* row, list originals, bint learn):
+        """Offer an encoded row, and take over what it refers to. Returns its id, or None if declined."""
+        cdef Schema schema = self.cases.schema
+        cdef Store* store = &self.cases.forest.index.store
+        cdef int group, slot = NO_SLOT
+        try:
+            if schema.key is not None:
+                self.check_key(row, set())
+            row[store.width] = store.next_id
+            self.predictor.arriving(row)
+            group = self.placement.admit(row, originals)
+            if learn:
+                self.predictor.learn(row)
+            if group != DECLINED:
+                slot = append_rows(store, 1)
+                memcpy(row_at(store, slot), row, store.stride)
+                self.enrol(slot, originals)
+                self.cases.forest.add(slot, group)
+        except BaseException:
+            if slot != NO_SLOT:
+                try:
+                    self.withdraw(slot, originals)
+                finally:
+                    truncate(store, slot)
+            schema.release(store, row)
+            raise
+        if group == DECLINED:
+            schema.release(store, row)
+            case_id = None
+        else:
+            self.cases.touch(<int64_t>row[store.width])
+            self.entered(row, group)
+            case_id = <int64_t>row[store.width] if schema.key is None else schema.key.value(store, row)
+        self.settle()
+        return case_id
+
+    cdef int revise(self, object case_id, object changes) except -1:
+        cdef Schema schema = self.cases.schema
+        cdef Forest forest = self.cases.forest
+        cdef list originals = []
+        cdef bytearray memory
+        self.cases.slot_of(case_id)
+        try:
+            memory = self.encode(changes if type(changes) is dict else schema.as_dict(changes), originals)
+            # Widening moves the cases, so the slot is looked up only now.
+            self.replace(self.cases.slot_of(case_id), row_in(memory), originals)
+        except BaseException:
+            self.reshape(schema, forest)
+            raise
+        return self.settle()
+
+    cdef int replace(self, int slot, double* new, list originals) except -1:
+        """Give a case the values of a row, and keep its own wherever the row has none."""
+        cdef Forest forest = self.cases.forest
+        cdef Store* store = &forest.index.store
+        cdef bytearray memory = copy_of_row(store, slot)
+        cdef const double* old = row_in(memory)
+        cdef int64_t case_id = id_at(store, slot)
+        cdef int group, old_group = forest.group_at(slot)
+        cdef Column column, key = self.cases.schema.key
+        for column in self.cases.schema.columns:
+            if forms_of(store, new)[column.axis] == ABSENT:
+                memcpy(new + column.axis, old + column.axis, column.width * sizeof(double))
+                forms_of(store, new)[column.axis] = forms_of(store, old)[column.axis]
+                column.retain(old + column.axis)
+                if forms_of(store, old)[column.axis] == ORIGINAL:
+                    originals.append((0, column, column.originals[case_id]))
+        new[store.width] = case_id
+        memcpy(notes_of(store, new), notes_of(store, old), store.notes * sizeof(double))
+        try:
+            if key is not None and new[key.axis] != old[key.axis]:
+                raise ValueError(f"column {key.name!r}: a case cannot change its id")
+            self.predictor.revising(old, new)
+            group = self.placement.regroup(old, new, old_group)
+            forest.move(slot, group, new)
+        except BaseException:
+            self.cases.schema.release(store, new)
+            raise
+        memcpy(forms_of(store, row_at(store, slot)), forms_of(store, new), store.width)
+        self.cases.touch(case_id)
+        self.entered(new, group)
+        self.placement.left(old, old_group)
+        self.drop_row(old)
+        for _, column, value in originals:
+            column.originals[case_id] = value
+        return 0
+
+    cdef int forget(self, object ids) except -1:
+        if is_many(ids, self.cases.schema.key is not None):
+            for case_id in self.cases.distinct_ids(ids):
+                self.discard(self.cases.slot_of(case_id))
+        else:
+            self.discard(self.cases.slot_of(ids))
+        return self.settle()
+
+    cdef int discard(self, int slot) except -1:
+        """Remove a case. Other cases may move to other slots."""
+        cdef Store* store = &self.cases.forest.index.store
+        cdef bytearray memory = copy_of_row(store, slot)
+        cdef const double* row = row_in(memory)
+        cdef int group = self.cases.forest.group_at(slot)
+        if self.cases.schema.key is not None:
+            del self.cases.keys[self.cases.id_of(slot)]
+        self.cases.forest.remove(slot)
+        self.cases.touch(<int64_t>row[store.width])
+        self.placement.left(row, group)
+        return self.drop_row(row)
+
+    cdef int drop_row(self, const double* row) except -1:
+        """Give up the originals and the codes of a row that is no longer stored."""
+        cdef Store* store = &self.cases.forest.index.store
+        cdef Schema schema = self.cases.schema
+        cdef int number
+        for number in range(schema.count):
+            if forms_of(store, row)[schema.measures[number].axis] == ORIGINAL:
+                del (<Column>schema.columns[number]).originals[<int64_t>row[store.width]]
+        return schema.release(store, row)
+
+    cdef int settle(self) except -1:
+        """End a verb: forget what the placement has no room for, and let it tidy up."""
+        cdef int slot = self.placement.next_to_forget()
+        cdef bint forgot = slot != NO_SLOT
+        while slot != NO_SLOT:
+            self.discard(slot)
+            slot = self.placement.next_to_forget()
+        return self.placement.tidy(forgot)
+
+
+cdef bytearray try_to_encode(CaseBase cases, dict case, list originals):
+    """A case as a row of its own, or None if it needs a column that is new or undecided."""
+    cdef const Store* store = &cases.forest.index.store
+    cdef bytearray memory = PyByteArray_FromStringAndSize(NULL, store.stride)
+    cdef double* row = <double*>memset(row_in(memory), 0, store.stride)
+    cdef Column column
+    cdef int axis
+    for axis in range(store.width):
+        row[axis] = NAN
+    try:
+        for name, value in case.items():
+            column = <Column>cases.schema.by_name.get(name)
+            if column is None or (not column.decided and not is_missing(value)):
+                cases.schema.release(store, row)
+                return None
+            if cases.journal is not None and type(value) not in (float, str, int, bool):
+                cases.journal.check(value, f"column {name!r}")
+            column.put(store, row, value, 0, originals)
+    except BaseException:
+        cases.schema.release(store, row)
+        raise
+    return memory

@@ -1,39 +1,32 @@
-"""What KDTree and every library share: a forest, its lock, and a searcher kept for reuse."""
+"""What a KDTree and every library are built on: a forest, its lock, and the record of its changes."""
 
 from cpython.ref cimport Py_DECREF, Py_INCREF
-from libc.stdint cimport int64_t
 
 import operator
 
 import numpy as np
 
+from dacl._core.engine.rwlock cimport FULL_ACCESS, NO_ACCESS, READ_ACCESS, Hold
+from dacl._core.search.result cimport Result
+from dacl._core.simd.atomics cimport swap_pointer
+from dacl._core.tree.forest cimport ALL_GROUPS, NEW_TREES
 from dacl._core.tree.layout cimport Leaf
-from dacl._core.engine.rwlock cimport Hold
 from dacl._core.tree.store cimport find_slot
 from dacl._core.tree.survey cimport describe_tree, leaf_ids, tree_statistics
 
-from dacl.checks import METRICS, choice
+from dacl.checks import choice
+from dacl.options import METRICS
 
-
-cdef extern from *:
-    """
-    #include <stdatomic.h>
-    #ifdef Py_GIL_DISABLED
-    #define swap(cell, value) atomic_exchange((_Atomic(void *) *)(cell), value)
-    #else
-    static inline void *swap(void **cell, void *value) { void *old = *cell; *cell = value; return old; }
-    #endif
-    """
-    void* swap(void** cell, void* value)
 
 cdef enum:
     MOST_KEPT_HITS = 65536
 
 
 cdef class Engine:
+    """Apart from `reading`, `changing` and `len`, its methods need the caller to hold the lock."""
+
     def __cinit__(self):
-        self.lock = Lock()
-        self.forest = Forest(0, True)
+        self.lock, self.forest = Lock(), Forest(0, True)
 
     def __dealloc__(self):
         if self.spare != NULL:
@@ -46,19 +39,7 @@ cdef class Engine:
         self.lock.done_reading(&hold)
         return count
 
-    def _set_metric(self, metric):
-        self.squared = choice("metric", metric, METRICS)
-
-    @property
-    def metric(self):
-        return METRICS[self.squared]
-
-    @property
-    def nbytes(self):
-        """The memory that the store and the trees hold."""
-        return self._reading(lambda: self.forest.nbytes)
-
-    def _reading(self, function, /, *arguments, **options):
+    def reading(self, function, /, *arguments, **options):
         """Call a function while no other thread can change the cases."""
         cdef Hold hold
         self.lock.read(&hold)
@@ -67,84 +48,86 @@ cdef class Engine:
         finally:
             self.lock.done_reading(&hold)
 
-    def _changing(self, function, /, *arguments, **options):
-        """Call a function whose changes other threads see, and a file records, as one."""
-        self.begin_change()
+    def changing(self, function, /, *arguments, **options):
+        """Call a function whose changes other threads see, and a journal records, as one."""
+        self.begin_change(FULL_ACCESS)
         try:
             return function(*arguments, **options)
         finally:
             self.end_change()
 
-    def _close_journal(self, library):
-        self.lock.write()
+    def closing(self, function, /, *arguments):
+        """Call a function that ends the journal: alone, as a change would be, but only to read."""
+        self.lock.write(READ_ACCESS)
         try:
             if self.lock.depth > 1:
                 raise RuntimeError("a library cannot be closed in the middle of a change to it")
-            self.lock.frozen = True
-            self._journal.close(library)
+            function(*arguments)
         finally:
             self.lock.done_writing()
 
-    def _configure(self, int group, dict settings):
-        self._changing(lambda: self.forest.configure(group, settings))
-
-    def _index_settings(self, int group):
-        return self._reading(lambda: self.forest.settings(group))
-
-    def _tree_statistics(self, int group):
-        return self._reading(lambda: tree_statistics(self.forest, group))
-
-    def _describe_tree(self, int group):
-        return self._reading(lambda: describe_tree(self.forest, group))
-
-    cdef int check_not_open(self) except -1:
-        if self._journal is not None:
+    cdef int begin_start(self, object metric) except -1:
+        """Begin the change that gives this engine its forest."""
+        cdef bint squared = METRICS[choice("metric", metric, METRICS)] == "euclidean"
+        if self.journal is not None:
             raise RuntimeError("a library from dacl.open cannot be initialised again")
+        self.begin_change(NO_ACCESS)
+        self.squared = squared
         return 0
 
-    cdef int begin_change(self) except -1:
-        self.lock.write()
-        if self._journal is not None and self.lock.depth == 1:
-            self.lock.frozen = True
+    cdef int begin_change(self, Access access) except -1:
+        self.lock.write(access)
+        if self.journal is not None and self.lock.depth == 1:
             try:
-                self._journal.begin()
+                self.lock.call(READ_ACCESS, self.journal.begin, ())
             except BaseException:
                 self.lock.done_writing()
                 raise
-            self.lock.frozen = False
         return 0
 
     cdef int end_change(self) except -1:
-        self.lock.sealed = False
         try:
-            if self._journal is not None and self.lock.depth == 1:
-                self.lock.frozen = True
-                self._journal.commit()
+            if self.journal is not None and self.lock.depth == 1:
+                self.lock.call(READ_ACCESS, self.journal.commit, ())
         finally:
             self.lock.done_writing()
         return 0
+
+    cdef int touch(self, int64_t case_id) except -1:
+        if self.journal is not None:
+            self.journal.touched.append(case_id)
+        return 0
+
+    cdef int touch_all(self, object ids) except -1:
+        if self.journal is not None:
+            self.journal.touched.extend(ids.tolist())
+        return 0
+
+    cpdef reconfigured(self):
+        """Note that weights or other settings have changed."""
+        if self.journal is not None:
+            self.journal.reconfigured = True
 
     cdef Searcher new_searcher(self):
         return Searcher(self.forest.index.width)
 
     cdef Searcher searcher(self):
-        """A searcher for this thread alone. The caller holds the lock."""
-        cdef void* spare = swap(&self.spare, NULL)
+        """A searcher for this thread alone. One is kept between queries, to spare its allocation."""
+        cdef void* spare = swap_pointer(&self.spare, NULL)
         cdef Searcher searcher = None
         if spare != NULL:
             searcher = <Searcher>spare
             Py_DECREF(searcher)
         if searcher is None or searcher.width != self.forest.index.width:
             searcher = self.new_searcher()
-        searcher.search.index, searcher.search.squared = &self.forest.index, self.squared
-        searcher.search.filter_count = 0
+        searcher.clear(&self.forest.index, self.squared)
         return searcher
 
     cdef void put_back(self, Searcher searcher) noexcept:
         cdef void* other
-        if searcher.search.room <= MOST_KEPT_HITS:
+        if searcher.search.result.room <= MOST_KEPT_HITS:
             Py_INCREF(searcher)
-            other = swap(&self.spare, <void*>searcher)
+            other = swap_pointer(&self.spare, <void*>searcher)
             if other != NULL:
                 Py_DECREF(<object>other)
 
@@ -168,18 +151,48 @@ cdef class Engine:
             slots.add(slot)
         return listed
 
-    cdef dict visits(self, Searcher searcher):
-        """Run a search, and say what it looked at."""
+    cdef tuple visits(self, Searcher searcher):
+        """Run a search, and give how many nodes and cases it looked at, and the ids in each leaf."""
         cdef size_t[::1] trace = np.empty(self.forest.index.store.live + 1, np.uintp)
-        searcher.search.trace, searcher.search.traced = <const Leaf**>&trace[0], 0
+        cdef Result* result = &searcher.search.result
+        result.trace = <const Leaf**>&trace[0]
         try:
             searcher.run()
         finally:
-            searcher.search.trace = NULL
-        return {
-            "nodes": searcher.search.nodes,
-            "cases": searcher.search.cases,
-            "leaves": [
-                leaf_ids(&self.forest.index, <Leaf*>trace[i]) for i in range(searcher.search.traced)
-            ],
-        }
+            result.trace = NULL
+        leaves = [leaf_ids(&self.forest.index, <Leaf*>trace[i]) for i in range(result.traced)]
+        return result.nodes, result.cases, leaves
+
+    @property
+    def metric(self):
+        return "euclidean" if self.squared else "manhattan"
+
+    @property
+    def width(self):
+        """The number of cells in a row."""
+        return self.forest.index.width
+
+    @property
+    def next_id(self):
+        """The arrival id of the next case."""
+        return self.forest.index.store.next_id
+
+    @property
+    def nbytes(self):
+        return self.forest.nbytes
+
+    def arrival_ids(self, int group=ALL_GROUPS):
+        """The ids that count cases from 0, whether or not users give ids of their own."""
+        return self.forest.ids_of(group)
+
+    def configure(self, int group, dict settings not None):
+        self.forest.configure(group, settings)
+
+    def index_settings(self, int group=NEW_TREES):
+        return self.forest.settings(group)
+
+    def tree_statistics(self, int group=ALL_GROUPS):
+        return tree_statistics(self.forest, group)
+
+    def describe_tree(self, int group=ALL_GROUPS):
+        return describe_tree(self.forest, group)

@@ -16,10 +16,10 @@ from dacl._core.encoding.cells cimport CATEGORY, DATE, DATETIME, ORIGINAL, TIMED
 from dacl._core.encoding.column cimport Column
 from dacl._core.engine.engine cimport Engine
 from dacl._core.tree.layout cimport MAX_COLUMNS, Store, code_of, forms_of, id_at, notes_of, row_at
-from dacl._core.engine.case_base cimport Retrieval
+from dacl._core.engine.case_base cimport CaseBase
 from dacl._core.tree.store cimport find_slot, next_live
 
-from dacl._core.encoding.coded import Cells
+from dacl._core.encoding.whole_column import Cells
 
 
 cdef enum:
@@ -84,18 +84,14 @@ def ids_from(Engine engine not None, int64_t first, int most):
     return ids
 
 
-def extent(Engine engine not None):
-    """The number of columns, and the next arrival id."""
-    return engine.forest.index.width, engine.forest.index.store.next_id
-
-
 def pack(Engine engine not None, list ids not None):
     """A block on these arrival ids, and the objects that its cells refer to."""
     cdef const Store* store = &engine.forest.index.store
     cdef bytearray memory = bytearray(len(ids) * sizeof(int))
     cdef int* slots = <int*><char*>memory
     cdef list gone = [], objects = []
-    cdef Py_ssize_t count = 0, i, column
+    cdef Py_ssize_t count = 0, i, axis
+    cdef Column column
     cdef const double* row
     for case_id in ids:
         slots[count] = find_slot(store, case_id)
@@ -104,7 +100,7 @@ def pack(Engine engine not None, list ids not None):
         elif case_id < store.next_id:  # a change that failed has not used up its ids
             gone.append(case_id)
     cdef Header header = Header(
-        store.next_id, count, len(gone), store.width, store.notes, isinstance(engine, Retrieval)
+        store.next_id, count, len(gone), store.width, store.notes, isinstance(engine, CaseBase)
     )
     cdef bytes data = PyBytes_FromStringAndSize(NULL, size_of(&header))
     memcpy(PyBytes_AS_STRING(data), &header, sizeof(Header))
@@ -116,12 +112,14 @@ def pack(Engine engine not None, list ids not None):
         block.ids[i] = id_at(store, slots[i])
         block.groups[i] = engine.forest.group_at(slots[i]) if engine.forest.index.tree_count > 1 else 0
         memcpy(block.notes + i * store.notes, notes_of(store, row), 8 * store.notes)
-        for column in range(store.width):
-            block.values[column * count + i] = row[column]
-        for column in range(store.width if header.has_forms else 0):
-            block.forms[column * count + i] = forms_of(store, row)[column]
-    for column in range(store.width if header.has_forms else 0):
-        list_objects(&block, (<Retrieval>engine)._schema.columns[column], column * count, objects)
+        for axis in range(store.width):
+            block.values[axis * count + i] = row[axis]
+        if header.has_forms:
+            for axis in range(store.width):
+                block.forms[axis * count + i] = forms_of(store, row)[axis]
+    if header.has_forms:
+        for column in (<CaseBase>engine).schema.columns:
+            list_objects(&block, column, column.axis * count, objects)
     return data, objects
 
 
@@ -140,7 +138,7 @@ cdef int list_objects(Block* block, Column column, Py_ssize_t start, list object
             places = {} if places is None else places
             place = places.setdefault(code_of(cell[0]), place)
         if place == len(objects):
-            objects.append(column.reference(cell[0], form, block.ids[i]))
+            objects.append(column.reference(cell, form, block.ids[i]))
         cell[0] = place
     return 0
 
@@ -183,7 +181,7 @@ cdef object destinations(list blocks, Py_ssize_t size, Py_ssize_t gone_count):
 
 
 def merge(list blocks not None, Py_ssize_t width, decode):
-    """The cases that a series of blocks leaves, as `_load` takes them but with a list of columns.
+    """The cases that a series of blocks leaves, as `load_table` takes them but with a list of columns.
 
     `decode` turns the end of a block into its objects. Blocks without forms give "points".
     """

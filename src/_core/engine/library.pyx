@@ -1,186 +1,248 @@
-"""Whole tables entering a library, all or nothing. This completes the class that libraries extend."""
+"""The one compiled type behind CaseLibrary, MCL and DACL.
 
-from cpython.exc cimport PyErr_CheckSignals
-from libc.stdint cimport int64_t
-from libc.stdlib cimport free
+A library is a case base, a placement that decides which tree each case goes in, and a predictor that
+decides which cases vote. The verbs for a single case or query are here, so they run no Python frame.
+"""
 
-import numpy as np
+from dacl._core.encoding.query cimport Query
+from dacl._core.encoding.schema cimport Schema
+from dacl._core.engine.case_base cimport CaseBase
+from dacl._core.engine.changes cimport Changes
+from dacl._core.engine.matches cimport Found
+from dacl._core.engine.placement cimport Placement
+from dacl._core.engine.predictor cimport Predictor, require_classes, required_target
+from dacl._core.engine.reuse cimport Share, tally, vote
+from dacl._core.engine.rwlock cimport NO_ACCESS, Hold
+from dacl._core.engine.table_batch cimport limit
+from dacl._core.search.result cimport Result
+from dacl._core.tree.forest cimport NEW_TREES, Forest
+from dacl._core.tree.layout cimport Store, row_at
 
-from dacl._core.encoding.cells cimport ABSENT, CATEGORY, ORIGINAL
-from dacl._core.engine.changes cimport changes_to
-from dacl._core.encoding.column cimport Column
-from dacl._core.tree.layout cimport code_of, forms_of, notes_of, row_at
-from dacl._core.encoding.schema cimport Schema, at_row
-from dacl._core.tree.store cimport append_rows, open_store, truncate
+
+cdef enum Wanted:
+    SOLUTION
+    SHARES
+    SOLUTION_SHARES_AND_MATCHES
 
 
-cdef enum:
-    RESERVE = 2 << 20  # bytes set aside, since undoing a change for lack of memory needs a little
-    SPARE_GROUPS = 1000000  # how far a saved group's number may exceed the number of cases
-
-
-cdef class Library(Changes):
-    cdef object groups_for(self, int first):
-        """An int32 group for each row appended from `first` on, or None for group 0."""
+cdef object solution_of(Predictor predictor, const Result* voters):
+    cdef const Store* store = &predictor.cases.forest.index.store
+    cdef int example
+    cdef double solution = vote(store, predictor.target, voters.hits, voters.count, &example)
+    if solution != solution:
         return None
+    if not predictor.target.classes:
+        return solution
+    return predictor.cases.schema.target.value(store, row_at(store, example))
 
-    cdef list encode_table(self, Store* store, Py_ssize_t size, dict columns):
-        """Append a table's rows to a store, all or none. Returns the originals to keep."""
-        cdef object reserve = bytes(min(64 * size, RESERVE))
-        cdef int first = append_rows(store, size), slot
-        cdef list kept = []
-        cdef set seen = set()
-        cdef Column column
-        try:
-            for column in self._schema.columns:
-                self._schema.put_column(store, first, column, columns.get(column.name), kept)
-                if self._journal is not None:
-                    check_storable(self._journal, store, first, column)
-            if self._journal is not None:
-                for number, column, value in kept:
-                    self._journal.check(value, f"row {number}, column {column.name!r}")
-            for slot in range(first, store.end if self._schema.key is not None else first):
-                try:
-                    self.check_key(row_at(store, slot), seen)
-                except ValueError as error:
-                    raise at_row(error, slot - first) from None
-        except BaseException:
-            del reserve
-            abandon(self._schema, store, first)
-            raise
-        return kept
 
-    cdef int index_table(self, int first, list kept, object groups) except -1:
-        cdef Store* store = &self.forest.index.store
-        cdef const int[::1] numbers
-        cdef int slot
-        cdef bint grouped
-        cdef object reserve = None
-        try:
-            reserve = bytes(min(64 * <Py_ssize_t>(store.end - first), RESERVE))
-            # All that needs much memory comes before the step that cannot be undone.
-            self.enrol(first, kept)
-            if groups is None:
-                groups = self.groups_for(first)
-            grouped = groups is not None and store.end > first
-            if grouped:
-                numbers = groups
-                if numbers.shape[0] != store.end - first:
-                    raise ValueError("there must be one group for each case")
-            self.forest.add_many(first, &numbers[0] if grouped else NULL)
-        except BaseException:
-            del reserve
-            try:
-                self.withdraw(first, kept)
-            finally:
-                abandon(self._schema, store, first)
-            raise
-        for slot in range(first, store.end):
-            self.entered(row_at(store, slot), numbers[slot - first] if grouped else 0)
+cdef dict shares_of(Predictor predictor, const Result* voters):
+    if not predictor.target.classes:
+        return {}
+    cdef const Store* store = &predictor.cases.forest.index.store
+    cdef bytearray memory = bytearray((voters.count + 1) * sizeof(Share))
+    cdef Share* shares = <Share*><char*>memory
+    return {
+        predictor.cases.schema.target.stored(&shares[i].code): shares[i].share
+        for i in range(tally(store, predictor.target, voters.hits, voters.count, shares))
+    }
+
+
+cdef class Library:
+    cdef readonly CaseBase _engine
+    cdef readonly Placement _placement
+    cdef readonly Predictor _predictor
+    cdef readonly Changes _changes
+    cdef object matches_type
+    cdef object __weakref__
+
+    @classmethod
+    def __class_getitem__(cls, matches_type):
+        """To a type checker, `Library[Matches]` is a library that gives matches of that type."""
+        return cls
+
+    def __cinit__(self):
+        # Until `_start` it is an empty library, so that no method need check for that.
+        self._engine, self.matches_type = CaseBase(), Found
+        self.compose(Placement(self._engine), Predictor(self._engine, 1), None)
+
+    cdef int compose(self, Placement placement, Predictor predictor, infer_columns) except -1:
+        if placement.cases is not self._engine:
+            raise ValueError("the placement must be one of this library's cases")
+        self._changes = Changes(placement, predictor, infer_columns)
+        self._placement, self._predictor = placement, predictor
         return 0
 
-    cdef list keep_each(self, Py_ssize_t size, dict columns):
-        """Check a whole table, then offer its cases one at a time."""
-        cdef Store waiting
-        cdef Schema schema = self._schema
-        cdef dict kept = {}
-        cdef list ids = []
-        cdef int offered = 0
-        open_store(&waiting, schema.width, self.forest.index.store.notes, True)
+    def _start(
+        self, *, columns, infer_columns, bint growing, metric, dict index not None,
+        Placement placement not None, Predictor predictor not None, matches_type,
+    ):
+        """Begin with no cases. If the library is `growing`, cases may bring new columns."""
+        cdef Schema schema = Schema(columns)
+        cdef Forest forest = Forest(schema.width, False, placement.notes)
+        if not issubclass(matches_type, Found):
+            raise TypeError("matches must derive from Found")
+        placement.check_schema(schema)
+        forest.configure(NEW_TREES, index)
+        self._engine.begin_start(metric)
         try:
-            for entry in self.encode_table(&waiting, size, columns):
-                kept.setdefault(entry[0], []).append(entry)
-            while offered < size:
-                if self._schema is not schema:
-                    raise RuntimeError("a callback added a column in the middle of a batch")
-                PyErr_CheckSignals()
-                offered += 1
-                ids.append(self.keep(row_at(&waiting, offered - 1), kept.get(offered - 1, [])))
+            self.compose(placement, predictor, infer_columns)
+            self._engine.keys, self._engine.growing, self.matches_type = {}, growing, matches_type
+            self._changes.reshape(schema, forest)
         finally:
-            abandon(schema, &waiting, min(offered, waiting.end))
-            truncate(&waiting, 0)
-            free(waiting.pages)
-        return ids
+            self._engine.end_change()
 
-    def _retain_many(self, Py_ssize_t size, dict columns, hints):
-        """The caller holds the lock. Returns the arrival ids, or a list of ids and None."""
-        cdef int64_t next_id = self.forest.index.store.next_id, changes = changes_to(self.forest)
-        cdef tuple before = None
-        cdef int first
-        self.lock.sealed = True
+    def __len__(self):
+        return len(self._engine)
+
+    def __getitem__(self, case_id):
+        cdef Hold hold
+        cdef const Store* store
+        self._engine.lock.read(&hold)
         try:
-            wider = self._columns_for(columns, hints)
-            if tuple(wider) != self._schema.columns:
-                before = self.widen(wider)
-            if self.one_by_one:
-                return self.keep_each(size, columns)
-            first, ids = self.forest.index.store.end, np.arange(next_id, next_id + size)
-            if self._journal is not None:
-                self._journal.touched(range(next_id, next_id + size))
-            self.index_table(first, self.encode_table(&self.forest.index.store, size, columns), None)
-        except BaseException:
-            if changes_to(self.forest) == changes:
-                self.restore(before)
-            raise
+            store = &self._engine.forest.index.store
+            return self._engine.schema.decode(store, row_at(store, self._engine.slot_of(case_id)))
         finally:
-            self.lock.sealed = False
-        ids = self._user_ids(ids)
-        self.settle()
-        return ids
+            self._engine.lock.done_reading(&hold)
 
-    def _load(self, dict columns not None, ids, groups, const double[:, :] notes not None, int64_t next_id):
-        """Take in saved cases as they were, past every policy. The caller holds the lock."""
-        cdef Store* store = &self.forest.index.store
-        cdef int first = store.end
-        cdef Py_ssize_t row, note
-        if notes.shape[0] != len(ids) or notes.shape[1] != store.notes:
-            raise ValueError("the notes do not fit the cases")
-        groups = np.ascontiguousarray(groups, np.intc)
-        if groups.max(initial=0) > len(ids) + SPARE_GROUPS:
-            raise ValueError(f"there cannot be a sub-library {groups.max():,}")
-        kept = self.encode_table(store, len(ids), columns)
+    cdef Found matches(self, Query query, dict asked):
+        cdef Found found = self.matches_type.__new__(self.matches_type)
+        found.capture(query, asked)
+        return found
+
+    def retrieve(self, query, k=None, *, radius=None, **options):
+        """Find the cases most like a query. Of cases at one distance, the earlier comes first.
+
+        Args:
+            query: A dict of values by attribute. Those that it leaves out are not compared.
+            k: How many cases to find: by default 5, or all within `radius`.
+            radius: The greatest distance, from 0 to 1.
+            **options: Any of the `QueryOptions`.
+
+        Returns:
+            The matches, nearest first. `explain()` on them says why each one matches.
+
+        Example:
+            >>> cars = dacl.CaseLibrary({"year": [2011, 2015, 2012], "fuel": ["oil", "gas", "gas"]})
+            >>> cars.retrieve({"year": 2011}, k=2).ids
+            array([0, 2])
+            >>> cars.retrieve({"year": 2011}, k=1, where={"fuel": "gas"}).cases
+            [{'year': 2012, 'fuel': 'gas'}]
+        """
+        cdef Hold hold
+        cdef Query question
+        self._engine.lock.read(&hold)
         try:
-            self.forest.assign_ids(first, ids)
-        except BaseException:
-            abandon(self._schema, store, first)
-            raise
-        for row in range(notes.shape[0]):
-            for note in range(store.notes):
-                notes_of(store, row_at(store, first + row))[note] = notes[row, note]
-        self.index_table(first, kept, groups)
-        store.next_id = max(store.next_id, next_id)
+            question = self._engine.begin_query(options)
+            limit(question, k, radius)
+            asked = question.ask(query)
+            question.run()
+            found = self.matches(question, asked)
+            self._engine.finish(question)
+            return found
+        finally:
+            self._engine.lock.done_reading(&hold)
 
+    cdef object solve(self, Wanted wanted, asked, k, dict options):
+        cdef Hold hold
+        cdef Query query
+        cdef Predictor rule
+        cdef const Result* voters
+        self._engine.lock.read(&hold)
+        try:
+            if self._predictor.target.axis < 0:
+                required_target(self._engine.schema)
+            query = self._engine.begin_query(options)
+            asked = query.ask(asked)
+            rule, voters = self._predictor.find_voters(query, k), &query.search.result
+            if wanted == SOLUTION:
+                answer = solution_of(rule, voters)
+            elif wanted == SHARES:
+                require_classes(self._engine.schema)
+                answer = shares_of(rule, voters)
+            else:
+                solution, shares = solution_of(rule, voters), shares_of(rule, voters)
+                rule.show_distances(&query.search)
+                answer = solution, shares, self.matches(query, asked)
+            self._engine.finish(query)
+            return answer
+        finally:
+            self._engine.lock.done_reading(&hold)
 
-cdef int check_storable(object journal, const Store* store, int first, Column column) except -1:
-    """Refuse the rows from `first` on if a file cannot hold one of their categories."""
-    cdef set seen = set()
-    cdef int slot
-    cdef const double* row
-    for slot in range(first, first if column.vocabulary is None else store.end):
-        row = row_at(store, slot)
-        if CATEGORY <= forms_of(store, row)[column.position] < ORIGINAL:
-            code = code_of(row[column.position])
-            if type(column.vocabulary.values[code]) is not str and code not in seen:
-                seen.add(code)
-                place = f"row {slot - first}, column {column.name!r}"
-                journal.check(column.vocabulary.values[code], place)
-    return 0
+    def predict(self, query, k=None, **options):
+        """Reuse the nearest cases' solutions: their vote for classes, or their mean for numbers.
 
+        Args:
+            query: A dict of values by attribute, as for `retrieve`.
+            k: How many cases vote: by default the library's `k`.
+            **options: Any of the `QueryOptions`.
 
-cdef int abandon(Schema schema, Store* store, int first) except -1:
-    """Drop the rows from `first` on, which are not indexed, even if there is no memory left."""
-    cdef int slot
-    cdef Column column
-    cdef const double* row
-    try:
-        for column in schema.columns:
-            for slot in range(first, first if column.vocabulary is None else store.end):
-                row = row_at(store, slot)
-                try:
-                    if forms_of(store, row)[column.position] != ABSENT:
-                        column.release(row[column.position])
-                except MemoryError:
-                    pass  # the category has gone, and only its code is not used again
-    finally:
-        truncate(store, first)
-    return 0
+        Returns:
+            The solution, or None if no case that passes the filters has one.
+
+        Example:
+            >>> homes = {"area": [50, 70, 200], "rent": [600, 800, 2500]}
+            >>> dacl.CaseLibrary(homes, target="rent").predict({"area": 60}, k=2)
+            700.0
+        """
+        return self.solve(SOLUTION, query, k, options)
+
+    def predict_proba(self, query, k=None, **options):
+        """Give each class's share of the vote, for the classes among the nearest cases.
+
+        Args:
+            query: A dict of values by attribute, as for `retrieve`.
+            k: How many cases vote: by default the library's `k`.
+            **options: Any of the `QueryOptions`.
+        """
+        return self.solve(SHARES, query, k, options)
+
+    def _reuse(self, query, k, dict options):
+        return self.solve(SOLUTION_SHARES_AND_MATCHES, query, k, options)
+
+    def retain(self, case):
+        """Store a case. It can be retrieved at once.
+
+        Args:
+            case: A dict of values by column. Those that it leaves out are missing.
+
+        Returns:
+            Its id, or None if the retention policy of a DACL declines it.
+
+        Example:
+            >>> library = dacl.CaseLibrary(target="fault")
+            >>> library.retain({"noise": "hum", "fault": "fan"})
+            0
+        """
+        self._engine.begin_change(NO_ACCESS)
+        try:
+            return self._changes.retain(case)
+        finally:
+            self._engine.end_change()
+
+    def revise(self, case_id, changes):
+        """Change some values of a stored case. It keeps its id, and its place among ties.
+
+        Args:
+            case_id: The id of the case.
+            changes: A dict of the new values by column. None makes a value missing.
+        """
+        self._engine.begin_change(NO_ACCESS)
+        try:
+            self._changes.revise(case_id, changes)
+        finally:
+            self._engine.end_change()
+
+    def forget(self, ids):
+        """Remove cases. If an id is unknown, none is removed.
+
+        Args:
+            ids: One id, or a collection of them.
+        """
+        if type(ids) is not int and hasattr(ids, "__next__"):
+            ids = list(ids)  # before the change begins, since a generator may read this library
+        self._engine.begin_change(NO_ACCESS)
+        try:
+            self._changes.forget(ids)
+        finally:
+            self._engine.end_change()

@@ -6,25 +6,26 @@ import numpy as np
 
 from dacl._core.encoding.cells cimport is_missing
 from dacl._core.encoding.column cimport Column
+from dacl._core.encoding.tag_column cimport TagColumn
+from dacl._core.engine.case_base cimport CaseBase
+from dacl._core.search.distances cimport FUNCTION
 from dacl._core.tree.layout cimport (
-    TAG_SETS, Index, Leaf, Node, high_of, id_at, is_leaf, low_of, row_at, slot_at,
+    Index, Leaf, Node, branch_for, high_of, id_at, is_child, is_leaf, lane_of, low_of, row_at, slot_at,
 )
-from dacl._core.engine.case_base cimport Retrieval
-from dacl._core.encoding.vocabulary cimport TagVocabulary
 
 
 cdef struct Wanted:
     const Index* index
     double* values
-    char* compared  # by column; the id that follows the last is never compared
+    char* compared  # by axis; the id that follows the last is never compared
 
 
 cdef bint is_identical(const Wanted* wanted, const double* row) noexcept:
-    cdef int column
+    cdef int axis
     cdef double x
-    for column in range(wanted.index.width):
-        x = wanted.values[column]
-        if wanted.compared[column] and row[column] != x and (x == x or row[column] == row[column]):
+    for axis in range(wanted.index.width):
+        x = wanted.values[axis]
+        if wanted.compared[axis] and row[axis] != x and (x == x or row[axis] == row[axis]):
             return False
     return True
 
@@ -43,7 +44,7 @@ cdef int enter(const Wanted* wanted, const Node* node, int lane, list found) exc
             slot = slot_at(<const Leaf*>child, index.width, i)[0]
             if is_identical(wanted, row_at(&index.store, slot)):
                 found.append(id_at(&index.store, slot))
-    elif child.shelf:
+    elif child.is_hub:
         for i in range(child.count):
             enter(wanted, child, i, found)
     elif child.count:
@@ -51,57 +52,48 @@ cdef int enter(const Wanted* wanted, const Node* node, int lane, list found) exc
     return 0
 
 
-cdef int descend(const Wanted* wanted, const Node* node, int reference, list found) except -1:
-    cdef int axis
-    while reference >= 0:
-        axis = node.splits.axes[reference]
-        if not wanted.compared[axis]:
+cdef int descend(const Wanted* wanted, const Node* node, int branch, list found) except -1:
+    while not is_child(branch):
+        if not wanted.compared[node.splits.axes[branch]]:
             # Identical cases lie on both sides of such a split. NaN sends the loop to the right.
-            descend(wanted, node, node.splits.sides[reference][0], found)
-        reference = node.splits.sides[reference][
-            not wanted.values[axis] <= node.splits.values[reference]
-        ]
-    return enter(wanted, node, ~reference, found)
+            descend(wanted, node, node.splits.sides[branch][0], found)
+        branch = branch_for(&node.splits, branch, wanted.values)
+    return enter(wanted, node, lane_of(branch), found)
 
 
-cdef double cell_of(Column column, object value) except? -1:
-    """The number that a stored cell of this value has; one that none has if the value is new."""
-    cdef TagVocabulary sets
-    cdef int code
-    if column.content != TAG_SETS or is_missing(value):
-        return column.ask(value)
-    sets = <TagVocabulary>column.vocabulary
-    code = sets.find(column.tags(value))
-    return -1 if code < 0 else sets.cell(code)
-
-
-def identical(Retrieval library not None, case):
+def identical(CaseBase cases not None, case):
     """The ids of the cases with just these attribute values. The caller holds the lock."""
-    cdef const Index* index = &library.forest.index
+    cdef const Index* index = &cases.forest.index
     cdef bytearray memory = bytearray((index.width + 1) * (sizeof(double) + 1))
     cdef Wanted wanted = Wanted(index, <double*><char*>memory, NULL)
-    cdef dict given = case if type(case) is dict else library._schema.as_dict(case)
+    cdef dict given = case if type(case) is dict else cases.schema.as_dict(case)
     cdef list found = [], unhashable = []
     cdef Column column
+    cdef int axis
+    if cases.growing and cases.forest.index.store.next_id == 0:
+        given = {}  # a library that awaits its first case knows no names
     wanted.compared = <char*>(wanted.values + index.width + 1)
     wanted.values[index.width] = NAN
-    for column in library._schema.columns:
-        wanted.values[column.position], wanted.compared[column.position] = NAN, column.compared
-    for name, value in () if library.knows_no_names() else given.items():
-        column = library._schema.column(name)
-        if not column.compared:
+    for column in cases.schema.columns:
+        for axis in range(column.axis, column.axis + column.width):
+            wanted.values[axis], wanted.compared[axis] = NAN, column.compared
+    for name, value in given.items():
+        column = cases.schema.column(name)
+        if not column.compared or is_missing(value):
             continue
-        if column.content != TAG_SETS and column.function is not None and not hashes(value):
+        if isinstance(column, TagColumn):
+            wanted.values[column.axis] = (<TagColumn>column).cell_of(value)
+        elif column.measure.kind == FUNCTION and not hashes(value):
             # Each such value has a code of its own, so only the values can be compared.
-            wanted.compared[column.position] = False
+            wanted.compared[column.axis] = False
             unhashable.append((name, value))
         else:
-            wanted.values[column.position] = cell_of(column, value)
+            column.ask(value, wanted.values + column.axis)
     enter(&wanted, index.apex, 0, found)
     found.sort()
-    ids = library._user_ids(np.array(found, np.int64))
+    ids = cases.user_ids(np.array(found, np.int64))
     for name, value in unhashable:
-        ids = ids[[np.array_equal(library[each].get(name), value) for each in ids.tolist()]]
+        ids = ids[[np.array_equal(cases.case(each).get(name), value) for each in ids.tolist()]]
     return ids
 
 

@@ -10,10 +10,11 @@ from libc.string cimport memcpy
 import numpy as np
 
 from dacl._core.encoding.cells cimport ABSENT, CATEGORY, ORIGINAL, Form, own_copy
-from dacl._core.encoding.column cimport Column, rebuild_value
-from dacl._core.tree.layout cimport Store, code_of, forms_of, row_at
-from dacl._core.search.searcher cimport Search
-from dacl._core.search.distances cimport NOMINAL, local_distance
+from dacl._core.encoding.column cimport Column
+from dacl._core.engine.case_base cimport id_array
+from dacl._core.tree.layout cimport Store, forms_of, row_at
+from dacl._core.search.result cimport Hit
+from dacl._core.search.distances cimport is_plain, local_distance
 
 cnp.import_array()
 
@@ -25,11 +26,9 @@ cdef object copy_to_array(const void* source, cnp.npy_intp count, int dtype):
     return array
 
 
-cdef object key_array(list keys):
-    """Users' own ids: int64 if they all fit, else objects."""
-    if all([type(key) is int and -2 ** 63 <= key < 2 ** 63 for key in keys]):
-        return np.array(keys, np.int64)
-    return np.fromiter(keys, object, len(keys))
+cdef inline const double* row_of(Found found, Py_ssize_t rank) noexcept:
+    """The cells of a match. Its forms follow them."""
+    return <const double*>(found.rows + rank * found.stride)
 
 
 cdef void measure_term(
@@ -39,19 +38,20 @@ cdef void measure_term(
     cdef const Term* term = &found.terms[i]
     cdef Py_ssize_t rank
     for rank in range(count):
-        distances[rank * terms + i] = local_distance(
-            term, (<const double*>(found.rows + rank * found.stride))[term.column]
-        )
+        distances[rank * terms + i] = local_distance(term, row_of(found, rank) + term.axis)
 
 
 cdef class Found:
+    """The compiled part of `Matches`."""
+
     def __dealloc__(self):
         free(self.numbers)
 
     cdef int capture(self, Query query, dict asked) except -1:
-        cdef const Search* search = &query.search
-        cdef const Store* store = &search.index.store
-        cdef Py_ssize_t count = search.count, terms = search.term_count, rank, i, used = 0
+        cdef const Store* store = &query.search.question.index.store
+        cdef const Hit* hits = query.search.result.hits
+        cdef Py_ssize_t count = query.search.result.count, terms = query.search.question.term_count
+        cdef Py_ssize_t rank, i, axis, used = 0
         cdef int width = store.width
         cdef const double* row
         cdef const unsigned char* forms
@@ -63,36 +63,38 @@ cdef class Found:
             raise MemoryError()
         self.case_ids, self.locals = <int64_t*>(self.numbers + count), self.numbers + 2 * count
         self.rows = <char*>(self.locals + count * terms)
-        self.terms = <Term*>memcpy(self.rows + count * self.stride, search.terms, terms * sizeof(Term))
+        self.terms = <Term*>(self.rows + count * self.stride)
+        memcpy(self.terms, query.search.question.terms, terms * sizeof(Term))
         for rank in range(count):
-            row = row_at(store, search.hits[rank].slot)
+            row = row_at(store, hits[rank].slot)
             forms = forms_of(store, row)
-            self.numbers[rank], self.case_ids[rank] = search.hits[rank].distance, <int64_t>row[width]
+            self.numbers[rank], self.case_ids[rank] = hits[rank].distance, <int64_t>row[width]
             memcpy(self.rows + rank * self.stride, row, 8 * width)
             memcpy(self.rows + rank * self.stride + 8 * width, forms, width)
             for i in range(width):
                 used += forms[i] >= CATEGORY
         for i in range(terms):
-            if self.terms[i].kind > NOMINAL:  # its operand will not outlive the search
+            if not is_plain(self.terms[i].kind):  # its operand will not outlive the search
                 measure_term(self, i, count, terms, self.locals)
         cdef tuple references = PyTuple_New(used)
         used = 0
         for rank in range(count):
-            row = <const double*>(self.rows + rank * self.stride)
+            row = row_of(self, rank)
             forms = <const unsigned char*>(row + width)
-            for i in range(width):
-                if forms[i] < CATEGORY:
+            for i in range(query.recipe.count):
+                axis = query.recipe.measures[i].axis
+                if forms[axis] < CATEGORY:
                     continue
                 column = PyTuple_GET_ITEM(columns, i)
-                if forms[i] == ORIGINAL:
+                if forms[axis] == ORIGINAL:
                     reference = (<Column>column).originals[self.case_ids[rank]]
                 else:
-                    reference = (<Column>column).vocabulary.values[code_of(row[i])]
+                    reference = (<Column>column).stored(row + axis)
                 Py_INCREF(reference)
                 PyTuple_SET_ITEM(references, used, reference)
                 used += 1
-        self.schema, self.query, self._squared = query.schema, asked.copy(), search.squared
-        if query.schema.rich:  # only these measures take values that the caller could change
+        self.schema, self.query, self._squared = query.schema, asked.copy(), query.search.question.squared
+        if query.schema.with_operands:  # only these measures take values that the caller could change
             self.query = {name: own_copy(value) for name, value in asked.items()}
         self.references, self.count, self.term_count = references, count, terms
         return 0
@@ -109,7 +111,7 @@ cdef class Found:
     def ids(self):
         """The id of each match."""
         if self.count and self.schema.key is not None:
-            return key_array([case[self.schema.key.name] for case in self._decode()])
+            return id_array([case[self.schema.key.name] for case in self._decode()])
         return copy_to_array(self.case_ids, self.count, cnp.NPY_INT64)
 
     @property
@@ -131,12 +133,12 @@ cdef class Found:
         cdef Column column
         cdef Form form
         for rank in range(self.count):
-            row, case = <const double*>(self.rows + rank * self.stride), {}
+            row, case = row_of(self, rank), {}
             for column in self.schema.columns:
-                form = <Form>(<const unsigned char*>(row + self.schema.width))[column.position]
+                form = <Form>(<const unsigned char*>(row + self.schema.width))[column.axis]
                 if form != ABSENT:
                     reference = self.references[used] if form >= CATEGORY else None
-                    case[column.name] = rebuild_value(row[column.position], form, reference)
+                    case[column.name] = column.rebuild(row + column.axis, form, reference)
                     used += form >= CATEGORY
             cases.append(case)
         return cases
@@ -146,7 +148,7 @@ cdef class Found:
         cdef Py_ssize_t terms = self.term_count, i
         cdef cnp.ndarray distances = copy_to_array(self.locals, self.count * terms, cnp.NPY_FLOAT64)
         for i in range(terms):
-            if self.terms[i].kind <= NOMINAL:
+            if is_plain(self.terms[i].kind):
                 measure_term(self, i, self.count, terms, <double*>cnp.PyArray_DATA(distances))
         return (
             [self.schema.columns[self.terms[i].column].name for i in range(terms)],

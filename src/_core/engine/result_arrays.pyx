@@ -5,10 +5,12 @@ from cpython.list cimport PyList_GET_ITEM
 from cpython.object cimport PyObject
 from libc.stdint cimport int64_t
 
-from dacl._core.tree.layout cimport id_at
-from dacl._core.search.searcher cimport MOST_RANKED
+from dacl._core.tree.layout cimport Store, id_at
 
 cnp.import_array()
+
+cdef enum:
+    MOST_RECYCLED = 256  # matches, in an array that is kept to be used again
 
 
 cdef extern from *:
@@ -39,20 +41,23 @@ cdef cnp.ndarray result_array(list recent, int place, int dimensions, cnp.npy_in
     """
     cdef cnp.npy_intp[2] shape = [1, count]
     cdef int i
-    for i in range(place, place + 2 if recent is not None else place):
-        if abandoned(PyList_GET_ITEM(recent, i), dimensions, count, dtype):
-            return <cnp.ndarray>recent[i]
+    if recent is not None:
+        for i in range(place, place + 2):
+            if abandoned(PyList_GET_ITEM(recent, i), dimensions, count, dtype):
+                return <cnp.ndarray>recent[i]
     array = cnp.PyArray_SimpleNew(dimensions, &shape[2 - dimensions], dtype)
-    if recent is not None and count <= MOST_RANKED:
+    if recent is not None and count <= MOST_RECYCLED:
         recent[place + 1], recent[place] = recent[place], array
     return <cnp.ndarray>array
 
 
 cdef tuple hit_arrays(const Search* search, int dimensions, list recent):
-    cdef cnp.npy_intp count = search.count, i
+    """Distances and ids. `recent` is None, or four places for arrays that may be used again."""
+    cdef const Store* store = &search.question.index.store
+    cdef cnp.npy_intp count = search.result.count, i
     cdef cnp.ndarray distances = result_array(recent, 0, dimensions, count, cnp.NPY_FLOAT64)
     cdef cnp.ndarray ids = result_array(recent, 2, dimensions, count, cnp.NPY_INT64)
     for i in range(count):
-        (<double*>cnp.PyArray_DATA(distances))[i] = search.hits[i].distance
-        (<int64_t*>cnp.PyArray_DATA(ids))[i] = id_at(&search.index.store, search.hits[i].slot)
+        (<double*>cnp.PyArray_DATA(distances))[i] = search.result.hits[i].distance
+        (<int64_t*>cnp.PyArray_DATA(ids))[i] = id_at(store, search.result.hits[i].slot)
     return distances, ids

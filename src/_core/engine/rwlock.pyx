@@ -7,17 +7,15 @@ Waiters poll with the GIL released, so the lock holds no state that a fork could
 import os
 import weakref
 
+from dacl._core.simd.atomics cimport (
+    atomic_add, atomic_replace, atomic_value, relaxed_load, relaxed_store,
+)
+
 
 cdef extern from *:
     """
-    #include <stdatomic.h>
     static _Thread_local void *innermost_hold;
     #define this_thread() ((size_t)&innermost_hold)
-    #define add_to(p, n) atomic_fetch_add((_Atomic unsigned *)(p), n)
-    #define value_of(p) atomic_load((_Atomic unsigned *)(p))
-    #define exchange(p, old, new) atomic_compare_exchange_strong((_Atomic unsigned *)(p), old, new)
-    #define owner_of(p) atomic_load_explicit((_Atomic size_t *)(p), memory_order_relaxed)
-    #define set_owner(p, n) atomic_store_explicit((_Atomic size_t *)(p), n, memory_order_relaxed)
     #ifdef _WIN32
     #include <windows.h>
     #define rest(turn) Sleep((turn) > 200)
@@ -29,11 +27,6 @@ cdef extern from *:
     """
     void* innermost_hold
     size_t this_thread() nogil
-    unsigned add_to(unsigned* counter, unsigned amount) nogil
-    unsigned value_of(unsigned* counter) nogil
-    bint exchange(unsigned* counter, unsigned* old, unsigned new) nogil
-    size_t owner_of(size_t* cell) nogil
-    void set_owner(size_t* cell, size_t thread) nogil
     void rest(long long turn) nogil
 
 cdef enum:
@@ -48,9 +41,9 @@ cdef set every_lock = set()  # weak references
 
 cdef void wait_for(unsigned* counter, unsigned mask, unsigned value, bint equal) noexcept:
     cdef long long turn = 0
-    if (value_of(counter) & mask == value) != equal:
+    if (atomic_value(counter) & mask == value) != equal:
         with nogil:
-            while (value_of(counter) & mask == value) != equal:
+            while (atomic_value(counter) & mask == value) != equal:
                 rest(turn)
                 turn += 1
 
@@ -72,13 +65,13 @@ cdef class Lock:
         innermost_hold = hold
 
     cdef int read(self, Hold* hold) except -1:
-        cdef bint writing = owner_of(&self.writer) == this_thread()
+        cdef bint writing = relaxed_load(&self.writer) == this_thread()
         cdef bint counted = not writing and not self.held_for_reading()
         cdef unsigned phase
-        if writing and self.sealed:
+        if writing and self.access == NO_ACCESS:
             raise RuntimeError("a library cannot be used in the middle of a change to it")
         if counted:
-            phase = add_to(&self.readers_in, READER) & WRITER_BITS
+            phase = atomic_add(&self.readers_in, READER) & WRITER_BITS
             if phase:
                 wait_for(&self.readers_in, WRITER_BITS, phase, False)
         self.lend(hold)
@@ -90,8 +83,8 @@ cdef class Lock:
         cdef unsigned seen
         cdef int turn
         for turn in range(PATIENT_TURNS):
-            seen = value_of(&self.readers_in)
-            if not seen & WRITER_BITS and exchange(&self.readers_in, &seen, seen + READER):
+            seen = atomic_value(&self.readers_in)
+            if not seen & WRITER_BITS and atomic_replace(&self.readers_in, &seen, seen + READER):
                 return True
             rest(turn)
         return False
@@ -100,39 +93,49 @@ cdef class Lock:
         global innermost_hold
         innermost_hold = hold.outer
         if hold.counted:
-            add_to(&self.readers_out, READER)
+            atomic_add(&self.readers_out, READER)
 
-    cdef int write(self) except -1:
-        cdef unsigned ticket
+    cdef int write(self, Access access) except -1:
+        cdef unsigned ticket, readers
         if self.held_for_reading():
             raise RuntimeError("a library cannot be changed from inside a query on it")
-        if owner_of(&self.writer) != this_thread():
-            ticket = add_to(&self.writers_in, 1)
+        if relaxed_load(&self.writer) != this_thread():
+            ticket = atomic_add(&self.writers_in, 1)
             wait_for(&self.writers_out, ~0U, ticket, True)
-            wait_for(&self.readers_out, ~0U, add_to(&self.readers_in, PRESENT | ticket & 1), True)
-            set_owner(&self.writer, this_thread())
-        elif self.sealed or self.frozen:
+            readers = atomic_add(&self.readers_in, PRESENT | ticket & 1)
+            wait_for(&self.readers_out, ~0U, readers, True)
+            relaxed_store(&self.writer, this_thread())
+        elif self.access != FULL_ACCESS:
             raise RuntimeError("a library cannot be used in the middle of a change to it")
-        self.depth += 1
+        self.depth, self.access = self.depth + 1, access
         return 0
 
     cdef void done_writing(self) noexcept nogil:
-        self.sealed = self.frozen = False
-        self.depth -= 1
+        # Only a writer with full access can have begun the change that ends here.
+        self.depth, self.access = self.depth - 1, FULL_ACCESS
         if self.depth == 0:
-            set_owner(&self.writer, 0)
-            add_to(&self.readers_in, -(value_of(&self.readers_in) & WRITER_BITS))
-            add_to(&self.writers_out, 1)
+            relaxed_store(&self.writer, 0)
+            atomic_add(&self.readers_in, -(atomic_value(&self.readers_in) & WRITER_BITS))
+            atomic_add(&self.writers_out, 1)
+
+    cdef object call(self, Access access, function, tuple arguments):
+        """In the middle of a change, call a function that has this much access to the library."""
+        cdef Access before = self.access
+        self.access = access
+        try:
+            return function(*arguments)
+        finally:
+            self.access = before
 
 
 cdef object held_across_fork = {}
-# Called just before a fork, while no other thread is in the middle of a change.
-while_still = []
+# These are called just before a fork, while no other thread is in the middle of a change.
+before_forking = []
 
 
 cdef void let_go(list held) noexcept:
     while held:
-        add_to(&(<Lock>held.pop()).readers_out, READER)
+        atomic_add(&(<Lock>held.pop()).readers_out, READER)
 
 
 cdef list every_live_lock():
@@ -149,8 +152,9 @@ cdef Lock hold_all(list held):
     while wanted := [lock for lock in every_live_lock() if lock not in known]:
         for lock in wanted:
             known.add(lock)
-            if owner_of(&lock.writer) != this_thread() and not lock.held_for_reading():
-                taken = value_of(&lock.writers_in) == value_of(&lock.writers_out) and lock.try_read()
+            if relaxed_load(&lock.writer) != this_thread() and not lock.held_for_reading():
+                idle = atomic_value(&lock.writers_in) == atomic_value(&lock.writers_out)
+                taken = idle and lock.try_read()
                 if not taken:
                     with nogil:
                         taken = lock.try_read()
@@ -172,7 +176,7 @@ def before_fork():
         hold.counted = False
         busy.done_reading(&hold)
         held.append(busy)
-    for function in while_still:
+    for function in before_forking:
         function()
 
 
@@ -180,9 +184,11 @@ def after_fork(bint child):
     cdef Lock lock
     cdef bint writing
     let_go(held_across_fork.pop(this_thread(), []))
-    for lock in every_live_lock() if child else ():
+    if not child:
+        return
+    for lock in every_live_lock():
         # The other threads are gone, and so are their places in the queue.
-        writing = owner_of(&lock.writer) == this_thread()
+        writing = relaxed_load(&lock.writer) == this_thread()
         lock.readers_in = PRESENT if writing else READER * lock.held_for_reading()
         lock.readers_out, lock.writers_in, lock.writers_out = 0, writing, 0
 

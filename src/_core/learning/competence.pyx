@@ -1,8 +1,8 @@
 # cython: boundscheck=True
 """Walks over the "solves" relation, after Smyth and Keane (1995) and Smyth and McKenna (2001).
 
-`sets` has a row of positions for each case, in which -1 stands for nothing. Inverted, it is
-`starts` and `members`: the rows that name case a are `members[starts[a]:starts[a + 1]]`.
+`sets` has a row for each case with the positions of those that solve it, padded with -1.
+Inverted, it is `starts` and `members`: case a solves `members[starts[a]:starts[a + 1]]`.
 """
 
 from libc.stdint cimport int64_t
@@ -12,6 +12,8 @@ import numpy as np
 
 def invert(const int[:, ::1] sets not None):
     """For each case, the rows that name it, in rising order."""
+    # This is a counting sort. The counts stand two places up, so that filling in the members moves
+    # each start from one place up to its own.
     cdef int64_t[::1] starts = np.zeros(sets.shape[0] + 2, np.int64)
     cdef int row, i, case
     for row in range(sets.shape[0]):
@@ -49,40 +51,55 @@ def components(const int[:, ::1] sets not None):
     return earlier.base
 
 
+cdef bint row_names_any(const int[:, ::1] sets, int row, const unsigned char[::1] mask) except -1:
+    cdef int i
+    for i in range(sets.shape[1]):
+        if sets[row, i] >= 0 and mask[sets[row, i]]:
+            return True
+    return False
+
+
 def cover(const int[:, ::1] sets not None, const int[::1] order not None):
-    """Take the cases in order, each unless its row names one that was taken. Returns a mask."""
+    """Take the cases in order, each unless one that was taken solves it. Returns a mask."""
     cdef unsigned char[::1] taken = np.zeros(sets.shape[0], np.uint8)
-    cdef int turn, i, case
+    cdef int turn
     for turn in range(order.shape[0]):
-        case = order[turn]
-        for i in range(sets.shape[1]):
-            if sets[case, i] >= 0 and taken[sets[case, i]]:
-                break
-        else:
-            taken[case] = True
+        if not row_names_any(sets, order[turn], taken):
+            taken[order[turn]] = True
     return taken.base.view(bool)
+
+
+cdef inline bint solves(const int[:, ::1] sets, int solver, int case) except -1:
+    cdef int i
+    for i in range(sets.shape[1]):
+        if sets[case, i] == solver:
+            return True
+    return False
+
+
+cdef inline bint solves_all(
+    const int[:, ::1] sets, int solver, const int[::1] members, int64_t start, int64_t end
+) except -1:
+    cdef int64_t member
+    for member in range(start, end):
+        if not solves(sets, solver, members[member]):
+            return False
+    return True
 
 
 def subsumed(
     const int[:, ::1] sets not None, const int64_t[::1] starts not None,
     const int[::1] members not None,
 ):
-    """A mask of the cases whose row names another that is named wherever they are."""
+    """A mask of the auxiliary cases: those solved by another that also solves all that they solve."""
     cdef unsigned char[::1] found = np.zeros(sets.shape[0], np.uint8)
-    cdef int case, rival, i, j
-    cdef int64_t member
+    cdef int case, rival, i
     for case in range(sets.shape[0]):
         for i in range(sets.shape[1]):
             rival = sets[case, i]
             if rival < 0 or rival == case:
                 continue
-            for member in range(starts[case], starts[case + 1]):
-                for j in range(sets.shape[1]):
-                    if sets[members[member], j] == rival:
-                        break
-                else:
-                    break
-            else:
+            if solves_all(sets, rival, members, starts[case], starts[case + 1]):
                 found[case] = True
                 break
     return found.base.view(bool)

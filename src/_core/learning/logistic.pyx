@@ -65,7 +65,9 @@ def log_sigmoid_sums(const double[:, ::1] margins not None):
     """The log-likelihood of each column of margins, which already include beta."""
     cdef Py_ssize_t first, count = margins.shape[0], width = margins.shape[1]
     cdef double[::1] sums = np.zeros(width)
-    for first in range(0, width if count else 0, BLOCK):
+    if count == 0:
+        return sums.base
+    for first in range(0, width, BLOCK):
         add_log_sigmoids(
             &margins[0, first], count, width, min(width - first, <Py_ssize_t>BLOCK), 1, 0, &sums[first]
         )

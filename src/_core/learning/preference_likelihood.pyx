@@ -10,20 +10,20 @@ from libc.string cimport memcpy, memset
 
 import numpy as np
 
-from dacl._core.tree.layout cimport Store, id_at, low_of, row_at
+from dacl._core.tree.layout cimport EXACT, Store, id_at, lowest_of, row_at
 from dacl._core.learning.logistic cimport BLOCK, MOST_DOUBLINGS, add_log_sigmoids, wide_void
 from dacl._core.encoding.query cimport Query, compose
-from dacl._core.engine.case_base cimport Retrieval
-from dacl._core.search.distances cimport LINEAR, NOMINAL, Term, local_distance
+from dacl._core.engine.case_base cimport CaseBase
+from dacl._core.search.distances cimport LINEAR, Term, is_plain, local_distance
 
 
-cdef Query weighted_query(Retrieval library, const double[::1] weights, Py_ssize_t width):
-    cdef Query query = library.begin_query(None, None)
+cdef Query weighted_query(CaseBase library, const double[::1] weights, Py_ssize_t width):
+    cdef Query query = library.begin_query(None)
     cdef int column
-    if width != query.width or weights.shape[0] != width or width == 0:
-        raise ValueError(f"rows and weights must have the library's {query.width} columns")
-    for column in range(width):
-        query.weights[column] = weights[column]
+    if width != query.width or weights.shape[0] != query.recipe.count or width == 0:
+        raise ValueError(f"rows and weights must fit the library's {query.recipe.count} columns")
+    for column in range(query.recipe.count):
+        query.recipe.weights[column] = weights[column]
     return query
 
 
@@ -36,14 +36,14 @@ cdef wide_void add_gaps(
     cdef Py_ssize_t i
     unit.kind, unit.scale, unit.value = LINEAR, 1, value
     for i in range(lanes):
-        local[i] = local_distance(&unit, ideals[i])
+        local[i] = local_distance(&unit, ideals + i)
     for i in range(lanes):
         sums[i] += shares[i] * local[i]
 
 
 @cython.final
 @cython.internal
-cdef class Sweep:
+cdef class Measurer:
     """Measures from a block of ideals at a time to the same rows.
 
     Plain columns, of numbers, ranks or names, are the same both ways, so there a row can ask and
@@ -54,11 +54,11 @@ cdef class Sweep:
     cdef const double[:, ::1] ideals
     cdef const double[:, ::1] rows
     cdef double[:, ::1] block  # by row and ideal
-    cdef double[:, ::1] plain  # the position, weight and scale of each plain column
+    cdef double[:, ::1] plain  # the axis, weight and scale of each plain column
     cdef int plain_count
-    cdef bint rich
+    cdef bint has_special
 
-    def __cinit__(self, Retrieval library not None, weights not None, ideals not None, rows not None):
+    def __cinit__(self, CaseBase library not None, weights not None, ideals not None, rows not None):
         cdef Query query
         self.ideals, self.rows = ideals, rows
         self.query = query = weighted_query(library, weights, self.ideals.shape[1])
@@ -66,18 +66,18 @@ cdef class Sweep:
             raise ValueError("the rows and the ideals must have the same columns")
         self.block, self.plain = np.empty((len(rows) + 1, BLOCK)), np.empty((query.width, 3))
         # Every ideal lies within the library's ranges, so any one case shows the scales.
-        cdef const double* lows = low_of(query.search.index, query.search.index.apex, 0)
-        compose(&query.search, query.schema.measures, lows, query.weights, query.operands)
+        cdef const double* lowest = lowest_of(query.search.question.index)
+        compose(&query.search.question, &query.recipe, lowest, query.operands)
         cdef const Term* term
         cdef double* plain
         cdef int i
-        for i in range(query.search.term_count):
-            term, plain = &query.search.terms[i], &self.plain[self.plain_count, 0]
-            if term.kind > NOMINAL or query.schema.measures[term.column].kind > NOMINAL:
-                self.rich = True
+        for i in range(query.search.question.term_count):
+            term, plain = &query.search.question.terms[i], &self.plain[self.plain_count, 0]
+            if not is_plain(term.kind) or not is_plain(query.schema.measures[term.column].kind):
+                self.has_special = True
                 continue
-            plain[0], plain[1], plain[2] = term.column, term.weight, term.scale
-            query.weights[term.column] = 0
+            plain[0], plain[1], plain[2] = term.axis, term.weight, term.scale
+            query.recipe.weights[term.column] = 0
             self.plain_count += 1
 
     cdef Py_ssize_t measure(self, Py_ssize_t first) except -1:
@@ -87,50 +87,51 @@ cdef class Sweep:
         cdef double values[BLOCK]
         cdef double shares[BLOCK]
         cdef double weight, scale, x
-        cdef int term, column
+        cdef int term, axis
         PyErr_CheckSignals()
         memset(&self.block[0, 0], 0, self.rows.shape[0] * BLOCK * sizeof(double))
         memset(totals, 0, sizeof(totals))
         for term in range(self.plain_count):
-            column, weight = <int>self.plain[term, 0], self.plain[term, 1]
+            axis, weight = <int>self.plain[term, 0], self.plain[term, 1]
             for i in range(lanes):
-                x = self.ideals[first + i, column]
+                x = self.ideals[first + i, axis]
                 totals[i] += weight * (x == x)
-        for i in range(lanes if self.rich else 0):
-            totals[i] = self.measure_rich(&self.ideals[first + i, 0], i, totals[i])
+        if self.has_special:
+            for i in range(lanes):
+                totals[i] = self.measure_special(&self.ideals[first + i, 0], i, totals[i])
         for i in range(lanes):
             totals[i] = 1 / totals[i] if totals[i] else 0
         for term in range(self.plain_count):
-            column, weight, scale = <int>self.plain[term, 0], self.plain[term, 1], self.plain[term, 2]
+            axis, weight, scale = <int>self.plain[term, 0], self.plain[term, 1], self.plain[term, 2]
             for i in range(lanes):
-                x = self.ideals[first + i, column]
+                x = self.ideals[first + i, axis]
                 values[i], shares[i] = x / scale, weight * totals[i] * (x == x)
             for row in range(self.rows.shape[0]):
-                add_gaps(self.rows[row, column] / scale, values, shares, &self.block[row, 0], lanes)
+                add_gaps(self.rows[row, axis] / scale, values, shares, &self.block[row, 0], lanes)
         return lanes
 
-    cdef double measure_rich(self, const double* ideal, Py_ssize_t lane, double total) except -1:
+    cdef double measure_special(self, const double* ideal, Py_ssize_t lane, double total) except -1:
         """Start one lane of the block. Returns `total` with the weights of what the ideal asks."""
         cdef const Term* term
         cdef Py_ssize_t i, row
         del self.query.alive[:]
         self.query.ask_row(ideal)
-        total += self.query.search.weight
-        for i in range(self.query.search.term_count):
-            term = &self.query.search.terms[i]
+        if self.query.search.question.term_count:
+            total += self.query.search.question.weight
+        for i in range(self.query.search.question.term_count):
+            term = &self.query.search.question.terms[i]
             for row in range(self.rows.shape[0]):
                 self.block[row, lane] += (
-                    term.weight / total * local_distance(term, self.rows[row, term.column])
+                    term.weight / total * local_distance(term, &self.rows[row, term.axis])
                 )
-        if self.query.errors:
-            raise self.query.errors[0]
+        self.query.check()
         return total
 
 
-def rows_of(Retrieval library not None, ids):
+def rows_of(CaseBase library not None, ids):
     """The rows of the cases with these arrival ids."""
     cdef const Store* store = &library.forest.index.store
-    cdef const int[::1] slots = library._slots(ids)
+    cdef const int[::1] slots = library.slots(ids)
     cdef double[:, ::1] rows = np.empty((slots.shape[0], store.width))
     cdef Py_ssize_t i
     for i in range(slots.shape[0]):
@@ -140,19 +141,19 @@ def rows_of(Retrieval library not None, ids):
 
 def distances(library, weights, ideals, rows):
     """The distance from each ideal to each row; 0 from an ideal that asks nothing."""
-    cdef Sweep sweep = Sweep(library, weights, ideals, rows)
+    cdef Measurer measurer = Measurer(library, weights, ideals, rows)
     cdef double[:, ::1] found = np.empty((len(ideals), len(rows)))
     cdef Py_ssize_t first, i, row
     for first in range(0, found.shape[0], BLOCK):
-        for i in range(sweep.measure(first)):
+        for i in range(measurer.measure(first)):
             for row in range(found.shape[1]):
-                found[first + i, row] = sweep.block[row, i]
+                found[first + i, row] = measurer.block[row, i]
     return found.base
 
 
 def local_distances(library, columns, ideals, rows):
     """The same in each of some columns alone: by ideal, row and column."""
-    alone = np.equal.outer(columns, range(ideals.shape[1])).astype(np.float64)
+    alone = np.equal.outer(columns, range(len(library.schema.columns))).astype(np.float64)
     return np.stack([distances(library, weights, ideals, rows) for weights in alone], axis=-1)
 
 
@@ -160,27 +161,30 @@ def log_likelihoods(library, weights, ideals, rows, double beta, int doublings):
     """That the first half of the rows beat the second: by ideal, and by doubling of beta."""
     if not 0 <= doublings <= MOST_DOUBLINGS:
         raise ValueError(f"beta can be doubled at most {MOST_DOUBLINGS} times")
-    cdef Sweep sweep = Sweep(library, weights, ideals, rows)
+    cdef Measurer measurer = Measurer(library, weights, ideals, rows)
     cdef double[:, ::1] found = np.zeros((len(ideals), doublings + 1))
-    cdef double* margins = &sweep.block[0, 0]
+    cdef double* margins = &measurer.block[0, 0]
     cdef Py_ssize_t first, lanes, i, pairs = len(rows) // 2
-    for first in range(0, found.shape[0] if pairs else 0, BLOCK):
-        lanes = sweep.measure(first)
+    if pairs == 0:
+        return found.base
+    for first in range(0, found.shape[0], BLOCK):
+        lanes = measurer.measure(first)
         for i in range(pairs * BLOCK):
             margins[i] = margins[pairs * BLOCK + i] - margins[i]
         add_log_sigmoids(margins, pairs, BLOCK, lanes, beta, doublings, &found[first, 0])
     return found.base
 
 
-def nearest(Retrieval library not None, weights not None, const double[::1] ideal not None, k):
+def nearest(CaseBase library not None, weights not None, const double[::1] ideal not None, k):
     """The arrival ids of the `k` cases nearest to an ideal; none if it asks nothing."""
     cdef Query query = weighted_query(library, weights, ideal.shape[0])
-    query.limit(k, None, "exact", None)
+    query.set_k(k)
+    query.search.question.strategy = EXACT
     query.ask_row(&ideal[0])
-    if query.search.term_count == 0:
+    if query.search.question.term_count == 0:
         return []
     query.run()
     return [
-        id_at(&library.forest.index.store, query.search.hits[rank].slot)
-        for rank in range(query.search.count)
+        id_at(&library.forest.index.store, query.search.result.hits[rank].slot)
+        for rank in range(query.search.result.count)
     ]

@@ -66,8 +66,9 @@ def perceptron_steps(
             margins[n] = softness * counts[n]
         for i in range(width):
             weight = u[i]
-            for n in range(size if weight else 0):
-                margins[n] += weight * columns[i, n]
+            if weight != 0:
+                for n in range(size):
+                    margins[n] += weight * columns[i, n]
         least, most, worst, best = INFINITY, -INFINITY, 0, 0
         for n in range(size):
             if margins[n] < least:

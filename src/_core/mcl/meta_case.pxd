@@ -20,9 +20,9 @@ cdef class Centre:
     cdef object id
     cdef int size
     cdef int width
-    cdef double* row
+    cdef double* row  # the mean or mode on each axis, and then the mean arrival
     cdef Total* totals
-    cdef list tallies
+    cdef list tallies  # a Ranking of the categories on each axis that has a mode
 
     cdef int reset(self, Schema schema) except -1
     cdef int count(self, const double* row, int sign) except -1

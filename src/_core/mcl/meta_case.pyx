@@ -1,4 +1,4 @@
-"""A virtual meta-case: the mean or mode of each column, kept through arrivals and departures.
+"""The virtual meta-case of a sub-library: the mean or mode of each column, kept as cases come and go.
 
 It depends on the present cases alone. Sums have twice the digits of float64, so a case that leaves
 takes its rounding with it, and equally common categories are ranked by their cases' ids.
@@ -18,7 +18,7 @@ cdef double GRAIN = 2.0 ** 36  # sines are rounded to whole parts of this, which
 
 
 cdef inline void add_exactly(Total* total, double x) noexcept nogil:
-    # Knuth's two-sum, and then again to fold in the low part.
+    # This is Knuth's two-sum, done a second time to fold in the low part.
     cdef double high = total.high + x, part = high - total.high
     cdef double low = (total.high - (high - part)) + (x - part) + total.low
     total.high = high + low
@@ -27,6 +27,7 @@ cdef inline void add_exactly(Total* total, double x) noexcept nogil:
 
 
 cdef int tally(Ranking ranking, double value, double cases, uint64_t ids, uint64_t digest) except -1:
+    """Count cases for a category. The lowest score is first, so scores are negative counts."""
     cdef Entry entry = ranking.entry(value)
     entry.score -= cases
     entry.order += ids
@@ -37,22 +38,32 @@ cdef int tally(Ranking ranking, double value, double cases, uint64_t ids, uint64
     return 0
 
 
-cdef inline int refresh(Centre centre, int column) except -1:
-    cdef Total* total = &centre.totals[column]
+cdef inline int refresh(Centre centre, int axis) except -1:
+    cdef Total* total = &centre.totals[axis]
     cdef double mean
     if total.count == 0:
-        centre.row[column], total.high, total.low = NAN, 0, 0
+        centre.row[axis], total.high, total.low = NAN, 0, 0
     elif total.average == ARITHMETIC:
-        # Corrected by the remainder, so that the mean of equal values is that value.
+        # The mean is corrected by its remainder, so that the mean of equal values is that value.
         mean = total.high / total.count
         mean += (fma(-mean, total.count, total.high) + total.low) / total.count
-        centre.row[column] = mean * HEADROOM
+        centre.row[axis] = mean * HEADROOM
     elif total.average == CIRCULAR:
+        # The angle is rounded a little more coarsely than the sums, so that equal values give that value.
         mean = rint(atan2(total.low, total.high) / (2 * M_PI) * GRAIN / 64) * 64 / GRAIN
-        centre.row[column] = (mean + (mean < 0)) * total.period
+        centre.row[axis] = (mean + (mean < 0)) * total.period
     else:
-        centre.row[column] = (<Ranking>centre.tallies[column]).first().value
+        centre.row[axis] = (<Ranking>centre.tallies[axis]).first().value
     return 0
+
+
+cdef Average average_of(Column column) noexcept:
+    if not column.compared and column.role != "target":
+        return UNUSED
+    cdef bint ranks = column.compared and column.closed and column.measure.kind == LINEAR
+    if column.content != NUMBERS and not ranks:
+        return MODE
+    return CIRCULAR if column.measure.kind == CYCLIC else ARITHMETIC
 
 
 cdef class Centre:
@@ -63,23 +74,19 @@ cdef class Centre:
         """Forget all cases, and take on a schema's columns. `row` moves."""
         cdef Total* totals = <Total*>calloc(schema.width + 1, sizeof(Total) + sizeof(double))
         cdef Column column
-        cdef Total* total
+        cdef int axis
         if totals == NULL:
             raise MemoryError()
         free(self.totals)
         self.totals, self.row = totals, <double*>(totals + schema.width)
         self.size, self.width, self.tallies = 0, schema.width, [None] * schema.width
         for column in schema.columns:
-            total, self.row[column.position] = &totals[column.position], NAN
-            total.compared = column.compared
-            if not column.compared and column is not schema.target:
-                continue
-            ordinal = column.compared and column.closed and column.measure.kind == LINEAR
-            if column.content != NUMBERS and not ordinal:
-                total.average, self.tallies[column.position] = MODE, Ranking()
-            else:
-                total.average = CIRCULAR if column.measure.kind == CYCLIC else ARITHMETIC
-                total.period = column.measure.scale
+            for axis in range(column.axis, column.axis + column.width):
+                self.row[axis] = NAN
+                totals[axis].average = average_of(column)
+                totals[axis].compared, totals[axis].period = column.compared, column.measure.scale
+                if totals[axis].average == MODE:
+                    self.tallies[axis] = Ranking()
         return 0
 
     cdef int count(self, const double* row, int sign) except -1:
@@ -87,10 +94,10 @@ cdef class Centre:
         cdef uint64_t case_id = <int64_t>row[self.width]
         cdef double x, angle
         cdef Total* total
-        cdef int column
+        cdef int axis
         self.size += sign
-        for column in range(self.width):
-            total, x = &self.totals[column], row[column]
+        for axis in range(self.width):
+            total, x = &self.totals[axis], row[axis]
             if x != x or total.average == UNUSED:
                 continue
             total.count += sign
@@ -101,27 +108,27 @@ cdef class Centre:
                 total.high += sign * rint(cos(angle) * GRAIN)
                 total.low += sign * rint(sin(angle) * GRAIN)
             else:
-                tally(<Ranking>self.tallies[column], x, sign, sign * case_id, sign * scramble(case_id))
-            refresh(self, column)
+                tally(<Ranking>self.tallies[axis], x, sign, sign * case_id, sign * scramble(case_id))
+            refresh(self, axis)
         return 0
 
     cdef int absorb(self, Centre other) except -1:
         """Add the cases of another centre."""
         cdef Total* total
         cdef Entry entry
-        cdef int column
+        cdef int axis
         self.size += other.size
-        for column in range(self.width):
-            total = &self.totals[column]
-            total.count += other.totals[column].count
+        for axis in range(self.width):
+            total = &self.totals[axis]
+            total.count += other.totals[axis].count
             if total.average == ARITHMETIC:
-                add_exactly(total, other.totals[column].high)
-                add_exactly(total, other.totals[column].low)
+                add_exactly(total, other.totals[axis].high)
+                add_exactly(total, other.totals[axis].low)
             elif total.average == CIRCULAR:
-                total.high += other.totals[column].high
-                total.low += other.totals[column].low
+                total.high += other.totals[axis].high
+                total.low += other.totals[axis].low
             elif total.average == MODE:
-                for entry in (<Ranking>other.tallies[column]).heap:
-                    tally(self.tallies[column], entry.value, -entry.score, entry.order, entry.digest)
-            refresh(self, column)
+                for entry in (<Ranking>other.tallies[axis]).heap:
+                    tally(self.tallies[axis], entry.value, -entry.score, entry.order, entry.digest)
+            refresh(self, axis)
         return 0

@@ -17,6 +17,7 @@ cdef class Ranking:
     cdef void changed(self, Entry entry) noexcept
     cdef int remove(self, double value) except -1
     cdef Entry first(self)
+    cdef Entry second(self)
 
 
 cdef inline uint64_t scramble(uint64_t x) noexcept nogil:

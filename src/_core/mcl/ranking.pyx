@@ -53,3 +53,9 @@ cdef class Ranking:
 
     cdef Entry first(self):
         return self.heap[0] if self.heap else None
+
+    cdef Entry second(self):
+        """Of two or more entries."""
+        if len(self.heap) > 2 and before(<Entry>self.heap[2], <Entry>self.heap[1]):
+            return self.heap[2]
+        return self.heap[1]

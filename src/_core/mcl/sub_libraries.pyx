@@ -1,66 +1,46 @@
-"""A library of sub-libraries: one tree and one meta-case for each group of cases."""
+"""Placing cases in sub-libraries, after Orduña Cabrera (2015).
+
+Such a library has three layers: the meta-cases, the group of cases that each one summarises, and a
+tree over each group. A query can then be sent to the nearest meta-cases alone. This keeps the
+meta-cases up to date; its subclasses choose each case's group.
+"""
 
 from cpython.exc cimport PyErr_CheckSignals
-from libc.math cimport INFINITY, rint, sqrt
+from libc.math cimport INFINITY, sqrt
 
 import numpy as np
 
-from dacl._core.encoding.cells cimport CATEGORY
-from dacl._core.encoding.column cimport Column
-from dacl._core.tree.layout cimport NUMBERS, Index, high_of, low_of, row_at
+from dacl._core.encoding.column cimport Column, has_value
+from dacl._core.encoding.query cimport Query
 from dacl._core.engine.rwlock cimport Hold
-from dacl._core.search.searcher cimport Searcher, distance_to
+from dacl._core.search.measuring cimport distances_to
+from dacl._core.search.nearest_trees cimport nearest_tree
+from dacl._core.search.question cimport distance_to
+from dacl._core.tree.forest cimport NEW_TREES
+from dacl._core.tree.layout cimport NUMBERS, Index, highest_of, lowest_of, row_at
 from dacl._core.tree.store cimport next_live
 
-from dacl._core.encoding.cells import value_of
 
-MOST_GROUPS = 10_000
-
-
-cdef Hit nearest_centre(const Search* search) noexcept nogil:
-    """The distance to the nearest meta-case, and its group: -1 if there is none."""
-    cdef Hit nearest = Hit(INFINITY, -1)
-    cdef double distance
-    cdef int group
-    for group in range(search.index.tree_count):
-        if search.index.trees[group].size:
-            distance = 0
-            if search.term_count:
-                distance = distance_to(search, search.index.trees[group].centre)
-            if distance < nearest.distance:
-                nearest = Hit(distance, group)
-    return nearest
-
-
-cdef int search_group(Query query, int group) except -1:
-    """Run a query in one sub-library, by probing a forest that shows no other."""
-    cdef const Index* whole = query.search.index
-    cdef Index part = whole[0]
-    part.trees, part.tree_count = whole.trees + group, 1
-    query.search.index, query.search.probe = &part, 1
-    try:
-        return Searcher.run(query)
-    finally:
-        query.search.index, query.search.probe = whole, 0
-
-
-cdef class Grouped(Library):
-    """Subclasses choose each case's group, and name a meta-case when it has `opened`."""
+cdef class SubLibraries(Placement):
+    """Python code that calls its methods holds the lock, except for `nearest`."""
 
     def __cinit__(self):
-        self.centres, self.groups = [], {}
+        self.centres, self.by_id = [], {}
 
     cdef Centre new_centre(self):
         return Centre()
 
     cdef Centre centre(self, int group):
-        cdef Centre centre
         while group >= len(self.centres):
-            centre = self.new_centre()
-            centre.reset(self._schema)
-            self.forest.tree(len(self.centres)).centre = centre.row
-            self.centres.append(centre)
+            self.centres.append(self.new_centre())
+            self.clear_centre(len(self.centres) - 1)
         return <Centre>self.centres[group]
+
+    cdef int clear_centre(self, int group) except -1:
+        cdef Centre centre = <Centre>self.centres[group]
+        centre.reset(self.cases.schema)
+        self.cases.forest.tree(group).centre = centre.row
+        return 0
 
     cdef int vacant_group(self, int start) noexcept:
         """The first group from this one on that has no cases."""
@@ -70,15 +50,16 @@ cdef class Grouped(Library):
 
     cdef int opened(self, const double* row, int group) except -1:
         """A vacant group has its first case. Subclasses set its centre's id first."""
-        self.groups[self.centre(group).id] = group
+        self.by_id[self.centre(group).id] = group
         return 0
 
     cdef int closed(self, int group) except -1:
-        cdef dict usual = self.forest.settings(-1)
-        del self.groups[self.centre(group).id]
-        if self.forest.settings(group) != usual:
-            self.forest.configure(group, usual)
-            self._reconfigured()
+        """A group is vacant again, and gives up any index settings of its own."""
+        cdef dict usual = self.cases.forest.settings(NEW_TREES)
+        del self.by_id[self.centre(group).id]
+        if self.cases.forest.settings(group) != usual:
+            self.cases.forest.configure(group, usual)
+            self.cases.reconfigured()
         return 0
 
     cdef int entered(self, const double* row, int group) except -1:
@@ -92,128 +73,98 @@ cdef class Grouped(Library):
         return self.closed(group) if centre.size == 0 else 0
 
     cdef int reshaped(self) except -1:
-        cdef const Index* index = &self.forest.index
-        cdef Centre centre
-        cdef int slot = next_live(&index.store, 0)
-        for group, centre in enumerate(self.centres):
-            centre.reset(self._schema)
-            self.forest.tree(group).centre = centre.row
+        cdef const Index* index = &self.cases.forest.index
+        cdef int group, slot = next_live(&index.store, 0)
+        for group in range(len(self.centres)):
+            self.clear_centre(group)
         while slot < index.store.end:
-            self.centre(self.forest.group_at(slot)).count(row_at(&index.store, slot), 1)
+            self.centre(self.cases.forest.group_at(slot)).count(row_at(&index.store, slot), 1)
             slot = next_live(&index.store, slot + 1)
         return 0
 
-    cdef Query ask_with(self, const double* row):
-        """A query of a row's attributes. If it has none, every case is at distance 0."""
-        cdef Query query = self.begin_query(None, None)
-        query.ask_row(row)
-        if query.search.term_count == 0:
-            query.search.weight = 1
-        return query
-
-    cdef int done_with(self, Query query) except -1:
-        """Upkeep takes a similarity function that fails for a mismatch. Retrieval reports it."""
-        if not query.errors:
-            self.put_back(query)
-        elif not isinstance(query.errors[0], Exception):
-            raise query.errors.pop()
-        return 0
-
-    cdef dict readable(self, const double* row):
-        cdef Column column
-        cdef dict values = {}
-        cdef double x
-        for column in self._schema.columns:
-            x = row[column.position]
-            if x == x and column.content == NUMBERS:
-                values[column.name] = value_of(x, column.holds)
-            elif x == x:
-                values[column.name] = column.decode(rint(x), CATEGORY, 0)  # a mean rank has a fraction
-            elif column.compared:
-                values[column.name] = None
-        return values
-
-    def meta_case_of(self, query):
-        """The id of the meta-case nearest to a query, or None if the library is empty."""
-        cdef Hold hold
-        cdef Query question
-        self.lock.read(&hold)
-        try:
-            question = self.begin_query(None, None)
-            self.pose(question, query)
-            group = nearest_centre(&question.search).slot
-            check(question)
-            self.put_back(question)
-            return self.centre(group).id if group >= 0 else None
-        finally:
-            self.lock.done_reading(&hold)
-
-    # The rest serve Python code that holds the lock.
-
-    def _groups(self):
+    cpdef dict groups(self):
         """Each meta-case's id and group, in order of group."""
         return {
             (<Centre>centre).id: group
             for group, centre in enumerate(self.centres) if (<Centre>centre).size
         }
 
-    def _group(self, meta_case_id):
-        if meta_case_id not in self.groups:
+    def group(self, meta_case_id):
+        if meta_case_id not in self.by_id:
             raise KeyError(f"no meta-case has the id {meta_case_id!r}")
-        return self.groups[meta_case_id]
+        return self.by_id[meta_case_id]
 
-    def _size(self, int group):
+    def size(self, int group):
         return self.centre(group).size
 
-    def _centre(self, int group):
-        """The mean or mode of each attribute, and of the target."""
-        return self.readable(self.centre(group).row)
+    def nearest(self, asked):
+        """The id of the meta-case nearest to a query, or None if there is none."""
+        cdef Hold hold
+        cdef Query query
+        cdef int group
+        self.cases.lock.read(&hold)
+        try:
+            query = self.cases.begin_query(None)
+            query.ask(asked)
+            group = nearest_tree(&query.search.question).slot
+            self.cases.finish(query)
+            return self.centre(group).id if group >= 0 else None
+        finally:
+            self.cases.lock.done_reading(&hold)
 
-    def _member_distances(self, int group):
+    def arrival_numbers(self, ids):
+        """For cases by arrival id, how many cases had been offered before each."""
+        return ids
+
+    def virtual_case(self, int group):
+        """The mean or mode of each attribute, and of the target if any case has one."""
+        cdef const double* row = self.centre(group).row
+        cdef Column column
+        cdef dict values = {}
+        for column in self.cases.schema.columns:
+            if has_value(column, row):
+                values[column.name] = column.typical(row + column.axis)
+            elif column.compared:
+                values[column.name] = None
+        return values
+
+    def member_distances(self, int group):
         """From a meta-case to each of its cases, in order of arrival."""
-        cdef const int[::1] slots = self.forest.slots_of(group)
-        cdef double[::1] distances = np.empty(slots.shape[0])
-        cdef Query query = self.ask_with(self.centre(group).row)
-        cdef Py_ssize_t i
-        for i in range(slots.shape[0]):
-            distances[i] = distance_to(&query.search, row_at(&self.forest.index.store, slots[i]))
-        check(query)
-        return distances.base
+        slots = self.cases.forest.slots_of(group)
+        distances = np.empty(len(slots))
+        cdef Query query = self.cases.ask_with(self.centre(group).row)
+        distances_to(&query.search.question, slots, distances)
+        self.cases.finish(query)
+        return distances
 
-    def _sibling_distances(self, int group):
+    def sibling_distances(self, int group):
         """From a meta-case to that of each group: infinite for its own and for vacant ones."""
         cdef double[::1] distances = np.full(len(self.centres), INFINITY)
-        cdef Query query = self.ask_with(self.centre(group).row)
+        cdef Query query = self.cases.ask_with(self.centre(group).row)
         cdef int other
         PyErr_CheckSignals()
         for other in range(distances.shape[0]):
-            if other != group and self.forest.index.trees[other].size:
-                distances[other] = distance_to(&query.search, self.forest.index.trees[other].centre)
-        check(query)
+            if other != group and self.centre(other).size:
+                distances[other] = distance_to(&query.search.question, self.centre(other).row)
+        self.cases.finish(query)
         return distances.base
 
-    def _norm(self, int group):
+    def norm(self, int group):
         """The length of a meta-case's numeric attributes, each scaled to the cases' range."""
-        cdef const Index* index = &self.forest.index
+        cdef const Index* index = &self.cases.forest.index
         cdef const double* row = self.centre(group).row
         cdef double total = 0, low, high, scaled
         cdef Column column
-        for column in self._schema.columns:
-            low = low_of(index, index.apex, 0)[column.position] / 2
-            high = high_of(index, index.apex, 0)[column.position] / 2
-            scaled = (row[column.position] / 2 - low) / (high - low)
+        for column in self.cases.schema.columns:
+            # Halving keeps the widest of ranges from overflowing.
+            low, high = lowest_of(index)[column.axis] / 2, highest_of(index)[column.axis] / 2
+            scaled = (row[column.axis] / 2 - low) / (high - low)
             if column.compared and column.content == NUMBERS and low < high and scaled == scaled:
                 total += scaled * scaled
         return sqrt(total)
 
-    def _reindex(self, int group, dict settings):
-        self.forest.configure(group, settings)
-        self.forest.reindex(group, True)
-        self._reconfigured()
-
-
-cdef int check(Query query) except -1:
-    """Raise what a user's similarity function raised."""
-    if query.errors:
-        raise query.errors.pop()
-    return 0
+    def reindex(self, int group, dict settings not None):
+        """Give a group's tree other settings, and build it afresh."""
+        self.cases.forest.configure(group, settings)
+        self.cases.forest.reindex(group, True)
+        self.cases.reconfigured()

@@ -1,23 +1,29 @@
-# What a query asks, one term for each attribute, and what each term means in float64.
-# These functions define every distance. The vector kernels only narrow down where to apply them.
+# Every distance, defined in float64. A query has one term for each attribute that it asks, and a
+# term gives a local distance from 0 to 1. Whatever is ranked or reported comes from these
+# functions; the float32 kernels only narrow down the cases to which they are applied.
+#
+# To add a kind of measure or a curve, give it a name in the enum and a branch in
+# `special_distance` or `shaped_distance`. It is then exact, and prunes once it also has a branch
+# in `local_bound` and a kernel.
 
 from libc.float cimport DBL_MAX
 from libc.math cimport exp, fabs, fmod, sqrt
 
-from dacl._core.tree.layout cimport TAG_BUCKETS, code_of
+from dacl._core.tree.layout cimport CODES, bits_for, code_of, tag_bit
 
 
-cdef enum Kind:
-    LINEAR  # min(1, |difference| / scale); with a scale of 1 on codes, that is also a mismatch
-    NOMINAL
-    SHAPED
+# An attribute's `measure()` names these in lower case.
+cpdef enum Kind:
+    LINEAR  # min(1, |difference| / scale)
+    NOMINAL  # the same on codes with a scale of 1, which makes any mismatch 1
+    SHAPED  # a curve of the difference
     CYCLIC
     TABLE
     TAGS
-    OPAQUE
-    VAST  # linear over a range that overflows float64
+    FUNCTION  # a similarity function in Python
+    OVERFLOWING  # linear, over a range so wide that only half of it fits in float64
 
-cdef enum Curve:
+cpdef enum Curve:
     RAMP
     STEP
     EXPONENTIAL
@@ -45,50 +51,35 @@ cdef struct Costs:
     const double* exact
     const float* narrow
     int step_count
-    CostStep steps[8]
+    CostStep steps[COST_STEPS]
 
 cdef struct TagSet:
     int size
-    int known  # how many of the tags have a code; a query may bring new ones
+    int known  # how many of the tags have a code, since a query may bring new ones
     int* codes  # ascending
     TagSet*** stored  # the column's sets, by code
 
-cdef struct Judge:
+cdef struct Callback:
     double (*distance)(void* context, int code) noexcept nogil
     void* context
 
 cdef struct Term:
-    int column
+    int column  # the attribute's number among the library's columns
+    int axis  # where its cells begin in a row
     Kind kind
-    double value
+    double value  # the query's first cell
     double weight
     double scale
-    const void* operand  # a Shape, Costs, TagSet or Judge, by kind
-    # For the kernels, in a node's float32 frame:
-    int offset
-    float slope
-    float shift
-    float cap
-    float error
-    unsigned bit
-    bint plain  # linear or nominal, and not blind
-    bint blind  # float32 cannot bound this term
+    const void* operand  # whatever else the kind needs: a Shape, Costs, TagSet or Callback
 
-cdef struct Filter:
-    int column
-    double low
-    double high
-    int count  # when not 0, the cell must also be one of `values`
-    const double* values  # ascending
-    const TagSet* tags  # when not NULL, the cell must share a tag with it
-    unsigned bits
-    float narrow_low
-    float narrow_high
-    float marks[16]
+
+cdef inline bint is_plain(Kind kind) noexcept nogil:
+    """Plain kinds are a capped difference, which the kernels work out with no call or branch."""
+    return kind == LINEAR or kind == NOMINAL
 
 
 cdef inline double at_most_one(double distance) noexcept nogil:
-    # NaN fails the test, so a missing value is as far as can be.
+    # NaN fails the comparison, so a missing value is as far as can be.
     return distance if distance < 1 else 1
 
 
@@ -99,7 +90,8 @@ cdef inline double shape_scale(const Term* term, int side) noexcept nogil:
     return max(0.0, (shape.spans[side] or term.scale) - shape.tolerances[side])
 
 
-cdef inline double shape_distance(const Term* term, int side, double gap) noexcept nogil:
+cdef inline double shaped_distance(const Term* term, int side, double gap) noexcept nogil:
+    """A curve must never fall as the gap grows, since `local_bound` counts on that."""
     cdef const Shape* shape = <const Shape*>term.operand
     cdef double excess = min(gap, DBL_MAX) - shape.tolerances[side]
     if shape.curve == SIGMOID:
@@ -108,11 +100,13 @@ cdef inline double shape_distance(const Term* term, int side, double gap) noexce
         return 0
     if shape.curve == EXPONENTIAL:
         return 1 - exp(-excess / shape.spans[side])
-    return 1 if shape.curve == STEP else at_most_one(excess / shape_scale(term, side))
+    if shape.curve == STEP:
+        return 1
+    return at_most_one(excess / shape_scale(term, side))
 
 
-cdef inline int shared_tags(const TagSet* query, double x) noexcept nogil:
-    cdef const TagSet* other = query.stored[0][code_of(x)]
+cdef inline int shared_tags(const TagSet* query, double cell) noexcept nogil:
+    cdef const TagSet* other = query.stored[0][code_of(cell)]
     cdef int i = 0, j = 0, shared = 0, a, b
     while i < query.known and j < other.known:
         a, b = query.codes[i], other.codes[j]
@@ -122,96 +116,88 @@ cdef inline int shared_tags(const TagSet* query, double x) noexcept nogil:
     return shared
 
 
-cdef inline double rich_distance(const Term* term, double x) noexcept nogil:
-    cdef double gap = fabs(x - term.value)
-    cdef const Costs* costs = <const Costs*>term.operand
-    cdef const TagSet* tags = <const TagSet*>term.operand
-    cdef const Judge* judge = <const Judge*>term.operand
-    cdef int shared, either
+cdef inline double jaccard_distance(const TagSet* query, double cell) noexcept nogil:
+    cdef int shared = shared_tags(query, cell)
+    cdef int either = query.size + query.stored[0][code_of(cell)].size - shared
+    return 1 - <double>shared / either if either else 0
+
+
+cdef inline double special_distance(const Term* term, const double* cells) noexcept nogil:
+    """The local distance under a kind that is not plain."""
+    cdef double x = cells[0], gap = fabs(x - term.value)
+    cdef const Costs* costs
+    cdef const Callback* callback
     if x != x:
         return 1
     if term.kind == SHAPED:
         if gap == 0:
-            return min(shape_distance(term, 0, 0), shape_distance(term, 1, 0))
-        return shape_distance(term, x > term.value, gap)
+            return min(shaped_distance(term, 0, 0), shaped_distance(term, 1, 0))
+        return shaped_distance(term, x > term.value, gap)
     if term.kind == CYCLIC:
         gap = fmod(gap, term.scale)
         return at_most_one(min(gap, term.scale - gap) / (term.scale / 2))
     if term.kind == TABLE:
+        costs = <const Costs*>term.operand
         return costs.exact[<int>x] if x < costs.count else 1
     if term.kind == TAGS:
-        shared = shared_tags(tags, x)
-        either = tags.size + tags.stored[0][code_of(x)].size - shared
-        return 1 - <double>shared / either if either else 0
-    if term.kind == VAST:
+        return jaccard_distance(<const TagSet*>term.operand, x)
+    if term.kind == OVERFLOWING:
         return fabs(x / 2 - term.value / 2) / term.scale
-    return judge.distance(judge.context, <int>x)
+    callback = <const Callback*>term.operand
+    return callback.distance(callback.context, <int>x)
 
 
-cdef inline double local_distance(const Term* term, double x) noexcept nogil:
-    if term.kind <= NOMINAL:
-        return at_most_one(fabs(x - term.value) / term.scale)
-    return rich_distance(term, x)
+cdef inline double local_distance(const Term* term, const double* cells) noexcept nogil:
+    """From the query to one case, whose cells for this attribute begin at `cells`."""
+    if is_plain(term.kind):
+        return at_most_one(fabs(cells[0] - term.value) / term.scale)
+    return special_distance(term, cells)
 
 
 cdef inline double nearest_in(double low, double high, double value) noexcept nogil:
     return low if value < low else high if value > high else value
 
 
+cdef inline unsigned category_bit(const Term* term) noexcept nogil:
+    """The bit by which a box shows a nominal term's category. One that no case has has none."""
+    return bits_for(CODES, term.value) if term.value >= 0 else 0
+
+
+cdef inline double least_cost(
+    const Costs* costs, double low, double high, unsigned bits
+) noexcept nogil:
+    cdef int i
+    for i in range(costs.step_count):
+        if bits & costs.steps[i].bits and low <= costs.steps[i].last and high >= costs.steps[i].first:
+            return costs.steps[i].cost
+    return 1
+
+
+cdef inline double least_jaccard_distance(const TagSet* query, unsigned bits) noexcept nogil:
+    # At best a case has every asked tag whose bit its box shows, and no other.
+    cdef int i, shared = 0
+    for i in range(query.known):
+        shared += bits & tag_bit(query.codes[i]) != 0
+    return 1 - <double>shared / query.size if query.size else 0
+
+
 cdef inline double local_bound(
-    const Term* term, double low, double high, unsigned bits
+    const Term* term, const double* low, const double* high, unsigned bits
 ) noexcept nogil:
     """No case in a box is nearer than this. Rounding is monotone, so that holds to the last bit."""
-    cdef const Costs* costs = <const Costs*>term.operand
-    cdef int i, shared = 0
-    if low > high or (term.kind == NOMINAL and not bits & term.bit):
+    cdef double nearest
+    cdef bint all_missing = low[0] > high[0]
+    if all_missing or (term.kind == NOMINAL and not bits & category_bit(term)):
         return 1
     if term.kind == TABLE:
-        for i in range(costs.step_count):
-            if bits & costs.steps[i].bits:
-                if low <= costs.steps[i].last and high >= costs.steps[i].first:
-                    return costs.steps[i].cost
-        return 1
+        return least_cost(<const Costs*>term.operand, low[0], high[0], bits)
     if term.kind == TAGS:
-        for i in range((<const TagSet*>term.operand).known):
-            shared += bits & tag_bit((<const TagSet*>term.operand).codes[i]) != 0
-        return 1 - <double>shared / (<const TagSet*>term.operand).size if term.bit else 0
-    if term.kind == OPAQUE or (term.kind == CYCLIC and low < high):
-        return 0
-    return local_distance(term, nearest_in(low, high, term.value))
-
-
-cdef inline unsigned tag_bit(int code) noexcept nogil:
-    return 1U << (code % TAG_BUCKETS)
-
-
-cdef inline double rescued_norm(const Term* terms, int count, const double* row) noexcept nogil:
-    """The Euclidean distance where squares overflow or vanish."""
-    cdef double largest = 0, total = 0, gap
-    cdef int i
-    for i in range(count):
-        largest = max(largest, fabs(row[i] - terms[i].value))
-    if largest == 0 or largest > DBL_MAX:
-        return largest
-    # A power of two changes no digit.
-    cdef double scale = 2.0 ** -600 if largest > 1 else 2.0 ** 600
-    for i in range(count):
-        gap = (row[i] - terms[i].value) * scale
-        total += gap * gap
-    return sqrt(total) / scale
-
-
-cdef inline double raw_distance(
-    const Term* terms, int count, const double* row, bint squared
-) noexcept nogil:
-    cdef double total = 0, gap
-    cdef int i
-    for i in range(count):
-        gap = row[i] - terms[i].value
-        total += gap * gap if squared else fabs(gap)
-    if not squared:
-        return total
-    return sqrt(total) if 1e-280 < total <= DBL_MAX else rescued_norm(terms, count, row)
+        return least_jaccard_distance(<const TagSet*>term.operand, bits)
+    cdef bint grows_with_gap = is_plain(term.kind) or term.kind == SHAPED or term.kind == OVERFLOWING
+    if grows_with_gap or (term.kind == CYCLIC and low[0] == high[0]):
+        nearest = nearest_in(low[0], high[0], term.value)
+        return local_distance(term, &nearest)
+    return 0
 
 
 cdef inline double weigh(const Term* term, double local, bint squared) noexcept nogil:
@@ -222,16 +208,31 @@ cdef inline double weighted_mean(double total, double weight, bint squared) noex
     return sqrt(total / weight) if squared else total / weight
 
 
-cdef inline bint passes(const Filter* test, double x) noexcept nogil:
-    cdef int low = 0, high = test.count, middle
-    if not test.low <= x <= test.high:
-        return False
-    if test.tags != NULL:
-        return shared_tags(test.tags, x) > 0
-    while high - low > 1:
-        middle = (low + high) >> 1
-        if test.values[middle] <= x:
-            low = middle
-        else:
-            high = middle
-    return test.count == 0 or test.values[low] == x
+cdef inline double rescaled_norm(const Term* terms, int count, const double* row) noexcept nogil:
+    """The Euclidean distance where squares overflow or vanish."""
+    cdef double largest = 0, total = 0, gap
+    cdef int i
+    for i in range(count):
+        largest = max(largest, fabs(row[i] - terms[i].value))
+    if largest == 0 or largest > DBL_MAX:
+        return largest
+    # Scaling by a power of two changes no digit.
+    cdef double scale = 2.0 ** -600 if largest > 1 else 2.0 ** 600
+    for i in range(count):
+        gap = (row[i] - terms[i].value) * scale
+        total += gap * gap
+    return sqrt(total) / scale
+
+
+cdef inline double coordinate_distance(
+    const Term* terms, int count, const double* row, bint squared
+) noexcept nogil:
+    """The distance of a KDTree, which has no weights, scales or missing values."""
+    cdef double total = 0, gap
+    cdef int i
+    for i in range(count):
+        gap = row[i] - terms[i].value
+        total += gap * gap if squared else fabs(gap)
+    if not squared:
+        return total
+    return sqrt(total) if 1e-280 < total <= DBL_MAX else rescaled_norm(terms, count, row)

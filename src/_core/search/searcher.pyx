@@ -1,4 +1,4 @@
-"""The working memory of one search, and the choice of instruction set that runs it."""
+"""The memory of one search, and the choice of instruction set that runs it."""
 
 from libc.math cimport INFINITY
 from libc.stdlib cimport calloc, free
@@ -7,9 +7,15 @@ from libc.string cimport memcpy
 import os
 from importlib import import_module
 
+from dacl._core.search.distances cimport Term
+from dacl._core.search.filters cimport Filter
+from dacl._core.search.question cimport EVERY_GROUP
+from dacl._core.search.result cimport check_memory
+from dacl._core.search.scratch cimport NarrowFilter, NarrowTerm
 from dacl._core.tree.layout cimport PER_TREE
 
-from dacl.checks import SEARCHES, choice, positive_integer
+from dacl.checks import choice, positive_integer
+from dacl.options import SEARCHES
 
 
 cdef extern from *:
@@ -30,7 +36,8 @@ cdef extern from *:
     bint HAS_AVX2
     bint HAS_AVX512
 
-VARIANTS = ("baseline",) + ("avx2",) * bool(HAS_AVX2) + ("avx512",) * bool(HAS_AVX512)
+RUNS_HERE = {"baseline": True, "avx2": HAS_AVX2, "avx512": HAS_AVX512}
+VARIANTS = tuple([name for name in RUNS_HERE if RUNS_HERE[name]])
 VARIANT = os.environ.get("DACL_VARIANT") or VARIANTS[len(VARIANTS) - 1]
 if VARIANT not in VARIANTS:
     raise ImportError(f"DACL_VARIANT is {VARIANT!r}, but this processor runs only {VARIANTS}")
@@ -38,68 +45,93 @@ if VARIANT not in VARIANTS:
 cdef Run chosen = <Run><size_t>import_module(f"dacl._core.search.{VARIANT}").entry_point()
 
 
-cdef void run_search(Search* search) noexcept nogil:
+cdef int run_search(Search* search) except -1 nogil:
     chosen(&search, 1)
+    return check_memory(&search.result)
 
 
-cdef void run_together(Search** searches, int count) noexcept nogil:
-    """Exact searches that would each visit much of the forest, sharing every leaf's load."""
+cdef int run_together(Search** searches, int count) except -1 nogil:
+    """Run exact searches that would each visit much of the forest, loading each leaf only once."""
+    cdef int i
     chosen(searches, count)
+    for i in range(count):
+        check_memory(&searches[i].result)
+    return 0
+
+
+cdef void* zeros(size_t count, size_t size) except NULL:
+    cdef void* memory = calloc(count, size)
+    if memory == NULL:
+        raise MemoryError()
+    return memory
 
 
 cdef class Searcher:
+    """Owns a Search over rows of `width` cells. It starts with a term for each, as a KDTree asks."""
+
     def __cinit__(self, int width):
-        self.width, self.recent = width, [None] * 4
-        self.search.terms = <Term*>calloc(width + 1, sizeof(Term))
-        # One filter a column, and one that prediction may add.
-        self.search.filters = <Filter*>calloc(width + 1, sizeof(Filter))
-        self.search.corner = <double*>calloc(width + 1, sizeof(double))
-        if self.search.terms == NULL or self.search.filters == NULL or self.search.corner == NULL:
-            raise MemoryError()
+        cdef Question* question = &self.search.question
+        cdef Scratch* scratch = &self.search.scratch
+        cdef int axis
+        self.width = width
+        question.terms = <Term*>zeros(width + 1, sizeof(Term))
+        scratch.terms = <NarrowTerm*>zeros(width + 1, sizeof(NarrowTerm))
+        # There is a filter for each column, and one that prediction may add.
+        question.filters = <Filter*>zeros(width + 1, sizeof(Filter))
+        scratch.filters = <NarrowFilter*>zeros(width + 1, sizeof(NarrowFilter))
+        scratch.nearest_point = <double*>zeros(width + 1, sizeof(double))
+        question.term_count, question.weight = width, 1
+        for axis in range(width):
+            question.terms[axis].axis, scratch.terms[axis].slope = axis, 1
 
     def __dealloc__(self):
-        free(self.search.terms)
-        free(self.search.filters)
-        free(self.search.corner)
-        free(self.search.hits)
+        free(self.search.question.terms)
+        free(self.search.question.filters)
+        free(self.search.result.hits)
+        free(self.search.scratch.terms)
+        free(self.search.scratch.filters)
+        free(self.search.scratch.nearest_point)
 
-    cdef int limit(self, object k, object radius, object strategy, object probe) except -1:
-        """Check and set what bounds the search. A `k` of None asks for every case in reach."""
-        cdef Search* search = &self.search
-        cdef Py_ssize_t live = search.index.store.live
-        if k is None:
-            search.k = live
-        elif type(k) is int and 1 <= k <= live:
-            search.k = k
+    cdef void clear(self, const Index* index, bint squared) noexcept nogil:
+        """Begin a question for every case of an index, with each option at its default."""
+        cdef Question* question = &self.search.question
+        question.index, question.squared, question.filter_count = index, squared, 0
+        question.k, question.radius = index.store.live, INFINITY
+        question.strategy, question.probe, question.group = PER_TREE, 0, EVERY_GROUP
+
+    cdef int set_k(self, object k) except -1:
+        cdef Py_ssize_t live = self.search.question.index.store.live
+        if type(k) is int and 1 <= k <= live:
+            self.search.question.k = k
         else:
-            search.k = min(positive_integer("k", k), live)
+            self.search.question.k = min(positive_integer("k", k), live)
+        return 0
+
+    cdef int set_radius(self, object radius) except -1:
         try:
-            search.radius = INFINITY if radius is None else radius
+            self.search.question.radius = radius
         except TypeError:
             raise TypeError(f"radius must be one number, not {radius!r}") from None
-        if not search.radius >= 0:
+        if not self.search.question.radius >= 0:
             raise ValueError(f"radius must be 0 or more, not {radius!r}")
-        search.strategy = PER_TREE
-        if strategy is not None:
-            search.strategy = choice("search", strategy, SEARCHES)
-        search.probe = 0
-        if probe is not None:
-            search.probe = min(positive_integer("probe", probe), search.index.tree_count)
+        return 0
+
+    cdef int set_strategy(self, object name) except -1:
+        self.search.question.strategy = choice("search", name, SEARCHES)
         return 0
 
     cdef Searcher twin(self):
         """A searcher with the same question, valid for as long as this one's is."""
         cdef Searcher twin = Searcher(self.width)
-        cdef Search own = twin.search
-        memcpy(own.terms, self.search.terms, self.search.term_count * sizeof(Term))
-        memcpy(own.filters, self.search.filters, self.search.filter_count * sizeof(Filter))
-        twin.search = self.search
-        twin.search.terms, twin.search.filters = own.terms, own.filters
-        twin.search.corner, twin.search.hits, twin.search.room = own.corner, own.hits, own.room
+        cdef Question copy = self.search.question
+        copy.terms = <Term*>memcpy(
+            twin.search.question.terms, copy.terms, copy.term_count * sizeof(Term)
+        )
+        copy.filters = <Filter*>memcpy(
+            twin.search.question.filters, copy.filters, copy.filter_count * sizeof(Filter)
+        )
+        twin.search.question = copy
         return twin
 
     cdef int run(self) except -1:
-        run_search(&self.search)
-        if self.search.failed:
-            raise MemoryError("no memory for the matches")
-        return 0
+        return run_search(&self.search)

@@ -1,56 +1,59 @@
-# The best cases so far.
+# The best k cases so far.
 #
-# `ball` is an upper bound, in the kernels' units, on the distance of the k-th best case. Cases
-# inside it wait in `pending`, and while the search is `ranked` their float32 distances, sorted in
-# `best`, shrink the ball. Only those still inside at the end are measured in float64.
-# When many tie, or the kernels give lower bounds only, cases are settled as they come: measured in
-# float64 into a heap of `hits`, whose worst then also prunes boxes by distance and id.
+# `ball` is an upper bound, in the kernels' units, on the distance of the k-th best case. The cases
+# of a leaf that lie inside it become candidates. There are two ways to go on from there.
+#
+# A `ranked` search keeps the candidates' float32 distances sorted in `best`, and shrinks the ball
+# by those. Only the candidates that are still inside at the end are measured in float64.
+#
+# An `eager` search measures candidates in float64 as they come, into the heap of hits. That is
+# needed where the kernels give only lower bounds. It also pays when many cases tie, because the
+# worst hit then rules out boxes by its exact distance and its id.
 
 from libc.math cimport INFINITY
-from libc.stdlib cimport realloc
 
+from dacl._core.search.question cimport distance_to, passes_filters
+from dacl._core.search.result cimport Hit, Result, reserve_hits, worse
+from dacl._core.search.scratch cimport LEAF_ROOM, MOST_RANKED, Scratch
+from dacl._core.search.searcher cimport Search
 from dacl._core.simd.lanes cimport (
-    at_most, count_before, count_lanes, first_lane, lanes, least, load, pack, pick, prefetch,
-    shift_in, splat, store, sub, vmax, vmin,
+    ALL_LANES, at_most, count_before, count_lanes, first_lane, lanes, least, load, pack, pick,
+    prefetch, shift_in, splat, store, sub, vmax, vmin,
 )
-from dacl._core.tree.layout cimport (
-    LANES, MAX_LEAF, Leaf, Node, bits_of, high_of, id_at, low_of, row_at, slot_at,
-)
-from dacl._core.search.searcher cimport MOST_RANKED, Hit, Search, distance_to
-from dacl._core.search.distances cimport Term, local_bound, nearest_in, passes, weigh, weighted_mean
+from dacl._core.tree.layout cimport LANES, MAX_LEAF, Leaf, Node, cell_at, row_at, slot_at
 
 
 cdef enum:
     MANY_TIES = 48
 
 
+cdef inline const double* row_of(const Search* search, int slot) noexcept nogil:
+    return row_at(&search.question.index.store, slot)
+
+
 cdef inline float ball_for(const Search* search, double distance) noexcept nogil:
-    cdef double reach = (distance * distance if search.squared else distance) * search.growth
-    return reach if reach < 1e37 else INFINITY
+    cdef double reach = distance * distance if search.question.squared else distance
+    reach *= search.scratch.stretch
+    return reach if reach < LARGEST_NARROW else INFINITY
 
 
-cdef inline bint reserve_hits(Search* search, int count) noexcept nogil:
-    cdef void* memory
-    if count > search.room:
-        memory = realloc(search.hits, 2 * <size_t>count * sizeof(Hit))
-        if memory == NULL:
-            search.failed = True
-            return False
-        search.hits, search.room = <Hit*>memory, 2 * count
-    return True
+cdef inline void shrink_ball(Scratch* scratch, float kth) noexcept nogil:
+    scratch.ball = min(scratch.ball, kth * scratch.stretch if kth < LARGEST_NARROW else <float>INFINITY)
 
 
-cdef inline void clear_results(Search* search) noexcept nogil:
+cdef inline void clear_top_k(Search* search) noexcept nogil:
+    cdef Scratch* scratch = &search.scratch
     cdef int i
-    search.count = search.pending = 0
-    search.floor = 0
-    search.ball = search.settled_ball = ball_for(search, search.radius)
-    for i in range(0, search.k if search.ranked else 0, 16):
-        store(search.best + i, splat(INFINITY))
+    search.result.count = scratch.candidate_count = 0
+    scratch.subtree_bound = 0
+    scratch.ball = scratch.exact_ball = ball_for(search, search.question.radius)
+    if scratch.ranked:
+        for i in range(0, search.question.k, 16):
+            store(scratch.best + i, splat(INFINITY))
 
 
-cdef inline bint worse(Hit a, Hit b) noexcept nogil:
-    return (a.distance > b.distance) | ((a.distance == b.distance) & (a.slot > b.slot))
+cdef inline bint has_k(const Search* search) noexcept nogil:
+    return search.result.count + search.scratch.candidate_count >= search.question.k
 
 
 cdef inline void sift_down(Hit* heap, int count, int parent, Hit hit) noexcept nogil:
@@ -70,67 +73,100 @@ cdef void heapify(Hit* heap, int count) noexcept nogil:
         sift_down(heap, count, parent, heap[parent])
 
 
-cdef inline bint eligible(const Search* search, int slot) noexcept nogil:
-    cdef const double* row = row_at(&search.index.store, slot)
-    cdef int i
-    for i in range(search.filter_count):
-        if not passes(&search.filters[i], row[search.filters[i].column]):
-            return False
-    return True
+cdef inline int latest_useful_slot(const Search* search) noexcept nogil:
+    """Where a leaf can at best tie with the k-th best, only earlier cases than that one matter."""
+    cdef const Result* result = &search.result
+    if result.count == search.question.k and result.hits[0].distance <= search.scratch.subtree_bound:
+        return result.hits[0].slot
+    return search.question.index.store.end
 
 
-cdef inline int latest_slot(const Search* search) noexcept nogil:
-    """Where a leaf can at best tie with the k-th best, only earlier cases matter."""
-    if search.count == search.k and search.hits[0].distance <= search.floor:
-        return search.hits[0].slot
-    return search.index.store.end
-
-
-cdef void settle(Search* search, int slot) noexcept nogil:
-    cdef Hit hit = Hit(distance_to(search, row_at(&search.index.store, slot)), slot)
-    if search.count == search.k:
-        if not worse(search.hits[0], hit):
+cdef void measure_exactly(Search* search, int slot) noexcept nogil:
+    """Measure a case in float64, and make it a hit if it is among the best."""
+    cdef Result* result = &search.result
+    cdef Hit hit = Hit(distance_to(&search.question, row_of(search, slot)), slot)
+    if result.count == search.question.k:
+        if not worse(result.hits[0], hit):
             return
-        sift_down(search.hits, search.count, 0, hit)
+        sift_down(result.hits, result.count, 0, hit)
     else:
-        if hit.distance > search.radius or not reserve_hits(search, search.count + 1):
+        if hit.distance > search.question.radius or not reserve_hits(result, result.count + 1):
             return
-        search.hits[search.count] = hit
-        search.count += 1
-        if search.count < search.k:
+        result.hits[result.count] = hit
+        result.count += 1
+        if result.count < search.question.k:
             return
-        heapify(search.hits, search.count)
-    search.settled_ball = ball_for(search, search.hits[0].distance)
-    search.ball = min(search.ball, search.settled_ball)
+        heapify(result.hits, result.count)
+    search.scratch.exact_ball = ball_for(search, result.hits[0].distance)
+    search.scratch.ball = min(search.scratch.ball, search.scratch.exact_ball)
 
 
-cdef inline void trim_pending(Search* search) noexcept nogil:
-    cdef int i, kept = 0, count = search.pending
+cdef void measure_candidates(Search* search) noexcept nogil:
+    cdef Scratch* scratch = &search.scratch
+    cdef int i, latest = latest_useful_slot(search)
+    for i in range(min(scratch.candidate_count, 2 * search.question.k)):
+        prefetch(row_of(search, scratch.candidate_slots[i]))
+    for i in range(scratch.candidate_count):
+        if scratch.candidate_slots[i] <= latest and scratch.candidate_bounds[i] <= scratch.ball:
+            measure_exactly(search, scratch.candidate_slots[i])
+            latest = latest_useful_slot(search)
+    scratch.candidate_count = 0
+
+
+cdef void measure_nearest_candidates_first(Search* search) noexcept nogil:
+    """Measure in order of the lower bound, until no candidate that is left can win."""
+    cdef Scratch* scratch = &search.scratch
+    cdef float* bounds = scratch.candidate_bounds
+    cdef bint order_helps = search.question.k <= MOST_RANKED and scratch.slack < USELESS_SLACK
+    cdef lanes nearest
+    cdef float bound
+    cdef int i
+    while order_helps and scratch.candidate_count > 1:
+        store(bounds + scratch.candidate_count, splat(INFINITY))
+        nearest = load(bounds)
+        for i in range(LANES, scratch.candidate_count, 16):
+            nearest = vmin(nearest, load(bounds + i))
+        bound, i = least(nearest), 0
+        if bound > scratch.ball:
+            scratch.candidate_count = 0
+            return
+        while not at_most(load(bounds + i), splat(bound)):
+            i += LANES
+        i += first_lane(at_most(load(bounds + i), splat(bound)))
+        measure_exactly(search, scratch.candidate_slots[i])
+        scratch.candidate_count -= 1
+        bounds[i] = bounds[scratch.candidate_count]
+        scratch.candidate_slots[i] = scratch.candidate_slots[scratch.candidate_count]
+    measure_candidates(search)
+
+
+cdef inline void drop_candidates_outside(Scratch* scratch) noexcept nogil:
+    cdef int i, kept = 0, count = scratch.candidate_count
     cdef unsigned inside
     for i in range(0, count, 16):
-        inside = at_most(load(search.pending_bounds + i), splat(search.ball))
+        inside = at_most(load(scratch.candidate_bounds + i), splat(scratch.ball))
         kept += pack(
-            inside & (0xFFFF >> max(0, i + LANES - count)),
-            search.pending_bounds + i, search.pending_slots + i,
-            search.pending_bounds + kept, search.pending_slots + kept,
+            inside & (ALL_LANES >> max(0, i + LANES - count)),
+            scratch.candidate_bounds + i, scratch.candidate_slots + i,
+            scratch.candidate_bounds + kept, scratch.candidate_slots + kept,
         )
-    search.pending = kept
+    scratch.candidate_count = kept
 
 
-cdef void settle_pending(Search* search) noexcept nogil:
-    cdef int i, latest = latest_slot(search)
-    for i in range(min(search.pending, 2 * search.k)):
-        prefetch(row_at(&search.index.store, search.pending_slots[i]))
-    for i in range(search.pending):
-        if search.pending_slots[i] <= latest and search.pending_bounds[i] <= search.ball:
-            settle(search, search.pending_slots[i])
-            latest = latest_slot(search)
-    search.pending = 0
+cdef inline void drop_ineligible_candidates(Search* search, int first) noexcept nogil:
+    """Of the candidates from `first` on, drop those that fail a filter or could only lose a tie."""
+    cdef Scratch* scratch = &search.scratch
+    cdef int i, slot, kept = first, latest = latest_useful_slot(search)
+    for i in range(first, scratch.candidate_count):
+        scratch.candidate_bounds[kept] = scratch.candidate_bounds[i]
+        scratch.candidate_slots[kept] = slot = scratch.candidate_slots[i]
+        kept += slot <= latest and passes_filters(&search.question, row_of(search, slot))
+    scratch.candidate_count = kept
 
 
 cdef inline float kth_lane(lanes values, int k) noexcept nogil:
     """The k-th smallest lane: the least of those that have k at or below them."""
-    cdef float spilled[16]
+    cdef float spilled[LANES]
     cdef unsigned enough = 0
     cdef int lane
     store(spilled, values)
@@ -139,180 +175,155 @@ cdef inline float kth_lane(lanes values, int k) noexcept nogil:
     return least(pick(enough, values, splat(INFINITY)))
 
 
-cdef inline void rank_pending(Search* search, int first) noexcept nogil:
-    """Insert the newest pending cases into the sorted lanes, without a branch."""
+cdef inline void rank_candidates(Search* search, int first) noexcept nogil:
+    """Insert the upper bounds of the newest candidates into the sorted lanes, without a branch."""
+    cdef Scratch* scratch = &search.scratch
     cdef lanes best, before, upper, lowest = splat(-INFINITY)
-    cdef float widening = search.slack + search.slack
+    cdef float widening = scratch.slack + scratch.slack
     cdef int i, j
-    if search.k <= LANES:
-        best = load(search.best)
-        for i in range(first, search.pending):
-            upper = splat(search.pending_bounds[i] + widening)
-            prefetch(row_at(&search.index.store, search.pending_slots[i]))
+    if search.question.k <= LANES:
+        best = load(scratch.best)
+        for i in range(first, scratch.candidate_count):
+            upper = splat(scratch.candidate_bounds[i] + widening)
+            prefetch(row_of(search, scratch.candidate_slots[i]))
             best = vmin(best, vmax(shift_in(lowest, best), upper))
-        store(search.best, best)
+        store(scratch.best, best)
         return
-    for i in range(first, search.pending):
-        before, upper = lowest, splat(search.pending_bounds[i] + widening)
-        for j in range(0, search.k, 16):
-            best = load(search.best + j)
-            store(search.best + j, vmin(best, vmax(shift_in(before, best), upper)))
+    for i in range(first, scratch.candidate_count):
+        before, upper = lowest, splat(scratch.candidate_bounds[i] + widening)
+        for j in range(0, search.question.k, 16):
+            best = load(scratch.best + j)
+            store(scratch.best + j, vmin(best, vmax(shift_in(before, best), upper)))
             before = best
 
 
-cdef inline void shrink_ball(Search* search, float kth) noexcept nogil:
-    search.ball = min(search.ball, kth * search.growth if kth < <float>1e37 else <float>INFINITY)
+cdef inline void add_candidates(Search* search, const Leaf* leaf, int size, float* sums) noexcept nogil:
+    """Make candidates of a leaf's cases that lie inside the ball, each with its lower bound."""
+    cdef Scratch* scratch = &search.scratch
+    cdef const int* slots = slot_at(leaf, search.question.index.width, 0)
+    cdef Py_ssize_t step = block_size(search)
+    cdef lanes limit = splat(scratch.ball + scratch.slack)
+    cdef int i, count = scratch.candidate_count
+    cdef unsigned inside
+    for i in range(0, size, 16):
+        inside = at_most(load(sums + i), limit)
+        # An infinite sum less an infinite slack is NaN, which the maximum turns into no bound at all.
+        store(sums + i, vmax(sub(load(sums + i), splat(scratch.slack)), splat(-INFINITY)))
+        count += pack(
+            inside, sums + i, slots, scratch.candidate_bounds + count, scratch.candidate_slots + count
+        )
+        slots += step
+    scratch.candidate_count = count
 
 
 cdef inline void offer_leaf(
-    Search* search, const Node* node, int lane, float* distances, lanes nearest
+    Search* search, const Node* node, int lane, float* sums, lanes nearest
 ) noexcept nogil:
-    """Take in a leaf's cases that lie inside the ball. `nearest` is the least of each lane."""
-    cdef Py_ssize_t step = (search.index.width + 1) * LANES
-    cdef const int* slots = slot_at(<const Leaf*>node.children[lane], search.index.width, 0)
-    cdef int size = node.sizes[lane]
-    cdef bint ranked = search.ranked and search.slack < <float>1e24
-    cdef int i, slot, latest, first = search.pending, count = first
-    cdef unsigned inside
-    cdef lanes limit
+    """Take in a leaf's cases that lie inside the ball. `nearest` is the least sum of each lane."""
+    cdef Scratch* scratch = &search.scratch
+    cdef int k = search.question.k, first = scratch.candidate_count
+    cdef bint filtered = search.question.filter_count != 0
+    cdef bint ranked = scratch.ranked and scratch.slack < USELESS_SLACK
     # Each lane's least is a different case, so k of them bound the ball before any is ranked.
-    if ranked and search.filter_count == 0:
-        if search.k == 1:
-            shrink_ball(search, least(nearest) + search.slack)
-        elif count_lanes(at_most(nearest, splat(search.ball))) > search.k + 1:
-            shrink_ball(search, kth_lane(nearest, search.k) + search.slack)
-    limit = splat(search.ball + search.slack)
-    for i in range(0, size, 16):
-        inside = at_most(load(distances + i), limit)
-        store(distances + i, vmax(sub(load(distances + i), splat(search.slack)), splat(-INFINITY)))
-        count += pack(
-            inside, distances + i, slots, search.pending_bounds + count, search.pending_slots + count
-        )
-        slots += step
-    search.pending = count
-    if count - first > MANY_TIES and first == 0 and ranked and search.k <= LANES:
+    if ranked and not filtered:
+        if k == 1:
+            shrink_ball(scratch, least(nearest) + scratch.slack)
+        elif count_lanes(at_most(nearest, splat(scratch.ball))) > k + 1:
+            shrink_ball(scratch, kth_lane(nearest, k) + scratch.slack)
+    add_candidates(search, <const Leaf*>node.children[lane], node.sizes[lane], sums)
+    if scratch.candidate_count > MANY_TIES and first == 0 and ranked and k <= LANES:
         if count_lanes(at_most(nearest, splat(least(nearest)))) == LANES:
-            # Every lane holds the same least distance: ties, which ranking cannot thin out.
-            search.floor, ranked = exact_bound(search, node, lane), search.filter_count != 0
-            search.tied = True
-    if search.filter_count or (search.tied and search.count == search.k):
-        search.pending, latest = first, latest_slot(search)
-        for i in range(first, count):
-            search.pending_bounds[search.pending] = search.pending_bounds[i]
-            search.pending_slots[search.pending] = slot = search.pending_slots[i]
-            search.pending += slot <= latest and eligible(search, slot)
+            # Every lane holds the same least distance. Those are ties, which ranking cannot thin out.
+            scratch.subtree_bound = exact_bound(search, node, lane)
+            scratch.eager, ranked = True, filtered
+    if filtered or (scratch.eager and search.result.count == k):
+        drop_ineligible_candidates(search, first)
     if not ranked:
-        search.tied = True
-        if search.ranked:
-            settle_pending(search)
+        scratch.eager = True
+        if scratch.ranked:
+            measure_candidates(search)
         else:
-            settle_nearest_first(search)
+            measure_nearest_candidates_first(search)
         return
-    if search.k > 1 or search.filter_count:
-        rank_pending(search, first)
-        shrink_ball(search, search.best[search.k - 1])
-    else:
-        prefetch(row_at(&search.index.store, search.pending_slots[count - 1]) if count else NULL)
-    if search.tied or search.pending > 2 * search.k + MANY_TIES:
-        trim_pending(search)
-        if search.tied or search.pending > search.k + MANY_TIES // 2:
-            search.tied = True
-            settle_pending(search)
+    if k > 1 or filtered:
+        rank_candidates(search, first)
+        shrink_ball(scratch, scratch.best[k - 1])
+    elif scratch.candidate_count:
+        prefetch(row_of(search, scratch.candidate_slots[scratch.candidate_count - 1]))
+    if scratch.eager or scratch.candidate_count > 2 * k + MANY_TIES:
+        drop_candidates_outside(scratch)
+        if scratch.eager or scratch.candidate_count > k + MANY_TIES // 2:
+            scratch.eager = True
+            measure_candidates(search)
 
 
-cdef void settle_nearest_first(Search* search) noexcept nogil:
-    """Settle in order of the lower bound, until no case left can win."""
-    cdef float* bounds = search.pending_bounds
+cdef void visit_leaf(Search* search, const Node* node, int lane) noexcept nogil:
+    cdef const Leaf* leaf = <const Leaf*>node.children[lane]
+    cdef int size = node.sizes[lane]
+    cdef const float* cells = cell_at(leaf, search.question.index.width, 0)
+    cdef float space[LEAF_ROOM]
+    cdef float* sums = <float*>((<size_t>&space[0] + 63) & ~<size_t>63)  # on a cache line
     cdef lanes nearest
-    cdef float bound
-    cdef int i
-    while search.pending > 1 and search.k <= MOST_RANKED and search.slack < <float>1e24:
-        store(bounds + search.pending, splat(INFINITY))
-        nearest = load(bounds)
-        for i in range(LANES, search.pending, 16):
-            nearest = vmin(nearest, load(bounds + i))
-        bound, i = least(nearest), 0
-        if bound > search.ball:
-            search.pending = 0
-            return
-        while not at_most(load(bounds + i), splat(bound)):
-            i += LANES
-        i += first_lane(at_most(load(bounds + i), splat(bound)))
-        settle(search, search.pending_slots[i])
-        search.pending -= 1
-        bounds[i] = bounds[search.pending]
-        search.pending_slots[i] = search.pending_slots[search.pending]
-    settle_pending(search)
-
-
-cdef double exact_bound(Search* search, const Node* node, int lane) noexcept nogil:
-    """No case in a child is nearer than this, to the last bit."""
-    cdef const double* low = low_of(search.index, node, lane)
-    cdef const double* high = high_of(search.index, node, lane)
-    cdef const Term* term
-    cdef double bound = 0, local
-    cdef int i, column
-    for i in range(search.term_count):
-        term = &search.terms[i]
-        column = term.column
-        if search.index.raw:
-            search.corner[i] = nearest_in(low[i], high[i], term.value)
-        else:
-            local = local_bound(term, low[column], high[column], bits_of(node, column)[lane])
-            bound += weigh(term, local, search.squared)
-    if search.index.raw:
-        return distance_to(search, search.corner)
-    return weighted_mean(bound, search.weight, search.squared)
-
-
-cdef inline bint cannot_win(
-    const Search* search, const Node* node, int lane, double bound
-) noexcept nogil:
-    """Whether a child holds only cases that are further than the k-th best, or tied and later."""
-    if search.count < search.k:
-        return bound > search.radius
-    if bound != search.hits[0].distance:
-        return bound > search.hits[0].distance
-    return low_of(search.index, node, lane)[search.index.width] > id_at(
-        &search.index.store, search.hits[0].slot
-    )
+    cdef double subtree_bound = search.scratch.subtree_bound
+    search.result.cases += size
+    if search.result.trace != NULL:
+        search.result.trace[search.result.traced] = leaf
+        search.result.traced += 1
+    if node.origin != search.scratch.origin:
+        move_to_origin(search, node.origin)
+    if search.question.index.coordinates and search.question.squared:
+        nearest = measure_leaf(search, cells, size, sums, coordinates=True, squared=True)
+    elif search.question.index.coordinates:
+        nearest = measure_leaf(search, cells, size, sums, coordinates=True, squared=False)
+    elif search.question.squared:
+        nearest = measure_leaf(search, cells, size, sums, coordinates=False, squared=True)
+    else:
+        nearest = measure_leaf(search, cells, size, sums, coordinates=False, squared=False)
+    if at_most(nearest, splat(search.scratch.ball + search.scratch.slack)):
+        offer_leaf(search, node, lane, sums, nearest)
+        search.scratch.subtree_bound = subtree_bound
 
 
 cdef inline void sort_by_counting(Search* search) noexcept nogil:
-    """Place each of a few cases by how many beat it, which never mispredicts."""
-    cdef double distances[256 + 16]
-    cdef long long slots[256 + 16]
-    cdef long long ranks[16]
-    cdef Py_ssize_t i, start, within = 0, count = search.pending
+    """Place each of a few candidates by how many beat it, which never mispredicts a branch."""
+    cdef double distances[LEAF_ROOM]
+    cdef long long slots[LEAF_ROOM]
+    cdef long long ranks[LANES]
+    cdef const int* candidates = search.scratch.candidate_slots
+    cdef Py_ssize_t i, start, within = 0, count = search.scratch.candidate_count
     for i in range(count):
-        slots[i] = search.pending_slots[i]
-        distances[i] = distance_to(search, row_at(&search.index.store, search.pending_slots[i]))
-        within += distances[i] <= search.radius
+        slots[i] = candidates[i]
+        distances[i] = distance_to(&search.question, row_of(search, candidates[i]))
+        within += distances[i] <= search.question.radius
     for start in range(0, count, 16):
         count_before(distances, slots, count, start, ranks)
         for i in range(start, min(start + 16, count)):
-            search.hits[ranks[i - start]] = Hit(distances[i], search.pending_slots[i])
-    search.count = min(within, search.k)
+            search.result.hits[ranks[i - start]] = Hit(distances[i], candidates[i])
+    search.result.count = min(within, search.question.k)
 
 
-cdef inline void finish_results(Search* search) noexcept nogil:
+cdef inline void finish_top_k(Search* search) noexcept nogil:
+    """Measure the candidates that are left, and sort the hits."""
+    cdef Result* result = &search.result
+    cdef Scratch* scratch = &search.scratch
     cdef Hit hit
-    cdef int last
-    if search.pending > search.k:
-        trim_pending(search)
-    if search.count == 0 and search.pending <= MAX_LEAF:
-        if not reserve_hits(search, search.pending):
+    cdef int slot, last
+    result.many_ties = scratch.eager
+    if scratch.candidate_count > search.question.k:
+        drop_candidates_outside(scratch)
+    if result.count == 0 and scratch.candidate_count <= MAX_LEAF:
+        if not reserve_hits(result, scratch.candidate_count):
             return
-        if search.pending == 1:
-            last = search.pending_slots[0]
-            search.hits[0] = Hit(distance_to(search, row_at(&search.index.store, last)), last)
-            search.count = search.hits[0].distance <= search.radius
+        if scratch.candidate_count == 1:
+            slot = scratch.candidate_slots[0]
+            result.hits[0] = Hit(distance_to(&search.question, row_of(search, slot)), slot)
+            result.count = result.hits[0].distance <= search.question.radius
         else:
             sort_by_counting(search)
         return
-    settle_pending(search)
-    if search.count < search.k:
-        heapify(search.hits, search.count)
-    for last in range(search.count - 1, 0, -1):
-        hit, search.hits[last] = search.hits[last], search.hits[0]
-        sift_down(search.hits, last, 0, hit)
+    measure_candidates(search)
+    if result.count < search.question.k:
+        heapify(result.hits, result.count)
+    for last in range(result.count - 1, 0, -1):
+        hit, result.hits[last] = result.hits[last], result.hits[0]
+        sift_down(result.hits, last, 0, hit)

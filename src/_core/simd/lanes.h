@@ -121,7 +121,7 @@ static const uint32_t LANE_BITS[4] = {1, 2, 4, 8};
 #define part_capped(a, cap) part_min(part_abs(a), cap)
 #endif
 
-enum { PARTS = 16 / WIDTH };
+enum { PARTS = 16 / WIDTH, ALL_LANES = 0xFFFF };
 /* Blocks measured at once: enough to hide latency, few enough to stay in registers. */
 enum { BLOCKS_AT_ONCE = PARTS == 4 ? 2 : 4 };
 typedef struct { part p[PARTS]; } lanes;

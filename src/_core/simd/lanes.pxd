@@ -1,5 +1,8 @@
+# Sixteen float32 lanes, on any instruction set. lanes.h defines the operations.
+
 cdef extern from "lanes.h" nogil:
     enum: BLOCKS_AT_ONCE
+    enum: ALL_LANES
     ctypedef struct lanes:
         pass
     lanes load "lanes_load"(const float* source)

@@ -1,19 +1,26 @@
+cimport cython
 from libc.stdint cimport int64_t
 
-from dacl._core.stream.merging cimport Pair
-from dacl._core.mcl.sub_libraries cimport Grouped
 from dacl._core.encoding.query cimport Query
-from dacl._core.search.searcher cimport Hit
+from dacl._core.engine.predictor cimport Predictor
+from dacl._core.mcl.sub_libraries cimport SubLibraries
+from dacl._core.search.result cimport Hit
+from dacl._core.stream.merging cimport Merge
+from dacl._core.stream.routing cimport Refinement
 
 
+@cython.final
 cdef class Arrival:
-    cdef Grouped library  # None once the policies have decided
+    cdef SubLibraries libraries  # None once the policies have decided
+    cdef Predictor predictor
+    cdef Refinement* refinement
     cdef const double* row
-    cdef list kept
+    cdef list originals
     cdef double horizon
     cdef int most_groups
-    cdef Pair merge
+    cdef Merge merge  # that `cheapest` would have made, to open a sub-library
     cdef Hit neighbour
+    cdef bint neighbour_known
     cdef readonly int64_t number
     cdef readonly int64_t capacity
     cdef readonly double floor
@@ -26,6 +33,7 @@ cdef class Arrival:
     cdef object error_of(self, double guess)
 
 
+@cython.final
 cdef class Candidate:
     cdef Arrival arrival
     cdef int group

@@ -1,130 +1,145 @@
 """What a policy may ask about a new case. Each number is worked out only when it is asked for."""
 
+cimport cython
 from libc.math cimport INFINITY, NAN, fabs, sqrt
 
-from dacl._core.stream.routing cimport cheapest_group
-from dacl._core.encoding.cells cimport ABSENT, ORIGINAL, own_copy
-from dacl._core.stream.merging cimport Cluster, measure_spread, with_time
+from dacl._core.encoding.cells cimport ABSENT, own_copy
 from dacl._core.encoding.column cimport Column
-from dacl._core.mcl.sub_libraries cimport search_group
-from dacl._core.tree.layout cimport CODES, Store, forms_of, high_of, id_at, low_of, row_at
-from dacl._core.encoding.query cimport require_value
+from dacl._core.engine.case_base cimport CaseBase
+from dacl._core.engine.reuse cimport Target, solution_of
+from dacl._core.mcl.meta_case cimport Centre
 from dacl._core.mcl.ranking cimport uniform
-from dacl._core.search.searcher cimport Searcher, distance_to
-from dacl._core.search.distances cimport Filter
-from dacl._core.engine.reuse cimport mean_solution, winning_slot
+from dacl._core.search.filters cimport Filter
+from dacl._core.search.nearest_trees cimport Clock, nearest_trees
+from dacl._core.search.question cimport distance_to, require_value
+from dacl._core.search.searcher cimport ask_for, run_search
+from dacl._core.stream.cluster cimport Cluster
+from dacl._core.stream.merging cimport no_merge
+from dacl._core.stream.routing cimport cheapest_group
+from dacl._core.tree.layout cimport EXACT, Index, Store, forms_of, highest_of, id_at, lowest_of, row_at
 
 from dacl.checks import positive_integer
 
 
+@cython.final
+@cython.freelist(2)
 cdef class Arrival:
-    """A case on offer, as a policy sees it. It is valid only until the policy returns."""
+    """A case on offer, as a policy sees it. It is valid only until the policy returns.
+
+    Attributes:
+        number: How many cases were offered before it.
+        capacity: The library's `max_cases`, or 0 if it has none.
+        floor: The highest worth of any case that was forgotten so far.
+    """
 
     def __cinit__(self):
-        self.merge.second, self.neighbour.slot = -1, -2
+        self.merge = no_merge()
 
     cdef int check(self) except -1:
-        if self.library is None:
+        if self.libraries is None:
             raise RuntimeError("an arrival can be asked only while its policy is deciding")
         return 0
 
     cdef Query ask(self):
         self.check()
-        return self.library.ask_with(self.row)
+        return self.libraries.cases.ask_with(self.row)
 
     cdef double solution(self) except? -1:
         self.check()
-        cdef Column target = self.library._schema.target
-        return NAN if target is None else self.row[target.position]
+        return NAN if self.predictor.target.axis < 0 else self.row[self.predictor.target.axis]
 
     cdef Hit nearest_other(self, Query query) except *:
         """The nearest case but this one, which is among the stored when it is asked about again."""
-        cdef const Store* store = &query.search.index.store
+        cdef const Store* store = &query.search.question.index.store
+        cdef const Hit* hits
         cdef Hit nearest = Hit(INFINITY, -1)
         cdef int rank
-        query.limit(1 + (self.row[store.width] < store.next_id), None, "exact", None)
-        Searcher.run(query)
-        for rank in range(query.search.count - 1, -1, -1):
-            if id_at(store, query.search.hits[rank].slot) != self.row[store.width]:
-                nearest = query.search.hits[rank]
-        self.library.done_with(query)
+        ask_for(&query.search, 2 if self.row[store.width] < store.next_id else 1)
+        query.search.question.strategy = EXACT
+        run_search(&query.search)
+        hits = query.search.result.hits
+        for rank in range(query.search.result.count):
+            if id_at(store, hits[rank].slot) != self.row[store.width]:
+                nearest = hits[rank]
+                break
+        self.libraries.cases.finish_quietly(query)
         return nearest
 
     cdef int nearest_slot(self) except -2:
         self.check()
-        if self.neighbour.slot == -2:
-            self.neighbour = self.nearest_other(self.ask())
+        if not self.neighbour_known:
+            self.neighbour, self.neighbour_known = self.nearest_other(self.ask()), True
         return self.neighbour.slot
 
     cdef object error_of(self, double guess):
         cdef double solution = self.solution()
         if guess != guess or solution != solution:
             return None
-        if self.library._schema.target.content == CODES:
-            return float(guess != solution)
-        return fabs(guess - solution)
+        return float(guess != solution) if self.predictor.target.classes else fabs(guess - solution)
 
     @property
     def case(self):
         """The case, as a dict."""
         self.check()
-        cdef const Store* store = &self.library.forest.index.store
+        cdef CaseBase cases = self.libraries.cases
         cdef Column column
-        case, originals = {}, {column: value for _, column, value in self.kept or ()}
-        for column in self.library._schema.columns:
-            if forms_of(store, self.row)[column.position] == ORIGINAL and column in originals:
+        case, originals = {}, {column: value for _, column, value in self.originals or ()}
+        for column in cases.schema.columns:
+            if column in originals:
                 case[column.name] = own_copy(originals[column])
-            elif forms_of(store, self.row)[column.position] != ABSENT:
-                case[column.name] = self.library._schema.value(store, self.row, column)
+            elif forms_of(&cases.forest.index.store, self.row)[column.axis] != ABSENT:
+                case[column.name] = column.value(&cases.forest.index.store, self.row)
         return case
 
     def uniform(self, seed=0):
-        """A draw from [0, 1) that depends only on the seed and on `number`."""
+        """Draw a number from [0, 1) that depends only on the seed and on `number`.
+
+        Args:
+            seed: Any whole number.
+        """
         return uniform(seed % 2 ** 64, self.number)
 
     def nearest(self, count=1):
-        """The nearest sub-libraries as Candidates, nearest first."""
-        cdef int wanted = min(positive_integer("count", count), 2 ** 30), group, place
-        cdef Query query = self.ask()
-        cdef list best = []
-        cdef Cluster cluster
-        cdef double distance
-        for group in range(len(self.library.centres)):
-            cluster = <Cluster>self.library.centres[group]
-            if cluster.size == 0:
-                continue
-            distance = with_time(
-                &query.search, distance_to(&query.search, cluster.row),
-                self.number - cluster.arrival_total / cluster.size, self.horizon,
-            )
-            place = len(best)
-            while place and distance < (<Candidate>best[place - 1]).distance:
-                place -= 1
-            if place < wanted:
-                best.insert(place, candidate(self, group, distance))
-                del best[wanted:]
-        self.library.done_with(query)
-        return best
+        """Find the nearest sub-libraries, nearest first.
 
-    def cheapest(self):
-        """The sub-library to join by the Adaptive rule, or None to open one."""
-        self.check()
-        cdef int group = cheapest_group(self.library, self.row, self.most_groups, &self.merge, NULL)
-        if group < 0:
-            return None
+        Args:
+            count: How many to find at most.
+        """
         cdef Query query = self.ask()
-        chosen = candidate(self, group, distance_to(&query.search, self.library.centre(group).row))
-        self.library.done_with(query)
-        return chosen
+        cdef int wanted = min(positive_integer("count", count), len(self.libraries.centres) or 1)
+        cdef bytearray memory = bytearray(wanted * sizeof(Hit))
+        cdef Hit* nearest = <Hit*><char*>memory
+        cdef int found = nearest_trees(
+            &query.search.question, Clock(self.number, self.horizon), Hit(-1, -1), nearest, wanted
+        )
+        self.libraries.cases.finish_quietly(query)
+        return [candidate(self, nearest[rank]) for rank in range(found)]
+
+    def cheapest(self, double split_gain=0, double split_pause=0):
+        """Find the sub-library whose joining adds least squared error, or None if opening one does.
+
+        At `max_libraries`, opening one costs the cheapest merge of two others.
+
+        Args:
+            split_gain: Above 0, opening also counts as splitting the nearest sub-library. That is
+                taken to remove this share of its error, divided by the number of attributes.
+            split_pause: The share of the library that must arrive between two such splits.
+        """
+        self.check()
+        cdef Hit joined = cheapest_group(
+            self.libraries, self.row, self.most_groups, split_gain, split_pause, self.refinement,
+            &self.merge,
+        )
+        return None if joined.slot < 0 else candidate(self, joined)
 
     @property
     def solved(self):
         """Whether the case has a solution, or the library has no target."""
-        return self.solution() == self.solution() or self.library._schema.target is None
+        return self.solution() == self.solution() or self.predictor.target.axis < 0
 
     @property
     def distance_to_nearest(self):
-        """To the nearest stored case; infinite if there is none."""
+        """The distance to the nearest stored case, which is infinite if there is none."""
         self.nearest_slot()
         return self.neighbour.distance
 
@@ -135,24 +150,31 @@ cdef class Arrival:
         Numbers agree within a tenth of their range. Without a target, all cases agree.
         """
         cdef int slot = self.nearest_slot()
-        cdef Column target = self.library._schema.target
-        if slot < 0 or target is None:
-            return True if slot >= 0 else None
-        index = &self.library.forest.index
-        error = self.error_of(row_at(&index.store, slot)[target.position])
-        extent = high_of(index, index.apex, 0)[target.position]
-        extent -= low_of(index, index.apex, 0)[target.position]
-        return None if error is None else error <= (0 if target.content == CODES else extent / 10)
+        cdef Target target = self.predictor.target
+        cdef const Index* index = &self.libraries.cases.forest.index
+        if slot < 0:
+            return None
+        if target.axis < 0:
+            return True
+        error = self.error_of(row_at(&index.store, slot)[target.axis])
+        if error is None:
+            return None
+        if target.classes:
+            return error == 0
+        return error <= (highest_of(index)[target.axis] - lowest_of(index)[target.axis]) / 10
 
     def distance_to_same_solution(self, double tolerance=0):
-        """To the nearest case with the same solution, or to any if this case has none."""
+        """Find the distance to the nearest case with the same solution, or to any if this has none.
+
+        Args:
+            tolerance: How far two numeric solutions may differ and still be the same.
+        """
         cdef double solution = self.solution()
         cdef Query query = self.ask()
-        cdef Column target = self.library._schema.target
-        cdef Filter* test = query.search.filters
+        cdef Filter* test
         if solution == solution:
-            tolerance = 0 if target.content == CODES else tolerance
-            require_value(&query.search, target.position)
+            tolerance = 0 if self.predictor.target.classes else tolerance
+            test = require_value(&query.search.question, self.predictor.target.axis)
             test.low, test.high = solution - tolerance, solution + tolerance
         return self.nearest_other(query).distance
 
@@ -162,48 +184,54 @@ cdef class Arrival:
         if self.solution() != self.solution():
             return None
         cdef Query query = self.ask()
-        cdef int target = self.library._schema.target.position, slot
-        cdef double guess = NAN
-        try:
-            self.library.seek_solution(query, None, None, None)
-        except Exception:
-            return None  # as in `done_with`
-        if self.library._schema.target.content != CODES:
-            guess = mean_solution(&query.search, target)
-        else:
-            slot = winning_slot(&query.search, target)
-            guess = row_at(&query.search.index.store, slot)[target] if slot >= 0 else NAN
-        self.library.done_with(query)
+        # A case with no attributes has no nearest cases to weigh against recent ones.
+        self.predictor.find_voters(query, None if query.search.question.term_count else self.predictor.k)
+        cdef double guess = NAN if query.errors else solution_of(&query.search, self.predictor.target)
+        self.libraries.cases.finish_quietly(query)
         return self.error_of(guess)
 
 
-cdef Candidate candidate(Arrival arrival, int group, double distance):
+cdef Candidate candidate(Arrival arrival, Hit group):
     cdef Candidate made = Candidate.__new__(Candidate)
-    made.arrival, made.group, made.distance = arrival, group, distance
-    made.id, made.size = arrival.library.centre(group).id, arrival.library.centre(group).size
+    cdef Centre centre = <Centre>arrival.libraries.centres[group.slot]
+    made.arrival, made.group, made.distance = arrival, group.slot, group.distance
+    made.id, made.size = centre.id, centre.size
     return made
 
 
+cdef SubLibraries libraries_of(Candidate candidate):
+    if candidate.arrival is None:
+        raise TypeError("candidates come from Arrival.nearest")
+    candidate.arrival.check()
+    return candidate.arrival.libraries
+
+
 cdef Cluster measured(Candidate candidate):
-    cdef Arrival arrival = <Arrival?>candidate.arrival
-    arrival.check()
-    measure_spread(arrival.library, candidate.group, arrival.horizon)
-    return <Cluster>arrival.library.centre(candidate.group)
+    cdef SubLibraries libraries = libraries_of(candidate)
+    cdef Cluster cluster = <Cluster>libraries.centre(candidate.group)
+    cluster.measure_spread(libraries.cases, candidate.group, candidate.arrival.horizon)
+    return cluster
 
 
-cdef Hit nearest_member(Candidate candidate, Query query) except *:
-    query.limit(1, None, "exact", None)
-    search_group(query, candidate.group)
-    cdef Hit nearest = query.search.hits[0]
-    candidate.arrival.library.done_with(query)
+cdef Hit nearest_member(SubLibraries libraries, int group, const double* row) except *:
+    cdef Query query = libraries.cases.ask_with(row)
+    query.search.question.k, query.search.question.strategy, query.search.question.group = 1, EXACT, group
+    run_search(&query.search)
+    cdef Hit nearest = query.search.result.hits[0]
+    libraries.cases.finish_quietly(query)
     return nearest
 
 
+@cython.final
+@cython.freelist(4)
 cdef class Candidate:
-    """A sub-library that a case could join, at `distance` from its meta-case."""
+    """A sub-library that a case could join.
 
-    def __init__(self):
-        raise TypeError("candidates come from Arrival.nearest")
+    Attributes:
+        id: The id of its meta-case.
+        size: How many cases it holds.
+        distance: From the new case to its meta-case.
+    """
 
     @property
     def radius(self):
@@ -218,15 +246,16 @@ cdef class Candidate:
 
     @property
     def distance_to_member(self):
-        """From the new case to the nearest case of this sub-library."""
-        return nearest_member(self, (<Arrival?>self.arrival).ask()).distance
+        """The distance from the new case to the nearest case of this sub-library."""
+        cdef SubLibraries libraries = libraries_of(self)
+        return nearest_member(libraries, self.group, self.arrival.row).distance
 
     @property
     def distance_to_real(self):
-        """From the new case to the real meta-case."""
-        cdef Query query = (<Arrival?>self.arrival).ask()
-        cdef Grouped library = self.arrival.library
-        cdef int slot = nearest_member(self, library.ask_with(library.centre(self.group).row)).slot
-        distance = distance_to(&query.search, row_at(&library.forest.index.store, slot))
-        library.done_with(query)
+        """The distance from the new case to the real meta-case."""
+        cdef SubLibraries libraries = libraries_of(self)
+        cdef int real = nearest_member(libraries, self.group, libraries.centre(self.group).row).slot
+        cdef Query query = self.arrival.ask()
+        distance = distance_to(&query.search.question, row_at(&libraries.cases.forest.index.store, real))
+        libraries.cases.finish_quietly(query)
         return distance

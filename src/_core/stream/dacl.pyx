@@ -1,327 +1,305 @@
-"""A library that organises itself: each case meets retention, routing, forgetting and upkeep.
+"""The placement of a dynamic adaptive case library (DACL), after Orduña Cabrera (2015).
 
-Policies decide in `admit`, before anything has changed. A policy of None stands for the default,
-which runs here without a call to Python.
+A DACL starts with no sub-libraries and needs no classes. Each new case meets four policies:
+
+    retention    whether to keep it at all
+    routing      which sub-library it joins, or whether it opens a new one
+    forgetting   what it is worth, since the case of least worth leaves a full library
+    upkeep       whether the tree that it went into should be rebuilt
+
+The policies are the Python objects of `dacl.policies`. This module asks them in turn and carries out
+what they decide. The first three are asked before anything has changed.
 """
 
-from cpython.exc cimport PyErr_CheckSignals
 from libc.math cimport INFINITY
 from libc.stdint cimport int64_t
 from libc.string cimport memcmp
 
-from dacl._core.stream.routing cimport Refinement, cheapest_group, revisit
-from dacl._core.stream.arrival cimport Arrival, Candidate
-from dacl._core.mcl.meta_case cimport Centre
-from dacl._core.stream.merging cimport ARRIVAL, NEWEST, WORTH, Cluster, Pair, cheapest_merge
 from dacl._core.encoding.column cimport Column
-from dacl._core.stream.forecasting cimport Forecasting
-from dacl._core.engine.matches cimport key_array
-from dacl._core.mcl.sub_libraries cimport nearest_centre
-from dacl._core.stream.growth cimport Growth, growth_of
-from dacl._core.tree.layout cimport Store, id_at, notes_of, row_at
-from dacl._core.engine.changes cimport DECLINED
 from dacl._core.encoding.query cimport Query
-from dacl._core.mcl.ranking cimport Entry, Ranking
-from dacl._core.tree.store cimport find_slot, next_live
+from dacl._core.engine.placement cimport DECLINED, NO_SLOT
+from dacl._core.engine.predictor cimport Predictor
+from dacl._core.engine.rwlock cimport FULL_ACCESS, NO_ACCESS
+from dacl._core.mcl.meta_case cimport Centre
+from dacl._core.mcl.sub_libraries cimport SubLibraries
+from dacl._core.search.nearest_trees cimport nearest_tree
+from dacl._core.stream.arrival cimport Arrival, Candidate
+from dacl._core.stream.cluster cimport Cluster
+from dacl._core.stream.forgetting cimport Worths, checked_worth
+from dacl._core.stream.growth cimport Growth, growth_of
+from dacl._core.stream.merging cimport Merge, cheapest_merge
+from dacl._core.stream.notes cimport ARRIVAL, NOTES, WORTH
+from dacl._core.stream.routing cimport Refinement, revisit
+from dacl._core.tree.layout cimport Store, notes_of, row_at
+from dacl._core.tree.store cimport next_live
 
 
 cdef enum:
     APPRAISAL_INTERVAL = 16  # arrivals between one group's merge cost lapsing and the next's
     MOST_RECHECKS = 4
+    NO_GROUP = -1
 
 
-cdef class Stream(Forecasting):
-    cdef object routing, retention, forgetting, upkeep, reappraise
-    cdef bint recheck, in_batch
+cdef int group_of(object chosen, Arrival arrival) except -2:
+    if chosen is None:
+        return NO_GROUP
+    if not isinstance(chosen, Candidate) or (<Candidate>chosen).arrival is not arrival:
+        raise TypeError(f"route must return one of this arrival's candidates or None, not {chosen!r}")
+    return (<Candidate>chosen).group
+
+
+cdef class ByStream(SubLibraries):
+    """It takes the policies' methods, with None for each that need not be called, and 0 for no limit."""
+
+    cdef Predictor predictor
+    cdef object keep, route, revisits, worth, reappraise, feedback, review
+    cdef bint recheck
     cdef double horizon
-    cdef int most_groups
-    cdef int64_t most_cases, oldest_age  # 0 for no limit
-    cdef readonly int64_t _arrivals
+    cdef int max_libraries
+    cdef int64_t max_cases, max_age
+    cdef public object listener  # called with the fields of each Event
+
+    cdef readonly int64_t arrivals
     cdef int64_t next_name
-    cdef double floor
     cdef Refinement refinement
-    cdef Ranking ranking  # the cases by worth, unless the oldest is always next to go
-    cdef list kept
-    cdef list events
-    cdef int grown  # the group that has just gained a case, or -1
-    cdef public object _on_event
+    cdef Worths worths  # None in a library that never forgets by worth
+    cdef double floor
+    cdef list events  # that the listener has yet to hear
+    cdef int grown  # the group that has just gained a case
 
-    def __cinit__(self):
-        self.events, self.grown, self.most_groups, self.one_by_one = [], -1, 1, True
-
-    def _govern(self, routing, retention, forgetting, upkeep, horizon, groups, cases, age):
-        self.routing, self.retention, self.forgetting = routing, retention, forgetting
-        self.upkeep, self.horizon, self.most_groups = upkeep, horizon, groups
-        self.most_cases, self.oldest_age = cases, age
-        self.reappraise = getattr(forgetting, "reappraise", None)
-        self.recheck = getattr(forgetting, "recheck", False)
-        self.ranking = None if forgetting is None else Ranking()
+    def __cinit__(
+        self, cases, Predictor predictor not None, *, keep, route, revisits, double horizon, worth,
+        reappraise, feedback, bint recheck, review, int max_libraries, int64_t max_cases, int64_t max_age,
+    ):
+        if predictor.cases is not cases or max_libraries < 1 or (worth is None) != (max_cases == 0):
+            raise ValueError("the parts of this stream do not fit together")
+        self.notes, self.one_by_one, self.predictor = NOTES, True, predictor
+        self.keep, self.route, self.revisits, self.horizon = keep, route, revisits, horizon
+        self.worth, self.reappraise, self.feedback, self.recheck = worth, reappraise, feedback, recheck
+        self.review, self.max_libraries = review, max_libraries
+        self.max_cases, self.max_age, self.events, self.grown = max_cases, max_age, [], NO_GROUP
+        self.worths = None if worth is None else Worths(cases)
 
     cdef Centre new_centre(self):
         return Cluster()
 
-    cdef inline double* notes(self, const double* row) noexcept:
-        return notes_of(&self.forest.index.store, row)
+    cdef inline double* notes_on(self, const double* row) noexcept:
+        return notes_of(&self.cases.forest.index.store, row)
 
     cdef int announce(self, str kind, object name, object into) except -1:
-        if self._on_event is not None:
-            self.events.append((kind, name, into, self._arrivals))
+        if self.listener is not None:
+            self.events.append((kind, name, into, self.arrivals))
         return 0
-
-    cdef object keep(self, double* row, list kept):
-        self.kept = kept
-        return Forecasting.keep(self, row, kept)
-
-    cdef list keep_each(self, Py_ssize_t size, dict columns):
-        cdef bint nested = self.in_batch
-        self.in_batch = True
-        try:
-            return Forecasting.keep_each(self, size, columns)
-        finally:
-            self.in_batch = nested
-
-    cdef list encode_table(self, Store* store, Py_ssize_t size, dict columns):
-        """A batch teaches before any of it is stored: its order says nothing about drift."""
-        cdef list kept = Forecasting.encode_table(self, store, size, columns)
-        cdef int slot
-        for slot in range(store.end if store != &self.forest.index.store else 0):
-            self.teach(row_at(store, slot), self._forecaster.newest)
-            PyErr_CheckSignals()
-        return kept
 
     cdef Arrival arrival_of(self, const double* row):
         cdef Arrival arrival = Arrival.__new__(Arrival)
-        arrival.library, arrival.row, arrival.number = self, row, <int64_t>self.notes(row)[ARRIVAL]
-        arrival.horizon, arrival.most_groups = self.horizon, self.most_groups
-        arrival.capacity, arrival.floor = self.most_cases, self.floor
+        arrival.libraries, arrival.predictor, arrival.refinement = self, self.predictor, &self.refinement
+        arrival.row, arrival.number = row, <int64_t>self.notes_on(row)[ARRIVAL]
+        arrival.horizon, arrival.most_groups = self.horizon, self.max_libraries
+        arrival.capacity, arrival.floor = self.max_cases, self.floor
         return arrival
 
-    cdef int admit(self, double* row) except -2:
-        cdef Pair merge = Pair(INFINITY, -1, -1, 0)
-        cdef int group = -1
-        cdef bint wanted = True
-        self.notes(row)[ARRIVAL], self.notes(row)[NEWEST] = self._arrivals, self._forecaster.newest
-        if self.routing is not None or self.retention is not None or self.forgetting is not None:
-            wanted = self.consult(row, &group, &merge)
-        if wanted and self.routing is None:
-            group = cheapest_group(self, row, self.most_groups, &merge, &self.refinement)
-        if not self.in_batch:
-            self.teach(row, self._forecaster.newest)
-        if wanted and group < 0:
-            group = self.make_room(merge)
-        self._arrivals += 1
-        if self._arrivals % APPRAISAL_INTERVAL == 0 and self.centres:
-            lapsing = self.centres[self._arrivals // APPRAISAL_INTERVAL % len(self.centres)]
+    # Deciding.
+
+    cdef int admit(self, double* row, list originals) except -2:
+        cdef int group = NO_GROUP
+        cdef bint wanted
+        self.notes_on(row)[ARRIVAL] = self.arrivals
+        cdef Arrival arrival = self.arrival_of(row)
+        arrival.originals = originals
+        try:
+            wanted = self.keep is None or bool(self.keep(arrival))
+            if wanted:
+                group = group_of(self.route(arrival), arrival)
+            if wanted and self.worth is not None:
+                self.notes_on(row)[WORTH] = checked_worth(self.worth(arrival))
+            # A worth that is rechecked describes the stored cases, which a declined one leaves alone.
+            if self.reappraise is not None and (wanted or not self.recheck):
+                self.reappraise_nearest(arrival)
+        finally:
+            arrival.libraries = None
+        if wanted and group == NO_GROUP:
+            group = self.make_room(arrival.merge)
+        self.arrivals += 1
+        # Merge costs can also fall, so each group's known cost lapses in its turn.
+        if self.arrivals % APPRAISAL_INTERVAL == 0 and self.centres:
+            lapsing = self.centres[self.arrivals // APPRAISAL_INTERVAL % len(self.centres)]
             (<Cluster>lapsing).merge_cost = 0
-        self.grown = group if wanted else -1
+        self.grown = group
         return group if wanted else DECLINED
 
-    cdef bint consult(self, double* row, int* group, Pair* merge) except -1:
-        """Ask the policies whether to keep a case, in which group, and what it is worth."""
-        cdef Arrival arrival = self.arrival_of(row)
-        cdef int neighbour = -1
-        cdef double worth = 0
-        arrival.kept = self.kept
-        try:
-            wanted = self.retention is None or bool(self.retention.keep(arrival))
-            if wanted and self.routing is not None:
-                group[0], merge[0] = group_of(self.routing.route(arrival), arrival), arrival.merge
-            if wanted and self.forgetting is not None:
-                self.notes(row)[WORTH] = checked(self.forgetting.worth(arrival))
-            if self.reappraise is not None and (wanted or not self.recheck):
-                neighbour = arrival.nearest_slot()
-            if neighbour >= 0:
-                worth = self.notes(row_at(&self.forest.index.store, neighbour))[WORTH]
-                self.set_worth(neighbour, checked(self.reappraise(worth, arrival)))
-            return wanted
-        finally:
-            arrival.library = None
+    cdef int reappraise_nearest(self, Arrival arrival) except -1:
+        cdef int slot = arrival.nearest_slot()
+        if slot >= 0:
+            self.worths.set(slot, checked_worth(self.reappraise(self.worths.at(slot), arrival)))
+        return 0
 
-    cdef int make_room(self, Pair merge) except -1:
+    cdef int make_room(self, Merge merge) except -1:
         """A vacant group. At the limit, the cheapest pair is merged to leave one."""
-        if len(self.groups) < self.most_groups:
+        if len(self.by_id) < self.max_libraries:
             return self.vacant_group(0)
         if merge.second < 0:
             merge = cheapest_merge(self, INFINITY, self.horizon)
         if merge.second < 0:
-            return next(iter(self._groups().values()))
+            return next(iter(self.groups().values()))  # the limit is one, so the case must join it
         cdef int source = merge.first, target = merge.second
-        cdef Centre giver = self.centre(source), heir = self.centre(target)
+        cdef Cluster giver = <Cluster>self.centre(source), heir = <Cluster>self.centre(target)
+        # The larger lives on, and of equals the older.
         if (giver.size, heir.id) > (heir.size, giver.id):
             source, target, giver, heir = target, source, heir, giver
-        if self._journal is not None:
-            self._journal.touched(self.forest.ids_of(source).tolist())
+        if self.cases.journal is not None:
+            self.cases.touch_all(self.cases.forest.ids_of(source))
         self.announce("merged", giver.id, heir.id)
-        self.forest.merge(source, target)
+        self.cases.forest.merge(source, target)
         heir.absorb(giver)
-        giver.reset(self._schema)
-        self.forest.tree(source).centre = giver.row
-        Forecasting.closed(self, source)
-        (<Cluster>giver).clear()
-        (<Cluster>giver).promise = merge.promise
-        (<Cluster>giver).promised_until = self.forest.index.store.next_id + self.forest.index.store.live // 2
+        self.clear_centre(source)
+        SubLibraries.closed(self, source)
+        giver.clear()
+        cdef const Store* store = &self.cases.forest.index.store
+        giver.split_gain, giver.protected_until = merge.split_gain, store.next_id + store.live // 2
         return source
 
-    cdef int regroup(self, const double* old, double* new, int group) except -1:
-        cdef int target = self._forecaster.target
+    cdef int regroup(self, const double* old, const double* new, int group) except -1:
+        """A case whose attributes have changed moves to the nearest meta-case."""
         cdef Column column
         cdef Query query
-        if target >= 0 and old[target] != old[target]:
-            self.teach(new, <int64_t>self.notes(old)[NEWEST])
-        for column in self._schema.columns:
-            if column.compared and memcmp(old + column.position, new + column.position, sizeof(double)):
-                query = self.ask_with(new)
-                group = nearest_centre(&query.search).slot if query.search.term_count else group
-                self.done_with(query)
+        for column in self.cases.schema.columns:
+            if column.compared and memcmp(old + column.axis, new + column.axis, 8 * column.width):
+                query = self.cases.ask_with(new)
+                if query.search.question.term_count:
+                    group = nearest_tree(&query.search.question).slot
+                self.cases.finish_quietly(query)
                 break
         return group
+
+    # Hearing of changes.
 
     cdef int opened(self, const double* row, int group) except -1:
         if self.centre(group).id is None:  # a loaded one has its name already
             self.centre(group).id = self.next_name
             self.announce("opened", self.next_name, None)
             self.next_name += 1
-        return Forecasting.opened(self, row, group)
+        return SubLibraries.opened(self, row, group)
 
     cdef int closed(self, int group) except -1:
         self.announce("removed", self.centre(group).id, None)
-        Forecasting.closed(self, group)
+        SubLibraries.closed(self, group)
         return (<Cluster>self.centre(group)).clear()
 
     cdef int entered(self, const double* row, int group) except -1:
-        Forecasting.entered(self, row, group)
+        SubLibraries.entered(self, row, group)
         (<Cluster>self.centres[group]).unmeasured += 1
-        if self.upkeep is not None and group == self.grown:
+        if self.review is not None and group == self.grown:
             (<Cluster>self.centres[group]).observe(row)
-        self._arrivals = max(self._arrivals, <int64_t>self.notes(row)[ARRIVAL] + 1)
-        return self.rank(row) if self.ranking is not None else 0
+        self.arrivals = max(self.arrivals, <int64_t>self.notes_on(row)[ARRIVAL] + 1)
+        return 0 if self.worths is None else self.worths.entered(row)
 
     cdef int left(self, const double* row, int group) except -1:
-        cdef double case_id = row[self._schema.width]
         (<Cluster>self.centres[group]).unmeasured += 1
-        if self.ranking is not None and find_slot(&self.forest.index.store, <int64_t>case_id) < 0:
-            self.ranking.remove(case_id)
-        return Forecasting.left(self, row, group)
+        if self.worths is not None:
+            self.worths.left(row)
+        return SubLibraries.left(self, row, group)
 
-    cdef int rank(self, const double* row) except -1:
-        cdef Entry entry = self.ranking.entry(row[self._schema.width])
-        entry.score, entry.order = self.notes(row)[WORTH], <int64_t>entry.value
-        self.ranking.changed(entry)
-        return 0
+    # After each verb.
 
-    cdef int set_worth(self, int slot, double worth) except -1:
-        cdef const double* row = row_at(&self.forest.index.store, slot)
-        if worth != self.notes(row)[WORTH]:
-            self.notes(row)[WORTH] = worth
-            self.rank(row)
-            self.touch(id_at(&self.forest.index.store, slot))
-        return 0
+    cdef int next_to_forget(self) except -2:
+        cdef const Store* store = &self.cases.forest.index.store
+        cdef int slot
+        if self.max_age and store.live:
+            slot = next_live(store, 0)
+            if self.arrivals - self.notes_on(row_at(store, slot))[ARRIVAL] > self.max_age:
+                return slot
+        if not 0 < self.max_cases < store.live:
+            return NO_SLOT
+        slot = self.least_after_rechecks() if self.recheck else self.worths.least()
+        self.floor = max(self.floor, self.worths.at(slot))
+        return slot
 
-    cdef int least_worth(self) except -1:
-        """The slot of the next case to go. The newest stays, since its id is about to be given."""
-        cdef const Store* store = &self.forest.index.store
+    cdef int least_after_rechecks(self) except -1:
+        """Ask the worth of the least case again, until one stays the least."""
+        cdef int slot = self.worths.least(), checked, _round
         cdef Arrival arrival
-        cdef int slot, _round
-        self.ranking.remove(store.next_id - 1)
-        try:
-            for _round in range(MOST_RECHECKS if self.recheck else 0):
-                slot = find_slot(store, <int64_t>self.ranking.first().value)
-                arrival = self.arrival_of(row_at(store, slot))
-                try:
-                    self.set_worth(slot, checked(self.forgetting.worth(arrival)))
-                finally:
-                    arrival.library = None
-                if self.ranking.first().value == id_at(store, slot):
-                    break
-            self.floor = max(self.floor, self.ranking.first().score)
-            return find_slot(store, <int64_t>self.ranking.first().value)
-        finally:
-            slot = find_slot(store, store.next_id - 1)
-            if slot >= 0:
-                self.rank(row_at(store, slot))
+        for _round in range(MOST_RECHECKS):
+            arrival = self.arrival_of(row_at(&self.cases.forest.index.store, slot))
+            try:
+                self.worths.set(slot, checked_worth(self.worth(arrival)))
+            finally:
+                arrival.libraries = None
+            checked, slot = slot, self.worths.least()
+            if slot == checked:
+                break
+        return slot
 
-    cdef int review(self, int group) except -1:
-        cdef Growth growth = growth_of(self, group)
+    cdef int tidy(self, bint forgot) except -1:
+        cdef int grown = self.grown
+        cdef double visits
+        self.grown = NO_GROUP
+        # In a library that forgets, misplaced cases leave by themselves.
+        if grown != NO_GROUP and self.revisits is not None and not forgot and len(self.by_id) > 1:
+            visits = self.revisits(self.refinement.move_rate, self.cases.forest.index.store.live)
+            if not 0 <= visits <= 1e6:
+                raise ValueError(f"revisits must give a number from 0 to a million, not {visits!r}")
+            revisit(self, &self.refinement, visits)
+        if grown != NO_GROUP and self.review is not None and self.centre(grown).size:
+            self.review_tree(grown)
+        while self.events:
+            event = self.events.pop(0)
+            if self.listener is not None:
+                self.cases.lock.call(FULL_ACCESS, self.listener, event)
+        return 0
+
+    cdef int review_tree(self, int group) except -1:
         cdef Cluster cluster = <Cluster>self.centre(group)
+        cdef Growth growth = growth_of(self.predictor, cluster, group)
         try:
-            settings = self.upkeep.review(growth)
+            settings = self.review(growth)
         finally:
-            growth.library = None
+            growth.predictor = None
         if settings is not None:
-            self.forest.configure(group, dict(settings))
-            self.forest.reindex(group, False)
+            self.cases.forest.configure(group, dict(settings))
+            self.cases.forest.reindex(group, False)
             cluster.arrivals, cluster.disturbances = 0, 0
             self.announce("rebuilt", cluster.id, None)
         return 0
 
-    cdef int settle(self) except -1:
-        cdef const Store* store = &self.forest.index.store
-        cdef int grown = self.grown, held = store.live
-        self.grown, self.kept, self.lock.sealed = -1, None, True
+    # For Python code.
+
+    def report(self, case_id, bint helped):
+        """Pass a user's feedback on a case to the forgetting policy."""
+        cdef int slot
+        self.cases.begin_change(NO_ACCESS)
         try:
-            while self.oldest_age and store.live and self.oldest_age < (
-                self._arrivals - self.notes(row_at(store, next_live(store, 0)))[ARRIVAL]
-            ):
-                self.discard(next_live(store, 0))
-            while 0 < self.most_cases < store.live:
-                self.discard(next_live(store, 0) if self.ranking is None else self.least_worth())
-            # In a library that forgets, misplaced cases leave by themselves.
-            if self.routing is None and grown >= 0 and store.live == held:
-                revisit(self, &self.refinement)
-            if self.upkeep is not None and grown >= 0 and self.centre(grown).size:
-                self.review(grown)
+            slot = self.cases.slot_of(case_id)
+            if self.feedback is not None:
+                worth = self.feedback(self.worths.at(slot), helped, self.max_cases)
+                self.worths.set(slot, checked_worth(worth))
         finally:
-            self.lock.sealed = False
-        while self.events:
-            self._tell(*self.events.pop(0))
-        return 0
+            self.cases.end_change()
 
-    def _feedback(self, case_id, helped):
-        cdef int slot = self.slot_of(case_id)
-        if hasattr(self.forgetting, "feedback"):
-            worth = self.notes(row_at(&self.forest.index.store, slot))[WORTH]
-            self.lock.sealed = True
-            self.set_worth(slot, checked(self.forgetting.feedback(worth, helped, self.most_cases)))
+    def arrival_numbers(self, ids):
+        """For cases by arrival id, how many cases had been offered before each."""
+        return self.cases.placements(ids)[1][:, ARRIVAL].astype(int)
 
-    def _id_array(self, list ids not None):
-        return key_array(ids)
-
-    def _progress(self):
+    def state(self):
         """What the stream has come to that its cases do not tell."""
         return {
-            "counts": [self._arrivals, self.next_name],
+            "counts": [self.arrivals, self.next_name],
             "floor": self.floor,
             "refinement": self.refinement,
-            "groups": [(group, self.centres[group].state()) for group in self._groups().values()],
-            "drift": self._forecaster.state(),
+            "groups": [(group, self.centres[group].state()) for group in self.groups().values()],
         }
 
-    def _resume(self, progress):
-        """Call before loading the cases, and `_resumed` after. They may be newer than this."""
-        (self._arrivals, self.next_name), self.floor = progress["counts"], progress["floor"]
-        self.refinement = progress["refinement"]
-        self._forecaster.restore(progress["drift"])
-        for group, state in progress["groups"]:
-            self.centre(group).restore(state)
+    def restore(self, state):
+        """Call this before loading the cases, which may be newer than the state, and `loaded` after."""
+        (self.arrivals, self.next_name), self.floor = state["counts"], state["floor"]
+        self.refinement = state["refinement"]
+        for group, figures in state["groups"]:
+            self.centre(group).restore(figures)
 
-    def _resumed(self):
+    def loaded(self):
         cdef Cluster cluster
         self.events.clear()
         for cluster in self.centres:
             cluster.unmeasured -= cluster.size  # loading is no change
             if cluster.size == 0:
                 cluster.clear()
-
-
-cdef int group_of(object chosen, Arrival arrival) except -2:
-    if chosen is None:
-        return -1
-    if not isinstance(chosen, Candidate) or (<Candidate>chosen).arrival is not arrival:
-        raise TypeError(f"route must return one of this arrival's candidates or None, not {chosen!r}")
-    return (<Candidate>chosen).group
-
-
-cdef double checked(object worth) except? -1:
-    if not hasattr(worth, "__float__") or worth != worth:
-        raise ValueError(f"a case's worth must be a number, not {worth!r}")
-    return worth

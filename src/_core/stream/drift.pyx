@@ -1,261 +1,288 @@
-"""Prediction under drift: rules for choosing the voters compete, and the leader predicts.
+"""The loops of `dacl.policies.Drift`: rules for choosing the voters compete, and the leader predicts.
 
 A rule ranks the nearest and the latest cases by distance + recency * spacing * age, under the
-library's weights or under learned ones, and lets k of them vote. Only lessons change anything.
+library's weights or under learned ones, and lets k of them vote. When a case's solution arrives,
+every rule may be scored on how it would have predicted that case. Nothing else changes any state.
 """
 
-from libc.math cimport INFINITY, exp, fabs, log, sqrt
-from libc.stdlib cimport realloc
-from libc.string cimport memcpy
+from libc.stdint cimport int64_t
+from libc.stdlib cimport qsort
 
 import numpy as np
 
-from dacl._core.encoding.column cimport Column
-from dacl._core.tree.layout cimport CODES, PER_TREE, Store, row_at
-from dacl._core.stream.ordering cimport looks_sorted
+from dacl._core.encoding.query cimport Query
+from dacl._core.engine.predictor cimport Predictor
+from dacl._core.engine.reuse cimport vote
 from dacl._core.mcl.ranking cimport scramble
-from dacl._core.encoding.schema cimport Schema
-from dacl._core.search.searcher cimport Hit, distance_to
-from dacl._core.search.distances cimport Term, local_distance, weigh
-from dacl._core.engine.reuse cimport mean_solution, winning_slot
-from dacl._core.stream.voters cimport MOST_VOTERS, Pool, find_solved, gather, recency_of, rerank
+from dacl._core.search.question cimport Question, distance_to
+from dacl._core.search.result cimport Hit, check_memory, reserve_hits, worse
+from dacl._core.search.searcher cimport Search, ask_for, run_search
+from dacl._core.stream.emphasis cimport Emphasis, loss_of
+from dacl._core.stream.notes cimport LATEST_SOLVED, NOTES
+from dacl._core.stream.ordering cimport looks_sorted
+from dacl._core.stream.voters cimport MOST_VOTERS, Pool, gather, keep_solved, measure_again, rank_with_age
+from dacl._core.tree.layout cimport Store, notes_of, row_at
 
 
 cdef enum:
-    PLAIN = 1  # the rule that a CaseLibrary follows
-    LEARNED = 18  # the first rule with learned weights
-    FIRST_LESSONS = 32  # no leader is chosen on fewer
-    EAGER_LESSONS = 500
-    STRIDE = 16  # after those, one case in this many teaches
+    # The running means are over about this many of the latest scored cases.
+    SPACING_MEMORY = 100
+    USUAL_MEMORY = 300
+    RECENT_MEMORY = 16
+    LEAST_TEACHERS = 15  # voters from which the weights are learned
 
-cdef double DECAY = 0.995  # of each rule's loss, at each lesson
-cdef double MARGIN = 0.02  # by which a rival's loss must be lower
-cdef double RATE = 0.03  # of a step in the logarithms of the weights
-cdef double PULL = 0.001  # of those logarithms toward 0
-
-
-cdef inline double loss_of(Forecaster forecaster, double guess, double solution) noexcept nogil:
-    return guess != solution if forecaster.voting else min(fabs(guess - solution), 1e150)
+cdef struct Rule:
+    bint learned  # whether it uses the learned weights
+    double recency
+    int k
 
 
-cdef double vote(Forecaster forecaster, Search* search, Hit* voters, int count) except? -1:
-    cdef Hit* own = search.hits
-    search.hits, search.count = voters, count
-    try:
-        if not forecaster.voting:
-            return mean_solution(search, forecaster.target)
-        return row_at(&search.index.store, winning_slot(search, forecaster.target))[forecaster.target]
-    finally:
-        search.hits, search.count = own, 0
+cdef int by_distance(const void* a, const void* b) noexcept nogil:
+    return worse((<Hit*>a)[0], (<Hit*>b)[0]) - worse((<Hit*>b)[0], (<Hit*>a)[0])
 
 
-cdef void descend(
-    Forecaster forecaster, const Search* search, const Hit* voters, int count, double solution
-) noexcept:
-    """One gradient step on the expected loss of a soft choice among the voters, as in
-    neighbourhood components analysis (Goldberger, Roweis, Hinton and Salakhutdinov 2004)."""
-    cdef const Store* store = &search.index.store
-    cdef double reach = (voters[count - 1].distance - voters[0].distance) / 2
-    cdef double pulls[MOST_VOTERS]
-    cdef double losses[MOST_VOTERS]
-    cdef double total = 0, expected = 0, size = 0, slope, local, distance, level
-    cdef const Term* term
-    cdef int i, j
-    if not reach > 0:
-        return
-    for j in range(count):
-        pulls[j] = exp((voters[0].distance - voters[j].distance) / reach)
-        losses[j] = loss_of(forecaster, row_at(store, voters[j].slot)[forecaster.target], solution)
-        total += pulls[j]
-        expected += pulls[j] * losses[j]
-    for j in range(count):
-        pulls[j] *= (losses[j] - expected / total) / total / reach
-        size += fabs(pulls[j])
-    if not 0 < size < INFINITY:
-        return
-    # The search is over, so its scratch row is free to hold the gradient.
-    for i in range(search.term_count):
-        search.corner[i] = 0
-    for j in range(count):
-        distance = distance_to(search, row_at(store, voters[j].slot))
-        level = distance * distance if search.squared else distance
-        slope = pulls[j] / search.weight / (2 * distance if search.squared and distance else 1)
-        for i in range(search.term_count):
-            term = &search.terms[i]
-            local = local_distance(term, row_at(store, voters[j].slot)[term.column])
-            search.corner[i] += slope * (weigh(term, local, search.squared) - term.weight * level)
-    size = 0
-    for i in range(search.term_count):
-        size += search.corner[i] * search.corner[i] / search.term_count
-    if not 0 < size < INFINITY:
-        return
-    forecaster.usual_step += (size - forecaster.usual_step) * (0.01 if forecaster.usual_step else 1)
-    for i in range(search.term_count):
-        j = search.terms[i].column
-        if (<const char*>forecaster.free_weights)[j]:
-            slope = RATE * search.corner[i] / sqrt(forecaster.usual_step)
-            forecaster.emphasis[j] = exp(
-                max(-6.0, min(6.0, (1 - PULL) * log(forecaster.emphasis[j]) + slope))
+cdef class DriftPredictor(Predictor):
+    """It takes the fields and the methods of the policy.
+
+    Rules are numbered by their weights, then their recency, then their k.
+    """
+
+    cdef Predictor plain  # for a caller who gives k or weights, and until enough cases are scored
+    cdef object prefers, is_surprised  # the policy's methods
+    cdef int[::1] ks
+    cdef const double[::1] recencies
+    cdef int nearest, latest, stride
+    cdef int64_t warm_up, eager
+    cdef double decay
+    cdef readonly bint k_is_fixed
+
+    cdef Emphasis emphasis
+    cdef double[::1] losses  # by rule
+    cdef int leader
+    cdef int64_t newest  # the latest case to have had a solution
+    cdef int64_t solved  # how many have had one
+    cdef int64_t scored
+    cdef double spacing[2]  # the usual distance to the nearest case, under each weighting
+    cdef double usual_loss, recent_loss  # of the leader
+    cdef bint surprised
+
+    def __cinit__(
+        self, cases, k, *, ks, recencies, int nearest, int latest, double decay, double learning_rate,
+        double shrinkage, int64_t warm_up, int64_t eager, int stride, prefers, is_surprised,
+    ):
+        sizes = [*ks, len(ks), nearest, latest]
+        if not 1 <= min(sizes) <= max(sizes) <= MOST_VOTERS or recencies[0] != 0 or stride < 1:
+            raise ValueError("these are not the constants of a valid drift policy")
+        self.plain, self.prefers, self.is_surprised = Predictor(cases, k), prefers, is_surprised
+        self.ks, self.recencies = np.array(sorted(ks), np.intc), np.array(recencies, np.float64)
+        self.nearest, self.latest, self.stride = nearest, latest, stride
+        self.warm_up, self.eager, self.decay = warm_up, eager, decay
+        self.emphasis = Emphasis(learning_rate, shrinkage)
+        self.losses = np.zeros(2 * self.recencies.shape[0] * self.ks.shape[0])
+        self.leader, self.newest = self.ks.shape[0] // 2, -1
+
+    cdef inline Rule rule(self, int number) noexcept nogil:
+        cdef int ranking = number // self.ks.shape[0], recencies = self.recencies.shape[0]
+        cdef int k = self.ks[number % self.ks.shape[0]]
+        return Rule(ranking >= recencies, self.recencies[ranking % recencies], k)
+
+    cdef inline int most_voters(self) noexcept nogil:
+        return self.ks[self.ks.shape[0] - 1]
+
+    cdef inline bint is_ready(self) noexcept nogil:
+        return self.scored >= self.warm_up and self.most_voters() <= MOST_VOTERS
+
+    cpdef set_k(self, k):
+        """From now on, every rule has this k."""
+        Predictor.set_k(self, k)
+        self.plain.set_k(k)
+        self.ks[:], self.k_is_fixed = min(self.k, MOST_VOTERS + 1), True
+
+    cpdef reshaped(self):
+        if self.cases.forest.index.store.notes != NOTES:
+            raise ValueError("prediction under drift needs the placement of a stream")
+        Predictor.reshaped(self)
+        self.plain.reshaped()
+        self.emphasis.follow(self.cases.schema)
+
+    # Predicting.
+
+    cdef Predictor rule_for(self, Query query, object k):
+        if k is not None or query.reweighted or not self.is_ready():
+            return self.plain.rule_for(query, k)
+        cdef Rule rule = self.rule(self.leader)
+        ask_for(&query.search, max(rule.k, self.nearest) if rule.recency else rule.k)
+        return self
+
+    cdef void pose(self, Search* search) noexcept nogil:
+        if self.rule(self.leader).learned:
+            self.emphasis.apply(&search.question)
+
+    cdef int choose(self, Search* search) except -1 nogil:
+        cdef Rule rule = self.rule(self.leader)
+        cdef Pool pool
+        keep_solved(search, self.target)
+        if rule.recency == 0:
+            return 0
+        gather(&pool, search, self.target, self.latest, self.newest)
+        reserve_hits(&search.result, rule.k)
+        check_memory(&search.result)
+        search.result.count = self.rank(&pool, rule, rule.k, search.result.hits)
+        return 0
+
+    cdef inline int rank(self, const Pool* pool, Rule rule, int k, Hit* voters) noexcept nogil:
+        return rank_with_age(pool, rule.recency * self.spacing[rule.learned], k, voters)
+
+    cdef void show_distances(self, Search* search) noexcept:
+        cdef Hit* hits = search.result.hits
+        cdef int rank
+        for rank in range(search.result.count):
+            hits[rank].distance = distance_to(
+                &search.question, row_at(&search.question.index.store, hits[rank].slot)
             )
+        if search.result.count:
+            qsort(hits, search.result.count, sizeof(Hit), by_distance)
 
+    # Learning.
 
-cdef class Forecaster:
-    def __cinit__(self):
-        self.emphasis, self.free_weights = np.ones(0), b""
-        self.ks, self.leader, self.newest, self.target = [1, 5, 15], PLAIN, -1, -1
+    cdef int arriving(self, double* row) except -1:
+        notes_of(&self.cases.forest.index.store, row)[LATEST_SOLVED] = self.newest
+        return 0
 
-    def follow(self, Schema schema not None):
-        """Take on the columns and weights as they are now."""
-        cdef Column column
-        free = [
-            column.attribute is None or not column.attribute.weight_is_fixed
-            for column in schema.columns
-        ]
-        emphasis = np.append(self.emphasis, np.ones(schema.width))[:schema.width]
-        self.emphasis, self.free_weights = np.where(free, emphasis, 1.0), bytes(free)
-        self.target = -1 if schema.target is None else schema.target.position
-        self.voting = schema.target is not None and schema.target.content == CODES
+    cdef int learn(self, const double* row) except -1:
+        return self.consider(row, self.newest)
 
-    def fix_k(self, k):
-        self.ks = [max(1, min(k, MOST_VOTERS + 1))] * 3
+    cdef int revising(self, const double* old, const double* new) except -1:
+        """A solution that comes late is scored by the cases that were solved when its case came."""
+        if not self.has_solution(old):
+            self.consider(new, <int64_t>notes_of(&self.cases.forest.index.store, old)[LATEST_SOLVED])
+        return 0
+
+    cdef void entered(self, const double* row) noexcept:
+        if self.has_solution(row):
+            self.newest = max(self.newest, <int64_t>row[self.cases.forest.index.width])
+
+    cdef inline bint has_solution(self, const double* row) noexcept:
+        return self.target.axis >= 0 and row[self.target.axis] == row[self.target.axis]
+
+    cdef int consider(self, const double* row, int64_t newest) except -1:
+        """Score every solved case at first and while the leader does badly, and otherwise a sample."""
+        if not self.has_solution(row) or newest < 0 or self.most_voters() > MOST_VOTERS:
+            return 0
+        self.solved += 1
+        if self.scored >= self.eager and not self.surprised and scramble(self.solved) % self.stride:
+            return 0
+        cdef Query query = self.cases.ask_with(row)
+        if query.search.question.term_count:
+            self.score(query, row, newest)
+        return self.cases.finish_quietly(query)
+
+    cdef int find_pools(self, Query query, const double* row, int64_t newest, Pool* pools) except -1:
+        """The possible voters under the library's weights and under the learned ones.
+
+        One search, under the leader's weights, finds both. The question is left under the learned ones.
+        """
+        cdef Search* search = &query.search
+        cdef bint learned = self.rule(self.leader).learned
+        ask_for(search, max(self.most_voters(), self.nearest))
+        self.pose(search)
+        run_search(search)
+        keep_solved(search, self.target)
+        gather(&pools[learned], search, self.target, self.latest, newest)
+        pools[not learned] = pools[learned]
+        if learned:
+            query.ask_row(row)
+            measure_again(&pools[0], &search.question)
+        self.emphasis.apply(&search.question)
+        if not learned:
+            measure_again(&pools[1], &search.question)
+        return 0
+
+    cdef int score(self, Query query, const double* row, int64_t newest) except -1:
+        """Score every rule on a case, by the cases up to the one with the id `newest`."""
+        cdef const Question* question = &query.search.question
+        cdef const Store* store = &question.index.store
+        cdef Pool pools[2]
+        cdef Hit voters[MOST_VOTERS]
+        cdef double ageless[MOST_VOTERS]
+        cdef int number, learned, example, i, count = 0, rules = self.losses.shape[0], best = rules // 2
+        cdef double solution = row[self.target.axis], nearest, guess, loss, leaders_loss = 0
+        cdef Rule rule
+        self.find_pools(query, row, newest, pools)
+        if pools[0].count == 0:
+            return 0
+        self.scored += 1
+        for learned in range(2):
+            nearest = 1
+            for i in range(pools[learned].count):
+                nearest = min(nearest, pools[learned].hits[i].distance)
+            self.spacing[learned] += (nearest - self.spacing[learned]) / min(self.scored, SPACING_MEMORY)
+        # Recency would win on any sorted table, and then give its last solution to every query.
+        cdef bint in_order = looks_sorted(
+            store, &pools[0], self.target.axis, self.target.classes, solution, newest
+        )
+        for number in range(rules):
+            rule, i = self.rule(number), number % self.ks.shape[0]
+            if i == 0:
+                count = self.rank(&pools[rule.learned], rule, self.most_voters(), voters)
+            guess = vote(store, self.target, voters, min(count, rule.k), &example)
+            loss = loss_of(self.target, guess, solution)
+            if number == self.leader:
+                leaders_loss = loss
+            if rule.recency == 0:
+                ageless[i] = loss
+            self.losses[number] = self.decay * self.losses[number] + (ageless[i] if in_order else loss)
+            if rule.learned and self.losses[number] < self.losses[best]:
+                best = number
+        count = self.rank(&pools[1], self.rule(best), max(self.most_voters(), LEAST_TEACHERS), voters)
+        self.emphasis.learn(question, self.target, voters, count, solution)
+        return self.elect(leaders_loss)
+
+    cdef int elect(self, double leaders_loss) except -1:
+        cdef int best = self.leader, number
+        self.usual_loss += (leaders_loss - self.usual_loss) / min(self.scored, USUAL_MEMORY)
+        self.recent_loss += (leaders_loss - self.recent_loss) / min(self.scored, RECENT_MEMORY)
+        self.surprised = self.is_surprised(self.recent_loss, self.usual_loss, self.target.classes)
+        for number in range(self.losses.shape[0]):
+            if self.losses[number] < self.losses[best]:
+                best = number
+        if best != self.leader and self.scored >= self.warm_up:
+            mistake = 1 if self.target.classes else self.usual_loss
+            if self.prefers(self.losses[best], self.losses[self.leader], mistake):
+                self.leader = best
+        return 0
+
+    # For Python code that holds the lock.
 
     def leading_rule(self):
         """Its k, its recency and its factor on each column's weight; None for the plain vote."""
-        if not self.ready():
+        cdef Rule rule = self.rule(self.leader)
+        if not self.is_ready():
             return None
-        factors = np.array(self.emphasis) if self.leader >= LEARNED else np.ones(len(self.emphasis))
-        return self.ks[self.leader % 3], recency_of(self.leader), factors.tolist()
+        factors = list(self.emphasis.factors)
+        return rule.k, rule.recency, factors if rule.learned else [1.0] * len(factors)
 
     def state(self):
         return {
-            "counts": [self.newest, self.offered, self.lessons, self.leader],
+            "counts": [self.newest, self.solved, self.scored, self.leader],
             "averages": [
-                self.spacing[0], self.spacing[1], self.usual_loss, self.recent_loss, self.usual_step
+                self.spacing[0], self.spacing[1], self.usual_loss, self.recent_loss,
+                self.emphasis.usual_step,
             ],
-            "losses": self.losses,
-            "emphasis": list(self.emphasis),
+            "losses": list(self.losses),
+            "emphasis": list(self.emphasis.factors),
         }
 
     def restore(self, state):
-        emphasis = np.array(state["emphasis"], np.float64)
-        if not 0 <= state["counts"][3] < RULES or not (abs(np.log(emphasis)) < 7).all():
+        factors, losses = np.array(state["emphasis"], np.float64), np.array(state["losses"], np.float64)
+        if losses.shape != (len(self.losses),):
+            raise ValueError("the saved prediction rules are not those of this drift policy")
+        if not 0 <= state["counts"][3] < len(losses) or not (abs(np.log(factors)) < 7).all():
             raise ValueError("the saved prediction rule is not a valid one")
-        self.newest, self.offered, self.lessons, self.leader = state["counts"]
-        self.spacing[0], self.spacing[1], self.usual_loss, self.recent_loss, self.usual_step = (
+        self.newest, self.solved, self.scored, self.leader = state["counts"]
+        self.spacing[0], self.spacing[1], self.usual_loss, self.recent_loss, self.emphasis.usual_step = (
             state["averages"]
         )
-        self.losses = state["losses"]
-        np.asarray(self.emphasis)[:len(emphasis)] = emphasis
-
-    cdef bint ready(self) noexcept nogil:
-        return self.active and self.lessons >= FIRST_LESSONS and self.ks[2] <= MOST_VOTERS
-
-    cdef bint wants_lesson(self) noexcept nogil:
-        """Every case teaches at first and while the leader does badly; otherwise a sample does."""
-        if not self.active or self.ks[2] > MOST_VOTERS:
-            return False
-        self.offered += 1
-        cdef bint surprised = self.recent_loss > 2 * self.usual_loss + 0.1 * self.voting
-        return self.lessons < EAGER_LESSONS or surprised or scramble(self.offered) % STRIDE == 0
-
-    cdef void emphasise(self, Search* search) noexcept nogil:
-        cdef int i
-        search.weight = 0
-        for i in range(search.term_count):
-            search.terms[i].weight *= self.emphasis[search.terms[i].column]
-            search.weight += search.terms[i].weight
-
-    cdef int forecast(self, Search* search) except -1 nogil:
-        """Leave the leader's voters as the hits of a search, each at its distance with age."""
-        cdef int k = self.ks[self.leader % 3]
-        cdef Pool pool
-        cdef void* memory
-        if self.leader >= LEARNED:
-            self.emphasise(search)
-        if recency_of(self.leader) == 0:
-            return find_solved(search, self.target, k)
-        gather(&pool, search, self.target, k, self.newest)
-        if search.room <= k:
-            memory = realloc(search.hits, (k + 1) * sizeof(Hit))
-            if memory == NULL:
-                raise MemoryError("no memory for the matches")
-            search.hits, search.room = <Hit*>memory, k + 1
-        search.count = rerank(&pool, self.leader, self.spacing[self.leader >= LEARNED], k, search.hits)
-        return 0
-
-    cdef int learn(self, Search* search, double solution, int64_t newest) except -1:
-        """Score every rule on a case that is asked in `search`, by the cases up to `newest`."""
-        cdef Pool pools[2]
-        cdef Hit voters[MOST_VOTERS + 1]
-        cdef int leading = self.leader >= LEARNED, most = self.ks[2], best = LEARNED
-        cdef int learned, rule, count = 0, i
-        cdef double loss = 0, leaders_loss = 0, nearest
-        search.radius, search.strategy, search.probe = INFINITY, PER_TREE, 0
-        # One search, under the leader's weights, finds the candidates for both weightings.
-        cdef double plain_weight = search.weight
-        for i in range(search.term_count):
-            search.corner[i] = search.terms[i].weight
-        if leading:
-            self.emphasise(search)
-        gather(&pools[leading], search, self.target, most, newest)
-        if pools[leading].count == 0:
-            return 0
-        if leading:
-            search.weight = plain_weight
-            for i in range(search.term_count):
-                search.terms[i].weight = search.corner[i]
-        else:
-            self.emphasise(search)
-        memcpy(&pools[1 - leading], &pools[leading], sizeof(Pool))
-        for i in range(pools[0].count):
-            pools[1 - leading].hits[i].distance = distance_to(
-                search, row_at(&search.index.store, pools[0].hits[i].slot)
-            )
-        if leading:
-            self.emphasise(search)
-        self.lessons += 1
-        for learned in range(2):
-            nearest = 1
-            for i in range(pools[0].count):
-                nearest = min(nearest, pools[learned].hits[i].distance)
-            self.spacing[learned] += (nearest - self.spacing[learned]) / min(self.lessons, 100)
-        # Recency would win on any sorted table, and then give its last solution to every query.
-        cdef bint in_order = looks_sorted(
-            &search.index.store, &pools[0], self.target, self.voting, solution, newest
-        )
-        cdef double ageless[3]
-        for rule in range(RULES):
-            learned = rule >= LEARNED
-            if rule % 3 == 0:
-                count = rerank(&pools[learned], rule, self.spacing[learned], most, voters)
-            loss = loss_of(self, vote(self, search, voters, min(count, self.ks[rule % 3])), solution)
-            leaders_loss = loss if rule == self.leader else leaders_loss
-            if recency_of(rule) == 0:
-                ageless[rule % 3] = loss
-            self.losses[rule] = DECAY * self.losses[rule] + (ageless[rule % 3] if in_order else loss)
-            best = rule if learned and self.losses[rule] < self.losses[best] else best
-        count = rerank(&pools[1], best, self.spacing[1], max(most, 15), voters)
-        descend(self, search, voters, count, solution)
-        self.elect(leaders_loss)
-        return 0
-
-    cdef void elect(self, double loss) noexcept nogil:
-        """A rival must be clearly better, or luck would change the leader on a steady stream."""
-        cdef int best = self.leader, rule
-        self.usual_loss += (loss - self.usual_loss) / min(self.lessons, 300)
-        self.recent_loss += (loss - self.recent_loss) / min(self.lessons, 16)
-        for rule in range(RULES):
-            best = rule if self.losses[rule] < self.losses[best] else best
-        cdef double lead = MARGIN * self.losses[self.leader] + 2 * (1 if self.voting else self.usual_loss)
-        if self.lessons >= FIRST_LESSONS and self.losses[best] + lead < self.losses[self.leader]:
-            self.leader = best
-
-
-cdef class ForecastBatch(ReuseBatch):
-    cdef void pose(self, Search* search, Py_ssize_t row) noexcept nogil:
-        ReuseBatch.pose(self, search, row)
-        search.k = 0  # `record` runs the search
-
-    cdef int record(self, Search* search, Py_ssize_t row) except -1 nogil:
-        self.forecaster.forecast(search)
-        return ReuseBatch.record(self, search, row)
+        self.losses = losses
+        np.asarray(self.emphasis.factors)[:len(factors)] = factors
+        self.surprised = self.is_surprised(self.recent_loss, self.usual_loss, self.target.classes)

@@ -1,10 +1,11 @@
 from libc.stdint cimport int64_t
 
-from dacl._core.mcl.sub_libraries cimport Grouped
+from dacl._core.engine.predictor cimport Predictor
+from dacl._core.stream.cluster cimport Cluster
 
 
 cdef class Growth:
-    cdef Grouped library  # None once the policy has decided
+    cdef Predictor predictor  # None once the policy has decided
     cdef int group
     cdef readonly object id
     cdef readonly int size
@@ -12,4 +13,4 @@ cdef class Growth:
     cdef readonly double disturbances
 
 
-cdef Growth growth_of(Grouped library, int group)
+cdef Growth growth_of(Predictor predictor, Cluster cluster, int group)

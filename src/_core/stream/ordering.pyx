@@ -1,6 +1,6 @@
-"""Telling a table sorted by its target from a stream whose solutions come in spells.
+"""Telling a table sorted by its target from a stream whose solutions come in runs.
 
-In both, the latest case predicts the next. Only in the stream does a spell come back.
+In both, the latest case predicts the next. Only in the stream does a run come back.
 """
 
 from libc.math cimport NAN
@@ -13,7 +13,7 @@ cdef enum:
     MOST_STRAYS = 3  # cases out of place among the latest
     MOST_TURNS = 2  # as in two sorted tables, one after the other
     PROBES = 32
-    SPELL = 8  # cases in a row that each probe reads
+    STRETCH = 8  # cases in a row that each probe reads
 
 
 cdef bint continues_run(const Store* store, const Pool* pool, int target, double solution) noexcept nogil:
@@ -45,12 +45,12 @@ cdef bint continues_trend(const Store* store, const Pool* pool, int target, doub
 cdef double level_at(
     const Store* store, int target, bint voting, double solution, int64_t last
 ) noexcept nogil:
-    """Where a spell that ends at an id stands: at 1 if all its cases have the class and 0 if none
+    """Where a stretch that ends at an id stands: at 1 if all its cases have the class and 0 if none
     has, or at its first number if they only rise or only fall. NaN if the cases are mixed."""
     cdef int step, slot, seen = 0
     cdef bint rises = False, falls = False
     cdef double earlier, later = NAN
-    for step in range(SPELL):
+    for step in range(STRETCH):
         slot = find_slot(store, last - step)
         earlier = row_at(store, slot)[target] if slot >= 0 else NAN
         if earlier != earlier:
@@ -61,7 +61,7 @@ cdef double level_at(
         if (rises or falls) if voting else (rises and falls):
             return NAN
         seen, later = seen + 1, earlier
-    return later if 2 * seen >= SPELL else NAN
+    return later if 2 * seen >= STRETCH else NAN
 
 
 cdef bint looks_sorted(

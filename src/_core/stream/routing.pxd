@@ -1,16 +1,19 @@
-from dacl._core.stream.merging cimport Pair
-from dacl._core.mcl.sub_libraries cimport Grouped
+from dacl._core.mcl.sub_libraries cimport SubLibraries
+from dacl._core.search.result cimport Hit
+from dacl._core.stream.merging cimport Merge
 
 
 cdef struct Refinement:
+    # What a library remembers for the Adaptive policy, which itself has no state.
     double usual_cost  # of joining
     double next_split  # the arrival from which one may be tried
-    double visits
-    double credit  # of visits
+    double visits  # to stored cases so far
+    double credit  # of visits that are due
     double move_rate  # the share of recent visits that moved a case
 
 
-cdef int cheapest_group(
-    Grouped library, const double* row, int most, Pair* merge, Refinement* refinement
-) except -2
-cdef int revisit(Grouped library, Refinement* refinement) except -1
+cdef Hit cheapest_group(
+    SubLibraries libraries, const double* row, int most, double split_gain, double split_pause,
+    Refinement* refinement, Merge* merge,
+) except *
+cdef int revisit(SubLibraries libraries, Refinement* refinement, double visits) except -1

@@ -1,22 +1,22 @@
 from libc.stdint cimport int64_t
 
-from dacl._core.search.searcher cimport Hit, Search
+from dacl._core.engine.reuse cimport Target
+from dacl._core.search.question cimport Question
+from dacl._core.search.result cimport Hit
+from dacl._core.search.searcher cimport Search
 
 
-cdef enum:
-    MOST_VOTERS = 48
-    NEAREST = 24
-    LATEST = 48
-    POOL = 96  # the latest, and the nearest or the voters if those are more
+cpdef enum:
+    MOST_VOTERS = 48  # and the most of the nearest, and of the latest, that they are chosen from
 
 cdef struct Pool:
     int count
     int latest  # this many come first, by age; the rest follow by distance
-    Hit hits[POOL]
-    double ages[POOL]
+    Hit hits[2 * MOST_VOTERS]
+    double ages[2 * MOST_VOTERS]
 
 
-cdef double recency_of(int rule) noexcept nogil
-cdef int find_solved(Search* search, int target, int k) except -1 nogil
-cdef int gather(Pool* pool, Search* search, int target, int k, int64_t newest) except -1 nogil
-cdef int rerank(const Pool* pool, int rule, double spacing, int k, Hit* best) noexcept nogil
+cdef int keep_solved(Search* search, Target target) except -1 nogil
+cdef void gather(Pool* pool, const Search* search, Target target, int latest, int64_t newest) noexcept nogil
+cdef void measure_again(Pool* pool, const Question* question) noexcept nogil
+cdef int rank_with_age(const Pool* pool, double cost_of_age, int k, Hit* best) noexcept nogil

@@ -1,86 +1,68 @@
 """The cases that may vote under drift: the nearest and the latest, ranked by distance with age."""
 
+from dacl._core.engine.reuse cimport is_solved, search_among_solved
+from dacl._core.search.question cimport distance_to, passes_filters
+from dacl._core.search.result cimport insert_sorted
 from dacl._core.tree.layout cimport Store, id_at, leaf_cell, row_at
-from dacl._core.encoding.query cimport require_value
-from dacl._core.search.searcher cimport distance_to, run_search
 from dacl._core.tree.store cimport find_slot
-from dacl._core.search.distances cimport passes
-
-cdef double[6] RECENCY = [0, 0.001, 0.01, 0.1, 1, 10]
 
 
-cdef double recency_of(int rule) noexcept nogil:
-    return RECENCY[rule // 3 % 6]
-
-
-cdef int find_solved(Search* search, int target, int k) except -1 nogil:
-    """The k nearest cases that have a solution. The filter is added only when it is needed."""
+cdef int keep_solved(Search* search, Target target) except -1 nogil:
+    """Make every hit a case with a solution. The filter for that is added only when it is needed."""
     cdef int rank
-    search.k = min(k, search.index.store.live)
-    run_search(search)
-    for rank in range(search.count):
-        if not solved(search, target, search.hits[rank].slot):
-            require_value(search, target)
-            run_search(search)
-            search.filter_count -= 1
-            break
-    if search.failed:
-        raise MemoryError("no memory for the matches")
+    for rank in range(search.result.count):
+        if not is_solved(search, target, rank):
+            return search_among_solved(search, target, search.question.k, NULL)
     return 0
 
 
-cdef inline bint solved(const Search* search, int target, int slot) noexcept nogil:
-    cdef const double* row = row_at(&search.index.store, slot)
-    cdef int i
-    for i in range(search.filter_count):
-        if not passes(&search.filters[i], row[search.filters[i].column]):
-            return False
-    return row[target] == row[target]
-
-
-cdef inline void enter(Pool* pool, const Search* search, Hit hit, int64_t newest) noexcept nogil:
-    pool.hits[pool.count] = hit
-    pool.ages[pool.count] = newest - id_at(&search.index.store, hit.slot)
+cdef inline void enter(Pool* pool, const Store* store, Hit hit, int64_t newest) noexcept nogil:
+    pool.hits[pool.count], pool.ages[pool.count] = hit, newest - id_at(store, hit.slot)
     pool.count += 1
 
 
-cdef int gather(Pool* pool, Search* search, int target, int k, int64_t newest) except -1 nogil:
-    """The latest and the nearest solved cases, up to the one with the id `newest`."""
-    cdef const Store* store = &search.index.store
+cdef void gather(Pool* pool, const Search* search, Target target, int latest, int64_t newest) noexcept nogil:
+    """Pool the `latest` solved cases and the hits of a search, up to the case with the id `newest`."""
+    cdef const Store* store = &search.question.index.store
     cdef int slot = find_slot(store, newest), seen = 0, rank
+    cdef const double* row
+    cdef Hit hit
     pool.count = 0
     slot = slot if slot >= 0 else store.end - 1
-    while slot >= store.first and pool.count < LATEST and seen < 8 * LATEST:
+    # Where few cases are solved or pass the filters, looking further back would take too long.
+    while slot >= store.first and pool.count < latest and seen < 8 * latest:
         if store.gap_start <= slot < store.gap_end:
             slot = store.gap_start
         elif leaf_cell(store, slot)[0] != NULL:
-            seen += 1
-            if id_at(store, slot) <= newest and solved(search, target, slot):
-                enter(pool, search, Hit(distance_to(search, row_at(store, slot)), slot), newest)
+            row, seen = row_at(store, slot), seen + 1
+            if id_at(store, slot) <= newest and row[target.axis] == row[target.axis]:
+                if passes_filters(&search.question, row):
+                    enter(pool, store, Hit(distance_to(&search.question, row), slot), newest)
         slot -= 1
     pool.latest = pool.count
-    find_solved(search, target, max(k, NEAREST))
-    for rank in range(search.count):
-        if search.hits[rank].slot <= slot and id_at(store, search.hits[rank].slot) <= newest:
-            enter(pool, search, search.hits[rank], newest)
-    return 0
+    for rank in range(search.result.count):
+        hit = search.result.hits[rank]
+        if hit.slot <= slot and id_at(store, hit.slot) <= newest:
+            enter(pool, store, hit, newest)
 
 
-cdef int rerank(const Pool* pool, int rule, double spacing, int k, Hit* best) noexcept nogil:
-    """The k best by a rule's distance with age, ties to the earlier. Returns how many."""
-    cdef double penalty = recency_of(rule) * spacing
-    cdef int count = 0, step, i, place
-    cdef int start = pool.latest if recency_of(rule) < 0.01 else 0  # the likely winners first
-    cdef Hit hit
+cdef void measure_again(Pool* pool, const Question* question) noexcept nogil:
+    cdef int i
+    for i in range(pool.count):
+        pool.hits[i].distance = distance_to(question, row_at(&question.index.store, pool.hits[i].slot))
+
+
+cdef int rank_with_age(const Pool* pool, double cost_of_age, int k, Hit* best) noexcept nogil:
+    """The k best by distance + cost_of_age * age, ties to the earlier. Returns how many there are."""
+    cdef int count = 0, step, i
+    # Inserting is quickest when the winners come first, and those are the nearest unless age is dear.
+    cdef bint nearest_first = pool.latest < pool.count and (
+        cost_of_age * pool.ages[pool.latest] < pool.hits[0].distance
+    )
+    cdef int start = pool.latest if nearest_first else 0
     for step in range(start, start + pool.count):
         i = step if step < pool.count else step - pool.count
-        hit = Hit(pool.hits[i].distance + penalty * pool.ages[i], pool.hits[i].slot)
-        place = count
-        while place and (hit.distance < best[place - 1].distance or (
-            hit.distance == best[place - 1].distance and hit.slot < best[place - 1].slot
-        )):
-            best[place] = best[place - 1]
-            place -= 1
-        best[place] = hit
-        count += count < k
+        count = insert_sorted(
+            best, count, k, Hit(pool.hits[i].distance + cost_of_age * pool.ages[i], pool.hits[i].slot)
+        )
     return count

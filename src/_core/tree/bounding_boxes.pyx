@@ -6,8 +6,8 @@ Boxes stay tight through removals, so the apex always knows the range of the cas
 from libc.math cimport INFINITY, fabs
 
 from dacl._core.tree.layout cimport (
-    LANES, NUMBERS, TAG_SETS, Link, bits_for, bits_of, bounds_of, cell_at, high_of, id_at, is_leaf,
-    leaf_cell, low_of, row_at, size_of, slot_at,
+    LANES, NUMBERS, TAG_SETS, Link, bits_for, bits_of, bounds_of, cell_at, high_of, highest_of, id_at,
+    is_leaf, leaf_cell, low_of, lowest_of, row_at, size_of, slot_at,
 )
 from dacl._core.tree.nodes cimport set_child
 
@@ -15,40 +15,40 @@ from dacl._core.tree.nodes cimport set_child
 cdef double TOO_FAR = 1024
 
 
-cdef inline float narrow(const Node* node, int column, double x) noexcept nogil:
-    return <float>(x if node.origin == NULL else x - node.origin[column])
+cdef inline float narrow(const Node* node, int axis, double x) noexcept nogil:
+    return <float>(x if node.origin == NULL else x - node.origin[axis])
 
 
-cdef inline void write_bounds(Index* index, Node* node, int lane, int column) noexcept nogil:
-    cdef float* bounds = bounds_of(node, column) + lane
-    bounds[0] = narrow(node, column, low_of(index, node, lane)[column])
-    bounds[LANES] = narrow(node, column, high_of(index, node, lane)[column])
+cdef inline void write_bounds(Index* index, Node* node, int lane, int axis) noexcept nogil:
+    cdef float* bounds = bounds_of(node, axis) + lane
+    bounds[0] = narrow(node, axis, low_of(index, node, lane)[axis])
+    bounds[LANES] = narrow(node, axis, high_of(index, node, lane)[axis])
 
 
 cdef inline void stretch(
     double* low, double* high, const double* other_low, const double* other_high, int count
 ) noexcept nogil:
-    # Written so that NaN, a missing value, stretches nothing.
-    cdef int column
-    for column in range(count):
-        low[column] = other_low[column] if other_low[column] < low[column] else low[column]
-        high[column] = other_high[column] if other_high[column] > high[column] else high[column]
+    # NaN fails both comparisons, so a missing value stretches nothing.
+    cdef int axis
+    for axis in range(count):
+        low[axis] = other_low[axis] if other_low[axis] < low[axis] else low[axis]
+        high[axis] = other_high[axis] if other_high[axis] > high[axis] else high[axis]
 
 
 cdef void empty_box(Index* index, Node* node, int lane) noexcept nogil:
-    cdef int column
-    for column in range(index.width + 1):
-        low_of(index, node, lane)[column] = INFINITY
-        high_of(index, node, lane)[column] = -INFINITY
-    for column in range(index.width):
-        bits_of(node, column)[lane] = 0
+    cdef int axis
+    for axis in range(index.width + 1):
+        low_of(index, node, lane)[axis] = INFINITY
+        high_of(index, node, lane)[axis] = -INFINITY
+    for axis in range(index.width):
+        bits_of(node, axis)[lane] = 0
 
 
 cdef void fill_leaf(
     Index* index, Node* node, int lane, Leaf* leaf, const int* slots, int count
 ) noexcept nogil:
     """Hang a new leaf of these cases on a node. `write_lane` then makes it searchable."""
-    cdef int position, column, width = index.width
+    cdef int position, axis, width = index.width
     cdef double* low = low_of(index, node, lane)
     cdef double* high = high_of(index, node, lane)
     cdef const double* row
@@ -61,32 +61,32 @@ cdef void fill_leaf(
     for position in range(count):
         row = row_at(&index.store, slots[position])
         stretch(low, high, row, row, width + 1)
-        if not index.raw:
-            for column in range(width):
-                bits_of(node, column)[lane] |= bits_for(index.contents[column], row[column])
+        if not index.coordinates:
+            for axis in range(width):
+                bits_of(node, axis)[lane] |= bits_for(index.contents[axis], row[axis])
 
 
 cdef void write_case(Index* index, Leaf* leaf, int position) noexcept nogil:
-    cdef int column, width = index.width
+    cdef int axis, width = index.width
     cdef float* cell = cell_at(leaf, width, position)
     cdef const double* row = row_at(&index.store, slot_at(leaf, width, position)[0])
     cdef const Node* node = leaf.link.parent
-    if index.raw and node.origin == NULL:
-        for column in range(width):
-            cell[column * LANES] = <float>row[column]
+    if index.coordinates and node.origin == NULL:
+        for axis in range(width):
+            cell[axis * LANES] = <float>row[axis]
         return
-    for column in range(width):
-        if index.contents[column] == TAG_SETS:
-            (<unsigned*>cell)[column * LANES] = bits_for(TAG_SETS, row[column])
+    for axis in range(width):
+        if index.contents[axis] == TAG_SETS:
+            (<unsigned*>cell)[axis * LANES] = bits_for(TAG_SETS, row[axis])
         else:
-            cell[column * LANES] = narrow(node, column, row[column])
+            cell[axis * LANES] = narrow(node, axis, row[axis])
 
 
 cdef void write_lane(Index* index, Node* node, int lane) noexcept nogil:
     """Round a child's box to float32, and its cases too if it is a leaf."""
-    cdef int column, position
-    for column in range(index.width):
-        write_bounds(index, node, lane, column)
+    cdef int axis, position
+    for axis in range(index.width):
+        write_bounds(index, node, lane, axis)
     if is_leaf(node, lane):
         for position in range(node.sizes[lane]):
             write_case(index, <Leaf*>node.children[lane], position)
@@ -95,7 +95,7 @@ cdef void write_lane(Index* index, Node* node, int lane) noexcept nogil:
 cdef void fit_node(Index* index, Node* node) noexcept nogil:
     """Set the size and box that a node has in its parent from those of its children."""
     cdef Node* parent = node.link.parent
-    cdef int lane = node.link.lane, child, column
+    cdef int lane = node.link.lane, child, axis
     empty_box(index, parent, lane)
     parent.sizes[lane] = 0
     for child in range(node.count):
@@ -104,8 +104,8 @@ cdef void fit_node(Index* index, Node* node) noexcept nogil:
             low_of(index, parent, lane), high_of(index, parent, lane),
             low_of(index, node, child), high_of(index, node, child), index.width + 1,
         )
-        for column in range(index.width):
-            bits_of(parent, column)[lane] |= bits_of(node, column)[child]
+        for axis in range(index.width):
+            bits_of(parent, axis)[lane] |= bits_of(node, axis)[child]
     write_lane(index, parent, lane)
 
 
@@ -119,7 +119,7 @@ cdef void fit_upwards(Index* index, Node* node) noexcept nogil:
 cdef void widen(Index* index, Leaf* leaf, const double* row) noexcept nogil:
     """Count a new case of this leaf in every box above it."""
     cdef Node* node = leaf.link.parent
-    cdef int lane = leaf.link.lane, column, width = index.width
+    cdef int lane = leaf.link.lane, axis, width = index.width
     cdef bint changed = True
     cdef unsigned bits
     cdef double* low
@@ -131,15 +131,15 @@ cdef void widen(Index* index, Leaf* leaf, const double* row) noexcept nogil:
         stretch(low + width, high + width, row + width, row + width, 1)
         if changed:
             changed = False
-            for column in range(width):
-                if row[column] < low[column] or row[column] > high[column]:
-                    stretch(low + column, high + column, row + column, row + column, 1)
-                    write_bounds(index, node, lane, column)
+            for axis in range(width):
+                if row[axis] < low[axis] or row[axis] > high[axis]:
+                    stretch(low + axis, high + axis, row + axis, row + axis, 1)
+                    write_bounds(index, node, lane, axis)
                     changed = True
-                if not index.raw:
-                    bits = bits_for(index.contents[column], row[column])
-                    changed |= bits & ~bits_of(node, column)[lane] != 0
-                    bits_of(node, column)[lane] |= bits
+                if not index.coordinates:
+                    bits = bits_for(index.contents[axis], row[axis])
+                    changed |= bits & ~bits_of(node, axis)[lane] != 0
+                    bits_of(node, axis)[lane] |= bits
         lane, node = node.link.lane, node.link.parent
 
 
@@ -149,50 +149,50 @@ cdef struct Extent:
     unsigned bits
 
 
-cdef bint shrinks(Index* index, Leaf* leaf, int column, double gone, Extent* extent) noexcept nogil:
-    """Measure a leaf's column, unless another case there still holds the value that has gone."""
+cdef bint shrinks(Index* index, Leaf* leaf, int axis, double gone, Extent* extent) noexcept nogil:
+    """Measure a leaf along an axis, unless another case there still holds the value that has gone."""
     cdef int position, slot, size = size_of(leaf), first = index.store.end, last = 0
     cdef double x
     extent.low, extent.high, extent.bits = INFINITY, -INFINITY, 0
     for position in range(size):
         slot = slot_at(leaf, index.width, position)[0]
-        if column == index.width:
+        if axis == index.width:
             first, last = min(first, slot), max(last, slot)
             continue
-        x = row_at(&index.store, slot)[column]
+        x = row_at(&index.store, slot)[axis]
         if x == gone or (x != x and gone != gone):
             return False
         stretch(&extent.low, &extent.high, &x, &x, 1)
-        extent.bits |= bits_for(index.contents[column], x)
-    if size and column == index.width:
+        extent.bits |= bits_for(index.contents[axis], x)
+    if size and axis == index.width:
         extent.low, extent.high = id_at(&index.store, first), id_at(&index.store, last)
     return True
 
 
-cdef void tighten_column(Index* index, Link link, int column, Extent extent) noexcept nogil:
+cdef void tighten_axis(Index* index, Link link, int axis, Extent extent) noexcept nogil:
     cdef Node* node
     cdef int lane
-    cdef bint has_bits = column < index.width
+    cdef bint has_bits = axis < index.width
     cdef double* low
     cdef double* high
     while link.parent != NULL:
         node = link.parent
-        low = low_of(index, node, link.lane) + column
-        high = high_of(index, node, link.lane) + column
+        low = low_of(index, node, link.lane) + axis
+        high = high_of(index, node, link.lane) + axis
         if low[0] == extent.low and high[0] == extent.high:
-            if not has_bits or bits_of(node, column)[link.lane] == extent.bits:
+            if not has_bits or bits_of(node, axis)[link.lane] == extent.bits:
                 return
         low[0], high[0] = extent.low, extent.high
         if has_bits:
-            bits_of(node, column)[link.lane] = extent.bits
-            write_bounds(index, node, link.lane, column)
+            bits_of(node, axis)[link.lane] = extent.bits
+            write_bounds(index, node, link.lane, axis)
         for lane in range(node.count):
             stretch(
                 &extent.low, &extent.high,
-                low_of(index, node, lane) + column, high_of(index, node, lane) + column, 1,
+                low_of(index, node, lane) + axis, high_of(index, node, lane) + axis, 1,
             )
             if has_bits:
-                extent.bits |= bits_of(node, column)[lane]
+                extent.bits |= bits_of(node, axis)[lane]
         link = node.link
 
 
@@ -202,58 +202,58 @@ cdef void tighten(Index* index, Leaf* leaf, const double* row) noexcept nogil:
     cdef const double* low = low_of(index, link.parent, link.lane)
     cdef const double* high = high_of(index, link.parent, link.lane)
     cdef Extent extent
-    cdef int column
+    cdef int axis
     while link.parent != NULL:
         link.parent.sizes[link.lane] -= 1
         link.parent.changes += 1
         link = link.parent.link
-    for column in range(index.width + 1):
-        if low[column] < row[column] < high[column] and index.contents[column] == NUMBERS:
+    for axis in range(index.width + 1):
+        if low[axis] < row[axis] < high[axis] and index.contents[axis] == NUMBERS:
             continue
-        if shrinks(index, leaf, column, row[column], &extent):
-            tighten_column(index, leaf.link, column, extent)
+        if shrinks(index, leaf, axis, row[axis], &extent):
+            tighten_axis(index, leaf.link, axis, extent)
 
 
-cdef bint too_far(const Index* index, const Node* node, int column, double origin) noexcept nogil:
-    cdef double low = low_of(index, node.link.parent, node.link.lane)[column]
-    cdef double high = high_of(index, node.link.parent, node.link.lane)[column]
-    if index.contents[column] != NUMBERS or low > high:
+cdef bint too_far(const Index* index, const Node* node, int axis, double origin) noexcept nogil:
+    cdef double low = low_of(index, node.link.parent, node.link.lane)[axis]
+    cdef double high = high_of(index, node.link.parent, node.link.lane)[axis]
+    if index.contents[axis] != NUMBERS or low > high:
         return origin != 0
-    return fabs(low - origin) > TOO_FAR * (high - low if high > low else index.ranges[column])
+    return fabs(low - origin) > TOO_FAR * (high - low if high > low else index.ranges[axis])
 
 
 cdef void choose_origin(Index* index, Node* node, bint rewrite) noexcept nogil:
     """Move a node's origin if its cases have drifted from it. Zero is best: it costs nothing."""
     cdef double* origin = low_of(index, node, LANES)
-    cdef int column, lane
-    for column in range(index.width):
-        rewrite |= too_far(index, node, column, origin[column] if node.origin != NULL else 0)
+    cdef int axis, lane
+    for axis in range(index.width):
+        rewrite |= too_far(index, node, axis, origin[axis] if node.origin != NULL else 0)
     if not rewrite:
         return
     node.origin = NULL
-    for column in range(index.width):
-        origin[column] = 0
-        if too_far(index, node, column, 0):
-            origin[column] = low_of(index, node.link.parent, node.link.lane)[column]
+    for axis in range(index.width):
+        origin[axis] = 0
+        if too_far(index, node, axis, 0):
+            origin[axis] = low_of(index, node.link.parent, node.link.lane)[axis]
             node.origin = origin
     for lane in range(node.count):
         write_lane(index, node, lane)
 
 
 cdef void measure_ranges(Index* index, int first_new) noexcept nogil:
-    """Set each column's range, over the indexed cases and the rows from `first_new` on."""
-    # The apex has lanes to spare.
+    """Set each axis's range, over the indexed cases and the rows from `first_new` on."""
+    # The apex has only one child, so the box of its second lane is free to work in.
     cdef double* low = low_of(index, index.apex, 1)
     cdef double* high = high_of(index, index.apex, 1)
     cdef const double* row
-    cdef int slot, step, column
+    cdef int slot, step, axis
     empty_box(index, index.apex, 1)
-    stretch(low, high, low_of(index, index.apex, 0), high_of(index, index.apex, 0), index.width)
-    # They only steer splits and origins, so a thousand of the new rows will do.
+    stretch(low, high, lowest_of(index), highest_of(index), index.width)
+    # The ranges only steer splits and origins, so a sample of about a thousand new rows will do.
     slot, step = first_new, 1 + 2 * ((index.store.end - first_new) // 2048)
     while slot < index.store.end:
         row = row_at(&index.store, slot)
         stretch(low, high, row, row, index.width)
         slot += step
-    for column in range(index.width):
-        index.ranges[column] = max(0.0, high[column] - low[column])
+    for axis in range(index.width):
+        index.ranges[axis] = max(0.0, high[axis] - low[axis])

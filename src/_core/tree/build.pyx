@@ -1,17 +1,24 @@
-"""Bulk building: up to fifteen binary splits are folded into each node."""
+"""Building a k-d tree over many cases at once, from the top down.
+
+Splits are binary, but up to fifteen of them are folded into one node with sixteen children, whose
+boxes a search can bound in one vector pass. The cases are slots in a Workspace, which each split
+sorts to its two sides.
+"""
 
 from libc.math cimport log2
 from libc.stdint cimport int64_t
-from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy
 
-from dacl._core.tree.bounding_boxes cimport choose_origin, fill_leaf, fit_node, measure_ranges
 from dacl._core.simd.lanes cimport prefetch
-from dacl._core.tree.layout cimport LANES, Leaf, Store, row_at, size_of
+from dacl._core.tree.bounding_boxes cimport choose_origin, fill_leaf, fit_node, measure_ranges
+from dacl._core.tree.layout cimport (
+    LANES, MEDIAN, Leaf, SplitRule, Store, is_child, lane_of, row_at, size_of,
+)
 from dacl._core.tree.nodes cimport (
     add_split, axis_above, claim_rows, free_node, gather_slots, new_leaf, new_node, set_child,
 )
-from dacl._core.tree.split_rules cimport Split, draw_sample, split_cases
+from dacl._core.tree.splitting cimport Span, Split, draw_sample, split_cases
+from dacl._core.tree.workspace cimport NODE_SAMPLE, SPLIT_SAMPLE, reserve_workspace, trim_workspace
 
 
 cdef extern from "Python.h":
@@ -19,18 +26,20 @@ cdef extern from "Python.h":
 
 cdef enum:
     FAN_OUT = 11  # sizes that grow by this factor a level leave nodes nearly full
-    NODE_SAMPLE = 2048
-    DEALT_FROM = 16384
+    UNCACHED_CASES = 16384  # the rows of this many do not fit in the cache
     CELLS_BETWEEN_SIGNALS = 4000000
 
 cdef struct Build:
     Index* index
     const Tree* tree
-    double* scratch
-    int even_depth  # from this depth on, skew has cost enough and splits take the median
+    int median_depth  # from this depth on, skew has cost enough and splits take the median
     bint interruptible
     int64_t cells
-    int* sample
+
+cdef struct Parts:
+    # Where each child's cases start in the workspace, and its depth in binary splits.
+    int starts[LANES]
+    int depths[LANES]
 
 
 cdef bint interrupted(Build* build, int count) noexcept nogil:
@@ -48,32 +57,26 @@ cdef inline void fetch_row(const Store* store, int slot) noexcept nogil:
     prefetch(row_at(store, slot) + store.width)
 
 
-cdef struct Parts:
-    # Where each child's cases start among its parent's, and its depth in binary splits.
-    int starts[16]
-    int depths[16]
-
-
 cdef void split_node(
-    Build* build, Node* node, Parts* parts, int* slots, int count, double stands_for,
-    double largest, int last_axis,
+    Build* build, Workspace work, Node* node, Parts* parts, Span cases, double largest, int last_axis
 ) noexcept nogil:
     """Split the largest child in turn, until none exceeds `largest` or the node is full."""
     cdef int lane, other, size
     cdef unsigned alike = 0
+    cdef SplitRule rule
     cdef Split split
-    node.count, node.sizes[0], parts.starts[0] = 1, count, 0
+    node.count, node.sizes[0], parts.starts[0] = 1, cases.count, cases.start
     while node.count < LANES:
         lane = size = 0
         for other in range(node.count):
             if node.sizes[other] > size and not alike >> other & 1:
                 lane, size = other, node.sizes[other]
-        if size < 2 or size * stands_for <= largest:
+        if size < 2 or size * cases.stands_for <= largest:
             return
+        rule = MEDIAN if parts.depths[lane] >= build.median_depth else build.tree.rule
         split = split_cases(
-            build.index, build.tree, slots + parts.starts[lane], size,
+            build.index, build.tree, rule, work, Span(parts.starts[lane], size, cases.stands_for),
             axis_above(node, lane) if node.count > 1 else last_axis,
-            parts.depths[lane] >= build.even_depth, build.scratch, stands_for,
         )
         if split.axis == build.index.width and node.count > 1 and node.splits.axes[0] != split.axis:
             alike |= 1U << lane  # identical cases get a node of their own, to be passed over as one
@@ -84,80 +87,97 @@ cdef void split_node(
         parts.depths[lane] = parts.depths[other] = parts.depths[lane] + 1
 
 
-cdef void deal(Build* build, Node* node, Parts* parts, int* slots, int count, int turns) noexcept nogil:
-    """Sort cases to a node's children, reading each row once. `turns` is its depth in splits."""
+cdef void find_children(
+    const Store* store, const Node* node, int turns, const int[::1] slots, Span cases,
+    unsigned char[::1] lanes,
+) noexcept nogil:
+    """The lane of each case, reading its row once. `turns` is the node's depth in splits."""
     # Steps 0 to 14 are the splits. Step 16 + lane is a child and leads to itself, so that every
     # case takes as many steps and no branch is mispredicted.
-    cdef unsigned char following[32][2]
-    cdef int axes[32]
-    cdef double values[32]
-    cdef int ends[16]
-    cdef int* dealt = <int*>build.scratch
-    cdef unsigned char* lanes = <unsigned char*>(dealt + count)
-    cdef int i, side, step, lane, _turn
+    cdef unsigned char following[2 * LANES][2]
+    cdef int axes[2 * LANES]
+    cdef double values[2 * LANES]
+    cdef int i, side, step, branch, _turn
+    cdef bint is_split
     cdef const double* row
-    for step in range(32):
-        axes[step] = node.splits.axes[step] if step < node.count - 1 else 0
-        values[step] = node.splits.values[step] if step < node.count - 1 else 0
+    for step in range(2 * LANES):
+        is_split = step < node.count - 1
+        axes[step] = node.splits.axes[step] if is_split else 0
+        values[step] = node.splits.values[step] if is_split else 0
         for side in range(2):
-            i = node.splits.sides[step][side] if step < node.count - 1 else step
-            following[step][side] = i if i >= 0 else LANES + ~i
-    for lane in range(LANES):
-        node.sizes[lane] = 0
-    for i in range(count):
-        fetch_row(&build.index.store, slots[min(i + 48, count - 1)])
-        row, step = row_at(&build.index.store, slots[i]), node.splits.top
+            branch = node.splits.sides[step][side] if is_split else step
+            following[step][side] = LANES + lane_of(branch) if is_child(branch) else branch
+    for i in range(cases.count):
+        fetch_row(store, slots[cases.start + min(i + 48, cases.count - 1)])
+        row, step = row_at(store, slots[cases.start + i]), node.splits.top
         for _turn in range(turns):
             step = following[step][not row[axes[step]] <= values[step]]
         lanes[i] = step - LANES
-    for i in range(count):
+
+
+cdef void sort_to_children(
+    Node* node, Parts* parts, int[::1] slots, Span cases, const unsigned char[::1] lanes, int[::1] moved
+) noexcept nogil:
+    """A counting sort of the cases by their lanes."""
+    cdef int ends[LANES]
+    cdef int i, lane, start = 0
+    for lane in range(LANES):
+        node.sizes[lane] = 0
+    for i in range(cases.count):
         node.sizes[lanes[i]] += 1
     for lane in range(node.count):
-        parts.starts[lane] = ends[lane] = ends[lane - 1] + node.sizes[lane - 1] if lane else 0
-    for i in range(count):
-        dealt[ends[lanes[i]]] = slots[i]
+        parts.starts[lane], ends[lane] = cases.start + start, start
+        start += node.sizes[lane]
+    for i in range(cases.count):
+        moved[ends[lanes[i]]] = slots[cases.start + i]
         ends[lanes[i]] += 1
-    memcpy(slots, dealt, count * sizeof(int))
+    memcpy(&slots[cases.start], &moved[0], cases.count * sizeof(int))
 
 
-cdef Node* build_node(Build* build, int* slots, int count, int depth, int last_axis) noexcept nogil:
+cdef void split_node_by_sample(
+    Build* build, Workspace work, Node* node, Parts* parts, Span cases, double largest, int last_axis
+) noexcept nogil:
+    """Let a sample choose all of a node's splits, and only then pass over its cases."""
+    cdef int lane, depth = parts.depths[0], deepest = depth
+    cdef Span sample = draw_sample(work.slots, cases, work.room + SPLIT_SAMPLE, NODE_SAMPLE)
+    split_node(build, work, node, parts, sample, largest, last_axis)
+    for lane in range(node.count):
+        deepest = max(deepest, parts.depths[lane])
+    find_children(&build.index.store, node, deepest - depth, work.slots, cases, work.ways)
+    sort_to_children(node, parts, work.slots, cases, work.ways, work.moved)
+
+
+cdef Node* build_node(Build* build, Workspace work, Span cases, int depth, int last_axis) noexcept nogil:
     cdef Index* index = build.index
     cdef Node* node = new_node(index)
     cdef Parts parts
-    cdef int lane, i, size, deepest = depth
+    cdef Span part
+    cdef int lane, i
     cdef double largest = build.tree.leaf_size
     cdef void* child
     if node == NULL:
         return NULL
-    while largest * FAN_OUT < count:
+    while largest * FAN_OUT < cases.count:
         largest *= FAN_OUT
     parts.depths[0] = depth
-    cdef bint sampled = count >= DEALT_FROM and not build.tree.cycle
-    if not sampled:
-        split_node(build, node, &parts, slots, count, 1, largest, last_axis)
+    cdef bint sampled = cases.count >= UNCACHED_CASES and not build.tree.cycle
+    if sampled:
+        split_node_by_sample(build, work, node, &parts, cases, largest, last_axis)
     else:
-        # These rows do not fit in the cache, so a sample chooses all the node's splits.
-        draw_sample(slots, count, build.sample, NODE_SAMPLE)
-        split_node(
-            build, node, &parts, build.sample, NODE_SAMPLE, <double>count / NODE_SAMPLE, largest,
-            last_axis,
-        )
-        for lane in range(node.count):
-            deepest = max(deepest, parts.depths[lane])
-        deal(build, node, &parts, slots, count, deepest - depth)
+        split_node(build, work, node, &parts, cases, largest, last_axis)
     for lane in range(node.count):
-        size = node.sizes[lane]
-        if size <= build.tree.leaf_size:
-            child = NULL if interrupted(build, size) else new_leaf(index, size)
+        part = Span(parts.starts[lane], node.sizes[lane], 1)
+        if part.count <= build.tree.leaf_size:
+            child = NULL if interrupted(build, part.count) else new_leaf(index, part.count)
             if child != NULL:
-                fill_leaf(index, node, lane, <Leaf*>child, slots + parts.starts[lane], size)
+                fill_leaf(index, node, lane, <Leaf*>child, &work.slots[part.start], part.count)
         else:
-            if sampled and size < DEALT_FROM:
-                for i in range(size):
-                    fetch_row(&index.store, slots[parts.starts[lane] + i])
+            if sampled and part.count < UNCACHED_CASES:
+                for i in range(part.count):
+                    fetch_row(&index.store, work.slots[part.start + i])
             # A sample cannot tell that all of a child's cases are alike.
             last_axis = -1 if sampled else axis_above(node, lane)
-            child = build_node(build, slots + parts.starts[lane], size, parts.depths[lane], last_axis)
+            child = build_node(build, work, part, parts.depths[lane], last_axis)
             if child != NULL:
                 set_child(node, lane, child, False)
                 fit_node(index, <Node*>child)
@@ -169,16 +189,28 @@ cdef Node* build_node(Build* build, int* slots, int count, int depth, int last_a
 
 
 cdef Node* build_tree(
-    Index* index, const Tree* tree, int* slots, int count, bint interruptible
+    Index* index, const Tree* tree, Workspace work, int count, bint interruptible
 ) noexcept nogil:
-    """Build over these cases, off to the side. After NULL, their rows must be claimed again."""
-    cdef double* scratch = <double*>malloc((<size_t>count + 1) * sizeof(double))
-    cdef int even_depth = <int>(3 * log2(1.0 + count // tree.leaf_size)) + (48 if tree.cycle else 8)
-    cdef int sample[NODE_SAMPLE]
-    cdef Build build = Build(index, tree, scratch, even_depth, interruptible, 0, &sample[0])
-    cdef Node* node = build_node(&build, slots, count, 0, -1) if scratch != NULL else NULL
-    free(scratch)
-    return node
+    """Build over the first `count` slots of the workspace, and return a root that hangs nowhere yet.
+
+    NULL means no memory, or a signal. Some rows may then name leaves that have gone, so the caller
+    must `claim_rows` again.
+    """
+    cdef int median_depth = <int>(3 * log2(1.0 + count // tree.leaf_size)) + (48 if tree.cycle else 8)
+    cdef Build build = Build(index, tree, median_depth, interruptible, 0)
+    return build_node(&build, work, Span(0, count, 1), 0, -1)
+
+
+cdef Node* empty_tree(Index* index) noexcept nogil:
+    """A root with one empty leaf, or NULL for want of memory."""
+    cdef Node* root = new_node(index)
+    cdef Leaf* leaf = new_leaf(index, 0) if root != NULL else NULL
+    if leaf == NULL:
+        free_node(index, root)
+        return NULL
+    root.count = 1
+    fill_leaf(index, root, 0, leaf, NULL, 0)
+    return root
 
 
 cdef void replace_node(Index* index, Node* old, Node* new) noexcept nogil:
@@ -196,12 +228,12 @@ cdef void replace_node(Index* index, Node* old, Node* new) noexcept nogil:
 
 cdef void rebuild(Index* index, Tree* tree, Node* node) noexcept nogil:
     """Build a small subtree afresh. Without memory it stays as it is, which is still correct."""
-    cdef int* slots = <int*>malloc((<size_t>size_of(node) + 1) * sizeof(int))
-    cdef Node* fresh = NULL
-    if slots != NULL:
-        measure_ranges(index, index.store.end)
-        fresh = build_tree(index, tree, slots, gather_slots(index, node, slots), False)
-    free(slots)
+    if not reserve_workspace(index, size_of(node)):
+        return
+    measure_ranges(index, index.store.end)
+    cdef int count = gather_slots(index, node, &(<Workspace>index.workspace).slots[0])
+    cdef Node* fresh = build_tree(index, tree, <Workspace>index.workspace, count, False)
+    trim_workspace(index)
     if fresh == NULL:
         claim_rows(index, node)
         return

@@ -14,47 +14,56 @@ from dacl._core.tree.rebalance cimport renew
 from dacl._core.tree.bounding_boxes cimport fit_node, fit_upwards, measure_ranges
 from dacl._core.tree.build cimport build_tree, rebuild
 from dacl._core.tree.layout cimport (
-    MAX_COLUMNS, MAX_LEAF, PAGE_ROWS, Content, Node, SplitRule, Strategy, forms_of, id_at,
-    leaf_cell, notes_of, root_above, row_at,
+    MAX_COLUMNS, MAX_LEAF, PAGE_ROWS, Content, Node, forms_of, id_at,
+    leaf_cell, notes_of, root_above, row_at, top_hub,
 )
 from dacl._core.tree.nodes cimport (
     claim_rows, free_children, free_node, gather_slots, new_node, set_child,
 )
-from dacl._core.tree.hubs cimport drop_node, retire_root, shelf_with_room, shelve
+from dacl._core.tree.hubs cimport drop_node, retire_root, hub_with_room, plant_root
 from dacl._core.tree.store cimport append_rows, compact, next_live, open_store, truncate
 from dacl._core.tree.insert_remove cimport displace, place, take_in_retired
+from dacl._core.tree.workspace cimport reserve_workspace, trim_workspace
 
-from dacl.checks import AXES, SEARCHES, SPLITS, choice
+from dacl.checks import choice
+from dacl.options import AXES, SEARCHES, SPLITS
 
 cnp.import_array()
 
 cdef enum:
     LEAF_SIZE = 128
 
+COLUMN_LIMIT = MAX_COLUMNS
+
+cdef tuple SETTINGS = ("split", "axis", "leaf_size", "search", "balance")
+
 
 cdef class Forest:
-    def __cinit__(self, Py_ssize_t width, bint raw, int notes=0):
+    """Rows of `width` cells and `notes` more numbers. Those of a KDTree are `coordinates`."""
+
+    def __cinit__(self, Py_ssize_t width, bint coordinates, int notes=0):
         cdef Index* index = &self.index
-        cdef Node* shelf
+        cdef Node* hub
         if width > MAX_COLUMNS:
             raise ValueError(f"a library holds at most {MAX_COLUMNS:,} columns, not {width:,}")
-        open_store(&index.store, width, notes, not raw)
-        index.width, index.raw = width, raw
+        open_store(&index.store, width, notes, not coordinates)
+        self.workspace = Workspace()
+        index.width, index.coordinates, index.workspace = width, coordinates, <void*>self.workspace
         index.contents = <Content*>calloc(width + 1, sizeof(Content))
         index.weights = <double*>calloc(5 * (width + 1), sizeof(double))
         index.apex = new_node(index)
-        shelf = new_node(index) if index.apex != NULL else NULL
-        if shelf != NULL:
-            index.apex.count, index.apex.shelf, shelf.shelf = 1, True, True
-            set_child(index.apex, 0, shelf, False)
-        if shelf == NULL or index.contents == NULL or index.weights == NULL:
+        hub = new_node(index) if index.apex != NULL else NULL
+        if hub != NULL:
+            index.apex.count, index.apex.is_hub, hub.is_hub = 1, True, True
+            set_child(index.apex, 0, hub, False)
+        if hub == NULL or index.contents == NULL or index.weights == NULL:
             raise MemoryError()
         index.spans, index.ranges = index.weights + width + 1, index.weights + 2 * (width + 1)
         index.scratch = index.ranges + width + 1
-        for column in range(width):
-            index.weights[column] = raw
-        fit_node(index, shelf)
-        self.default.leaf_size, self.default.balance = LEAF_SIZE, True
+        for axis in range(width):
+            index.weights[axis] = 1 if coordinates else 0
+        fit_node(index, hub)
+        self.new_tree.leaf_size, self.new_tree.balance = LEAF_SIZE, True
 
     def __dealloc__(self):
         free_node(&self.index, self.index.apex)
@@ -87,33 +96,42 @@ cdef class Forest:
             index.trees[index.tree_count] = <Tree*>calloc(1, sizeof(Tree))
             if index.trees[index.tree_count] == NULL:
                 raise MemoryError()
-            index.trees[index.tree_count][0] = self.default
+            index.trees[index.tree_count][0] = self.new_tree
             index.trees[index.tree_count].group = index.tree_count
             index.tree_count += 1
         return index.trees[group]
 
     cpdef configure(self, int group, dict settings):
-        """Change how a tree is built and searched; group -1 stands for trees yet to come."""
-        cdef Tree* tree = &self.default if group < 0 else self.tree(group)
-        cdef dict before = self.settings(group), wanted = before | settings
-        for name in settings:
-            choice("index setting", name, tuple(before))
-        cdef SplitRule rule = choice("split", wanted["split"], SPLITS)
-        cdef Strategy strategy = choice("search", wanted["search"], SEARCHES)
-        cdef bint cycle = choice("axis", wanted["axis"], AXES)
-        leaf_size = operator.index(wanted["leaf_size"])
-        if not 1 <= leaf_size < MAX_LEAF:
-            raise ValueError(f"leaf_size must be from 1 to {MAX_LEAF - 1}, not {leaf_size}")
-        tree.strategy, tree.balance = strategy, wanted["balance"]
-        if rule != tree.rule or cycle != tree.cycle or leaf_size != tree.leaf_size:
-            tree.rule, tree.cycle, tree.leaf_size = rule, cycle, leaf_size
+        """Change how a tree is built and searched; NEW_TREES stands for those yet to come."""
+        cdef Tree* tree = &self.new_tree if group < 0 else self.tree(group)
+        cdef Tree wanted = tree[0]
+        for name, value in settings.items():
+            if name == "split":
+                wanted.rule = choice(name, value, SPLITS)
+            elif name == "axis":
+                wanted.cycle = AXES[choice(name, value, AXES)] == "cycle"
+            elif name == "search":
+                wanted.strategy = choice(name, value, SEARCHES)
+            elif name == "balance":
+                wanted.balance = value
+            elif name == "leaf_size":
+                if not 1 <= operator.index(value) < MAX_LEAF:
+                    raise ValueError(f"leaf_size must be from 1 to {MAX_LEAF - 1}, not {value}")
+                wanted.leaf_size = operator.index(value)
+            else:
+                choice("index setting", name, SETTINGS)
+        cdef bint same_shape = (
+            wanted.rule == tree.rule and wanted.cycle == tree.cycle and wanted.leaf_size == tree.leaf_size
+        )
+        tree[0] = wanted
+        if not same_shape:
             renew(&self.index, tree)
 
     cpdef dict settings(self, int group):
-        cdef Tree* tree = &self.default if group < 0 else self.tree(group)
+        cdef Tree* tree = &self.new_tree if group < 0 else self.tree(group)
         return {
             "split": SPLITS[tree.rule],
-            "axis": AXES[tree.cycle],
+            "axis": "cycle" if tree.cycle else "spread",
             "leaf_size": tree.leaf_size,
             "search": SEARCHES[tree.strategy],
             "balance": bool(tree.balance),
@@ -178,19 +196,20 @@ cdef class Forest:
             rebuild(&self.index, tree, tree.root)
         return 0
 
-    cdef int add_many(self, int first, const int* groups) except -1:
-        """Index the rows appended from `first` on, each in its group (all in 0 for NULL)."""
+    cdef int add_many(self, int first, const int[::1] groups) except -1:
+        """Index the rows appended from `first` on, each in its group (all in 0 for None)."""
         cdef Index* index = &self.index
         cdef int slot, end = index.store.end
         if first == end:
             return 0
+        # Building afresh is quicker than inserting, unless the new cases are few beside the old.
         if 4 * <int64_t>(end - first) >= index.store.live:
             self.build_groups(first, groups)
         else:
             slot = first
             try:
                 for slot in range(first, end):
-                    self.move(slot, groups[slot - first] if groups != NULL else 0, NULL)
+                    self.move(slot, 0 if groups is None else groups[slot - first], NULL)
                     if slot & 4095 == 0:
                         PyErr_CheckSignals()
             except BaseException:
@@ -201,21 +220,13 @@ cdef class Forest:
         index.store.next_id = id_at(&index.store, end - 1) + 1
         return 0
 
-    cdef int build_groups(self, int first, const int* groups) except -1:
+    cdef int build_groups(self, int first, const int[::1] groups) except -1:
         """Build afresh each tree that gains rows, and swap them in only once all are whole."""
         cdef Index* index = &self.index
-        cdef int count = index.store.end - first, group, i
-        cdef int[::1] slots
+        cdef int group, count, i
         cdef Tree* tree
-        cdef Node* root
-        cdef Node* shelf
         cdef list built = []
-        cdef dict arrivals = {0: np.arange(first, first + count, dtype=np.intc)}
-        if groups != NULL:
-            labels = np.asarray(<const int[:count]>groups)
-            order = np.argsort(labels, kind="stable").astype(np.intc)
-            names, starts = np.unique(labels[order], return_index=True)
-            arrivals = dict(zip(names.tolist(), np.split(order + np.intc(first), starts[1:])))
+        cdef dict arrivals = slots_by_group(first, index.store.end, groups)
         measure_ranges(index, first)
         # Stand-in trees hold the new roots, so that the swap itself needs no memory.
         cdef Tree* stand_ins = <Tree*>calloc(len(arrivals), sizeof(Tree))
@@ -223,25 +234,16 @@ cdef class Forest:
             raise MemoryError()
         try:
             for i, (group, new) in enumerate(arrivals.items()):
-                tree = self.tree(group)
-                slots = np.concatenate([self.slots_of(group), new]) if tree.size else new
                 built.append((group, len(new)))
-                with nogil:
-                    shelf = shelf_with_room(index)
-                    root = NULL
-                    if shelf != NULL:
-                        root = build_tree(index, tree, &slots[0], slots.shape[0], True)
-                    if root != NULL:
-                        shelve(index, shelf, &stand_ins[i], root)
-                if root == NULL:
-                    raise_if_interrupted()
-                    raise MemoryError("no memory to index the cases")
+                self.build_stand_in(group, new, &stand_ins[i])
         except BaseException:
             for i in range(len(built)):
                 discard_roots(index, &stand_ins[i])
-            claim_rows(index, <Node*>index.apex.children[0])
+            claim_rows(index, top_hub(index))
             free(stand_ins)
             raise
+        finally:
+            trim_workspace(index)
         for i, (group, count) in enumerate(built):
             tree = index.trees[group]
             discard_roots(index, tree)
@@ -252,32 +254,54 @@ cdef class Forest:
         free(stand_ins)
         return 0
 
+    cdef int build_stand_in(self, int group, const int[::1] new, Tree* stand_in) except -1:
+        """Build a root over a group's cases and some new ones, and give it to `stand_in`."""
+        cdef Index* index = &self.index
+        cdef Tree* tree = self.tree(group)
+        cdef Workspace work = self.workspace
+        cdef int count = tree.size + new.shape[0]
+        cdef const int[::1] old
+        cdef Node* hub = hub_with_room(index)
+        cdef Node* root = NULL
+        if hub != NULL and reserve_workspace(index, count):
+            if tree.size:
+                old = self.slots_of(group)
+                work.slots[:tree.size] = old
+            work.slots[tree.size:count] = new
+            with nogil:
+                root = build_tree(index, tree, work, count, True)
+        if root == NULL:
+            raise_if_interrupted()
+            raise MemoryError("no memory to index the cases")
+        plant_root(index, hub, stand_in, root)
+        return 0
+
     cdef int copy_from(self, Forest other) except -1:
-        """Take over the rows, groups and settings of a forest with fewer columns."""
+        """Take over the rows, groups and settings of a forest with fewer axes."""
         cdef Index* old = &other.index
-        cdef int[::1] slots = other.slots_of(-1), groups = np.empty(old.store.live + 1, np.intc)
-        cdef int i, column, group
+        cdef int[::1] slots = other.slots_of(ALL_GROUPS), groups = np.empty(old.store.live + 1, np.intc)
+        cdef int i, axis, group
         cdef double* row
         cdef const double* source
-        self.default = other.default
+        self.new_tree = other.new_tree
         for group in range(old.tree_count):
             self.configure(group, other.settings(group))
         append_rows(&self.index.store, old.store.live)
         for i in range(old.store.live):
             row, source = row_at(&self.index.store, i), row_at(&old.store, slots[i])
-            for column in range(self.index.width):
-                row[column] = source[column] if column < old.width else NAN
+            for axis in range(self.index.width):
+                row[axis] = source[axis] if axis < old.width else NAN
             row[self.index.width] = source[old.width]
             memcpy(notes_of(&self.index.store, row), notes_of(&old.store, source),
                    old.store.notes * sizeof(double))
             memcpy(forms_of(&self.index.store, row), forms_of(&old.store, source), old.width)
             groups[i] = other.group_at(slots[i])
-        self.add_many(0, &groups[0])
+        self.add_many(0, groups)
         self.index.store.next_id = old.store.next_id
         return 0
 
     cdef object slots_of(self, int group):
-        """The slots of a group's cases, or of all cases for -1, in order of arrival."""
+        """The slots of a group's cases, or of ALL_GROUPS, in order of arrival."""
         cdef Index* index = &self.index
         cdef Tree* tree = self.tree(group) if group >= 0 else NULL
         cdef cnp.ndarray found = np.empty(tree.size if tree != NULL else index.store.live, np.intc)
@@ -306,14 +330,28 @@ cdef class Forest:
         return ids.base
 
 
+def check_settings(dict settings not None):
+    """Raise what `configure` would."""
+    Forest(0, False).configure(NEW_TREES, settings)
+
+
+cdef dict slots_by_group(int first, int end, const int[::1] groups):
+    if groups is None:
+        return {0: cnp.PyArray_Arange(first, end, 1, cnp.NPY_INT)}
+    labels = np.asarray(groups[:end - first])
+    order = np.argsort(labels, kind="stable").astype(np.intc)
+    names, starts = np.unique(labels[order], return_index=True)
+    return dict(zip(names.tolist(), np.split(order + np.intc(first), starts[1:])))
+
+
 cdef void discard_roots(Index* index, Tree* tree) noexcept nogil:
     retire_root(tree, tree)
     while tree.retired != NULL:
-        # Emptied first, so that the boxes above are right whatever goes with it.
+        # The root is emptied first, so that the boxes above are right whatever goes with it.
         free_children(index, tree.retired)
         fit_upwards(index, tree.retired)
         drop_node(index, tree.retired)
 
 
 cdef void raise_if_interrupted() except *:
-    """Callers check for a pending exception after `except *`, which raises a signal's."""
+    """Raise the exception that a signal left set, since Cython checks for one after `except *`."""

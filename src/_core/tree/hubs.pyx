@@ -1,56 +1,57 @@
-"""Roots stand on shelves: nodes without splits, so one search covers a whole forest."""
+"""Hubs: nodes without splits that gather the roots, so that one search covers a whole forest."""
 
 from dacl._core.tree.bounding_boxes cimport choose_origin, fit_node, fit_upwards
 from dacl._core.tree.build cimport replace_node
-from dacl._core.tree.layout cimport LANES
+from dacl._core.tree.layout cimport LANES, top_hub
 from dacl._core.tree.nodes cimport free_node, keep_lanes, new_node, set_child
 
 
-cdef Node* wrap_node(Index* index, Node* node, bint shelf) noexcept nogil:
+cdef Node* wrap_node(Index* index, Node* node, bint hub) noexcept nogil:
     """Put a new parent above a node, with that node as its only child."""
     cdef Node* parent = new_node(index)
     if parent == NULL:
         return NULL
-    if shelf:
+    if hub:
         set_child(node.link.parent, node.link.lane, parent, False)
     else:
         replace_node(index, node, parent)
-    parent.shelf, parent.count, parent.changes = shelf, 1, node.changes
+    parent.is_hub, parent.count, parent.changes = hub, 1, node.changes
     set_child(parent, 0, node, False)
     fit_node(index, node)
     choose_origin(index, parent, False)
     return parent
 
 
-cdef Node* shelf_with_room(Index* index) noexcept nogil:
-    cdef Node* shelf = <Node*>index.apex.children[0]
+cdef Node* hub_with_room(Index* index) noexcept nogil:
+    cdef Node* hub = top_hub(index)
     cdef Node* child
     cdef Node* root
     cdef int lane
-    while shelf.count == LANES:
+    while hub.count == LANES:
         root = NULL
         for lane in range(LANES):
-            child = <Node*>shelf.children[lane]
-            if not child.shelf:
+            child = <Node*>hub.children[lane]
+            if not child.is_hub:
                 root = child
             elif child.count < LANES:
                 return child
         if root != NULL:
             return wrap_node(index, root, True)
-        # Taking the full shelves in turn keeps them equally deep.
-        shelf.splits.top = (shelf.splits.top + 1) % LANES
-        shelf = <Node*>shelf.children[shelf.splits.top]
-    return shelf
+        # Taking the full hubs in turn keeps them equally deep. A hub has no splits, so it can keep
+        # whose turn it is in their place.
+        hub.splits.top = (hub.splits.top + 1) % LANES
+        hub = <Node*>hub.children[hub.splits.top]
+    return hub
 
 
-cdef void shelve(Index* index, Node* shelf, Tree* tree, Node* root) noexcept nogil:
+cdef void plant_root(Index* index, Node* hub, Tree* tree, Node* root) noexcept nogil:
     """Make a newly built node the root of a tree that has none."""
     tree.root, root.tree = root, tree
-    shelf.count += 1
-    set_child(shelf, shelf.count - 1, root, False)
+    hub.count += 1
+    set_child(hub, hub.count - 1, root, False)
     fit_node(index, root)
     choose_origin(index, root, True)
-    fit_upwards(index, shelf)
+    fit_upwards(index, hub)
 
 
 cdef void retire_root(Tree* tree, Tree* heir) noexcept nogil:
@@ -82,7 +83,7 @@ cdef void drop_node(Index* index, Node* node) noexcept nogil:
         return
     if parent.count == 0:
         drop_node(index, parent)
-    elif parent.count == 1 and not parent.shelf and not parent.leaves & 1:
+    elif parent.count == 1 and not parent.is_hub and not parent.leaves & 1:
         only = <Node*>parent.children[0]
         replace_node(index, parent, only)
         parent.count = 0

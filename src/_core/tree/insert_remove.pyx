@@ -5,13 +5,13 @@ from libc.string cimport memcpy
 
 from dacl._core.tree.rebalance cimport after_growth, after_loss
 from dacl._core.tree.bounding_boxes cimport tighten, widen, write_case
-from dacl._core.tree.build cimport build_tree
+from dacl._core.tree.build cimport empty_tree
 from dacl._core.tree.layout cimport (
-    LANES, MAX_LEAF, Leaf, Node, cell_at, is_leaf, leaf_cell, position_of, root_above, row_at,
-    size_of, slot_at,
+    LANES, MAX_LEAF, Leaf, Node, branch_for, cell_at, is_child, is_leaf, lane_of, leaf_cell,
+    position_of, root_above, row_at, size_of, slot_at,
 )
 from dacl._core.tree.nodes cimport grow_leaf
-from dacl._core.tree.hubs cimport shelf_with_room, shelve
+from dacl._core.tree.hubs cimport hub_with_room, plant_root
 
 
 cdef enum:
@@ -21,26 +21,24 @@ cdef enum:
 cdef Leaf* leaf_with_room(Index* index, Tree* tree, const double* row) noexcept nogil:
     """The leaf that a row belongs in, with space for it. NULL means no memory."""
     cdef Node* node = tree.root
-    cdef Node* shelf
+    cdef Node* hub
     cdef Leaf* leaf
-    cdef int reference
+    cdef int branch
     if node == NULL:
-        shelf = shelf_with_room(index)
-        node = build_tree(index, tree, NULL, 0, False) if shelf != NULL else NULL
+        hub = hub_with_room(index)
+        node = empty_tree(index) if hub != NULL else NULL
         if node == NULL:
             return NULL
-        shelve(index, shelf, tree, node)
+        plant_root(index, hub, tree, node)
     while True:
-        reference = node.splits.top
-        while reference >= 0:
-            reference = node.splits.sides[reference][
-                not row[node.splits.axes[reference]] <= node.splits.values[reference]
-            ]
-        if is_leaf(node, ~reference):
+        branch = node.splits.top
+        while not is_child(branch):
+            branch = branch_for(&node.splits, branch, row)
+        if is_leaf(node, lane_of(branch)):
             break
-        node = <Node*>node.children[~reference]
-    leaf = <Leaf*>node.children[~reference]
-    if node.sizes[~reference] < leaf.room:
+        node = <Node*>node.children[lane_of(branch)]
+    leaf = <Leaf*>node.children[lane_of(branch)]
+    if node.sizes[lane_of(branch)] < leaf.room:
         return leaf
     return grow_leaf(index, leaf) if leaf.room < MAX_LEAF else NULL
 
@@ -51,9 +49,9 @@ cdef Tree* unlink(Index* index, Leaf* leaf, int slot) noexcept nogil:
         leaf, index.width, position_of(leaf, index.width, slot)
     )
     cdef unsigned* last = <unsigned*>cell_at(leaf, index.width, size_of(leaf) - 1)
-    cdef int column
-    for column in range(index.width + 1):
-        hole[column * LANES] = last[column * LANES]
+    cdef int axis
+    for axis in range(index.width + 1):
+        hole[axis * LANES] = last[axis * LANES]
     leaf_cell(&index.store, slot)[0] = NULL
     tighten(index, leaf, row_at(&index.store, slot))
     tree.size -= 1
@@ -95,6 +93,7 @@ cdef void displace(Index* index, int slot) noexcept nogil:
 
 cdef int random_slot(Index* index, const Node* node) noexcept nogil:
     cdef int lane, position
+    # This is Knuth's 64-bit linear congruential generator, whose high bits are the good ones.
     index.random = index.random * 6364136223846793005ULL + 1442695040888963407ULL
     position = (index.random >> 33) * <uint64_t>size_of(node) >> 31
     while True:

@@ -1,15 +1,18 @@
-# The engine's data. docs/internals/architecture.md tells how the modules use it.
+# The memory of a forest: one store of cases, and a k-d tree for each group of them.
 #
-#   apex -> shelf -> root of tree 0 -> node -> leaf -> slot in the store
-#                 -> root of tree 1 ...
+#   apex -> hub -> root of tree 0 -> node -> leaf -> slot in the store
+#               -> root of tree 1 ...
 #
-# Store row:   | value of each column | id | leaf | notes | a form byte for each column |
-# Leaf block:  | column 0 x 16 | column 1 x 16 | ... | slot x 16 |          float32
-# Node bounds: | column 0: low x 16, high x 16, bits x 16 | column 1 ...    float32
-# Node boxes:  | child 0: low of each column, high of each | child 1 ...    float64
+# A case is a row of float64 cells, and each place in a row is an axis. The trees know nothing of
+# columns: a column of the user's owns one axis or several.
 #
-# The id counts as one more column of a row and of a box. Splitting on it parts identical cases,
-# and a box's lowest id settles ties without a visit.
+# Store row:   | cell of each axis | id | leaf | notes | a form byte for each axis |
+# Leaf block:  | axis 0 x 16 | axis 1 x 16 | ... | slot x 16 |              float32
+# Node bounds: | axis 0: low x 16, high x 16, bits x 16 | axis 1 ...        float32
+# Node boxes:  | child 0: low of each axis, high of each | child 1 ...      float64
+#
+# The id counts as one more axis of a row and of a box. Splitting on it parts identical cases, and a
+# box's lowest id settles ties without a visit.
 
 from libc.stdint cimport int64_t, uint64_t
 
@@ -31,9 +34,10 @@ cdef enum Content:
     CODES
     TAG_SETS  # a bit signature of the tags, times MAX_CODES, plus the set's code
 
+# These two are in the order of their names in dacl.options.
 cdef enum SplitRule:
     NIAR
-    MEAN
+    AVKD
     MEDIAN
 
 cdef enum Strategy:
@@ -41,7 +45,7 @@ cdef enum Strategy:
     PME
     DESCENT
     SCAN
-    PER_TREE
+    PER_TREE  # whichever each tree is set to
 
 cdef struct Store:
     # Rows stay in order of arrival, so comparing slots compares ids.
@@ -51,7 +55,7 @@ cdef struct Store:
     int slab_pages  # the first pages may be one allocation, which huge pages can back
     Py_ssize_t stride
     int width
-    int notes
+    int notes  # numbers that a placement keeps beside each case
     int end
     int live
     int first  # no live row lies before this slot
@@ -68,7 +72,8 @@ cdef struct Leaf:
     int room
 
 cdef struct Splits:
-    # A reference is the number of a split, or ~lane for a child.
+    # The binary splits that a node folds together. A branch leads to another split, and is then that
+    # split's number, or to one of the node's children, and is then `branch_to(lane)`.
     signed char top
     signed char sides[15][2]
     int axes[15]
@@ -84,7 +89,7 @@ cdef struct Node:
     void* children[16]
     int sizes[16]
     double* boxes
-    bint shelf  # holds roots or shelves, and has no splits
+    bint is_hub  # a hub gathers roots or other hubs, and has no splits
     int64_t changes  # since the node was built
     Node* next_retired
     Splits splits
@@ -99,17 +104,18 @@ cdef struct Tree:
     int leaf_size
     Strategy strategy
     bint balance
-    const double* centre  # the meta-case that `probe` compares with, as a row
+    const double* centre  # its meta-case as a row, with the mean arrival in place of an id
 
 cdef struct Index:
     Store store
     int width
-    bint raw  # plain coordinates: no scaling, no missing values
+    bint coordinates  # the points of a KDTree, with no scaling and no missing values
     Content* contents
-    double* weights  # steer the choice of split only
-    double* spans  # 0 where a column is scaled by its range
+    double* weights  # these and the spans steer only the choice of splits
+    double* spans  # 0 where an axis is scaled by its range
     double* ranges
-    double* scratch  # two numbers a column, for the writer
+    double* scratch  # two numbers an axis, for the writer
+    void* workspace  # the forest's Workspace
     Node* apex  # its one box bounds every case
     Tree** trees
     int tree_count
@@ -130,8 +136,12 @@ cdef inline Leaf** leaf_cell(const Store* store, int slot) noexcept nogil:
     return <Leaf**>(row_at(store, slot) + store.width + 1)
 
 
+cdef inline double* notes_in(const double* row, int width) noexcept nogil:
+    return <double*>row + width + 2
+
+
 cdef inline double* notes_of(const Store* store, const double* row) noexcept nogil:
-    return <double*>row + store.width + 2
+    return notes_in(row, store.width)
 
 
 cdef inline unsigned char* forms_of(const Store* store, const double* row) noexcept nogil:
@@ -139,7 +149,7 @@ cdef inline unsigned char* forms_of(const Store* store, const double* row) noexc
 
 
 cdef inline float* cell_at(const Leaf* leaf, int width, int position) noexcept nogil:
-    """Column 0 of a case in a leaf. Its other columns follow at steps of LANES."""
+    """The first cell of a case in a leaf. Its other cells follow at steps of LANES."""
     return (
         <float*>(<char*>leaf + LEAF_HEADER)
         + (position >> 4) * (width + 1) * LANES + (position & 15)
@@ -173,19 +183,37 @@ cdef inline double* high_of(const Index* index, const Node* node, int lane) noex
     return low_of(index, node, lane) + index.width + 1
 
 
-cdef inline float* bounds_of(const Node* node, int column) noexcept nogil:
-    return node.bounds + column * 3 * LANES
+cdef inline const double* lowest_of(const Index* index) noexcept nogil:
+    """The least cell on each axis among all the cases."""
+    return low_of(index, index.apex, 0)
 
 
-cdef inline unsigned* bits_of(const Node* node, int column) noexcept nogil:
-    return <unsigned*>(bounds_of(node, column) + 2 * LANES)
+cdef inline const double* highest_of(const Index* index) noexcept nogil:
+    return high_of(index, index.apex, 0)
+
+
+cdef inline Node* top_hub(const Index* index) noexcept nogil:
+    return <Node*>index.apex.children[0]
+
+
+cdef inline float* bounds_of(const Node* node, int axis) noexcept nogil:
+    return node.bounds + axis * 3 * LANES
+
+
+cdef inline unsigned* bits_of(const Node* node, int axis) noexcept nogil:
+    return <unsigned*>(bounds_of(node, axis) + 2 * LANES)
 
 
 cdef inline int code_of(double x) noexcept nogil:
     return <int>(<int64_t>x & (MAX_CODES - 1))
 
 
+cdef inline unsigned tag_bit(int code) noexcept nogil:
+    return 1U << (code % TAG_BUCKETS)
+
+
 cdef inline unsigned bits_for(Content content, double x) noexcept nogil:
+    """What a cell sets in the bits of each box that holds it."""
     if x != x:
         return 1U << CODE_BUCKETS
     if content == CODES:
@@ -193,20 +221,37 @@ cdef inline unsigned bits_for(Content content, double x) noexcept nogil:
     return <unsigned>(<int64_t>x // MAX_CODES) if content == TAG_SETS else 0
 
 
-cdef inline unsigned lanes_under(const Splits* splits, int reference) noexcept nogil:
-    """The mask of the children below a reference."""
+cdef inline bint is_child(int branch) noexcept nogil:
+    return branch < 0
+
+
+cdef inline int branch_to(int lane) noexcept nogil:
+    return ~lane
+
+
+cdef inline int lane_of(int branch) noexcept nogil:
+    return ~branch
+
+
+cdef inline int branch_for(const Splits* splits, int split, const double* row) noexcept nogil:
+    """Cases at or below a split's value go left. Missing cells fail that test, and go right."""
+    return splits.sides[split][not row[splits.axes[split]] <= splits.values[split]]
+
+
+cdef inline unsigned lanes_under(const Splits* splits, int branch) noexcept nogil:
+    """The mask of the children below a branch."""
     cdef unsigned mask = 0
     cdef int waiting[16]
     cdef int count = 1
-    waiting[0] = reference
+    waiting[0] = branch
     while count:
         count -= 1
-        reference = waiting[count]
-        if reference < 0:
-            mask |= 1U << ~reference
+        branch = waiting[count]
+        if is_child(branch):
+            mask |= 1U << lane_of(branch)
         else:
-            waiting[count] = splits.sides[reference][0]
-            waiting[count + 1] = splits.sides[reference][1]
+            waiting[count] = splits.sides[branch][0]
+            waiting[count + 1] = splits.sides[branch][1]
             count += 2
     return mask
 

@@ -4,12 +4,14 @@ from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy, memmove, memset
 
 from dacl._core.tree.layout cimport (
-    LANES, LEAF_HEADER, Link, Splits, bounds_of, is_leaf, leaf_cell, low_of, size_of, slot_at,
+    LANES, LEAF_HEADER, Link, Splits, bounds_of, branch_to, is_child, is_leaf, lane_of, leaf_cell,
+    low_of, size_of, slot_at,
 )
 
 
 cdef void* allocate(Index* index, size_t size) noexcept nogil:
-    # Aligned to a cache line by hand: aligned_alloc is slow, and absent on Windows.
+    # aligned_alloc is slow, and absent on Windows, so memory is aligned to a cache line by hand.
+    # The byte before it says how much padding that took.
     cdef unsigned char* memory = <unsigned char*>malloc(size + 64)
     if memory == NULL:
         return NULL
@@ -34,7 +36,7 @@ cdef inline size_t node_header() noexcept nogil:
 
 
 cdef inline size_t node_bytes(const Index* index) noexcept nogil:
-    # Bounds, then boxes, then room for an origin.
+    # After the header come the bounds, the boxes, and room for an origin.
     return node_header() + index.width * 3 * LANES * 4 + (index.width + 1) * (2 * LANES + 1) * 8
 
 
@@ -73,7 +75,7 @@ cdef Node* new_node(Index* index) noexcept nogil:
     if node != NULL:
         node.bounds = <float*>(<char*>node + node_header())
         node.boxes = <double*>bounds_of(node, index.width)
-        node.splits.top = ~0
+        node.splits.top = branch_to(0)
     return node
 
 
@@ -103,7 +105,7 @@ cdef void set_child(Node* node, int lane, void* child, bint leaf) noexcept nogil
 cdef int split_above(const Node* node, int lane) noexcept nogil:
     cdef int split
     for split in range(node.count - 1):
-        if node.splits.sides[split][0] == ~lane or node.splits.sides[split][1] == ~lane:
+        if branch_to(lane) in (node.splits.sides[split][0], node.splits.sides[split][1]):
             return split
     return -1
 
@@ -120,30 +122,33 @@ cdef int add_split(Node* node, int lane, int axis, double value) noexcept nogil:
     if above < 0:
         splits.top = split
     else:
-        splits.sides[above][splits.sides[above][1] == ~lane] = split
+        splits.sides[above][splits.sides[above][1] == branch_to(lane)] = split
     splits.axes[split] = axis
     splits.values[split] = value
-    splits.sides[split][0] = ~lane
-    splits.sides[split][1] = ~node.count
+    splits.sides[split][0] = branch_to(lane)
+    splits.sides[split][1] = branch_to(node.count)
     node.count += 1
     return node.count - 1
 
 
 cdef enum:
-    NOTHING = 127
+    NO_BRANCH = 127
 
 
 cdef int copy_splits(
-    Splits* target, const Splits* source, int reference, const int* new_lanes, int* count
+    Splits* target, const Splits* source, int branch, const int* new_lanes, int* count
 ) noexcept nogil:
-    if reference < 0:
-        return ~new_lanes[~reference] if new_lanes[~reference] >= 0 else NOTHING
-    cdef int left = copy_splits(target, source, source.sides[reference][0], new_lanes, count)
-    cdef int right = copy_splits(target, source, source.sides[reference][1], new_lanes, count)
-    if left == NOTHING or right == NOTHING:
-        return right if left == NOTHING else left
-    target.axes[count[0]] = source.axes[reference]
-    target.values[count[0]] = source.values[reference]
+    """Copy the splits under a branch that still part two children, and return the new branch."""
+    cdef int lane
+    if is_child(branch):
+        lane = new_lanes[lane_of(branch)]
+        return branch_to(lane) if lane >= 0 else NO_BRANCH
+    cdef int left = copy_splits(target, source, source.sides[branch][0], new_lanes, count)
+    cdef int right = copy_splits(target, source, source.sides[branch][1], new_lanes, count)
+    if left == NO_BRANCH or right == NO_BRANCH:
+        return right if left == NO_BRANCH else left
+    target.axes[count[0]] = source.axes[branch]
+    target.values[count[0]] = source.values[branch]
     target.sides[count[0]][0] = left
     target.sides[count[0]][1] = right
     count[0] += 1
@@ -170,7 +175,7 @@ cdef void keep_lanes(Index* index, Node* target, Node* source, unsigned mask) no
             memmove(target.bounds + row * LANES + count, source.bounds + row * LANES + lane, 4)
         count += 1
     target.count = count
-    if count and not source.shelf:
+    if count and not source.is_hub:
         target.splits.top = copy_splits(&target.splits, &splits, splits.top, new_lanes, &split_count)
 
 

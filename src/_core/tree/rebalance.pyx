@@ -11,13 +11,14 @@ from libc.stdint cimport int64_t
 from dacl._core.tree.bounding_boxes cimport choose_origin, fill_leaf, fit_node, measure_ranges, write_lane
 from dacl._core.tree.build cimport rebuild
 from dacl._core.tree.layout cimport (
-    CODE_BUCKETS, LANES, MAX_LEAF, Node, bits_of, high_of, low_of, size_of, slot_at,
+    CODE_BUCKETS, LANES, Node, bits_of, high_of, low_of, size_of, slot_at,
 )
 from dacl._core.tree.nodes cimport (
     add_split, axis_above, free_leaf, free_node, keep_lanes, new_leaf, new_node, set_child,
 )
 from dacl._core.tree.hubs cimport drop_node, retire_root, wrap_node
-from dacl._core.tree.split_rules cimport Split, split_cases
+from dacl._core.tree.splitting cimport Span, Split, split_cases
+from dacl._core.tree.workspace cimport Workspace, reserve_workspace
 
 
 cdef enum:
@@ -84,24 +85,22 @@ cdef bint make_room(Index* index, Node* node) noexcept nogil:
 cdef bint all_alike(const Index* index, const Node* node) noexcept nogil:
     cdef const double* low = low_of(index, node.link.parent, node.link.lane)
     cdef const double* high = high_of(index, node.link.parent, node.link.lane)
-    cdef int column
-    for column in range(index.width):
-        if index.weights[column] != 0 and low[column] < high[column]:
+    cdef int axis
+    for axis in range(index.width):
+        if index.weights[axis] != 0 and low[axis] < high[axis]:
             return False
     return True
 
 
-cdef void split_leaf(Index* index, Tree* tree, Leaf* leaf) noexcept nogil:
-    cdef int slots[MAX_LEAF]
-    cdef double scratch[MAX_LEAF]
+cdef void split_leaf(Index* index, Tree* tree, Leaf* leaf, Workspace work) noexcept nogil:
     cdef int size = size_of(leaf), position, lane, other
     cdef bint deepen = not make_room(index, leaf.link.parent)
     cdef Node* node = leaf.link.parent
     for position in range(size):
-        slots[position] = slot_at(leaf, index.width, position)[0]
+        work.slots[position] = slot_at(leaf, index.width, position)[0]
     # Cases that arrived after a split by id need not be alike.
     cdef int last_axis = min(axis_above(node, leaf.link.lane), index.width - 1)
-    cdef Split split = split_cases(index, tree, slots, size, last_axis, False, scratch, 1)
+    cdef Split split = split_cases(index, tree, tree.rule, work, Span(0, size, 1), last_axis)
     cdef Leaf* left = new_leaf(index, split.left + 1)
     cdef Leaf* right = new_leaf(index, size - split.left + 1)
     cdef Node* holder = new_node(index) if deepen else node
@@ -116,8 +115,8 @@ cdef void split_leaf(Index* index, Tree* tree, Leaf* leaf) noexcept nogil:
         holder.count, lane = 1, 0
     free_leaf(index, leaf)
     other = add_split(holder, lane, split.axis, split.value)
-    fill_leaf(index, holder, lane, left, slots, split.left)
-    fill_leaf(index, holder, other, right, slots + split.left, size - split.left)
+    fill_leaf(index, holder, lane, left, &work.slots[0], split.left)
+    fill_leaf(index, holder, other, right, &work.slots[split.left], size - split.left)
     write_lane(index, holder, lane)
     write_lane(index, holder, other)
     if deepen:
@@ -127,7 +126,7 @@ cdef void split_leaf(Index* index, Tree* tree, Leaf* leaf) noexcept nogil:
 
 cdef void rebuild_scapegoat(Index* index, Tree* tree, Node* node) noexcept nogil:
     cdef int height = 1, size
-    while not node.shelf:
+    while not node.is_hub:
         size = size_of(node)
         if height > (1 + log2(1.0 + size // tree.leaf_size) / 2 if tree.balance else DEEPEST):
             # Waiting for enough changes spreads the cost, also where no build could do better.
@@ -144,16 +143,18 @@ cdef void rebuild_scapegoat(Index* index, Tree* tree, Node* node) noexcept nogil
 cdef void after_growth(Index* index, Tree* tree, Leaf* leaf) noexcept nogil:
     cdef Node* node = leaf.link.parent
     cdef int size = size_of(leaf)
+    # New cases may drift from the origins above them, which is checked for one case in 32.
     if size > tree.leaf_size or size % 32 == 2:
         measure_ranges(index, index.store.end)
         while node != index.apex:
             choose_origin(index, node, False)
             node = node.link.parent
-    if size > tree.leaf_size:
-        split_leaf(index, tree, leaf)
+    if size > tree.leaf_size and reserve_workspace(index, size):
+        split_leaf(index, tree, leaf, <Workspace>index.workspace)
 
 
 cdef void after_loss(Index* index, Tree* tree, Leaf* leaf) noexcept nogil:
+    """Free a leaf that is empty, and rebuild the highest node whose leaves are under a quarter full."""
     cdef Node* node = leaf.link.parent
     cdef Node* sparse = NULL
     if size_of(leaf) == 0:
@@ -162,7 +163,7 @@ cdef void after_loss(Index* index, Tree* tree, Leaf* leaf) noexcept nogil:
             return
         keep_lanes(index, node, node, ~(1U << leaf.link.lane))
         free_leaf(index, leaf)
-    while not node.shelf and 4 * size_of(node) < LANES * tree.leaf_size:
+    while not node.is_hub and 4 * size_of(node) < LANES * tree.leaf_size:
         if node.count > 1 and 4 * size_of(node) < node.count * tree.leaf_size:
             sparse = node if 4 * node.changes >= size_of(node) else sparse
         node = node.link.parent

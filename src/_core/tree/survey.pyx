@@ -1,6 +1,6 @@
 """A tree as the binary tree that its nodes fold, for statistics, plots and tests."""
 
-from dacl._core.tree.layout cimport Node, Tree, id_at, is_leaf, size_of, slot_at
+from dacl._core.tree.layout cimport Node, Tree, id_at, is_child, is_leaf, lane_of, size_of, slot_at
 
 
 cdef list leaf_ids(const Index* index, const Leaf* leaf):
@@ -25,17 +25,17 @@ cdef list roots_of(Forest forest, int group):
     return roots
 
 
-cdef object describe(const Index* index, const Node* node, int reference):
-    if reference >= 0:
+cdef object describe(const Index* index, const Node* node, int branch):
+    if not is_child(branch):
         return (
-            node.splits.axes[reference],
-            node.splits.values[reference],
-            describe(index, node, node.splits.sides[reference][0]),
-            describe(index, node, node.splits.sides[reference][1]),
+            node.splits.axes[branch],
+            node.splits.values[branch],
+            describe(index, node, node.splits.sides[branch][0]),
+            describe(index, node, node.splits.sides[branch][1]),
         )
-    if is_leaf(node, ~reference):
-        return leaf_ids(index, <Leaf*>node.children[~reference])
-    node = <Node*>node.children[~reference]
+    if is_leaf(node, lane_of(branch)):
+        return leaf_ids(index, <Leaf*>node.children[lane_of(branch)])
+    node = <Node*>node.children[lane_of(branch)]
     return describe(index, node, node.splits.top)
 
 
@@ -47,18 +47,18 @@ cdef list describe_tree(Forest forest, int group):
     ]
 
 
-cdef int count_levels(const Node* node, int reference, int level, list levels) except -1:
+cdef int count_levels(const Node* node, int branch, int level, list levels) except -1:
     """Count the nodes on each level, and return the number of leaves."""
-    while reference < 0 and not is_leaf(node, ~reference):
-        node = <Node*>node.children[~reference]
-        reference = node.splits.top
+    while is_child(branch) and not is_leaf(node, lane_of(branch)):
+        node = <Node*>node.children[lane_of(branch)]
+        branch = node.splits.top
     if level == len(levels):
         levels.append(0)
     levels[level] += 1
-    if reference < 0:
+    if is_child(branch):
         return 1
-    return count_levels(node, node.splits.sides[reference][0], level + 1, levels) + count_levels(
-        node, node.splits.sides[reference][1], level + 1, levels
+    return count_levels(node, node.splits.sides[branch][0], level + 1, levels) + count_levels(
+        node, node.splits.sides[branch][1], level + 1, levels
     )
 
 

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from dacl.attributes.measure import Attribute, Measure
 from dacl.checks import choice
 from dacl.extras import require
@@ -35,8 +37,14 @@ class Text(Attribute):
         def without_case(query: str, case: str) -> Any:
             return similarity(query.casefold(), case.casefold())
 
-        function = without_case if self.ignore_case else similarity
-        return Measure("opaque", "category", 1, text=True, function=function)
+        def compare_all(query: str, cases: list[str | None]) -> Any:
+            process = require("rapidfuzz.process", "text")
+            return process.cdist([query], cases, scorer=similarity, dtype=np.float64)[0]
+
+        measure = Measure("function", "category", 1, text=True)
+        if self.ignore_case:
+            return measure._replace(function=without_case)
+        return measure._replace(function=similarity, compare_all=compare_all)
 
 
 @dataclass(frozen=True)
@@ -50,4 +58,4 @@ class Custom(Attribute):
             raise TypeError(f"Custom: the similarity must be a function, not {self.similarity!r}")
 
     def measure(self) -> Measure:
-        return Measure("opaque", "category", 1, function=self.similarity)
+        return Measure("function", "category", 1, function=self.similarity)

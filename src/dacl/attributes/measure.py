@@ -19,18 +19,22 @@ UNSET_WEIGHT = FreeWeight(1.0)
 
 
 class Measure(NamedTuple):
-    kind: str  # one of options.KINDS, each of which has a kernel
+    """What the core needs to know of an attribute, as data."""
+
+    kind: str  # a Kind of src/_core/search/distances.pxd, in lower case
     holds: str | None = None  # "category" or "tags"; None for numbers and times
     scale: float = 0.0  # what a difference is divided by; 0 for the range
     bounds: tuple[float, float] = (math.inf, -math.inf)  # the range covers at least these
-    curve: str = "linear"
+    curve: str = "ramp"  # a Curve of the same file
     tolerances: tuple[float, float] = (0.0, 0.0)  # for cases below and above the query
     spans: tuple[float, float] = (0.0, 0.0)
     levels: tuple[Hashable, ...] = ()  # categories whose codes are their positions
     closed: bool = False  # no other category is allowed
     text: bool = False  # only strings are allowed
-    # For a table, from a level's position to its distances; for an opaque kind, the similarity.
+    # For a table, from a level's position to its distances; for a function, the similarity.
     function: Callable[..., Any] | None = None
+    # The same similarity from one value to a list of them, where that is quicker than one by one.
+    compare_all: Callable[[Any, list[Any]], Any] | None = None
 
 
 @dataclass(frozen=True)

@@ -75,7 +75,7 @@ class Numeric(Shaped):
             raise ValueError(
                 f"Numeric: span {self.span!r} must exceed tolerance {self.tolerance!r}"
             )
-        measure = self._shape("linear", tolerances, spans)
+        measure = self._shape("ramp", tolerances, spans)
         if not any(measure.tolerances) and spans[0] == spans[1]:
             measure = Measure("linear", scale=spans[0])
         if self.bounds is None:
@@ -94,7 +94,7 @@ class Threshold(Shaped):
     within: Sided
 
     def measure(self) -> Measure:
-        return self._shape("threshold", self._sides("within", zero=True), (1, 1))
+        return self._shape("step", self._sides("within", zero=True), (1, 1))
 
 
 @dataclass(frozen=True)

@@ -83,7 +83,7 @@ def predict(
     library = library_of(source, reading, design)
     need_target(library)
     typed = Interpreter(library, reading)
-    settings = {"weights": typed.weights(weight), "where": typed.where(where)}
+    settings = dacl.QueryOptions(weights=typed.weights(weight), where=typed.where(where))
     if cases is None:
         prediction = library.reuse(asked(typed, pairs), k, **settings)
         show_prediction(prediction, library.target, explain, json)

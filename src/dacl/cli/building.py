@@ -5,11 +5,10 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
+from numpy.typing import NDArray
 from typer import Argument
 
 import dacl
-from dacl._core.encoding.column import Column
-from dacl._core.encoding.schema import cell_values
 from dacl.cli.options import Design, Force, Json, Output, Reading, Source
 from dacl.cli.output import count, progress, say, show_json, show_table
 from dacl.cli.sources import built, check_output, library_of
@@ -44,26 +43,25 @@ def info(source: Source, reading: Reading, design: Design, json: Json = False) -
     show_library(library_of(source, reading, design), source, json)
 
 
-def describe(library: dacl.CaseLibrary, column: Column) -> dict[str, Any]:
-    cells = library._cells(column.name)
+def describe(library: dacl.CaseLibrary, name: Any, attribute: Any) -> dict[str, Any]:
+    column, cells = library.schema[name], library.to_columns(columns=[name])[name]
     present = np.flatnonzero(cells.present())
-    attribute, compared = column.attribute, column.role == "attribute"
     facts: dict[str, Any] = {
-        "name": column.name,
+        "name": name,
         "role": column.role,
-        "kind": type(attribute).__name__.lower() if attribute and compared else None,
+        "kind": type(attribute).__name__.lower() if attribute else None,
         "holds": column.holds,
-        "weight": float(attribute.weight) if attribute and compared else None,
+        "weight": float(attribute.weight) if attribute else None,
         "missing": len(library) - len(present),
     }
-    if attribute and compared:
+    if attribute:
         values = {f.name: getattr(attribute, f.name) for f in fields(attribute)}
         given = {f.name for f in fields(attribute) if values[f.name] != f.default} - {"weight"}
         facts["parameters"] = {name: value for name, value in values.items() if name in given}
     numbers = cells.values[present]
 
-    def values_at(positions: Any) -> list[Any]:
-        return cell_values(library._cells(column.name, library._arrival_ids()[present[positions]]))
+    def values_at(positions: NDArray[np.intp] | list[int]) -> list[Any]:
+        return cells[present[positions]].tolist()
 
     if column.holds in ("category", "tags"):
         _, firsts, counts = np.unique(numbers, return_index=True, return_counts=True)
@@ -71,7 +69,7 @@ def describe(library: dacl.CaseLibrary, column: Column) -> dict[str, Any]:
         return facts | {"distinct": len(firsts), "commonest": values_at(commonest)}
     if np.isnan(numbers).all():
         return facts
-    return facts | {"range": values_at([np.nanargmin(numbers), np.nanargmax(numbers)])}
+    return facts | {"range": values_at([int(np.nanargmin(numbers)), int(np.nanargmax(numbers))])}
 
 
 def kind_text(facts: dict[str, Any], task: str | None) -> str:
@@ -91,7 +89,8 @@ def values_text(facts: dict[str, Any]) -> str:
 
 
 def show_library(library: dacl.CaseLibrary, path: Path, json: bool) -> None:
-    columns = [describe(library, column) for column in library._schema.columns]
+    attributes = library.attributes
+    columns = [describe(library, name, attributes.get(name)) for name in library.columns]
     sizes, kind = getattr(library, "sizes", None), type(library).__name__
     if json:
         settings = {name: getattr(library, name) for name in ("target", "task", "metric", "k")}
@@ -120,7 +119,7 @@ def hint_for(facts: dict[str, Any], library: dacl.CaseLibrary) -> str | None:
     name, (low, high) = facts["name"], facts.get("range", (None, None))
     whole = type(low) is type(high) is int
     if facts["role"] == "target" and whole and high - low < FEW_CLASSES:
-        if library._plan.task is None:
+        if library.options["task"] is None:
             return f"{name!r} is averaged. If its numbers are classes, pass --task classification."
     elif facts["kind"] == "nominal" and facts["distinct"] > max(20, 0.9 * len(library)):
         return f"{name!r} differs in nearly every case. If it is a label, pass it to --ignore."

@@ -28,6 +28,7 @@ def export(
         check_format(output)
         check_output(output, force, source)
     library = library_of(source, reading, design)
-    case_ids, columns = library._reading(library._values)
-    own = {unused_name("id", columns): case_ids} if ids and library._plan.key is None else {}
+    case_ids = library.ids
+    columns = {name: cells.tolist() for name, cells in library.to_columns().items()}
+    own = {unused_name("id", columns): case_ids} if ids and library.options["id"] is None else {}
     write_table(own | columns, output, json)

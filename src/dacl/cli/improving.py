@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, cast
 
 from typer import Option
 
@@ -14,6 +14,7 @@ from dacl.cli.options import Design, Reading
 from dacl.cli.output import count, note, progress, say, show_json, show_table
 from dacl.cli.sources import check_output, is_library, library_of, opened
 from dacl.cli.values import Interpreter
+from dacl.options import Editor, Learner
 
 if TYPE_CHECKING:
     from dacl.learning.reports import Report
@@ -25,7 +26,7 @@ def show_report(report: "Report", json: bool) -> None:
         return
     say(report.summary)
     say()
-    show_table(report._columns())
+    show_table(report.to_columns())
 
 
 @contextmanager
@@ -65,7 +66,7 @@ def tune(
 ) -> None:
     """Learn the weights and k. A saved library keeps them, unless --output names another."""
     with changed(source, reading, design, output, force, True) as library, progress("Tuning"):
-        tuning = library.tune(method, k=k, seed=seed, workers=-1)
+        tuning = library.tune(cast(Learner, method), k=k, seed=seed, workers=-1)
     show_report(tuning, json)
 
 
@@ -107,7 +108,7 @@ def prune(
 ) -> None:
     """Remove redundant or noisy cases. Without --output or --force, only count them."""
     with changed(source, reading, design, output, force, force) as library, progress("Pruning"):
-        pruned = library.prune(method, k=k, tolerance=tolerance, margin=margin)
+        pruned = library.prune(cast(Editor, method), k=k, tolerance=tolerance, margin=margin)
     if json:
         facts = {"remaining": pruned.remaining, "spared": pruned.spared, "ids": pruned.ids}
         show_json({"method": method, "removed": len(pruned), **facts})

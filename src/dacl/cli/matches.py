@@ -12,7 +12,7 @@ def show_matches(matches: Matches, explain: bool) -> None:
     if not len(matches):
         say("No case matches.")
         return
-    columns = matches._columns()
+    columns = matches.to_columns()
     del columns[list(columns)[1]]  # the distance, which is 1 less the similarity
     show_table(columns)
     if explain:

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from dacl._core.encoding.cells import is_missing
 from dacl.results.display import cell_text
+from dacl.tables import is_missing
 
 
 def printable(text: str) -> str:

@@ -6,7 +6,6 @@ from functools import cached_property, lru_cache, partial
 from typing import Any
 
 import dacl
-from dacl._core.encoding.column import Column
 from dacl.checks import suggestion
 from dacl.cli.options import Reading
 from dacl.cli.output import note
@@ -21,8 +20,8 @@ MOST_SUGGESTED = 5_000  # comparing with more categories would outlast the query
 class Categories:
     """The values that a column has, which show how a new one is spelled."""
 
-    def __init__(self, column: Column) -> None:
-        self.known = dict.fromkeys(value for value in column.categories if value is not None)
+    def __init__(self, values: list[Any]) -> None:
+        self.known = dict.fromkeys(values)
         self.are_text = all(isinstance(value, str) for value in self.known)
 
     @cached_property
@@ -52,13 +51,12 @@ class Interpreter:
         self.refresh()
 
     def refresh(self) -> None:
-        self.schema = self.library._schema
-        self.columns: dict[Any, Column] = {c.name: c for c in self.schema.columns}
+        self.columns, self.attributes = self.library.schema, self.library.attributes
         self.categories: dict[Any, Categories] = {}
 
     def categories_of(self, name: Any) -> Categories:
         if name not in self.categories:
-            self.categories[name] = Categories(self.columns[name])
+            self.categories[name] = Categories(self.library.categories(name))
         return self.categories[name]
 
     def tell(self, text: str) -> None:
@@ -67,10 +65,11 @@ class Interpreter:
             note(text)
 
     def is_text(self, name: str) -> bool:
-        column = self.columns.get(alike(name, self.columns))
+        name = alike(name, self.columns)
+        column = self.columns.get(name)
         if column is None or column.holds != "category":
             return False
-        categories = self.categories_of(column.name)
+        categories = self.categories_of(name)
         return bool(categories.known) and categories.are_text
 
     def parsed(self, name: Any, text: str) -> Any:
@@ -115,7 +114,7 @@ class Interpreter:
             return value
         if not categories.are_text:
             value = self.parsed(name, value)
-        exact = column.role == "id" or isinstance(column.attribute, dacl.Text)
+        exact = column.role == "id" or isinstance(self.attributes.get(name), dacl.Text)
         if exact or not isinstance(value, str) or loose(name) in self.verbatim:
             return value
         if (spelled := categories.spelled(value)) != value:
@@ -125,7 +124,7 @@ class Interpreter:
     def asked(self, name: Any, text: str) -> Any:
         """A value in a query, with a word of warning if no case has it."""
         value, column = self.value(name, text), self.columns[name]
-        if column.holds == "category" and isinstance(column.attribute, dacl.Nominal):
+        if column.holds == "category" and isinstance(self.attributes.get(name), dacl.Nominal):
             known = self.categories_of(name).known
             if value is not None and value not in known:
                 hint = f"; {suggestion(value, known)}" if len(known) <= MOST_SUGGESTED else ""
@@ -183,7 +182,7 @@ class Interpreter:
         return where or None
 
     def renamed(self, named: Mapping[Any, Any]) -> dict[Any, Any]:
-        if self.library._schema is not self.schema:
+        if self.library.schema is not self.columns:
             self.refresh()
         found = {alike(name, self.columns): value for name, value in named.items()}
         return found if len(found) == len(named) else dict(named)

@@ -1,22 +1,23 @@
 """A library for each partition of a Dask DataFrame, which together answer as one."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import partial
 from itertools import accumulate
-from typing import Any, Self
+from typing import Any, Self, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dacl._core.encoding.coded import Cells
 from dacl.attributes import Attribute
 from dacl.dask import partitions
 from dacl.dask.scoring import check_frame
 from dacl.extras import require
 from dacl.libraries.case_library import CaseLibrary
-from dacl.results.matches import Matches, Prediction
-from dacl.tables.columns import Values
+from dacl.options import Axis, Metric, QueryOptions, Search, Split, Task, with_query_options
+from dacl.results import Matches, Prediction
+from dacl.tables.columns import read
+from dacl.tables.inference import Declared
 
 distributed = require("distributed", "dask")
 
@@ -28,11 +29,37 @@ QUERY_CELLS_PER_TRIP = 500_000
 class PartitionedLibrary:
     """The cases of a Dask DataFrame, indexed partition by partition on the workers of a cluster.
 
-    It takes the options of `CaseLibrary`, and answers as one built on the whole frame would, ties
-    and ids included. Its cases cannot change. A partition that is lost is built again.
+    It answers as a `CaseLibrary` built on the whole frame would, ties and ids included. Its cases
+    cannot change. A partition that is lost is built again.
+
+    Args:
+        frame: A Dask DataFrame.
+        client: A `distributed.Client`. By default it is the current one.
+        target, task, ignore, attributes, id, metric, k, split, axis, leaf_size, search: As for
+            `CaseLibrary`.
     """
 
-    def __init__(self, frame: Any, *, client: Any = None, **options: Any) -> None:
+    def __init__(
+        self,
+        frame: Any,
+        *,
+        client: Any = None,
+        target: Hashable | None = None,
+        task: Task | None = None,
+        ignore: Iterable[Hashable] | None = None,
+        attributes: Declared | None = None,
+        id: Hashable | None = None,
+        metric: Metric = "manhattan",
+        k: int = 5,
+        split: Split = "niar",
+        axis: Axis = "spread",
+        leaf_size: int = 128,
+        search: Search = "exact",
+    ) -> None:
+        roles = {"target": target, "task": task, "ignore": ignore, "id": id}
+        index = {"split": split, "axis": axis, "leaf_size": leaf_size, "search": search}
+        options: dict[str, Any] = {"attributes": attributes, "metric": metric, "k": k}
+        options |= roles | index
         check_frame(frame)
         CaseLibrary(frame._meta, **options)  # refuses bad options before any work starts
         self._client = client or distributed.get_client()
@@ -41,19 +68,17 @@ class PartitionedLibrary:
             for number, part in enumerate(self._client.compute(frame.to_delayed()))
         ]
         summaries = self._client.gather([self._submit(partitions.summary_of, e) for e in encoded])
-        columns = partitions.shared_columns(summaries)
-        settings = summaries[0].settings | {"columns": columns}
-        # Holds no case: it checks queries, and knows the columns.
-        self._blank = partitions.assemble(settings, [])
-        if settings["id"] is not None:
-            self._check_ids(frame, settings["id"])
-        settings["columns"] = [partitions.with_ranges(column, summaries) for column in columns]
+        # This holds no case. It checks queries, and knows the columns.
+        self._blank = partitions.shared_columns(summaries)
+        if id is not None:
+            self._check_ids(frame, id)
+        self._ranged = partitions.with_ranges(self._blank, summaries)
         sizes = [summary.size for summary in summaries]
         self._libraries = [
-            self._submit(partial(partitions.build, settings, end - size, size), part)
+            self._submit(partial(partitions.build, self._ranged, end - size, size), part)
             for part, size, end in zip(encoded, sizes, accumulate(sizes), strict=True)
         ]
-        self._size, self._settings = sum(sizes), settings
+        self._size = sum(sizes)
         self._classes = list(dict.fromkeys(c for summary in summaries for c in summary.classes))
         with suppress(TypeError):
             self._classes = sorted(self._classes)
@@ -65,8 +90,8 @@ class PartitionedLibrary:
 
     def _check_ids(self, frame: Any, key: Any) -> None:
         counts = frame[key].value_counts()
-        for repeated in self._client.compute(counts[counts > 1]).result().index[:1].tolist():
-            raise ValueError(f"column {key!r}: the id {repeated!r} is a duplicate")
+        if repeated := self._client.compute(counts[counts > 1]).result().index[:1].tolist():
+            raise ValueError(f"column {key!r}: the id {repeated[0]!r} is a duplicate")
 
     def _on_each(self, function: Callable[..., Any], **options: Any) -> list[Any]:
         if not self._libraries:
@@ -95,9 +120,10 @@ class PartitionedLibrary:
         return f"PartitionedLibrary({len(self):,} cases in {len(self._libraries)} partitions)"
 
     def __getitem__(self, case_id: Any) -> dict[Any, Any]:
-        for found in filter(None, self._on_each(partitions.case_by_id, case_id=case_id)):
-            return dict(found[0])
-        raise KeyError(f"no case has the id {case_id!r}")
+        found = [c for each in self._on_each(partitions.case_by_id, case_id=case_id) for c in each]
+        if not found:
+            raise KeyError(f"no case has the id {case_id!r}")
+        return dict(found[0])
 
     def __contains__(self, case_id: object) -> bool:
         return any(self._on_each(partitions.case_by_id, case_id=case_id))
@@ -123,48 +149,107 @@ class PartitionedLibrary:
             # If none of the nearest has a solution, the nearest that do will vote.
             asks.append(options | {"where": {target: (None, None), **(options.get("where") or {})}})
         found = self._on_each(partitions.candidates, table=table, k=k, asks=asks)
-        index = self._settings["index"] | {"search": "exact"}
-        return partitions.assemble(self._settings | {"index": index}, found)
+        return partitions.assemble(self._ranged, found)
 
     def _answer(self, verb: str, query: Any, k: int | None, options: dict[str, Any]) -> Any:
         getattr(self._blank, verb)(query, k, **options)
         table = [self._blank.retrieve(query, weights=options.get("weights")).query]
         nearby = self._nearby(table, k, options, verb != "retrieve")
-        return getattr(nearby, verb)(query, k, **options | {"search": None})
+        return getattr(nearby, verb)(query, k, **options | {"search": "exact"})
 
-    def retrieve(self, query: Any, k: int | None = None, **options: Any) -> Matches:
-        """The nearest cases, as `CaseLibrary.retrieve` gives them."""
-        matches: Matches = self._answer("retrieve", query, k, options)
+    @with_query_options
+    def retrieve(
+        self,
+        query: Any,
+        k: int | None = None,
+        *,
+        radius: float | None = None,
+        **options: Unpack[QueryOptions],
+    ) -> Matches:
+        """Find the cases most like a query.
+
+        Args:
+            query, k, radius: As for `CaseLibrary.retrieve`.
+            **options: Any of the `QueryOptions`.
+        """
+        matches: Matches = self._answer("retrieve", query, k, {"radius": radius, **options})
         return matches
 
-    def predict(self, query: Any, k: int | None = None, **options: Any) -> Any:
-        """The vote or mean of the nearest cases."""
-        return self._answer("predict", query, k, options)
+    @with_query_options
+    def predict(self, query: Any, k: int | None = None, **options: Unpack[QueryOptions]) -> Any:
+        """Give the vote or the mean of the nearest cases.
 
-    def predict_proba(self, query: Any, k: int | None = None, **options: Any) -> dict[Any, float]:
-        """Each class's share of the vote."""
-        return dict(self._answer("predict_proba", query, k, options))
+        Args:
+            query, k: As for `CaseLibrary.predict`.
+            **options: Any of the `QueryOptions`.
+        """
+        return self._answer("predict", query, k, dict(options))
 
-    def reuse(self, query: Any, k: int | None = None, **options: Any) -> Prediction:
-        """A prediction, with the class probabilities and the cases behind it."""
-        return Prediction(*self._answer("reuse", query, k, options))
+    @with_query_options
+    def predict_proba(
+        self, query: Any, k: int | None = None, **options: Unpack[QueryOptions]
+    ) -> dict[Any, float]:
+        """Give each class's share of the vote.
+
+        Args:
+            query, k: As for `CaseLibrary.predict_proba`.
+            **options: Any of the `QueryOptions`.
+        """
+        return dict(self._answer("predict_proba", query, k, dict(options)))
+
+    @with_query_options
+    def reuse(
+        self, query: Any, k: int | None = None, **options: Unpack[QueryOptions]
+    ) -> Prediction:
+        """Predict, and also give the class probabilities and the cases behind the solution.
+
+        Args:
+            query, k: As for `CaseLibrary.reuse`.
+            **options: Any of the `QueryOptions`.
+        """
+        return Prediction(*self._answer("reuse", query, k, dict(options)))
+
+    def _names_for(self, count: int) -> list[Any]:
+        """The columns of an array: all of them, or the attributes."""
+        schema = self._blank.schema
+        names = [
+            name for name in schema if count == len(schema) or schema[name].role == "attribute"
+        ]
+        if count != len(names):
+            raise ValueError(f"expected a value for each of {len(names)} attributes, got {count}")
+        return names
 
     def _pieces(self, verb: str, table: Any, k: Any, options: dict[str, Any]) -> Iterator[Any]:
-        size, columns, _ = self._blank._read(table)
+        size, columns, _ = read(table, self._names_for)
         getattr(self._blank, verb)(columns, k, **options)
         width = len(self._blank.columns)
         brought = (k or self._blank.k) * width * max(1, len(self._libraries))
         step = max(1, min(CELLS_PER_TRIP // brought, QUERY_CELLS_PER_TRIP // width))
         for start in range(0, size or 1, step):
-            yield {name: rows(values, start, start + step) for name, values in columns.items()}
+            yield {name: values[start : start + step] for name, values in columns.items()}
 
-    def retrieve_many(self, table: Any, k: int | None = None, **options: Any) -> tuple[Any, Any]:
-        """Distances and ids for each row of a local table, as `CaseLibrary.retrieve_many`."""
-        ragged = options.get("radius") is not None
+    @with_query_options
+    def retrieve_many(
+        self,
+        table: Any,
+        k: int | None = None,
+        *,
+        radius: float | None = None,
+        workers: int = 1,
+        **options: Unpack[QueryOptions],
+    ) -> tuple[Any, Any]:
+        """Find the distances and ids of the cases most like each row of a local table.
+
+        Args:
+            table, k, radius: As for `CaseLibrary.retrieve_many`.
+            workers: How many threads each partition uses.
+            **options: Any of the `QueryOptions`.
+        """
+        ragged, asked = radius is not None, {"radius": radius, "workers": workers, **options}
         limit = 5 if k is None and not ragged else k
         merged: list[tuple[Any, Any]] = []
-        for piece in self._pieces("retrieve_many", table, k, options):
-            found = self._on_each(CaseLibrary.retrieve_many, table=piece, k=k, **options)
+        for piece in self._pieces("retrieve_many", table, k, asked):
+            found = self._on_each(CaseLibrary.retrieve_many, table=piece, k=k, **asked)
             distances, ids = zip(*found, strict=True)
             if ragged:
                 by_row = zip(zip(*distances, strict=True), zip(*ids, strict=True), strict=True)
@@ -179,30 +264,42 @@ class PartitionedLibrary:
     ) -> Iterator[tuple[CaseLibrary, NDArray[Any]]]:
         for piece in self._pieces(verb, table, k, options):
             nearby = self._nearby(piece, k, options, True)
-            yield nearby, getattr(nearby, verb)(piece, k, **options | {"search": None})
+            yield nearby, getattr(nearby, verb)(piece, k, **options | {"search": "exact"})
 
-    def predict_many(self, table: Any, k: int | None = None, **options: Any) -> NDArray[Any]:
-        """A prediction for each row of a local table."""
-        found = [values for _, values in self._vote("predict_many", table, k, options)]
+    @with_query_options
+    def predict_many(
+        self, table: Any, k: int | None = None, *, workers: int = 1, **options: Unpack[QueryOptions]
+    ) -> NDArray[Any]:
+        """Predict for each row of a local table.
+
+        Args:
+            table, k: As for `CaseLibrary.predict_many`.
+            workers: How many threads each partition uses.
+            **options: Any of the `QueryOptions`.
+        """
+        asked = {"workers": workers, **options}
+        found = [values for _, values in self._vote("predict_many", table, k, asked)]
         alike = len({values.dtype for values in found}) == 1
         return np.concatenate(found, dtype=None if alike else object)
 
+    @with_query_options
     def predict_proba_many(
-        self, table: Any, k: int | None = None, **options: Any
+        self, table: Any, k: int | None = None, *, workers: int = 1, **options: Unpack[QueryOptions]
     ) -> NDArray[np.float64]:
-        """The shares of the vote for each row, with a column for each of `classes`."""
+        """Give the shares of the vote for each row, with a column for each of `classes`.
+
+        Args:
+            table, k: As for `CaseLibrary.predict_proba_many`.
+            workers: How many threads each partition uses.
+            **options: Any of the `QueryOptions`.
+        """
+        asked = {"workers": workers, **options}
         places = {name: place for place, name in enumerate(self._classes)}
         found = []
-        for nearby, shares in self._vote("predict_proba_many", table, k, options):
+        for nearby, shares in self._vote("predict_proba_many", table, k, asked):
             found.append(np.zeros((len(shares), len(places))))
             found[-1][:, [places[name] for name in nearby.classes]] = shares
         return np.concatenate(found)
-
-
-def rows(values: Values, start: int, end: int) -> Values:
-    if isinstance(values, Cells):
-        return values._replace(values=values.values[start:end], forms=values.forms[start:end])
-    return values[start:end]
 
 
 def merge(distances: Any, ids: Any, k: int | None) -> tuple[Any, Any]:

@@ -3,12 +3,13 @@
 import pickle
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
 from dacl.extras import require
 from dacl.libraries.case_library import CaseLibrary
+from dacl.options import QueryOptions, with_query_options
 
 dask = require("dask", "dask")
 dd = require("dask.dataframe", "dask")
@@ -24,23 +25,52 @@ def check_frame(frame: Any) -> None:
         )
 
 
-def predict(library: CaseLibrary, queries: Any, k: int | None = None, **options: Any) -> Any:
-    """A lazy Dask Series of predictions, on the index of `queries`.
+@with_query_options
+def predict(
+    library: CaseLibrary,
+    queries: Any,
+    k: int | None = None,
+    *,
+    workers: int = 1,
+    **options: Unpack[QueryOptions],
+) -> Any:
+    """Make a lazy Dask Series of predictions, on the index of the queries.
 
-    It takes the options of `predict_many`, and uses the library as it is at this call.
+    Args:
+        library: A library of any class, which is used as it is at this call.
+        queries: A Dask DataFrame.
+        k: How many cases vote: by default the library's `k`.
+        workers: How many threads each partition uses.
+        **options: Any of the `QueryOptions`.
     """
     check_library(library)
     dtype = float if library.task == "regression" else class_type(library.classes)
-    return score(partial(predictions, k, options, dtype), library, queries)
+    return score(partial(predictions, k, {"workers": workers, **options}, dtype), library, queries)
 
 
-def retrieve(library: CaseLibrary, queries: Any, k: int | None = None, **options: Any) -> Any:
-    """A lazy Dask DataFrame with a row for each match: its `rank` from 0, `id` and `distance`.
+@with_query_options
+def retrieve(
+    library: CaseLibrary,
+    queries: Any,
+    k: int | None = None,
+    *,
+    radius: float | None = None,
+    workers: int = 1,
+    **options: Unpack[QueryOptions],
+) -> Any:
+    """Make a lazy Dask DataFrame with a row for each match: its `rank` from 0, `id` and `distance`.
 
-    Each row has the index of its query. It takes the options of `retrieve_many`.
+    Args:
+        library: A library of any class, which is used as it is at this call.
+        queries: A Dask DataFrame. Each match has the index of its query.
+        k: How many cases to find for each: by default 5, or all within `radius`.
+        radius: The greatest distance, from 0 to 1.
+        workers: How many threads each partition uses.
+        **options: Any of the `QueryOptions`.
     """
+    asked = {"radius": radius, "workers": workers, **options}
     check_library(library)
-    return score(partial(matches, k, options, library.ids.dtype), library, queries)
+    return score(partial(matches, k, asked, library.ids.dtype), library, queries)
 
 
 def class_type(classes: list[Any]) -> Any:

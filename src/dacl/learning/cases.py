@@ -1,15 +1,13 @@
 """A library's solved cases, as evaluation and tuning see them while they hold its lock."""
 
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dacl._core.learning.held_out import Trials
+from dacl._core.engine.case_base import CaseBase
+from dacl._core.learning.held_out import HeldOut
 from dacl.learning.triplets import Floats
-
-if TYPE_CHECKING:
-    from dacl.libraries.case_library import CaseLibrary
 
 Rows: TypeAlias = NDArray[np.integer[Any]]
 
@@ -18,18 +16,20 @@ class Solved:
     """`rows` are the cases that can be predicted, in random order. `solutions` goes by row."""
 
     def __init__(
-        self, library: "CaseLibrary", random: np.random.Generator, workers: int, weights: Any = None
+        self, engine: CaseBase, random: np.random.Generator, workers: int, weights: Any = None
     ) -> None:
-        self.trials, self.random = Trials(library, workers), random
-        self.solutions = self.trials.solutions()
-        usable = ~np.isnan(self.solutions) & self.trials.askable(weights)
+        self.held_out, self.random = HeldOut(engine, workers), random
+        self.solutions = self.held_out.solutions()
+        target = engine.schema.target
+        assert target is not None  # or there would be no solutions
+        usable = ~np.isnan(self.solutions) & self.held_out.askable(weights)
         self.rows: Rows = random.permutation(np.flatnonzero(usable))
         if len(self.rows) < 2:
             raise ValueError(
-                f"at least 2 cases need a value of {library.target!r} and of a weighted attribute, "
+                f"at least 2 cases need a value of {target.name!r} and of a weighted attribute, "
                 f"but there are {len(self.rows)}"
             )
-        self.voting = library.task == "classification"
+        self.voting = engine.schema.task == "classification"
         # Errors are measured in this unit, so that their squares neither overflow nor vanish.
         self.unit = 1.0 if self.voting else float(np.nanmax(np.abs(self.solutions))) or 1.0
 

@@ -1,34 +1,31 @@
 """Leave-one-out and k-fold evaluation, in place: no library is copied or rebuilt."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from dacl._core.engine.case_base import CaseBase
 from dacl.checks import positive_integer
 from dacl.learning.cases import Rows, Solved
 from dacl.learning.reports import Evaluation
 from dacl.learning.triplets import Floats
 
-if TYPE_CHECKING:
-    from dacl.libraries.case_library import CaseLibrary
-
 
 def evaluate(
-    library: "CaseLibrary",
+    engine: CaseBase,
     folds: int | None,
-    k: int | None,
+    k: int,
     seed: int | None,
     sample: int | None,
     workers: int,
-    **options: Any,
+    options: Mapping[str, Any],
 ) -> Evaluation:
-    """The caller holds the lock. `options` are `weights`, `search` and `probe`."""
-    k = library.k if k is None else positive_integer("k", k)
-    cases = Solved(library, np.random.default_rng(seed), workers, options["weights"])
+    """The caller holds the lock."""
+    cases = Solved(engine, np.random.default_rng(seed), workers, options.get("weights"))
     tested = cases.rows if sample is None else cases.rows[: positive_integer("sample", sample)]
     if folds is None:
-        predictions = cases.trials.predictions(tested, [k], **options)
+        predictions = cases.held_out.predictions(tested, [k], **options)
     else:
         folds = positive_integer("folds", folds)
         if not 2 <= folds <= len(cases.rows):
@@ -57,8 +54,8 @@ def cross_predict(
     predictions = np.empty((len(wanted), 1))
     for fold in cases.folds(folds):
         if len(asked := fold[wanted[fold]]):
-            cases.trials.hide(fold)
-            predictions[asked] = cases.trials.predictions(asked, [k], **options)
+            cases.held_out.hide(fold)
+            predictions[asked] = cases.held_out.predictions(asked, [k], **options)
     return predictions[tested]
 
 

@@ -1,24 +1,23 @@
 """Learning weights from a user's judgements that a is more like b than like c."""
 
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from dacl._core.learning.held_out import Trials
+from dacl._core.engine.case_base import CaseBase
+from dacl._core.learning.held_out import HeldOut
 from dacl.learning.outcome import Outcome
 from dacl.learning.triplets import Floats, solve
 from dacl.learning.weighting import Weighting
-
-if TYPE_CHECKING:
-    from dacl.libraries.case_library import CaseLibrary
+from dacl.tables.columns import read
 
 FOLDS = 5
 MOST_FOR_PERCEPTRON = 20_000  # its work grows with the square
 
 
 def from_judgements(
-    library: "CaseLibrary",
+    engine: CaseBase,
     judgements: Iterable[Any],
     weighting: Weighting,
     method: str,
@@ -32,7 +31,7 @@ def from_judgements(
         raise ValueError(
             f'the perceptron takes at most {MOST_FOR_PERCEPTRON:,} judgements; use method="direct"'
         )
-    distances = distances_judged(library, listed)
+    distances = distances_judged(engine, listed)
     parts = np.square(distances) if weighting.squared else distances
     gaps = parts[:, 1].astype(np.float64) - parts[:, 0]
 
@@ -49,10 +48,10 @@ def from_judgements(
     folds, after = random.permutation(len(listed)) % FOLDS, np.empty(len(listed))
     for fold in np.unique(folds):
         after[folds == fold] = broken(learned(folds != fold))[folds == fold]
-    return Outcome(learned(slice(None)), k, "agreement", broken({}), after)
+    return Outcome(learned(slice(None)), k, method, True, "agreement", broken({}), after)
 
 
-def distances_judged(library: "CaseLibrary", judgements: list[Any]) -> Any:
+def distances_judged(engine: CaseBase, judgements: list[Any]) -> Any:
     """By judgement, the local distances from a to b and from a to c."""
     if not judgements:
         raise ValueError("there are no judgements to learn from")
@@ -66,8 +65,9 @@ def distances_judged(library: "CaseLibrary", judgements: list[Any]) -> Any:
         if b == c:
             raise ValueError(f"judgement {number} compares the case {b!r} with itself")
         try:
-            queries.append(dict(a) if isinstance(a, Mapping) else library[a])
-            others.append([library._arrival_id(b), library._arrival_id(c)])
+            queries.append(dict(a) if isinstance(a, Mapping) else engine.case(a))
+            others.append([engine.arrival_id(b), engine.arrival_id(c)])
         except KeyError as error:
             raise KeyError(f"judgement {number}: {error.args[0]}") from None
-    return Trials(library).local_distances(queries, library._arrival_ids().searchsorted(others))
+    table = read(queries, engine.schema.names_for).columns
+    return HeldOut(engine).local_distances(table, engine.arrival_ids().searchsorted(others))

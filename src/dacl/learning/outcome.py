@@ -1,14 +1,25 @@
 """The end of every kind of tuning: weigh the evidence, change the library, and report."""
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple, Protocol
 
+from dacl.attributes import Attribute
 from dacl.learning.reports import Tuning
 from dacl.learning.triplets import Floats
 
-if TYPE_CHECKING:
-    from dacl.libraries.case_library import CaseLibrary
-
 CLEARLY = 2  # standard errors
+
+
+class Tunable(Protocol):
+    """What tuning reads and changes in a library."""
+
+    k: int
+
+    @property
+    def attributes(self) -> Mapping[Any, Attribute]: ...
+    @property
+    def weights(self) -> dict[Any, float]: ...
+    def set_weights(self, weights: Mapping[Any, float], *, fixed: bool) -> None: ...
 
 
 class Outcome(NamedTuple):
@@ -16,6 +27,8 @@ class Outcome(NamedTuple):
 
     weights: dict[Any, float]
     k: int | None  # None leaves it alone
+    method: str
+    demanded: bool  # what the user demands is adopted even if it predicts worse
     measure: str
     before: Floats
     after: Floats
@@ -25,21 +38,21 @@ class Outcome(NamedTuple):
         mean = float(losses.mean())
         return mean * self.unit if self.measure.endswith("error") else 1 - mean
 
-    def adopt(self, library: "CaseLibrary", method: str, regardless: bool) -> Tuning:
+    def adopt(self, library: Tunable) -> Tuning:
         """The caller holds the lock. Another thread may have fixed a weight since learning."""
         gains = self.before - self.after
         gain = float(gains.mean()) * self.unit
         error = float(gains.std()) / max(1, gains.size - 1) ** 0.5 * self.unit
         weights, k = library.weights, library.k
         fixed = [name for name, each in library.attributes.items() if each.weight_is_fixed]
-        adopted = regardless or gain >= -CLEARLY * error
+        adopted = self.demanded or gain >= -CLEARLY * error
         if adopted:
             free = {name: self.weights[name] for name in self.weights.keys() - set(fixed)}
             library.set_weights(free, fixed=False)
             if self.k is not None:
                 library.k = self.k
         return Tuning(
-            method=method,
+            method=self.method,
             weights=library.weights,
             k=library.k,
             previous_weights=weights,

@@ -50,7 +50,7 @@ class Evaluation(Report):
             f"The baseline always answers the {answer}."
         )
 
-    def _columns(self) -> dict[Hashable, list[Any]]:
+    def to_columns(self) -> dict[Hashable, list[Any]]:
         return {
             "measure": list(self.scores),
             "score": list(self.scores.values()),
@@ -89,7 +89,7 @@ class Tuning(Report):
             f"(gain {gain}, standard error {error}). {choice}"
         )
 
-    def _columns(self) -> dict[Hashable, list[Any]]:
+    def to_columns(self) -> dict[Hashable, list[Any]]:
         names = sorted(self.weights, key=lambda name: -self.weights[name])
         columns: dict[Hashable, list[Any]] = {
             "attribute": names,

@@ -12,7 +12,6 @@ from numpy.typing import ArrayLike, NDArray
 
 from dacl._core.learning.triplets import least_squared_hinge, perceptron_steps
 from dacl.checks import choice, positive_integer, suggestion
-from dacl.libraries.stored import State
 
 Floats: TypeAlias = NDArray[np.float64]
 SOFTNESS = 10  # in mean squared lengths of a triplet
@@ -58,7 +57,7 @@ class TripletLearner:
         found = raised_to_order(found, self.order)
         return found / found.sum() if found.any() else np.full(len(found), 1 / len(found))
 
-    def state(self) -> State:
+    def state(self) -> dict[str, Any]:
         """Plain values from which `restore` makes a learner that goes on in the same way."""
         return {"method": self.method} | vars(self)
 
@@ -123,7 +122,7 @@ def learner(method: str, size: int, order: ArrayLike = (), capacity: int = 2000)
     return LEARNERS[method](size, order, capacity)
 
 
-def restore(state: State) -> TripletLearner:
+def restore(state: dict[str, Any]) -> TripletLearner:
     """The learner that `state()` described."""
     size = state["triplets"].shape[1]
     restored = learner(state["method"], size, state["order"], state["capacity"])

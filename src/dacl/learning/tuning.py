@@ -1,11 +1,14 @@
 """Learning weights and k from a library's own cases, with a check on cases held out from it."""
 
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
-from dacl.checks import choice
+from dacl._core.engine.case_base import CaseBase
+from dacl.checks import choice, positive_integer
 from dacl.learning.cases import Rows, Solved
+from dacl.learning.judgements import from_judgements
 from dacl.learning.neighbourhood import Neighbourhoods
 from dacl.learning.outcome import Outcome
 from dacl.learning.triplets import LEARNERS, Floats, solve
@@ -21,6 +24,28 @@ MANY_CASES = 2000
 MOST_EXTRA_ROUNDS = 5
 
 
+def learn(
+    engine: CaseBase,
+    present_k: int,
+    method: str | None,
+    k: int | None,
+    judgements: Iterable[Any] | None,
+    order: Iterable[Sequence[Any]],
+    seed: int | None,
+    workers: int,
+) -> Outcome:
+    """The work of `tune`, which changes nothing. The caller holds the lock."""
+    k = None if k is None else positive_integer("k", k)
+    order, random = list(order), np.random.default_rng(seed)
+    weighting = Weighting(engine, order)
+    if judgements is not None:
+        method = "direct" if method is None else method
+        return from_judgements(engine, judgements, weighting, method, k, random)
+    method = "neighbours" if method is None else method
+    outcome = Tuner(Solved(engine, random, workers), weighting, method, k).run(present_k)
+    return outcome._replace(demanded=True) if order else outcome
+
+
 class Tuner:
     def __init__(self, cases: Solved, weighting: Weighting, method: str, k: int | None) -> None:
         choice("method", method, METHODS)
@@ -30,27 +55,28 @@ class Tuner:
         self.sample = int(np.clip(len(cases.rows) // 5, 800, 4000))
 
     def run(self, present_k: int) -> Outcome:
-        cases, trials, count = self.cases, self.cases.trials, len(self.cases.rows)
+        cases, held_out, count = self.cases, self.cases.held_out, len(self.cases.rows)
         folds = (
             cases.folds(3) if count <= FEW_CASES else [cases.rows[: min(count // 3, self.sample)]]
         )
         learned, before, after = [], [], []
         for fold in folds:
             seen = cases.rows[~np.isin(cases.rows, fold, kind="table")]
-            trials.hide(fold)
+            held_out.hide(fold)
             prior = self.from_triplets(seen)
             learned.append((prior, self.settled(seen, prior)))
             weights = self.weighting.named(learned[-1][1])
             k = self.best_k(seen, weights)
-            trials.hide(fold[:0])
-            before.append(cases.losses(fold, trials.predictions(fold, [present_k])))
-            after.append(cases.losses(fold, trials.predictions(fold, [k], weights)))
+            held_out.hide(fold[:0])
+            before.append(cases.losses(fold, held_out.predictions(fold, [present_k])))
+            after.append(cases.losses(fold, held_out.predictions(fold, [k], weights=weights)))
         # The last round sees every case. Averaging it with the others steadies the result.
         prior, shares = np.mean(learned, axis=0)
         weights = self.weighting.named(shares + self.refined(cases.rows, prior, shares))
         measure = "accuracy" if cases.voting else "mean absolute error"
         losses = np.concatenate(before), np.concatenate(after)
-        return Outcome(weights, self.best_k(cases.rows, weights), measure, *losses, cases.unit)
+        k, demanded = self.best_k(cases.rows, weights), self.k is not None
+        return Outcome(weights, k, self.method, demanded, measure, *losses, cases.unit)
 
     def draw(self, rows: Rows, count: int) -> Rows:
         return self.cases.random.choice(rows, min(count, len(rows)), replace=False)
@@ -61,7 +87,7 @@ class Tuner:
         if len(weighting.free) < 2:
             return np.ones(len(weighting.free))
         anchors, others = self.triplets(rows, min(TRIPLETS, weighting.most_pairs() // 2))
-        features = weighting.features(self.cases.trials.local_distances(anchors, others))
+        features = weighting.features(self.cases.held_out.local_distances(anchors, others))
         method = self.method if self.method in LEARNERS else "direct"
         return solve(features[:, 1] - features[:, 0], method, weighting.order)
 
@@ -91,7 +117,9 @@ class Tuner:
         asked = self.draw(rows, self.sample)
 
         def error(shares: Floats) -> float:
-            found = self.cases.trials.predictions(asked, [3], self.weighting.named(shares))
+            found = self.cases.held_out.predictions(
+                asked, [3], weights=self.weighting.named(shares)
+            )
             return float(self.cases.losses(asked, found).mean())
 
         last = error(first)
@@ -111,8 +139,8 @@ class Tuner:
         start = prior if start is None else np.maximum(start, 1e-9)
         count = min(NEIGHBOURS, len(rows) - 1)
         anchors = self.draw(rows, min(self.sample, weighting.most_pairs() // count))
-        others = cases.trials.neighbours(anchors, count, weighting.named(start))
-        features = weighting.features(cases.trials.local_distances(anchors, others))
+        others = cases.held_out.neighbours(anchors, count, weighting.named(start))
+        features = weighting.features(cases.held_out.local_distances(anchors, others))
         own, theirs = (
             cases.solutions[anchors, None] / cases.unit,
             cases.solutions[others] / cases.unit,
@@ -127,7 +155,9 @@ class Tuner:
             return self.k
         ks = [k for k in KS if k < len(rows)]
         asked = self.draw(rows, self.sample)
-        losses = self.cases.losses(asked, self.cases.trials.predictions(asked, ks, weights))
+        losses = self.cases.losses(
+            asked, self.cases.held_out.predictions(asked, ks, weights=weights)
+        )
         errors = np.square(losses).mean(axis=0)
         # Adjacent values of k err much alike, so smoothing removes mostly chance.
         return ks[np.convolve(np.pad(errors, 1, "edge"), [1, 2, 1], "valid").argmin()]

@@ -1,15 +1,13 @@
 """The weights that learning may change, beside those that the user fixed."""
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from dacl._core.engine.case_base import CaseBase
 from dacl.learning.triplets import Floats, order_positions, raised_to_order
-
-if TYPE_CHECKING:
-    from dacl.libraries.case_library import CaseLibrary
 
 LEAST_WEIGHT = 1e-4  # not 0, so that a query may still ask for any attribute alone
 MOST_CELLS = 20_000_000  # local distances held at a time
@@ -18,15 +16,16 @@ MOST_CELLS = 20_000_000  # local distances held at a time
 class Weighting:
     """Free weights always average 1, as they do at first, so fixed ones keep their share."""
 
-    def __init__(self, library: "CaseLibrary", order: Iterable[Sequence[Any]]) -> None:
-        attributes = library.attributes
-        self.weights, self.squared = library.weights, library.metric == "euclidean"
+    def __init__(self, engine: CaseBase, order: Iterable[Sequence[Any]]) -> None:
+        attributes = engine.schema.attributes
+        self.weights = {name: float(each.weight) for name, each in attributes.items()}
+        self.squared = engine.metric == "euclidean"
         self.fixed = [name for name in attributes if attributes[name].weight_is_fixed]
         self.free = [name for name in attributes if not attributes[name].weight_is_fixed]
         self.is_free = np.array([not each.weight_is_fixed for each in attributes.values()], bool)
         pairs = np.array(order_positions(order, attributes), np.intp).reshape(-1, 2)
-        for position in pairs[~self.is_free[pairs]]:
-            raise ValueError(f"order: the weight of {list(attributes)[position]!r} is fixed")
+        if len(fixed := pairs[~self.is_free[pairs]]):
+            raise ValueError(f"order: the weight of {list(attributes)[fixed[0]]!r} is fixed")
         self.order = (self.is_free.cumsum() - 1)[pairs]
 
     def most_pairs(self) -> int:

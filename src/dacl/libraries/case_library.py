@@ -1,88 +1,134 @@
-"""The flat case library, on which the libraries of sub-libraries build."""
+"""The verbs of a library of cases. Each hands its work to the core or to another package."""
 
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any, TypeAlias
+from functools import partial
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from dacl._core.encoding.coded import Cells
 from dacl._core.encoding.column import Column
-from dacl._core.encoding.schema import cell_values
+from dacl._core.encoding.schema import Schema
 from dacl._core.engine.library import Library
+from dacl._core.engine.lookup import identical
+from dacl._core.engine.placement import Placement
+from dacl._core.engine.prediction_batch import predict_table, share_table
+from dacl._core.engine.predictor import Predictor
+from dacl._core.engine.table_batch import retrieve_others, retrieve_table
+from dacl._core.engine.table_changes import load_table, retain_table
 from dacl.attributes import Attribute
 from dacl.attributes.measure import FreeWeight
 from dacl.checks import checked_weight, positive_integer, suggestion
-from dacl.learning.verbs import Learning
 from dacl.libraries.stored import State, Stored
-from dacl.maintenance.verbs import Maintenance
+from dacl.options import (
+    Axis,
+    Backend,
+    Editor,
+    Learner,
+    Metric,
+    QueryOptions,
+    Search,
+    Split,
+    Task,
+    with_query_options,
+)
 from dacl.results.display import unused_name
 from dacl.results.matches import Matches, Prediction
 from dacl.results.trees import TreeStatistics, Visits
-from dacl.tables.columns import Read, Values, as_cases, read
+from dacl.tables import Cells
+from dacl.tables.columns import Read, as_cases, read
 from dacl.tables.frames import make_frame
-from dacl.tables.inference import Plan, columns_for, make_column, make_plan
+from dacl.tables.inference import ColumnType, Declared, Plan, columns_for, make_column, make_plan
 
-ByName: TypeAlias = Mapping[Any, Any] | None
+# The learners and the editors load on first use, which keeps `import dacl` quick.
+if TYPE_CHECKING:
+    from dacl.learning.reports import Evaluation, Tuning
+    from dacl.maintenance.competence import Competence
+    from dacl.maintenance.pruning import Pruned
+
+for _verb in (Library.retrieve, Library.predict, Library.predict_proba):
+    with_query_options(_verb)
 
 
-class CaseLibrary(Library, Learning, Maintenance, Stored):
+class CaseLibrary(Library[Matches], Stored):
     """Cases in one tree, retrieved exactly by a weighted mean of local distances.
 
-    `table` is a pandas, polars or Arrow table, a list of dicts, a dict of columns or a 2-D array.
-    Without one the library starts empty, and takes its columns from the cases that it retains.
-    Every column but the `target`, the `id` and those to `ignore` is compared, as `attributes`
-    says or else as its values suggest. `k` is the number of cases that a prediction uses.
+    Args:
+        table: A pandas, polars or Arrow table, a list of dicts, a dict of columns or a 2-D array.
+            Without one the library starts empty, and takes its columns from the cases it retains.
+        target: The column of solutions, which `predict` reuses.
+        task: "classification" to vote on the solutions, or "regression" to average them. By
+            default numbers are averaged, and anything else is voted on.
+        ignore: Columns that are stored and can be filtered on, but are not compared.
+        attributes: How to compare some columns, by name: a measure such as `dacl.Ordinal(levels)`,
+            or a similarity function. Every other column is compared as its values suggest.
+        id: The column of your own ids. By default cases are numbered from 0.
+        metric: "manhattan" for a mean of local distances, or "euclidean" for a root mean square.
+        k: How many cases a prediction uses.
+        split: Where an axis is cut: "niar" at the case nearest to the mean, "mean" or "median".
+        axis: Which axis is cut: "spread" for the widest, or "cycle" for each in turn.
+        leaf_size: The most cases in a leaf, up to 255.
+        search: The search that a query uses unless it names another: "exact"; "pme" or "descent",
+            which may miss near cases; or "scan".
+
+    Example:
+        >>> cars = dacl.CaseLibrary({"year": [2011, 2019], "price": [7000, 19000]}, target="price")
+        >>> cars.retrieve({"year": 2018}, k=1).cases
+        [{'year': 2019, 'price': 19000}]
     """
 
-    _NOTES = 0  # float64 that a subclass keeps with each case
+    _described: tuple[Schema | None, Mapping[Any, ColumnType]] = (None, {})
 
     def __init__(
         self,
         table: Any = None,
         *,
         target: Hashable | None = None,
-        task: str | None = None,
+        task: Task | None = None,
         ignore: Iterable[Hashable] | None = None,
-        attributes: ByName = None,
+        attributes: Declared | None = None,
         id: Hashable | None = None,
-        metric: str = "manhattan",
+        metric: Metric = "manhattan",
         k: int = 5,
-        split: str = "niar",
-        axis: str = "spread",
+        split: Split = "niar",
+        axis: Axis = "spread",
         leaf_size: int = 128,
-        search: str = "exact",
+        search: Search = "exact",
     ) -> None:
         size, values, hints = read(() if table is None else table, range)
         plan = make_plan(target, task, ignore, id, attributes, values)
         index = {"split": split, "axis": axis, "leaf_size": leaf_size, "search": search}
         self._set_up(plan, columns_for(plan, (), values, hints, first=True), metric, k, index)
-        self._changing(self._retain_many, size, values, hints)
+        retain_table(self._changes, size, values, hints)
+
+    def _parts(self, k: int) -> tuple[Placement, Predictor]:
+        """What places the cases in trees, and what chooses those that vote."""
+        return Placement(self._engine), Predictor(self._engine, k)
 
     def _set_up(
-        self, plan: Plan, columns: list[Column], metric: str, k: int, index: dict[str, Any]
+        self, plan: Plan, columns: list[Column], metric: Metric, k: int, index: dict[str, Any]
     ) -> None:
-        self._plan, self._k = plan, positive_integer("k", k)
-        self._use_matches_type(Matches)
-        self._set_metric(metric)
-        self._start(columns, index, self._NOTES)
+        placement, predictor = self._parts(k)
+        self._start(
+            columns=columns,
+            infer_columns=partial(columns_for, plan),
+            growing=plan.growing,
+            metric=metric,
+            index=index,
+            placement=placement,
+            predictor=predictor,
+            matches_type=Matches,
+        )
+        self._plan = plan
 
-    def _is_growing(self) -> bool:
-        return self._plan.growing
+    # What the library is.
 
-    def _columns_for(
-        self, values: Mapping[Hashable, Values], hints: Mapping[Hashable, Attribute]
-    ) -> list[Column]:
-        return columns_for(self._plan, self._schema.columns, values, hints)
-
-    def _read(self, table: Any) -> Read:
-        return read(table, self._names_for)
-
-    def _names_for(self, count: int) -> Any:
-        first = self._plan.growing and not self._reading(lambda: self._next_id)
-        return range(count) if first else self._schema.names_for(count)
+    @property
+    def _schema(self) -> Schema:
+        return self._engine.schema
 
     @property
     def columns(self) -> list[Any]:
@@ -90,117 +136,311 @@ class CaseLibrary(Library, Learning, Maintenance, Stored):
         return [column.name for column in self._schema.columns]
 
     @property
+    def schema(self) -> Mapping[Any, ColumnType]:
+        """What each column is for, and what it holds. It is the same object until one changes."""
+        schema, (described, types) = self._schema, self._described
+        if described is not schema:
+            types = MappingProxyType({c.name: ColumnType(c.role, c.holds) for c in schema.columns})
+            self._described = schema, types
+        return types
+
+    @property
     def attributes(self) -> Mapping[Any, Attribute]:
         """How each compared column is measured. One that has shown no value yet is left out."""
-        compared = (column for column in self._schema.columns if column.role == "attribute")
-        return {c.name: c.attribute for c in compared if c.attribute is not None}
+        return self._schema.attributes
 
     @property
     def target(self) -> Hashable | None:
+        """The name of the column of solutions."""
         return self._plan.target
 
     @property
-    def task(self) -> str | None:
+    def task(self) -> Task | None:
         """Either "classification" or "regression", once the target has shown which."""
-        target = self._schema.target
-        if target is None or target.holds is None:
-            return None
-        return "regression" if target.holds == "number" else "classification"
+        return self._schema.task
+
+    @property
+    def metric(self) -> Metric:
+        """How the local distances add up to a distance."""
+        return self._engine.metric
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """The keywords with which a `CaseLibrary` would treat a table as this library does."""
+        plan, index = self._plan, self._engine.reading(self._engine.index_settings)
+        del index["balance"]
+        roles = {"target": plan.target, "task": plan.task, "ignore": plan.ignore, "id": plan.key}
+        return roles | {"attributes": self.attributes, "metric": self.metric, "k": self.k} | index
+
+    def categories(self, column: Hashable) -> list[Any]:
+        """List the different values in a column of categories, and any declared levels.
+
+        Args:
+            column: Its name. A column of numbers or times has no categories.
+        """
+        known = self._engine.reading(lambda: self._schema.column(column).categories)
+        return [category for category in known if category is not None]
 
     @property
     def classes(self) -> list[Any]:
         """The solutions that can be voted for, sorted if they can be."""
-        target = self._schema.target
-        categories = [] if target is None else self._reading(lambda: target.categories)
-        classes = [category for category in categories if category is not None]
+        classes = [] if self.target is None else self.categories(self.target)
         with suppress(TypeError):
             return sorted(classes)
         return classes
 
     @property
     def k(self) -> int:
-        """How many cases a prediction uses."""
-        return self._k
+        """How many cases a prediction uses. It can be set."""
+        return self._predictor.k
 
     @k.setter
     def k(self, k: int) -> None:
-        self._changing(self._adopt, {}, k)
+        def adopt() -> None:
+            self._predictor.set_k(k)
+            self._engine.reconfigured()
+
+        self._engine.changing(adopt)
 
     @property
     def weights(self) -> dict[Any, float]:
+        """The weight of each attribute. `set_weights` changes them."""
         return {name: float(attribute.weight) for name, attribute in self.attributes.items()}
 
     def set_weights(self, weights: Mapping[Any, float], *, fixed: bool = True) -> None:
-        """Change the weights of some attributes for good. `tune` leaves `fixed` ones alone."""
+        """Change the weights of some attributes for good.
+
+        Args:
+            weights: The new weights by attribute. Others keep theirs.
+            fixed: Whether `tune` must leave these weights alone.
+        """
         kind = float if fixed else FreeWeight
         checked = {name: kind(checked_weight(weight, name)) for name, weight in weights.items()}
-        self._changing(self._adopt, checked, None)
 
-    def _adopt(self, weights: Mapping[Any, float], k: int | None) -> None:
-        attributes = self.attributes
-        for name in weights.keys() - attributes.keys():
-            raise ValueError(f"unknown attribute {name!r}; {suggestion(name, attributes)}")
-        if weights and not any((self.weights | dict(weights)).values()):
-            raise ValueError("the weights cannot all be zero")
-        self._k = self._k if k is None else positive_integer("k", k)
-        for column in self._schema.columns:
-            if column.name in weights:
-                column._adopt(replace(attributes[column.name], weight=weights[column.name]))
-        self._reconfigured()
+        def adopt() -> None:
+            attributes = self.attributes
+            if unknown := [name for name in checked if name not in attributes]:
+                advice = suggestion(unknown[0], attributes)
+                raise ValueError(f"unknown attribute {unknown[0]!r}; {advice}")
+            if checked and not any((self.weights | checked).values()):
+                raise ValueError("the weights cannot all be zero")
+            for name, weight in checked.items():
+                self._schema.column(name).reweigh(replace(attributes[name], weight=weight))
+            self._predictor.reshaped()
+            self._engine.reconfigured()
 
+        self._engine.changing(adopt)
+
+    def empty_copy(self, attributes: Mapping[Any, Attribute] | None = None) -> "CaseLibrary":
+        """Make a `CaseLibrary` with the same columns and settings, and no cases.
+
+        Args:
+            attributes: Other measures for some columns, which must take the same values.
+        """
+        settings = self._engine.reading(CaseLibrary._settings, self)
+        for name in attributes or ():
+            self._schema.column(name)
+        settings["columns"] = [
+            (name, holds, (attributes or {}).get(name, attribute))
+            for name, holds, attribute in settings["columns"]
+        ]
+        return CaseLibrary._from_settings(settings)
+
+    def __repr__(self) -> str:
+        target = "" if self.target is None else f", target {self.target!r}"
+        return (
+            f"{type(self).__name__}({len(self):,} cases, {len(self.attributes)} attributes{target})"
+        )
+
+    # Retrieving and reusing. `retrieve`, `predict` and `predict_proba` are compiled, in Library.
+
+    def _read(self, table: Any) -> Read:
+        def names_for(count: int) -> Sequence[Hashable]:
+            awaits_first = self._engine.growing and self.next_id == 0
+            return range(count) if awaits_first else self._schema.names_for(count)
+
+        return read(table, names_for)
+
+    @with_query_options
     def retrieve_many(
         self,
         table: Any,
         k: int | None = None,
         *,
-        weights: ByName = None,
-        where: ByName = None,
         radius: float | None = None,
-        search: str | None = None,
-        probe: int | None = None,
         workers: int = 1,
+        **options: Unpack[QueryOptions],
     ) -> tuple[Any, Any]:
-        """Distances and ids for each row of a table: matrices, or with `radius` lists of arrays."""
+        """Find the cases most like each row of a table.
+
+        Args:
+            table: The queries, as any table that a library is built from.
+            k: How many cases to find for each: by default 5, or all within `radius`.
+            radius: The greatest distance, from 0 to 1.
+            workers: How many threads share the rows, or -1 for one on each processor.
+            **options: Any of the `QueryOptions`.
+
+        Returns:
+            The distances and the ids, nearest first: matrices, or with `radius` lists of arrays.
+
+        Example:
+            >>> dacl.CaseLibrary({"x": [0, 5, 10]}).retrieve_many({"x": [1, 9]}, k=1)[1].tolist()
+            [[0], [2]]
+        """
+        size, columns, _ = self._read(table)
+        engine = self._engine
 
         def answer() -> tuple[Any, Any]:
-            found = self._retrieve_many(table, k, weights, where, radius, search, probe, workers)
+            distances, ids = retrieve_table(engine, size, columns, k, radius, options, workers)
             if radius is None:
-                return found[0], self._user_ids(found[1])
-            return found[0], [self._user_ids(ids) for ids in found[1]]
+                return distances, engine.user_ids(ids)
+            return distances, [engine.user_ids(each) for each in ids]
 
-        return self._reading(answer)
+        return engine.reading(answer)
 
-    def reuse(self, query: Any, k: int | None = None, **options: Any) -> Prediction:
-        """What `predict` answers, with the class probabilities and the cases behind it."""
-        return Prediction(*self._reuse(query, k, **options))
+    @with_query_options
+    def similar_many(
+        self, ids: Iterable[Any], k: int = 5, *, workers: int = 1, **options: Unpack[QueryOptions]
+    ) -> tuple[NDArray[np.float64], NDArray[Any]]:
+        """Find the other cases most like each of some stored ones.
 
-    def predict_many(self, table: Any, k: int | None = None, **options: Any) -> NDArray[Any]:
-        """A prediction for each row of a table. Takes the options of `predict`, and `workers`."""
-        found = self._reading(self._predict_many, table, k, **options)
+        Args:
+            ids: The ids of the stored cases.
+            k: How many to find for each. If some have fewer others, all get that many.
+            workers: How many threads share the cases, or -1 for one on each processor.
+            **options: Any of the `QueryOptions`.
+
+        Returns:
+            A matrix of distances and one of ids, with a row for each case, nearest first.
+        """
+        engine, k = self._engine, positive_integer("k", k)
+
+        def answer() -> tuple[NDArray[np.float64], NDArray[Any]]:
+            distances, found = retrieve_others(engine, self._arrival_ids(ids), k, options, workers)
+            return distances, engine.user_ids(found)
+
+        return engine.reading(answer)
+
+    def find(self, case: Any) -> NDArray[Any]:
+        """Look up the cases with just these attribute values, and give their ids in order.
+
+        Args:
+            case: A dict of values. An attribute that it leaves out must be missing in them too.
+        """
+        return self._engine.reading(identical, self._engine, case)
+
+    @with_query_options
+    def reuse(
+        self, query: Any, k: int | None = None, **options: Unpack[QueryOptions]
+    ) -> Prediction:
+        """Predict, and also give the class probabilities and the cases behind the solution.
+
+        Args:
+            query: A dict of values by attribute, as for `retrieve`.
+            k: How many cases vote: by default the library's `k`.
+            **options: Any of the `QueryOptions`.
+
+        Example:
+            >>> table = {"kg": [4, 5, 30], "kind": ["cat", "cat", "dog"]}
+            >>> pets = dacl.CaseLibrary(table, target="kind")
+            >>> value, probabilities, matches = pets.reuse({"kg": 6}, k=2)
+            >>> value, matches.ids
+            ('cat', array([1, 0]))
+        """
+        return Prediction(*self._reuse(query, k, options))
+
+    @with_query_options
+    def predict_many(
+        self, table: Any, k: int | None = None, *, workers: int = 1, **options: Unpack[QueryOptions]
+    ) -> NDArray[Any]:
+        """Predict for each row of a table.
+
+        Args:
+            table: The queries, as any table that a library is built from.
+            k: How many cases vote: by default the library's `k`.
+            workers: How many threads share the rows, or -1 for one on each processor.
+            **options: Any of the `QueryOptions`.
+
+        Returns:
+            An array of solutions, with NaN or None where no case has one.
+        """
+        size, columns, _ = self._read(table)
+        found = self._engine.reading(
+            predict_table, self._predictor, size, columns, k, options, workers
+        )
         if isinstance(found, np.ndarray):
             return found
         if set(map(type, found)) in ({int}, {float}, {bool}):
             return np.array(found)
         return np.fromiter(found, object, len(found))
 
+    @with_query_options
     def predict_proba_many(
-        self, table: Any, k: int | None = None, **options: Any
+        self, table: Any, k: int | None = None, *, workers: int = 1, **options: Unpack[QueryOptions]
     ) -> NDArray[np.float64]:
-        """The shares of the vote for each row of a table, with a column for each of `classes`."""
-        return self._reading(lambda: self._predict_proba_many(table, self.classes, k, **options))
+        """Give the shares of the vote for each row of a table, with a column for each of `classes`.
 
-    def retain_many(self, table: Any) -> Any:
-        """Store the rows of a table, all or none, and return their ids."""
-        return self._changing(self._retain_many, *self._read(table))
+        Args:
+            table: The queries, as any table that a library is built from.
+            k: How many cases vote: by default the library's `k`.
+            workers: How many threads share the rows, or -1 for one on each processor.
+            **options: Any of the `QueryOptions`.
+        """
+        size, columns, _ = self._read(table)
+        return self._engine.reading(
+            lambda: share_table(self._predictor, size, columns, self.classes, k, options, workers)
+        )
+
+    # The cases. `retain`, `revise`, `forget` and `library[id]` are compiled, in Library.
+
+    def retain_many(self, table: Any, *, ids: ArrayLike | None = None) -> NDArray[Any]:
+        """Store the rows of a table, all or none.
+
+        A DACL checks them all, and then offers each to its policies in turn.
+
+        Args:
+            table: Any table that a library is built from.
+            ids: The numbers to give the cases, such as their rows in a larger table. They must
+                rise from `next_id` or above. A DACL, or a library with its own ids, takes none.
+
+        Returns:
+            Their ids, with None for a case that a DACL declined.
+        """
+        size, columns, hints = self._read(table)
+        if ids is not None:
+            if self._plan.key is not None:
+                raise ValueError(f"the ids of this library are in its column {self._plan.key!r}")
+            ids = np.asarray(ids).astype(np.int64, casting="safe" if size else "unsafe")
+        return retain_table(self._changes, size, columns, hints, ids)
 
     @property
     def ids(self) -> NDArray[Any]:
         """The ids of the stored cases, in order of arrival."""
-        return self._reading(lambda: self._user_ids(self._arrival_ids()))
+        engine = self._engine
+        return engine.reading(lambda: engine.user_ids(engine.arrival_ids()))
+
+    @property
+    def next_id(self) -> int:
+        """The number of the next case to be retained, which is its id unless it brings its own."""
+        return self._engine.reading(lambda: self._engine.next_id)
+
+    def in_order(self, ids: Iterable[Any]) -> NDArray[Any]:
+        """Put ids in order of arrival, which is the order that settles ties, each once.
+
+        Args:
+            ids: The ids of stored cases.
+        """
+        engine = self._engine
+        return engine.reading(lambda: engine.user_ids(np.unique(self._arrival_ids(ids))))
+
+    def _arrival_ids(self, ids: Iterable[Any]) -> NDArray[np.int64]:
+        if isinstance(ids, np.ndarray) and ids.dtype.kind == "i" and self._plan.key is None:
+            return ids.astype(np.int64).ravel()
+        return np.array([self._engine.arrival_id(case_id) for case_id in ids], np.int64)
 
     def __contains__(self, case_id: object) -> bool:
         try:
-            self._reading(self._arrival_id, case_id)
+            self._engine.reading(self._engine.arrival_id, case_id)
         except (KeyError, TypeError):
             return False
         return True
@@ -211,44 +451,202 @@ class CaseLibrary(Library, Learning, Maintenance, Stored):
         return iter(ids)
 
     def items(self) -> Iterator[tuple[Any, dict[Any, Any]]]:
-        """Each id and case, as they are at this call."""
-        ids, columns = self._reading(self._contents)
+        """Give each id and case, as they are when the first is asked for."""
+        ids, columns = self._engine.reading(lambda: (self.ids, self.to_columns()))
         yield from zip(ids.tolist(), as_cases(len(ids), columns), strict=True)
 
-    def _values(self) -> tuple[NDArray[Any], dict[Hashable, list[Any]]]:
-        ids, columns = self._contents()
-        return ids, {name: cell_values(cells) for name, cells in columns.items()}
+    def to_columns(
+        self, ids: Iterable[Any] | None = None, columns: Iterable[Hashable] | None = None
+    ) -> dict[Any, Cells]:
+        """Copy cases as a dict of compact, read-only sequences. Any library takes that as a table.
 
-    def _contents(self) -> tuple[NDArray[Any], dict[Hashable, Cells]]:
-        return self.ids, self._all_cells()
+        Args:
+            ids: The cases to copy. By default all are, in order of arrival.
+            columns: The columns to copy. By default all are.
+        """
 
-    def to_frame(self, backend: str = "pandas", *, ids: bool = False) -> Any:
-        """All cases as a "pandas", "polars" or "pyarrow" table; with `ids`, those come first."""
-        case_ids, columns = self._reading(self._contents)
+        def copy() -> dict[Any, Cells]:
+            return self._engine.cells(None if ids is None else self._arrival_ids(ids), columns)
+
+        return self._engine.reading(copy)
+
+    def to_frame(self, backend: Backend = "pandas", *, ids: bool = False) -> Any:
+        """Copy all cases as a data frame.
+
+        Args:
+            backend: "pandas", "polars" or "pyarrow".
+            ids: Whether to put the cases' numbers in a first column. Your own ids are always there.
+        """
+        case_ids, columns = self._engine.reading(lambda: (self.ids, self.to_columns()))
         own = {unused_name("id", columns): case_ids} if ids and self._plan.key is None else {}
         return make_frame(own | columns, backend)
 
-    def tree_statistics(self) -> TreeStatistics:
-        return TreeStatistics(**self._tree_statistics(-1))
+    # Learning and maintenance.
 
-    def visits(self, query: Any, k: int = 5, **options: Any) -> Visits:
-        """The work that one query does, under `search`, `probe` and `where`."""
+    def tune(
+        self,
+        method: Learner | None = None,
+        *,
+        k: int | None = None,
+        judgements: Iterable[Any] | None = None,
+        order: Iterable[Sequence[Any]] = (),
+        seed: int | None = 0,
+        workers: int = 1,
+    ) -> "Tuning":
+        """Learn the weights that you have not fixed, and k. They are kept unless they do harm.
+
+        Args:
+            method: "neighbours", the default, or a learner of triplets: "direct" or "perceptron".
+            k: A number of cases to keep, in place of learning one.
+            judgements: Each (a, b, c) says that a is more like b than like c. Weights are then
+                learned from these and not from the target. They are ids, and a may be a query.
+            order: Chains of attributes whose weights may not rise, such as ("price", "colour").
+            seed: For the random samples, or None for other ones each time.
+            workers: How many threads share the queries, or -1 for one on each processor.
+
+        Returns:
+            A report of the weights and k, and of the gain on held-out cases.
+
+        Example:
+            >>> table = {"x": range(40), "noise": [i * 7 % 10 for i in range(40)], "y": range(40)}
+            >>> weights = dacl.CaseLibrary(table, target="y").tune().weights
+            >>> weights["x"] > weights["noise"]
+            True
+        """
+        from dacl.learning.tuning import learn
+
+        outcome = self._engine.reading(
+            lambda: learn(self._engine, self.k, method, k, judgements, order, seed, workers)
+        )
+        return self._engine.changing(outcome.adopt, self)
+
+    @with_query_options
+    def evaluate(
+        self,
+        folds: int | None = None,
+        *,
+        k: int | None = None,
+        sample: int | None = 100_000,
+        seed: int | None = 0,
+        workers: int = 1,
+        **options: Unpack[QueryOptions],
+    ) -> "Evaluation":
+        """Predict each solved case from the others, and score that beside a baseline.
+
+        Args:
+            folds: Predict each of this many parts from the rest. By default only the case itself
+                is left out.
+            k: How many cases vote: by default the library's `k`.
+            sample: Past this many cases, that many are drawn to be predicted. None takes them all.
+            seed: For the folds and the sample, or None for other ones each time.
+            workers: How many threads share the queries, or -1 for one on each processor.
+            **options: Any of the `QueryOptions`.
+
+        Example:
+            >>> library = dacl.CaseLibrary({"x": [0, 1, 8, 9], "y": list("aabb")}, target="y")
+            >>> library.evaluate(k=1).score
+            1.0
+        """
+        from dacl.learning.evaluation import evaluate
+
+        def measure() -> "Evaluation":
+            voters = self.k if k is None else positive_integer("k", k)
+            return evaluate(self._engine, folds, voters, seed, sample, workers, options)
+
+        return self._engine.reading(measure)
+
+    def competence(
+        self,
+        *,
+        tolerance: float | None = None,
+        neighbours: int | None = None,
+        search: Search = "exact",
+    ) -> "Competence":
+        """Work out which cases solve which: coverage, reachability, groups and the footprint.
+
+        A case solves another if it is retrieved for it before any case with a wrong solution.
+
+        Args:
+            tolerance: How far off a numeric solution may be and still be right.
+            neighbours: How many of the nearest cases are considered: by default 32.
+            search: "pme" is much quicker on a large library of many attributes, but misses some.
+        """
+        from dacl.maintenance.competence import assess
+
+        return self._engine.reading(assess, self._engine, tolerance, neighbours, search)
+
+    def prune(
+        self,
+        method: Editor = "footprint",
+        *,
+        preview: bool = False,
+        k: int | None = None,
+        tolerance: float | None = None,
+        margin: float | None = None,
+        keep_classes: bool = True,
+        search: Search = "exact",
+    ) -> "Pruned":
+        """Remove redundant or noisy cases.
+
+        Args:
+            method: "footprint" or "cnn" for redundant cases, and "renn" or "bbnr" for noisy ones.
+            preview: Whether to leave the library as it is, and only say what would go.
+            k: How many cases vote: by default the library's `k`.
+            tolerance: How far off a numeric solution may be and still be right.
+            margin: A larger one keeps more redundant cases near the borders between solutions. By
+                default it is 0.1.
+            keep_classes: Whether a class that would lose every case is left whole.
+            search: "pme" is much quicker on a large library of many attributes, but misses some.
+
+        Returns:
+            The cases that were removed.
+        """
+        from dacl.maintenance.pruning import choose_cases
+
+        def prune() -> "Pruned":
+            voters = self.k if k is None else k
+            pruned = choose_cases(
+                self._engine, method, voters, tolerance, margin, keep_classes, search
+            )
+            if len(pruned) and not preview:
+                self.forget(pruned.ids)
+            return pruned
+
+        return self._engine.reading(prune) if preview else self._engine.changing(prune)
+
+    # The index.
+
+    @property
+    def nbytes(self) -> int:
+        """The memory that the cases and the trees hold."""
+        return self._engine.reading(lambda: self._engine.nbytes)
+
+    def tree_statistics(self) -> TreeStatistics:
+        """Measure the depth and the shape of the tree."""
+        return TreeStatistics(**self._engine.reading(self._engine.tree_statistics))
+
+    @with_query_options
+    def visits(self, query: Any, k: int = 5, **options: Unpack[QueryOptions]) -> Visits:
+        """Count the work that one query does.
+
+        Args:
+            query: A dict of values by attribute, as for `retrieve`.
+            k: How many cases it asks for.
+            **options: Any of the `QueryOptions`.
+        """
+        engine = self._engine
 
         def survey() -> Visits:
-            found = self._visits(query, k, **options)
-            leaves = [self._user_ids(np.array(ids, np.int64)).tolist() for ids in found["leaves"]]
-            return Visits(found["nodes"], found["cases"], leaves)
+            nodes, cases, leaves = engine.work_of(query, k, options)
+            return Visits(
+                nodes, cases, [engine.user_ids(np.array(ids, np.int64)).tolist() for ids in leaves]
+            )
 
-        return self._reading(survey)
+        return engine.reading(survey)
 
-    def __repr__(self) -> str:
-        target = "" if self.target is None else f", target {self.target!r}"
-        return (
-            f"{type(self).__name__}({len(self):,} cases, {len(self.attributes)} attributes{target})"
-        )
+    # Saving.
 
     def _settings(self) -> State:
-        """The state apart from the cases. Subclasses add their own."""
         plan = self._plan
         return {
             "target": plan.target,
@@ -258,23 +656,26 @@ class CaseLibrary(Library, Learning, Maintenance, Stored):
             "growing": plan.growing,
             "columns": [(c.name, c.holds, c.attribute) for c in self._schema.columns],
             "metric": self.metric,
-            "k": self._k,
-            "index": self._index_settings(-1),
-        }
-
-    def _cases(self, ids: NDArray[np.int64] | None = None) -> State:
-        """All cases, or those with these arrival ids, in the form that `_load` takes."""
-        groups, notes = self._placements(ids)
-        return {
-            "columns": self._all_cells(ids),
-            "ids": self._arrival_ids() if ids is None else ids,
-            "groups": groups,
-            "notes": notes,
-            "next_id": self._next_id,
+            "k": self.k,
+            "index": self._engine.index_settings(),
         }
 
     def _state(self) -> State:
-        return {"settings": self._settings(), "cases": self._cases()}
+        groups, notes = self._engine.placements()
+        cases = {
+            "columns": self._engine.cells(),
+            "ids": self._engine.arrival_ids(),
+            "groups": groups,
+            "notes": notes,
+            "next_id": self._engine.next_id,
+        }
+        return {"settings": self._settings(), "cases": cases}
+
+    @classmethod
+    def _from_settings(cls, settings: State) -> "CaseLibrary":
+        library = cls.__new__(cls)
+        library._restore_settings(settings)
+        return library
 
     def _restore_settings(self, settings: State) -> None:
         names = ("target", "task", "ignore", "id")
@@ -283,6 +684,9 @@ class CaseLibrary(Library, Learning, Maintenance, Stored):
         columns = [make_column(n, plan.role(n), holds, a) for n, holds, a in settings["columns"]]
         self._set_up(plan, columns, settings["metric"], settings["k"], settings["index"])
 
+    def _restore_cases(self, cases: State) -> None:
+        load_table(self._changes, **cases)
+
     def _restore(self, state: State) -> None:
         self._restore_settings(state["settings"])
-        self._changing(self._load, **state["cases"])
+        self._restore_cases(state["cases"])

@@ -1,33 +1,64 @@
-"""The dynamic adaptive case library."""
+"""The dynamic adaptive case library (DACL): sub-libraries that form as cases arrive."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
 from dacl._core.encoding.column import Column
-from dacl._core.stream.dacl import Stream
+from dacl._core.engine.placement import Placement
+from dacl._core.engine.predictor import Predictor
+from dacl._core.engine.table_changes import retain_table
+from dacl._core.stream.dacl import ByStream
+from dacl._core.stream.drift import DriftPredictor
 from dacl.libraries.meta_cases import GroupedLibrary, check_groups
 from dacl.libraries.stored import State
-from dacl.policies import Forgetting, Mistakes, Retention, Routing, Upkeep
+from dacl.options import Axis, Metric, Search, Split, Task
+from dacl.policies import Drift, Forgetting, Mistakes, Retention, Routing, Upkeep
+from dacl.policies.choosing import (
+    KINDS,
+    ForgettingName,
+    Governance,
+    RetentionName,
+    RoutingName,
+    UpkeepName,
+    as_drift,
+    for_predictor,
+)
 from dacl.stream.evaluation import StreamEvaluation, run_test_then_train
-from dacl.stream.options import Options
 from dacl.stream.reports import Event, PredictionRule
-from dacl.tables.inference import Plan
+from dacl.tables.columns import as_cases
+from dacl.tables.inference import Declared, Plan
 
 
-class DACL(GroupedLibrary, Stream):
-    """A library that forms, merges and removes sub-libraries as cases arrive.
+class DACL(GroupedLibrary):
+    """A dynamic adaptive case library: it forms, merges and removes sub-libraries as cases come.
 
-    It takes the arguments of `CaseLibrary`. Nothing is forgotten unless there are more than
-    `max_cases`, or a case is `max_age` arrivals old. The four policies are those of
-    `dacl.policies`, their names, or your own. With `drift`, `predict` learns as it goes how much
-    to trust recent cases and each attribute, and how many cases to use unless `k` says.
-    `on_event` is called with each `Event`.
+    Each policy is one from `dacl.policies`, its name, or an object of your own with its method.
+
+    Args:
+        max_cases: Above this size, the case of least worth is forgotten. By default none is.
+        max_age: A case is forgotten once this many have been offered after it.
+        max_libraries: The most sub-libraries, up to 4,096. By default it is 16, or 256 for any
+            routing but `Adaptive`.
+        routing: Which sub-library a case joins: by default `Adaptive()`.
+        retention: Whether a case is kept at all: by default `All()`.
+        forgetting: What each case is worth: by default `Oldest()`.
+        upkeep: When a sub-library's tree is rebuilt: by default `Balance()`.
+        drift: Whether `predict` learns as it goes how much to trust recent cases and each
+            attribute. True stands for `Drift()`, and False predicts as a `CaseLibrary` does.
+        k: How many cases a prediction uses. By default it is learned under drift, and otherwise 5.
+        on_event: Called with an `Event` after each change to a sub-library.
+        table, target, task, ignore, attributes, id, metric, split, axis, leaf_size, search: As for
+            `CaseLibrary`.
+
+    Example:
+        >>> stream = dacl.DACL(target="state", max_cases=2)
+        >>> for load, state in [(0.1, "calm"), (0.9, "busy"), (0.2, "calm")]:
+        ...     _ = stream.retain({"load": load, "state": state})
+        >>> stream.ids, stream.predict({"load": 0.8}, k=1)
+        (array([1, 2]), 'busy')
     """
 
-    _NOTES = 3
+    _groups: ByStream
 
     def __init__(
         self,
@@ -36,135 +67,184 @@ class DACL(GroupedLibrary, Stream):
         max_cases: int | None = None,
         max_age: int | None = None,
         max_libraries: int | None = None,
-        routing: Routing | str | None = None,
-        retention: Retention | str | None = None,
-        forgetting: Forgetting | str | None = None,
-        upkeep: Upkeep | str | None = None,
-        drift: bool = True,
+        routing: Routing | RoutingName | None = None,
+        retention: Retention | RetentionName | None = None,
+        forgetting: Forgetting | ForgettingName | None = None,
+        upkeep: Upkeep | UpkeepName | None = None,
+        drift: Drift | bool | None = True,
         k: int | None = None,
         on_event: Callable[[Event], object] | None = None,
-        **options: Any,
+        target: Hashable | None = None,
+        task: Task | None = None,
+        ignore: Iterable[Hashable] | None = None,
+        attributes: Declared | None = None,
+        id: Hashable | None = None,
+        metric: Metric = "manhattan",
+        split: Split = "niar",
+        axis: Axis = "spread",
+        leaf_size: int = 128,
+        search: Search = "exact",
     ) -> None:
         self._check_new()
-        self._options = Options(
+        self._governance = Governance(
             max_cases, max_age, max_libraries, routing, retention, forgetting, upkeep
         )
-        if isinstance(self._options.retention, Mistakes) and options.get("target") is None:
+        if isinstance(self._governance.retention, Mistakes) and target is None:
             raise ValueError("keeping only mistakes needs a target to predict")
-        self._forecaster.active, self._k_is_fixed = bool(drift), k is not None
-        self._on_event = checked_callback(on_event)
-        super().__init__(table, k=5 if k is None else k, **options)
+        self._drift, self._k_was_given, self._on_event = as_drift(drift), k is not None, on_event
+        super().__init__(
+            table,
+            target=target,
+            task=task,
+            ignore=ignore,
+            attributes=attributes,
+            id=id,
+            metric=metric,
+            k=5 if k is None else k,
+            split=split,
+            axis=axis,
+            leaf_size=leaf_size,
+            search=search,
+        )
+
+    def _parts(self, k: int) -> tuple[Placement, Predictor]:
+        if self._drift is None:
+            predictor = Predictor(self._engine, k)
+        else:
+            predictor = DriftPredictor(self._engine, k, **for_predictor(self._drift))
+        if self._k_was_given:
+            predictor.set_k(k)
+        self._groups = ByStream(self._engine, predictor, **self._governance.for_placement())
+        self._groups.listener = listener_for(self._on_event)
+        return self._groups, predictor
 
     def _set_up(
-        self, plan: Plan, columns: list[Column], metric: str, k: int, index: dict[str, Any]
+        self, plan: Plan, columns: list[Column], metric: Metric, k: int, index: dict[str, Any]
     ) -> None:
-        self._govern(*self._options.for_core())
-        balance = bool(getattr(self._options.upkeep, "balance", True))
+        balance = bool(getattr(self._governance.upkeep, "balance", True))
         super()._set_up(plan, columns, metric, k, index | {"balance": balance})
-        if self._k_is_fixed:
-            self._forecaster.fix_k(self._k)
 
     @property
     def max_cases(self) -> int | None:
-        return self._options.max_cases
+        """The size above which a case is forgotten."""
+        return self._governance.max_cases
 
     @property
     def max_age(self) -> int | None:
-        return self._options.max_age
+        """The number of later arrivals after which a case is forgotten."""
+        return self._governance.max_age
 
     @property
     def max_libraries(self) -> int:
-        return int(self._options.max_libraries)
+        """The most sub-libraries that there can be."""
+        return int(self._governance.max_libraries)
 
     @property
     def policies(self) -> dict[str, Any]:
         """The routing, retention, forgetting and upkeep in force."""
-        return {name: value for name, value in vars(self._options).items() if "max_" not in name}
+        return {kind: getattr(self._governance, kind) for kind in KINDS}
+
+    @property
+    def drift(self) -> Drift | None:
+        """The policy for prediction under drift, if there is one."""
+        return self._drift
 
     @property
     def arrivals(self) -> int:
         """How many cases have been offered, including those declined or since forgotten."""
-        return self._reading(lambda: self._arrivals)
+        return self._engine.reading(lambda: self._groups.arrivals)
 
     @property
     def on_event(self) -> Callable[[Event], object] | None:
         """Called after each change to a sub-library, in the changing thread, with the lock held."""
-        return checked_callback(self._on_event)
+        return self._on_event
 
     @on_event.setter
     def on_event(self, callback: Callable[[Event], object] | None) -> None:
         def adopt() -> None:
-            self._on_event = checked_callback(callback)
-            self._reconfigured()
+            self._groups.listener, self._on_event = listener_for(callback), callback
+            self._engine.reconfigured()
 
-        self._changing(adopt)
-
-    def _tell(self, *event: Any) -> None:
-        if self._on_event is not None:
-            self._on_event(Event(*event))
+        self._engine.changing(adopt)
 
     @property
     def prediction_rule(self) -> PredictionRule:
         """The k, recency and weights that have predicted best of late."""
 
         def rule() -> PredictionRule:
-            leader, weights = self._forecaster.leading_rule(), self.weights
+            predictor, weights = self._predictor, self.weights
+            leader = predictor.leading_rule() if isinstance(predictor, DriftPredictor) else None
             if leader is None:
                 return PredictionRule(self.k, 0.0, weights)
             factors = dict(zip(self.columns, leader[2], strict=True))
             return PredictionRule(*leader[:2], {n: w * factors[n] for n, w in weights.items()})
 
-        return self._reading(rule)
-
-    def retain_many(self, table: Any) -> Any:
-        """Check a whole table, then offer each row. A declined row's id is None."""
-        return self._id_array(super().retain_many(table))
+        return self._engine.reading(rule)
 
     def feedback(self, case_id: Any, helped: bool = True) -> None:
-        """Report whether a retrieved case helped. Least-useful forgetting acts on it."""
-        self._changing(self._feedback, case_id, bool(helped))
+        """Report on a retrieved case. Of the built-in policies, `LeastUseful` acts on it.
+
+        Args:
+            case_id: The id of the case.
+            helped: Whether it helped.
+        """
+        self._groups.report(case_id, bool(helped))
 
     def test_then_train(
         self, cases: Any, *, every: int = 1_000, delay: int = 0
     ) -> StreamEvaluation:
-        """Predict each case of a table or an iterable of dicts, and then retain it.
+        """Predict each case, and then retain it.
 
-        Its solution follows `delay` cases later. The history has a checkpoint `every` cases.
+        Args:
+            cases: A table, or an iterable of dicts, which may be longer than memory.
+            every: How many cases lie between two checkpoints of the history.
+            delay: How many cases later each solution becomes known.
+
+        Returns:
+            The score, beside those of the commonest and of the latest solution.
         """
-        return run_test_then_train(self, cases, every, delay)
+        return run_test_then_train(self, self._rows(cases), every, delay)
 
-    def _adopt(self, weights: Mapping[Any, float], k: int | None) -> None:
-        super()._adopt(weights, k)
-        self._forecaster.follow(self._schema)
-        if k is not None:
-            self._k_is_fixed = True
-            self._forecaster.fix_k(self._k)
-
-    def _arrival_numbers(self, ids: NDArray[np.int64]) -> list[int]:
-        return [int(number) for number in self._placements(ids)[1][:, 0]]
+    def _rows(self, cases: Any) -> Iterator[Any]:
+        is_frame = hasattr(cases, "shape") or hasattr(cases, "collect")
+        if not is_frame and not isinstance(cases, Mapping | str | bytes):
+            yield from cases
+            return
+        size, columns, hints = self._read(cases)
+        # An empty table tells the library of ordered categories and the like.
+        retain_table(self._changes, 0, {name: [] for name in hints}, hints)
+        yield from as_cases(size, columns)
 
     def _settings(self) -> State:
+        progress, predictor = self._groups.state(), self._predictor
+        if isinstance(predictor, DriftPredictor):
+            progress["drift"] = predictor.state()
         return super()._settings() | {
-            "options": dict(vars(self._options)),
-            "drift": self._forecaster.active,
-            "fixed_k": self._k_is_fixed,
+            "options": dict(vars(self._governance)),
+            "drift": self._drift,
+            "fixed_k": isinstance(predictor, DriftPredictor) and predictor.k_is_fixed,
             "on_event": self._on_event,
-            "progress": self._progress(),
+            "progress": progress,
         }
 
     def _restore_settings(self, settings: State) -> None:
-        self._options, self._on_event = Options(**settings["options"]), settings["on_event"]
-        self._forecaster.active, self._k_is_fixed = settings["drift"], settings["fixed_k"]
+        self._governance, self._on_event = Governance(**settings["options"]), settings["on_event"]
+        self._drift, self._k_was_given = as_drift(settings["drift"]), settings["fixed_k"]
         super()._restore_settings(settings)
-        check_groups([group for group, _ in settings["progress"]["groups"]])
-        self._resume(settings["progress"])
+        progress = settings["progress"]
+        check_groups([group for group, _ in progress["groups"]])
+        self._groups.restore(progress)
+        if isinstance(self._predictor, DriftPredictor):
+            self._predictor.restore(progress["drift"])
 
-    def _load(self, columns: Any, ids: Any, groups: Any, notes: Any, next_id: int) -> None:
-        super()._load(columns, ids, groups, notes, next_id)
-        self._resumed()
+    def _restore_cases(self, cases: State) -> None:
+        super()._restore_cases(cases)
+        self._groups.loaded()
 
 
-def checked_callback(callback: Any) -> Callable[[Event], object] | None:
-    if callback is not None and not callable(callback):
+def listener_for(callback: Callable[[Event], object] | None) -> Callable[..., object] | None:
+    if callback is None:
+        return None
+    if not callable(callback):
         raise TypeError(f"on_event must be a function, not {callback!r}")
-    return callback  # type: ignore[no-any-return]
+    return lambda *fields: callback(Event(*fields))

@@ -1,51 +1,101 @@
 """Nearest neighbours on plain arrays."""
 
-from numpy.typing import ArrayLike
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from dacl._core.engine.kdtree import Points
 from dacl.libraries.stored import State, Stored
-from dacl.results.trees import TreeStatistics, Visits
+from dacl.options import Axis, Metric, Search, Split
+from dacl.results.trees import Subtree, TreeStatistics, Visits
 
 
 class KDTree(Points, Stored):
-    """An exact index over raw coordinates, which takes additions and removals.
+    """An exact index over plain coordinates, which takes additions and removals.
 
-    `metric` is "euclidean" or "manhattan". `split` is "niar", "mean" (the AvKd-tree) or "median".
-    `axis="cycle", leaf_size=1` gives the textbook shape; the defaults are much faster.
-    A tree built from a data frame matches the columns of later frames by name.
+    Args:
+        points: A matrix with a point in each row. Their ids count from 0. A tree built from a data
+            frame matches the columns of later frames by name.
+        metric: "euclidean" or "manhattan".
+        split: Where an axis is cut: "niar" at the point nearest to the mean, "mean" or "median".
+        axis: Which axis is cut: "spread" for the widest, or "cycle" for each in turn.
+        leaf_size: The most points in a leaf, up to 255. With `axis="cycle"`, 1 gives the textbook
+            shape; the defaults are much faster.
+
+    Example:
+        >>> tree = dacl.KDTree([[0, 0], [3, 4]])
+        >>> tree.query([3, 0])
+        (array([3.]), array([0]))
     """
 
     def __init__(
         self,
         points: ArrayLike,
-        metric: str = "euclidean",
-        split: str = "niar",
+        metric: Metric = "euclidean",
+        split: Split = "niar",
         *,
-        axis: str = "spread",
+        axis: Axis = "spread",
         leaf_size: int = 192,
     ) -> None:
-        self._start(points, metric, {"split": split, "axis": axis, "leaf_size": leaf_size})
+        self._engine.start(points, metric, {"split": split, "axis": axis, "leaf_size": leaf_size})
+
+    @property
+    def width(self) -> int:
+        """The number of coordinates of each point."""
+        return self._engine.reading(lambda: self._engine.width)
+
+    @property
+    def metric(self) -> Metric:
+        """How the gaps in the coordinates add up to a distance."""
+        return self._engine.metric
+
+    @property
+    def ids(self) -> NDArray[np.int64]:
+        """The ids of the stored points, in order of arrival."""
+        return self._engine.reading(self._engine.arrival_ids)
+
+    @property
+    def points(self) -> NDArray[np.float64]:
+        """A copy of the stored points, in the order of `ids`."""
+        return self._engine.reading(self._engine.points)
+
+    @property
+    def nbytes(self) -> int:
+        """The memory that the points and the tree hold."""
+        return self._engine.reading(lambda: self._engine.nbytes)
 
     def tree_statistics(self) -> TreeStatistics:
-        return TreeStatistics(**self._tree_statistics(-1))
+        """Measure the depth and the shape of the tree."""
+        return TreeStatistics(**self._engine.reading(self._engine.tree_statistics))
 
-    def visits(self, point: ArrayLike, k: int = 1, search: str = "exact") -> Visits:
-        """The work that one query does."""
-        return Visits(**self._reading(self._visits, point, k, search))
+    def splits(self) -> list[Subtree]:
+        """Describe the tree as nested (axis, value, left, right), with a list of ids for a leaf.
+
+        There is more than one root while a large tree is being rebuilt.
+        """
+        return self._engine.reading(self._engine.describe_tree)
+
+    def visits(self, point: ArrayLike, k: int = 1, search: Search = "exact") -> Visits:
+        """Count the work that one query does.
+
+        Args:
+            point: The query.
+            k: How many points it asks for.
+            search: As for `query`.
+        """
+        return Visits(*self._engine.reading(self._engine.work_of, point, k, search))
 
     def __repr__(self) -> str:
         return f"KDTree({len(self):,} points of {self.width} coordinates, {self.metric})"
 
     def _settings(self) -> State:
-        index = self._index_settings(-1)
-        return {"width": self.width, "names": self._names, "metric": self.metric, "index": index}
+        names, index = self._engine.names, self._engine.index_settings()
+        return {"width": self.width, "names": names, "metric": self.metric, "index": index}
 
     def _state(self) -> State:
-        points, ids, next_id = self._contents()
-        cases = {"points": points, "ids": ids, "next_id": next_id}
+        cases = {"points": self.points, "ids": self.ids, "next_id": self._engine.next_id}
         return {"settings": self._settings(), "cases": cases}
 
     def _restore(self, state: State) -> None:
         settings, cases = state["settings"], state["cases"]
         metric, index, names = settings["metric"], settings["index"], settings["names"]
-        self._start(cases["points"], metric, index, cases["ids"], cases["next_id"], names)
+        self._engine.start(cases["points"], metric, index, cases["ids"], cases["next_id"], names)

@@ -1,26 +1,46 @@
 """Meta-cases, and what MCL and DACL share as libraries of sub-libraries."""
 
 from dataclasses import dataclass, field, fields
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dacl._core.mcl.sub_libraries import MOST_GROUPS, Grouped
+from dacl._core.mcl.sub_libraries import MOST_GROUPS, SubLibraries
 from dacl.libraries.case_library import CaseLibrary
 from dacl.libraries.stored import State
+from dacl.options import IndexSettings
 from dacl.results.trees import TreeStatistics
 
 
 @dataclass(frozen=True, eq=False)
 class MetaCase:
-    """A summary of one sub-library as it was when asked for. Distances are from `centre`."""
+    """A summary of one sub-library, as it was when asked for.
+
+    Attributes:
+        id: In an MCL the value that its cases share, and in a DACL a number that is never reused.
+        size: How many cases it has.
+        centre: The virtual meta-case: the mean or mode of each attribute.
+        solution: The mean or mode of the target.
+        real: The id of the real meta-case, which is the member nearest to the centre.
+        ids: The ids of the members, in order of arrival.
+        first_arrival: The arrival number of the earliest member.
+        last_arrival: That of the latest.
+        mean_distance: The mean distance from the centre to a member.
+        total_distance: The sum of those distances.
+        std_distance: Their standard deviation.
+        radius: The greatest of them.
+        norm: The length of the centre's numbers, each scaled to its range.
+        sibling: The id of the nearest other meta-case.
+        sibling_distance: The distance to it.
+        index: The settings of its tree.
+    """
 
     id: Any
     size: int
-    centre: dict[Any, Any]  # the virtual meta-case: the mean or mode of each attribute
-    solution: Any  # the mean or mode of the target
-    real: Any  # the id of the real meta-case: the member nearest to the centre
+    centre: dict[Any, Any]
+    solution: Any
+    real: Any
     ids: NDArray[Any] = field(repr=False)
     first_arrival: int
     last_arrival: int
@@ -29,7 +49,7 @@ class MetaCase:
     std_distance: float = field(repr=False)
     radius: float
     norm: float = field(repr=False)
-    sibling: Any  # the id of the nearest other meta-case
+    sibling: Any
     sibling_distance: float | None
     index: dict[str, Any] = field(repr=False)
 
@@ -50,8 +70,10 @@ class MetaCase:
         )
 
 
-class GroupedLibrary(CaseLibrary, Grouped):
+class GroupedLibrary(CaseLibrary):
     """A library whose cases are parted into sub-libraries, each under a meta-case."""
+
+    _groups: SubLibraries  # the placement, under its own type
 
     @property
     def meta_cases(self) -> list[MetaCase]:
@@ -61,49 +83,83 @@ class GroupedLibrary(CaseLibrary, Grouped):
             names = self._names()
             return [self._describe(group, names) for group in names]
 
-        return self._reading(describe)
+        return self._engine.reading(describe)
 
     def meta_case(self, meta_case_id: Any) -> MetaCase:
-        """One meta-case, by its id."""
-        return self._reading(lambda: self._describe(self._group(meta_case_id), self._names()))
+        """Describe one meta-case.
+
+        Args:
+            meta_case_id: Its id.
+        """
+        return self._engine.reading(
+            lambda: self._describe(self._groups.group(meta_case_id), self._names())
+        )
 
     @property
     def sizes(self) -> dict[Any, int]:
         """The number of cases under each meta-case, by id. This reads no case."""
-        return self._reading(lambda: {n: self._size(g) for n, g in self._groups().items()})
+        return self._engine.reading(
+            lambda: {name: self._groups.size(group) for group, name in self._names().items()}
+        )
 
     @property
     def centres(self) -> dict[Any, dict[Any, Any]]:
         """Each virtual meta-case, by id. This reads no case."""
-        return self._reading(lambda: {n: self._virtual(g)[0] for n, g in self._groups().items()})
+        return self._engine.reading(
+            lambda: {name: self._virtual(group)[0] for group, name in self._names().items()}
+        )
+
+    def meta_case_of(self, query: Any) -> Any:
+        """Give the id of the meta-case nearest to a query, or None if the library is empty.
+
+        Args:
+            query: A dict of values by attribute, as for `retrieve`.
+        """
+        return self._groups.nearest(query)
 
     def meta_case_distances(self) -> NDArray[np.float64]:
-        """The distance from each meta-case to each other, in the order of `meta_cases`."""
+        """Measure from each meta-case to each other, in the order of `meta_cases`."""
 
         def measure() -> NDArray[np.float64]:
             groups = list(self._names())
             distances = np.empty((len(groups), len(groups)))
             for row, group in enumerate(groups):
-                distances[row] = self._sibling_distances(group)[groups]
+                distances[row] = self._groups.sibling_distances(group)[groups]
             np.fill_diagonal(distances, 0)
             return distances
 
-        return self._reading(measure)
+        return self._engine.reading(measure)
 
     def novelty(self, query: Any, k: int = 1) -> float:
-        """From 0 to 1: the mean distance to the `k` nearest cases, or 1 if there is none."""
+        """Give the mean distance to the nearest cases, from 0 to 1, or 1 if there is none.
+
+        Args:
+            query: A dict of values by attribute, as for `retrieve`.
+            k: How many of the nearest cases count.
+        """
         distances = self.retrieve(query, k).distances.tolist()
         return float(sum(distances) / len(distances)) if distances else 1.0
 
-    def set_index(self, meta_case_id: Any, **settings: Any) -> None:
-        """Give one sub-library its own `split`, `axis`, `leaf_size` or `search`, and rebuild it."""
-        self._changing(lambda: self._reindex(self._group(meta_case_id), settings))
+    def set_index(self, meta_case_id: Any, **settings: Unpack[IndexSettings]) -> None:
+        """Give one sub-library a tree of its own kind, for as long as it has cases, and rebuild it.
+
+        Args:
+            meta_case_id: The id of its meta-case.
+            **settings: Any of `split`, `axis`, `leaf_size` and `search`, as for a `CaseLibrary`.
+        """
+        groups = self._groups
+        self._engine.changing(lambda: groups.reindex(groups.group(meta_case_id), dict(settings)))
 
     def tree_statistics(self, meta_case_id: Any = ...) -> TreeStatistics:
-        """The shape of all the trees together, or of one sub-library's."""
+        """Measure the depth and the shape of all the trees together, or of one.
+
+        Args:
+            meta_case_id: The id of the one sub-library to measure.
+        """
         if meta_case_id is ...:
             return super().tree_statistics()
-        found = self._reading(lambda: self._tree_statistics(self._group(meta_case_id)))
+        engine = self._engine
+        found = engine.reading(lambda: engine.tree_statistics(self._groups.group(meta_case_id)))
         return TreeStatistics(**found)
 
     def __repr__(self) -> str:
@@ -114,21 +170,19 @@ class GroupedLibrary(CaseLibrary, Grouped):
             raise RuntimeError(f"a {type(self).__name__} cannot be initialised twice")
 
     def _names(self) -> dict[int, Any]:
-        return {group: name for name, group in self._groups().items()}
+        return {group: name for name, group in self._groups.groups().items()}
 
     def _virtual(self, group: int) -> tuple[dict[Any, Any], Any]:
-        centre = self._centre(group)
+        centre = self._groups.virtual_case(group)
         return centre, None if self.target is None else centre.pop(self.target, None)
 
-    def _arrival_numbers(self, ids: NDArray[np.int64]) -> list[int]:
-        return [int(number) for number in ids]
-
     def _describe(self, group: int, names: dict[int, Any]) -> MetaCase:
-        arrival_ids = self._arrival_ids(group)
-        ids = self._user_ids(arrival_ids)
-        distances, siblings = self._member_distances(group), self._sibling_distances(group)
+        arrival_ids = self._engine.arrival_ids(group)
+        ids = self._engine.user_ids(arrival_ids)
+        distances = self._groups.member_distances(group)
+        siblings = self._groups.sibling_distances(group)
         centre, solution = self._virtual(group)
-        first, last = self._arrival_numbers(arrival_ids[[0, -1]])
+        first, last = self._groups.arrival_numbers(arrival_ids[[0, -1]]).tolist()
         return MetaCase(
             id=names[group],
             size=len(ids),
@@ -142,26 +196,26 @@ class GroupedLibrary(CaseLibrary, Grouped):
             total_distance=float(distances.sum()),
             std_distance=float(distances.std()),
             radius=float(distances.max()),
-            norm=self._norm(group),
+            norm=self._groups.norm(group),
             sibling=names[int(siblings.argmin())] if len(names) > 1 else None,
             sibling_distance=float(siblings.min()) if len(names) > 1 else None,
-            index=self._index_settings(group),
+            index=self._engine.index_settings(group),
         )
 
     def _settings(self) -> State:
         settings = super()._settings()
-        indexes = [(group, self._index_settings(group)) for group in self._names()]
+        indexes = [(group, self._engine.index_settings(group)) for group in self._names()]
         return settings | {"indexes": [own for own in indexes if own[1] != settings["index"]]}
 
     def _restore_settings(self, settings: State) -> None:
         super()._restore_settings(settings)
         check_groups([group for group, _ in settings["indexes"]])
         for group, index in settings["indexes"]:
-            self._configure(group, index)
+            self._engine.configure(group, index)
 
-    def _load(self, columns: Any, ids: Any, groups: Any, notes: Any, next_id: int) -> None:
-        check_groups(groups)
-        super()._load(columns, ids, groups, notes, next_id)
+    def _restore_cases(self, cases: State) -> None:
+        check_groups(cases["groups"])
+        super()._restore_cases(cases)
 
 
 def check_groups(groups: Any) -> None:

@@ -1,22 +1,15 @@
 """What every class that can be saved has in common: one state behind files, pickles and copies.
 
-The state is {"settings": _settings(), "cases": ...}, with "fixed": _fixed() if the class has
-such. A file takes the cases straight from the engine that holds them, as blocks.
-
-In a library from `dacl.open` that engine has a `_journal`, and calls its `begin()` and `commit()`
-around each outermost change. In between, the journal is told:
-
-    check(value, place)   before anything changes: raises if a file cannot hold a user's value
-    touched(ids)          the cases with these arrival ids came, changed, moved or went
-    reconfigured()        the settings changed
-
-What it is not told is written at the next fold and at `close`. So after a kill the cases are
-current but the settings may be older, and `_restore` must bring the two together.
+The state is {"settings": _settings(), "cases": ...}, with "fixed": _fixed() if the class has such.
+A file takes the cases straight from the engine. After a kill its cases are current but its settings
+may be older, so `_restore` must bring the two together.
 """
 
 import os
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, ParamSpec, Self, TypeAlias, TypeVar
+
+from dacl._core.engine.engine import Engine
 
 # Plain values, containers, numpy arrays, Cells, and dataclasses such as attributes and policies.
 # A user's own object is left out of a file, and asked for at load by the dict key above it.
@@ -26,16 +19,12 @@ R = TypeVar("R")
 
 
 class Stored:
+    """A subclass has an `_engine`, which holds its cases, its lock and its journal."""
+
     if TYPE_CHECKING:
 
-        def _reading(
-            self, function: Callable[P, R], /, *arguments: P.args, **options: P.kwargs
-        ) -> R: ...
-
-    @property
-    def _holder(self) -> Any:
-        """The engine that holds the cases, the lock and the journal."""
-        return self
+        @property
+        def _engine(self) -> Engine: ...
 
     def _settings(self) -> State:
         """The state that may change, apart from the cases."""
@@ -62,18 +51,37 @@ class Stored:
     def __reduce__(self) -> tuple[Any, ...]:
         # dacl's own fields are all private, so public ones are those of a user's subclass.
         own = {name: value for name, value in vars(self).items() if not name.startswith("_")}
-        return type(self)._from_state, (self._reading(self._state),), own
+        return type(self)._from_state, (self._engine.reading(self._state),), own
+
+    def while_unchanged(
+        self, function: Callable[P, R], /, *arguments: P.args, **keywords: P.kwargs
+    ) -> R:
+        """Call a function while no thread can change the cases, so that all it reads agrees.
+
+        Args:
+            function: What to call. It may read this library, but not change it.
+            *arguments: Passed to the function.
+            **keywords: Passed to the function.
+
+        Returns:
+            What the function returns.
+        """
+        return self._engine.reading(function, *arguments, **keywords)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a snapshot that `dacl.load` reads. The file is replaced whole or not at all."""
-        from dacl.storage import save
+        """Write a snapshot that `dacl.load` reads.
+
+        Args:
+            path: The file, which is replaced whole or not at all.
+        """
+        from dacl.storage import save  # SQLite loads only for those who use files
 
         save(self, path)
 
     def close(self) -> None:
         """Finish with the file of `dacl.open`. Queries still work afterwards; changes do not."""
-        if self._holder._journal is not None:
-            self._holder._close_journal(self)
+        if self._engine.journal is not None:
+            self._engine.closing(self._engine.journal.close, self)
 
     def __enter__(self) -> Self:
         return self

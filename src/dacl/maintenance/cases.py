@@ -1,16 +1,13 @@
 """A library's cases as competence and editing see them: by position, in order of arrival."""
 
 import math
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from dacl._core.engine.case_base import CaseBase
 from dacl._core.learning.case_editing import Subset
 from dacl.attributes.numbers import amount
 from dacl.checks import positive_integer
-
-if TYPE_CHECKING:
-    from dacl.libraries.case_library import CaseLibrary
 
 MOST_NEIGHBOURS = 1_000
 
@@ -21,16 +18,23 @@ class Cases:
     The cases that are `judged` have a solution and a value to be asked by. Others take no part.
     """
 
-    def __init__(self, library: "CaseLibrary", tolerance: float | None, search: str) -> None:
-        self.tolerance = checked_tolerance(library, tolerance)
-        self.subset = Subset(library, self.tolerance, search)
-        self.ids = library._arrival_ids()
-        self.voting = library.task != "regression"
-        rows, columns = self.subset.rows, library._schema.columns
-        self.solutions = rows[:, library.columns.index(library.target)]
+    def __init__(self, engine: CaseBase, tolerance: float | None, search: str) -> None:
+        target = engine.schema.target
+        if target is None:
+            raise ValueError(
+                "competence is about solutions, and this library has none; name them with target="
+            )
+        self.target = target.name
+        self.tolerance = checked_tolerance(target.name, engine.schema.task, tolerance)
+        self.subset = Subset(engine, self.tolerance, search)
+        self.ids = engine.arrival_ids()
+        self.voting = engine.schema.task != "regression"
+        rows = self.subset.rows
+        self.solutions = rows[:, target.axis]
         asked = np.zeros(len(rows), bool)
         self.ranged = []
-        for values, column in zip(rows.T, columns, strict=True):
+        for column in engine.schema.columns:
+            values = rows[:, column.axis]
             if column.role == "attribute" and column.attribute is not None:
                 asked |= ~np.isnan(values) & (column.attribute.weight > 0)
                 if column.holds not in ("category", "tags"):
@@ -55,18 +59,14 @@ class Cases:
         ]
 
 
-def checked_tolerance(library: "CaseLibrary", tolerance: float | None) -> float:
-    if library.target is None:
-        raise ValueError(
-            "competence is about solutions, and this library has none; name them with target="
-        )
+def checked_tolerance(target: object, task: str | None, tolerance: float | None) -> float:
     if tolerance is None:
-        if library.task == "regression":
+        if task == "regression":
             raise ValueError(
-                f"{library.target!r} is numeric: give tolerance=, the largest error that still "
+                f"{target!r} is numeric: give tolerance=, the largest error that still "
                 'counts as solved, or build the library with task="classification"'
             )
         return 0.0
-    if library.task == "classification":
-        raise ValueError(f"{library.target!r} holds classes, to which no tolerance applies")
+    if task == "classification":
+        raise ValueError(f"{target!r} holds classes, to which no tolerance applies")
     return amount("tolerance", tolerance, zero=True)

@@ -1,17 +1,15 @@
 """Which cases solve which, after Smyth and Keane (1995) and Smyth and McKenna (2001)."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from dacl._core.engine.case_base import CaseBase
 from dacl._core.learning.competence import components, cover, invert, subsumed
 from dacl.maintenance.cases import Cases
 from dacl.results.display import Tabular
-
-if TYPE_CHECKING:
-    from dacl.libraries.case_library import CaseLibrary
 
 NEIGHBOURS = 32
 
@@ -121,7 +119,7 @@ class Competence(Tabular):
     def _solvers(self, position: int) -> NDArray[np.intc]:
         return self._solving.solvers[position, : self._solving.solver_counts[position]]
 
-    def _columns(self) -> dict[Any, list[Any]]:
+    def to_columns(self) -> dict[Any, list[Any]]:
         solving, judged = self._solving, self._solving.judged
         columns: dict[str, NDArray[Any]] = {
             "id": self.ids,
@@ -137,9 +135,9 @@ class Competence(Tabular):
 
 
 def assess(
-    library: "CaseLibrary", tolerance: float | None, neighbours: int | None, search: str
+    engine: CaseBase, tolerance: float | None, neighbours: int | None, search: str
 ) -> Competence:
     """The caller holds the lock."""
-    cases = Cases(library, tolerance, search)
+    cases = Cases(engine, tolerance, search)
     solving = Solving(cases, NEIGHBOURS if neighbours is None else neighbours)
-    return Competence(solving, library._user_ids(cases.ids))
+    return Competence(solving, engine.user_ids(cases.ids))

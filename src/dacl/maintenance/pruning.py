@@ -1,22 +1,19 @@
 """Running an editor on a library, and the record of what it removed."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dacl._core.encoding.coded import Cells
-from dacl._core.encoding.schema import cell_values
+from dacl._core.encoding.whole_column import Cells
+from dacl._core.engine.case_base import CaseBase
 from dacl.attributes.numbers import amount
 from dacl.checks import choice
 from dacl.maintenance import editors
 from dacl.maintenance.cases import Cases
 from dacl.results.display import Tabular, unused_name
 from dacl.tables.columns import as_cases
-
-if TYPE_CHECKING:
-    from dacl.libraries.case_library import CaseLibrary
 
 CONDENSERS = {"footprint": editors.footprint, "cnn": editors.cnn}
 CLEANERS = {"renn": editors.renn, "bbnr": editors.bbnr}
@@ -43,39 +40,34 @@ class Pruned(Tabular):
         """Each case as a dict. `retain_many` takes them back."""
         return list(as_cases(len(self), self._cells))
 
-    def _columns(self) -> dict[Any, list[Any]]:
-        columns = {name: cell_values(cells) for name, cells in self._cells.items()}
+    def to_columns(self) -> dict[Any, list[Any]]:
+        columns = {name: cells.tolist() for name, cells in self._cells.items()}
         return {unused_name("id", columns): self.ids.tolist()} | columns
 
 
-def prune(
-    library: "CaseLibrary",
+def choose_cases(
+    engine: CaseBase,
     method: str,
-    preview: bool,
-    k: int | None,
+    k: int,
     tolerance: float | None,
     margin: float | None,
     keep_classes: bool,
     search: str,
 ) -> Pruned:
-    """The caller holds the lock."""
+    """The cases that an editor would remove. The caller holds the lock."""
     choice("method", method, METHODS)
     if method in CLEANERS and margin is not None:
         raise ValueError(f"margin applies to {' and '.join(CONDENSERS)}, not to {method}")
     margin = MARGIN if margin is None else amount("margin", margin, zero=True)
-    cases = Cases(library, tolerance, search)
-    k = cases.neighbours("k", library.k if k is None else k)
+    cases = Cases(engine, tolerance, search)
+    k = cases.neighbours("k", k)
     kept = (
         CLEANERS[method](cases, k) if method in CLEANERS else CONDENSERS[method](cases, k, margin)
     )
     spared = spare_classes(cases, kept) if keep_classes else cases.ids[:0]
-    names = cell_values(library._cells(library.target, spared)) if cases.voting else []
+    names = engine.cells(spared, [cases.target])[cases.target].tolist() if cases.voting else []
     removed = cases.ids[~kept]
-    cells = library._all_cells(removed)
-    pruned = Pruned(library._user_ids(removed), cells, int(kept.sum()), names)
-    if len(pruned) and not preview:
-        library.forget(pruned.ids)
-    return pruned
+    return Pruned(engine.user_ids(removed), engine.cells(removed), int(kept.sum()), names)
 
 
 def spare_classes(cases: Cases, kept: editors.Mask) -> NDArray[np.int64]:

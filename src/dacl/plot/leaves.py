@@ -10,6 +10,7 @@ from matplotlib.patches import Patch, Polygon
 from numpy.typing import ArrayLike, NDArray
 
 from dacl.libraries.kdtree import KDTree
+from dacl.options import Search
 from dacl.plot.style import BLUE, GREY, ORANGE, frame, legend, new_axes
 
 MOST_POINTS = 20_000
@@ -21,7 +22,7 @@ def tree(
     query: ArrayLike | None = None,
     k: int = 1,
     *,
-    search: str = "exact",
+    search: Search = "exact",
     ax: Axes | None = None,
 ) -> Axes:
     """The leaves of a 2-D `KDTree`; for a `query`, also those visited and the `k` points found."""
@@ -37,9 +38,9 @@ def tree(
         answer = (
             (index.visits(asked, k, search), *index.query(asked, k, search)) if len(asked) else ()
         )
-        return index._contents(), index._describe_tree(-1), answer
+        return index.points, index.ids, index.splits(), answer
 
-    (points, ids, _), roots, answer = index._reading(read)
+    points, ids, roots, answer = index.while_unchanged(read)
     spanned = np.vstack([points, asked])
     margin = 0.03 * np.where(np.ptp(spanned, axis=0) > 0, np.ptp(spanned, axis=0), 1)
     box = np.array([spanned.min(axis=0) - margin, spanned.max(axis=0) + margin])

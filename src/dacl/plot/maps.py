@@ -9,13 +9,12 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from numpy.typing import NDArray
 
-from dacl._core.encoding.cells import DOMAINS, value_of
-from dacl._core.encoding.schema import cell_values
 from dacl.checks import positive_integer, suggestion
 from dacl.libraries.case_library import CaseLibrary
 from dacl.libraries.meta_cases import GroupedLibrary
 from dacl.plot.projection import excerpt, project
 from dacl.plot.style import BLUE, COLOURS, LITERAL, PALE, frame, label, legend, new_axes
+from dacl.tables import DOMAINS, value_of
 
 MOST_CASES = 200_000
 MOST_NAMED = 24  # meta-cases
@@ -50,7 +49,7 @@ def case_map(
     if colour is None and not isinstance(library, GroupedLibrary):
         colour = library.target
     random = np.random.default_rng(seed)
-    drawn = library._reading(take_sample, library, colour, sample, random)
+    drawn = library.while_unchanged(take_sample, library, colour, sample, random)
     points = project(drawn.cases, random)
 
     ax = new_axes(5.5) if ax is None else ax
@@ -94,23 +93,27 @@ def take_sample(
         raise ValueError("the library has no cases to draw")
     if colour is not None and colour not in library.columns:
         raise ValueError(f"unknown column {colour!r}; {suggestion(colour, library.columns)}")
-    ids = library._arrival_ids()
+    ids = library.ids
     chosen = random.choice(ids, min(size, len(ids)), replace=False)
-    meta_cases = {}
+    groups, meta_cases = np.zeros(len(chosen), np.intp), {}
     if isinstance(library, GroupedLibrary):
-        meta_cases = {g: (name, library._size(g)) for g, name in library._names().items()}
+        described, drawn = library.meta_cases, set(chosen.tolist())
+        meta_cases = {group: (each.id, each.size) for group, each in enumerate(described)}
         # A meta-case that the sample missed would have no place on the map.
-        missed = meta_cases.keys() - set(library._placements(chosen)[0].tolist())
-        chosen = np.concatenate([chosen, *(library._arrival_ids(g)[:1] for g in sorted(missed))])
-    groups = library._placements(chosen)[0]
+        missed = [each.ids[:1] for each in described if drawn.isdisjoint(each.ids.tolist())]
+        chosen = np.concatenate([chosen, *missed])
+        drawn = set(chosen.tolist())
+        group_of = {
+            case_id: group
+            for group, each in enumerate(described)
+            for case_id in drawn.intersection(each.ids.tolist())
+        }
+        groups = np.array([group_of[case_id] for case_id in chosen.tolist()])
     shades: Any = None
     holds = None
     if colour is not None:
-        cells = library._cells(colour, chosen)
-        holds = library._schema.columns[library.columns.index(colour)].holds
-        shades = (
-            cells.values if holds and holds in DOMAINS else list(map(label, cell_values(cells)))
-        )
+        cells, holds = library.to_columns(chosen, [colour])[colour], library.schema[colour].holds
+        shades = cells.values if holds and holds in DOMAINS else list(map(label, cells))
     elif meta_cases:
         shades = [label(meta_cases[group][0]) for group in groups.tolist()]
     return Sample(excerpt(library, chosen), len(ids), groups, meta_cases, shades, holds)

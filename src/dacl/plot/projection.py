@@ -6,23 +6,23 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dacl._core.encoding.cells import is_missing
-from dacl._core.encoding.schema import cell_values
 from dacl.attributes import Numeric
 from dacl.libraries.case_library import CaseLibrary
+from dacl.tables import is_missing
 
 LANDMARKS = 100
 
 
-def excerpt(library: CaseLibrary, ids: NDArray[np.int64]) -> CaseLibrary:
-    """Some cases, by arrival id, in a library that measures them as the whole one does."""
+def excerpt(library: CaseLibrary, ids: NDArray[Any]) -> CaseLibrary:
+    """Some cases, numbered from 0, in a library that measures them as the whole one does."""
     attributes = dict(library.attributes)
     for name, attribute in attributes.items():
         if isinstance(attribute, Numeric):
-            values = np.append(library._cells(name).values, attribute.measure().bounds)
+            cells = library.to_columns(columns=[name])[name]
+            values = np.append(cells.values, attribute.measure().bounds)
             if len(known := values[np.isfinite(values)]):
                 attributes[name] = replace(attribute, bounds=(known.min(), known.max()))
-    columns = {name: cell_values(library._cells(name, ids)) for name in attributes}
+    columns = library.to_columns(ids, attributes)
     return CaseLibrary(columns, attributes=attributes, metric=library.metric)
 
 

@@ -5,18 +5,31 @@ from typing import Protocol
 
 from dacl._core.stream.arrival import Arrival
 from dacl.attributes.numbers import amount
+from dacl.policies.constant import never_intervenes
 
 
 class Retention(Protocol):
+    """Decides whether each new case is stored."""
+
     def keep(self, arrival: Arrival) -> bool:
-        """Whether to store the case."""
+        """Say whether to store the case.
+
+        Args:
+            arrival: The new case.
+        """
 
 
 @dataclass(frozen=True)
 class All:
     """Keep every case."""
 
+    @never_intervenes
     def keep(self, arrival: Arrival) -> bool:
+        """Say yes.
+
+        Args:
+            arrival: The new case.
+        """
         return True
 
 
@@ -24,7 +37,9 @@ class All:
 class Relevant:
     """Keep a case unless one with the same solution lies within `distance`.
 
-    Numeric solutions are the same if they differ by at most `tolerance`.
+    Args:
+        distance: How near such a case must be to make the new one redundant.
+        tolerance: How far two numeric solutions may differ and still be the same.
     """
 
     distance: float
@@ -35,6 +50,11 @@ class Relevant:
         amount("Relevant: tolerance", self.tolerance, zero=True)
 
     def keep(self, arrival: Arrival) -> bool:
+        """Say whether the case adds something new.
+
+        Args:
+            arrival: The new case.
+        """
         return (
             not arrival.solved or arrival.distance_to_same_solution(self.tolerance) > self.distance
         )
@@ -42,7 +62,11 @@ class Relevant:
 
 @dataclass(frozen=True)
 class Mistakes:
-    """Keep a case only if it was predicted wrongly; for a number, by more than `tolerance`."""
+    """Keep a case only if it was predicted wrongly.
+
+    Args:
+        tolerance: How far off a numeric prediction may be and still be right.
+    """
 
     tolerance: float = 0
 
@@ -50,5 +74,10 @@ class Mistakes:
         amount("Mistakes: tolerance", self.tolerance, zero=True)
 
     def keep(self, arrival: Arrival) -> bool:
+        """Say whether `predict` gets the case wrong.
+
+        Args:
+            arrival: The new case.
+        """
         error = arrival.error
         return error is None or error > self.tolerance

@@ -1,6 +1,6 @@
 """Which sub-library does a case join? All but Adaptive are from Orduña Cabrera (2015)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Protocol
 
 from dacl._core.stream.arrival import Arrival, Candidate
@@ -8,23 +8,75 @@ from dacl.attributes.numbers import amount
 
 
 class Routing(Protocol):
-    """With a `horizon` attribute, distances to meta-cases count arrival as one more attribute."""
+    """Chooses a sub-library for each new case. A policy may also have either of these:
+
+    - `horizon`: distances to meta-cases then count arrival as one more attribute.
+    - `revisits(move_rate, size)`: how many stored cases to move to a nearer meta-case, if they can.
+    """
 
     def route(self, arrival: Arrival) -> Candidate | None:
-        """The candidate to join, or None to open a sub-library."""
+        """Choose the candidate to join, or None to open a sub-library.
+
+        Args:
+            arrival: The new case.
+        """
 
 
 @dataclass(frozen=True)
 class Adaptive:
-    """Join the nearest sub-library, unless merging two and opening a new one adds less error."""
+    """Join the nearest sub-library, unless merging two and opening a new one adds less error.
+
+    Two refinements undo early bad luck. A large sub-library may split at the price of a cheap
+    merge, and while nothing is being forgotten, a few stored cases move to nearer meta-cases.
+
+    Args:
+        split_gain: The share of a sub-library's squared error, times the number of attributes, that
+            a split is counted on to remove. Halving a cloud removes at least about 0.6.
+        split_pause: The share of the library that must arrive between two splits.
+        least_revisits: How many stored cases are looked at again for each arrival, at the least.
+        early_revisits: That many more, divided by the size of the library.
+        eager_revisits: That many more, times the square of the share that lately moved.
+        most_revisits: How many are looked at again at the most.
+    """
+
+    split_gain: float = 0.25
+    split_pause: float = 1 / 8
+    least_revisits: float = 1 / 32
+    early_revisits: float = 256
+    eager_revisits: float = 400
+    most_revisits: float = 8
+
+    def __post_init__(self) -> None:
+        for field in fields(Adaptive):
+            amount(f"Adaptive: {field.name}", getattr(self, field.name), zero=True)
 
     def route(self, arrival: Arrival) -> Candidate | None:
-        return arrival.cheapest()
+        """Choose what adds the least squared error.
+
+        Args:
+            arrival: The new case.
+        """
+        return arrival.cheapest(self.split_gain, self.split_pause)
+
+    def revisits(self, move_rate: float, size: int) -> float:
+        """Say how many stored cases to look at again after an arrival. Fractions add up.
+
+        Args:
+            move_rate: The share of those lately looked at that moved.
+            size: How many cases the library holds.
+        """
+        wanted = self.eager_revisits * (move_rate * move_rate) + self.early_revisits / size
+        wanted += self.least_revisits
+        return wanted if wanted < self.most_revisits else self.most_revisits
 
 
 @dataclass(frozen=True)
 class Virtual:
-    """Join a meta-case within `alpha`. Of two, join the one whose cases are further away."""
+    """Join a meta-case within `alpha`. Of two, join the one whose cases are further away.
+
+    Args:
+        alpha: The greatest distance to a meta-case at which a case joins it.
+    """
 
     alpha: float
 
@@ -32,6 +84,11 @@ class Virtual:
         amount(f"{type(self).__name__}: alpha", self.alpha, zero=True)
 
     def route(self, arrival: Arrival) -> Candidate | None:
+        """Choose between the two nearest meta-cases, if they accept the case.
+
+        Args:
+            arrival: The new case.
+        """
         within = [candidate for candidate in arrival.nearest(2) if self._accepts(candidate)]
         if len(within) == 2:
             return max(within, key=self._merit)
@@ -46,7 +103,11 @@ class Virtual:
 
 @dataclass(frozen=True)
 class Real(Virtual):
-    """Join a meta-case within `alpha`. Of two, join the one whose real meta-case is nearer."""
+    """Join a meta-case within `alpha`. Of two, join the one whose real meta-case is nearer.
+
+    Args:
+        alpha: The greatest distance to a meta-case at which a case joins it.
+    """
 
     def _merit(self, candidate: Candidate) -> float:
         return -candidate.distance_to_real
@@ -54,7 +115,11 @@ class Real(Virtual):
 
 @dataclass(frozen=True)
 class Radius(Virtual):
-    """As Virtual, but a sub-library also accepts a case that lies within its present radius."""
+    """As Virtual, but a sub-library also accepts a case that lies within its present radius.
+
+    Args:
+        alpha: The distance to a meta-case within which a case can always join it.
+    """
 
     def _accepts(self, candidate: Candidate) -> bool:
         return candidate.distance <= self.alpha or candidate.distance <= candidate.radius
@@ -64,8 +129,12 @@ class Radius(Virtual):
 class Stochastic:
     """Find the nearest meta-case, and join it if its dispersion stays within `gamma`.
 
-    Arrival counts as one more attribute, with a difference of 1 for every `horizon` cases, so a
-    meta-case falls behind with time and each comes to stand for a period.
+    Arrival counts as one more attribute, so a meta-case falls behind with time, and each comes to
+    stand for a period.
+
+    Args:
+        gamma: The greatest root mean square distance of a sub-library's cases to its meta-case.
+        horizon: How many arrivals make a difference of 1 in that attribute.
     """
 
     gamma: float
@@ -76,9 +145,14 @@ class Stochastic:
         amount("Stochastic: horizon", self.horizon)
 
     def route(self, arrival: Arrival) -> Candidate | None:
-        for nearest in arrival.nearest():  # the first moment
-            if (
-                nearest.distance <= 2 * self.gamma and nearest.dispersion <= self.gamma
-            ):  # the second
-                return nearest
-        return None
+        """Find the nearest meta-case (the first moment), and test it (the second).
+
+        Args:
+            arrival: The new case.
+        """
+        candidates = arrival.nearest()
+        if not candidates:
+            return None
+        nearest = candidates[0]
+        accepts = nearest.distance <= 2 * self.gamma and nearest.dispersion <= self.gamma
+        return nearest if accepts else None

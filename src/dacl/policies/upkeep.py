@@ -5,25 +5,36 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, Protocol
 
 from dacl._core.stream.growth import Growth
-from dacl._core.tree.forest import Forest
+from dacl._core.tree.forest import check_settings
 from dacl.attributes.numbers import amount
-from dacl.checks import AXES, SPLITS
+from dacl.options import AXES, SPLITS
+from dacl.policies.constant import never_intervenes
 
 INDEXES = tuple({"split": split, "axis": axis} for axis in AXES for split in SPLITS)
 
 
 class Upkeep(Protocol):
-    """With `balance = False`, lopsided subtrees are left as they are."""
+    """Decides when a tree is rebuilt. With `balance = False`, lopsided subtrees stay so."""
 
     def review(self, growth: Growth) -> Mapping[str, Any] | None:
-        """None to leave the tree, or the settings to rebuild it with: {} for its present ones."""
+        """Give None to leave the tree, or the settings to rebuild it with: {} for its own.
+
+        Args:
+            growth: The sub-library that has just gained a case.
+        """
 
 
 @dataclass(frozen=True)
 class Balance:
     """Rebuild only lopsided subtrees, which bounds both depth and pauses."""
 
+    @never_intervenes
     def review(self, growth: Growth) -> Mapping[str, Any] | None:
+        """Leave the tree as it is.
+
+        Args:
+            growth: The sub-library that has just gained a case.
+        """
         return None
 
 
@@ -39,6 +50,9 @@ class Disturbance:
     """Rebuild once the disturbances since the last build reach `delta` times the size.
 
     A disturbance is a value at least one standard deviation from its attribute's mean.
+
+    Args:
+        delta: The disturbances for each case at which a tree is rebuilt.
     """
 
     delta: float = 0.2
@@ -48,6 +62,11 @@ class Disturbance:
         amount("Disturbance: delta", self.delta)
 
     def review(self, growth: Growth) -> Mapping[str, Any] | None:
+        """Rebuild a tree that was disturbed enough.
+
+        Args:
+            growth: The sub-library that has just gained a case.
+        """
         return {} if growth.disturbances >= self.delta * growth.size else None
 
 
@@ -55,7 +74,9 @@ class Disturbance:
 class Introspection:
     """Try each of the `indexes` on recent cases, and adopt the one that does least work.
 
-    A sub-library does so once half of it is new, and at least `every` cases.
+    Args:
+        indexes: The `IndexSettings` to try.
+        every: A sub-library tries them once half of it is new, and at least this many cases.
     """
 
     indexes: tuple[Mapping[str, Any], ...] = INDEXES
@@ -67,9 +88,14 @@ class Introspection:
         if not self.indexes:
             raise ValueError("Introspection: there must be at least one index to try")
         for index in self.indexes:
-            Forest(0, False).configure(-1, dict(index))
+            check_settings(dict(index))
 
     def review(self, growth: Growth) -> Mapping[str, Any] | None:
+        """Rebuild with the best index, if it is time to try them.
+
+        Args:
+            growth: The sub-library that has just gained a case.
+        """
         if growth.arrivals < max(self.every, growth.size / 2):
             return None
         return min(self.indexes, key=lambda index: growth.work(**index))

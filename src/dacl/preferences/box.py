@@ -16,13 +16,13 @@ from dacl.preferences.space import (
     NEIGHBOURS,
     OPTIONS,
     SAMPLE,
+    ChoiceModel,
     Floats,
     Pairs,
     Point,
     Points,
     Solution,
     Space,
-    Taste,
     draw,
 )
 
@@ -71,14 +71,16 @@ class Box(Space):
     def candidates(self, random: Generator) -> Points:
         return self.sample(SAMPLE, random)
 
-    def centre(self, points: Points, chances: Floats, taste: Taste) -> Point:
+    def centre(self, points: Points, chances: Floats, model: ChoiceModel) -> Point:
         return self.clip(chances @ points)
 
     def options(self, points: Points, chances: Floats, random: Generator) -> Points:
         mean = chances @ points
         return self.clip(mean + STRETCH * (points[draw(chances, OPTIONS, random)] - mean))
 
-    def neighbours(self, point: Point, tried: Pairs, taste: Taste, random: Generator) -> Points:
+    def neighbours(
+        self, point: Point, tried: Pairs, model: ChoiceModel, random: Generator
+    ) -> Points:
         steps = STEP * self.ranges * random.standard_normal((NEIGHBOURS, len(point)))
         near = self.clip(point + steps)
         # From a corner, clipping can lead back to the point itself.

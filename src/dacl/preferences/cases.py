@@ -28,7 +28,7 @@ class Outcome(NamedTuple):
     preferences: Pairs
 
 
-class CaseBase:
+class PreferenceCases:
     """Callers hold the lock of `problems`."""
 
     def __init__(self, space: Space, problems: CaseLibrary) -> None:
@@ -39,7 +39,7 @@ class CaseBase:
     @property
     def names(self) -> list[Any]:
         """The problems' attributes. New ones only ever join at the end."""
-        return [c.name for c in self.problems._schema.columns if c.role == "attribute"]
+        return [name for name, column in self.problems.schema.items() if column.role == "attribute"]
 
     def as_problem(self, given: Any) -> dict[Any, Any]:
         """A private copy as a dict. Values without names follow the order of the attributes."""
@@ -52,8 +52,8 @@ class CaseBase:
             given = given._asdict() if hasattr(given, "_asdict") else given.to_dict()
         if not isinstance(given, Mapping):
             raise TypeError(f"a problem is a dict, not a {type(given).__name__}")
-        for name in given.keys() & RESERVED:
-            raise ValueError(f"the name {name!r} is reserved")
+        if reserved := given.keys() & RESERVED:
+            raise ValueError(f"the name {reserved.pop()!r} is reserved")
         ignored = self.problems._plan.ignore
         if all(name in ignored or is_missing(value) for name, value in given.items()):
             raise ValueError("the problem says nothing: it gives a value for no attribute")
@@ -61,14 +61,15 @@ class CaseBase:
 
     def check_names(self, problem: Mapping[Any, Any]) -> None:
         known = [name for name in self.problems.columns if name not in RESERVED]
-        for name in problem.keys() - known:
+        if unknown := problem.keys() - known:
+            name = unknown.pop()
             raise ValueError(
                 f"unknown attribute {name!r} in the problem; {suggestion(name, known)}"
             )
 
     def trial(self, problem: Mapping[Any, Any]) -> CaseLibrary:
         """The problems' library as it would be with this case alone."""
-        trial = empty_library(self.problems._settings())
+        trial = self.problems.empty_copy()
         trial.retain(problem)
         return trial
 
@@ -103,20 +104,14 @@ class CaseBase:
         return np.array([self.outcome(i).solution for i in ids])
 
     def counts(self, ids: list[int]) -> Floats:
-        return self.problems._cells(COUNT, ids).values
+        return self.problems.to_columns(np.array(ids, np.int64), [COUNT])[COUNT].values
 
     def pooled(self, ids: list[int]) -> Pairs:
         return np.concatenate([self.space.no_pairs, *(self.outcome(i).preferences for i in ids)])
 
     def load(self, cases: State) -> None:
-        self.problems._load(**cases)
+        self.problems._restore_cases(cases)
         self.ids = self.problems.ids.tolist()
-        stored = b"".join(filter(None, self.problems._cells(POINTS).categories))
+        stored = b"".join(self.problems.categories(POINTS))
         if not self.space.holds(self.points(stored)).all():
             raise ValueError("the saved solutions lie outside the saved space")
-
-
-def empty_library(settings: State) -> CaseLibrary:
-    library = CaseLibrary.__new__(CaseLibrary)
-    library._restore_settings(settings)
-    return library

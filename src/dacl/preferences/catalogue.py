@@ -16,13 +16,13 @@ from dacl.libraries.stored import State
 from dacl.preferences.space import (
     NEIGHBOURS,
     OPTIONS,
+    ChoiceModel,
     Floats,
     Pairs,
     Point,
     Points,
     Solution,
     Space,
-    Taste,
     agrees,
 )
 from dacl.tables.inference import COLLECTIONS
@@ -38,7 +38,7 @@ class Catalogue(Space):
             raise ValueError("the catalogue has no attribute with both values and a weight")
         super().__init__(items, np.empty(0, np.int64))
         self.items = np.arange(len(items), dtype=np.int64)
-        self.table = core.rows_of(items, self.items)
+        self.table = core.rows_of(items._engine, self.items)
         self.blanks = np.isnan(self.table).any(axis=0)
         weighed = [items.weights.get(name, 0) > 0 for name in items.columns]
         self._any_query = items[int(np.isfinite(self.table[:, weighed]).any(axis=1).argmax())]
@@ -78,7 +78,7 @@ class Catalogue(Space):
     def candidates(self, random: Generator) -> Points:
         return self.items
 
-    def centre(self, points: Points, chances: Floats, taste: Taste) -> Point:
+    def centre(self, points: Points, chances: Floats, model: ChoiceModel) -> Point:
         """The item nearest to the mean of each number and the mode of each category."""
         ideal = chances @ self.table
         for column in np.flatnonzero(self.blanks & self.compared).tolist():
@@ -87,7 +87,7 @@ class Catalogue(Space):
                 ideal[column] = chances[present] @ self.table[present, column] / share
         for column, firsts in self.firsts.items():
             ideal[column] = self.table[np.bincount(firsts, chances).argmax(), column]
-        found = core.nearest(self.library, self.by_column(taste), ideal, 1)
+        found = core.nearest(self.library._engine, self.by_column(model), ideal, 1)
         return found[0] if found else chances.argmax()
 
     def options(self, points: Points, chances: Floats, random: Generator) -> Points:
@@ -95,12 +95,14 @@ class Catalogue(Space):
         times = random.standard_exponential(len(chances)) * np.exp(np.log(chances) / -TEMPERING)
         return np.sort(times.argpartition(min(OPTIONS, len(times) - 1))[:OPTIONS])
 
-    def neighbours(self, point: Point, tried: Pairs, taste: Taste, random: Generator) -> Points:
+    def neighbours(
+        self, point: Point, tried: Pairs, model: ChoiceModel, random: Generator
+    ) -> Points:
         excluded = {point, *tried.ravel().tolist()}
         if len(excluded) == len(self.items):
             excluded = {point}
         count = NEIGHBOURS + len(excluded)
-        near = core.nearest(self.library, self.by_column(taste), self.table[point], count)
+        near = core.nearest(self.library._engine, self.by_column(model), self.table[point], count)
         near = near or self.sample(count, random).tolist()
         return np.array([item for item in near if item not in excluded][:NEIGHBOURS])
 

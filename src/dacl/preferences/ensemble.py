@@ -10,7 +10,7 @@ import numpy as np
 from numpy.random import Generator
 
 from dacl._core.learning.logistic import log_sigmoid_sums
-from dacl.preferences.space import Floats, Pairs, Points, Space, Taste, chances_from, draw
+from dacl.preferences.space import ChoiceModel, Floats, Pairs, Points, Space, chances_from, draw
 
 PARTICLES = 300
 IDEALS = 32
@@ -36,18 +36,18 @@ class Ensemble(NamedTuple):
         return cls(admissible(space, betas * weights), np.zeros(PARTICLES), estimate)
 
     @property
-    def taste(self) -> Taste:
+    def model(self) -> ChoiceModel:
         beta = float(self.estimate.sum())
-        return Taste(self.estimate / beta, beta)
+        return ChoiceModel(self.estimate / beta, beta)
 
     def updated(
-        self, space: Space, pairs: Pairs, ideals: Points, drawn_by: Taste, random: Generator
+        self, space: Space, pairs: Pairs, ideals: Points, drawn_by: ChoiceModel, random: Generator
     ) -> Self:
-        """Weigh each particle by its mean likelihood over `ideals`, drawn under another taste."""
+        """Weigh each particle by its mean likelihood over `ideals`, drawn under another model."""
         features = space.features(ideals, pairs).transpose(1, 0, 2).reshape(-1, len(self.estimate))
-        tastes = np.vstack([self.particles, drawn_by.beta * drawn_by.weights])
-        margins = (features @ tastes.T).reshape(len(pairs), -1)
-        fits = log_sigmoid_sums(margins).reshape(len(ideals), len(tastes)).T
+        models = np.vstack([self.particles, drawn_by.beta * drawn_by.weights])
+        margins = (features @ models.T).reshape(len(pairs), -1)
+        fits = log_sigmoid_sums(margins).reshape(len(ideals), len(models)).T
         ratios = fits[:-1] - fits[-1]
         most = ratios.max(axis=1)
         logs = self.logs + most + np.log(np.exp(ratios - most[:, None]).sum(axis=1))

@@ -1,14 +1,11 @@
 """One problem being solved by comparisons."""
 
 import threading
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Mapping
+from typing import Any
 
 from dacl.preferences.searches import Search
 from dacl.preferences.space import Points, Solution, agrees
-
-if TYPE_CHECKING:
-    from dacl.preferences.library import PreferenceLibrary
 
 
 class Episode:
@@ -19,12 +16,11 @@ class Episode:
 
     def __init__(
         self,
-        library: "PreferenceLibrary",
-        problem: dict[Any, Any],
+        store: Callable[[Mapping[Any, Any] | None], int],
         similar: dict[int, float],
         search: Search,
     ) -> None:
-        self._library, self._problem, self._search = library, problem, search
+        self._store, self._search = store, search
         self.similar = similar
         self._asked: Points | None = None
         self._case_id: int | None = None
@@ -84,9 +80,7 @@ class Episode:
         """Learn from the answers, store the case with `best()` or `solution`, and give its id."""
         with self._lock:
             self._check_open()
-            search, library = self._search, self._library
-            point = search.best() if solution is None else library._point(solution)
-            self._case_id = library._finish(self._problem, point, search.preferences, search)
+            self._case_id = self._store(solution)
             return self._case_id
 
     def __repr__(self) -> str:

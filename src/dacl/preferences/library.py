@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 
 from dacl.checks import choice, positive_integer
 from dacl.learning.triplets import LEARNERS
-from dacl.libraries.case_library import ByName, CaseLibrary
+from dacl.libraries.case_library import CaseLibrary
 from dacl.preferences.box import Box
-from dacl.preferences.cases import INFORMATIVE, RESERVED, CaseBase, Outcome
+from dacl.preferences.cases import INFORMATIVE, RESERVED, Outcome, PreferenceCases
 from dacl.preferences.catalogue import Catalogue
 from dacl.preferences.ensemble import IDEALS, Ensemble
 from dacl.preferences.episode import Episode
@@ -23,6 +23,7 @@ from dacl.preferences.searches import SEARCHES, Posterior, Search
 from dacl.preferences.similarity import LABELS, Similarity
 from dacl.preferences.space import Pairs, Point, Solution, Space
 from dacl.preferences.state import StoredPreferences
+from dacl.tables.inference import Declared
 
 SOLUTION_LEARNERS = ("marginal", "plug-in")
 # Each use of chance has its own stream, so the seed and the next id are all the random state.
@@ -52,9 +53,9 @@ class PreferenceLibrary(StoredPreferences):
         bounds: Mapping[Any, tuple[float, float]] | None = None,
         *,
         catalogue: Any = None,
-        attributes: ByName = None,
+        attributes: Declared | None = None,
         ignore: Iterable[Hashable] | None = None,
-        problem_attributes: ByName = None,
+        problem_attributes: Declared | None = None,
         problem_ignore: Iterable[Hashable] = (),
         order: Iterable[Sequence[Any]] = (),
         k: int = 5,
@@ -86,23 +87,23 @@ class PreferenceLibrary(StoredPreferences):
             )
         ignored = [problem_ignore] if isinstance(problem_ignore, str) else problem_ignore
         problems = CaseLibrary(attributes=problem_attributes, ignore=[*ignored, *RESERVED], k=k)
-        self._base = CaseBase(space, problems)
+        self._base = PreferenceCases(space, problems)
         self._search, self._solution_learner = search, solution_learner
         self._seed = secrets.randbits(63) if seed is None else operator.index(seed)
         self._similarity = Similarity(problem_learner, labels, order)
         self._ensemble = Ensemble.prior(space, self._random(PRIOR))
 
     def _random(self, use: int, salt: int = 0) -> Generator:
-        return np.random.default_rng([use, salt, self._holder._next_id, self._seed])
+        return np.random.default_rng([use, salt, self._problems.next_id, self._seed])
 
     def start(self, problem: Any) -> Episode:
         """Open an episode, which begins from the preferences of the most similar problems."""
-        return self._reading(self._start, problem)
+        return self._engine.reading(self._start, problem)
 
     def _start(self, given: Any) -> Episode:
         base, problem = self._base, self._base.as_problem(given)
         self._check_first(problem)
-        if base.problems._next_id:
+        if base.problems.next_id:
             base.check_names(problem)
         found = base.problems.retrieve(
             problem, base.problems.k, weights=self._similarity.weights, where=INFORMATIVE
@@ -110,15 +111,18 @@ class PreferenceLibrary(StoredPreferences):
         similar = dict(zip(found.ids.tolist(), found.distances.tolist(), strict=True))
         plain = sorted(str(v) for v in problem.values() if isinstance(v, str | int | float))
         random = self._random(SEARCHING, zlib.crc32(ascii(plain).encode()))
-        search = SEARCHES[self._search]
         recalled = base.pooled(list(similar))
-        return Episode(
-            self, problem, similar, search(base.space, self._ensemble.taste, recalled, random)
-        )
+        search = SEARCHES[self._search](base.space, self._ensemble.model, recalled, random)
+
+        def store(solution: Mapping[Any, Any] | None) -> int:
+            point = search.best() if solution is None else self._point(solution)
+            return self._finish(problem, point, search.preferences, search)
+
+        return Episode(store, similar, search)
 
     def _check_first(self, problem: dict[Any, Any]) -> None:
         """Retrieval cannot check the first problem, and its answers must not be lost at the end."""
-        if self._holder._next_id == 0:
+        if self._problems.next_id == 0:
             self._similarity.check(self._base.trial(problem))
 
     def solve(
@@ -156,7 +160,7 @@ class PreferenceLibrary(StoredPreferences):
             if not isinstance(pair, tuple | list) or len(pair) != 2:
                 raise TypeError(f"a preference is a pair (winner, loser), not {pair!r}")
             pairs.append(np.array([[self._point(pair[0]), self._point(pair[1])]]))
-        problem = self._reading(self._base.as_problem, problem)
+        problem = self._engine.reading(self._base.as_problem, problem)
         return self._finish(problem, self._point(solution), np.concatenate(pairs), None, learn)
 
     def _point(self, solution: Mapping[Any, Any]) -> Point:
@@ -184,15 +188,15 @@ class PreferenceLibrary(StoredPreferences):
             ensemble = self._updated_ensemble(outcome, search, random)
             case_id = base.add(problem, outcome)
             try:
-                self._similarity.learn(base, case_id, ensemble.taste, random)
+                self._similarity.learn(base, case_id, ensemble.model, random)
             except BaseException:
                 base.remove(case_id)
                 raise
             self._ensemble = ensemble
-            base.problems._reconfigured()
+            base.problems._engine.reconfigured()
             return case_id
 
-        return self._changing(store)
+        return self._engine.changing(store)
 
     def _updated_ensemble(
         self, outcome: Outcome, search: Search | None, random: Generator
@@ -202,22 +206,22 @@ class PreferenceLibrary(StoredPreferences):
             return ensemble
         if self._solution_learner == "plug-in":
             ideals = np.array([outcome.solution])
-            return ensemble.updated(space, pairs, ideals, ensemble.taste, random)
+            return ensemble.updated(space, pairs, ideals, ensemble.model, random)
         if not isinstance(search, Posterior):
-            search = Posterior(space, ensemble.taste, space.no_pairs, random)
+            search = Posterior(space, ensemble.model, space.no_pairs, random)
             for pair in pairs:
                 search.tell(pair)
-        return ensemble.updated(space, pairs, search.ideals(IDEALS, random), search.taste, random)
+        return ensemble.updated(space, pairs, search.ideals(IDEALS, random), search.model, random)
 
     def forget(self, ids: int | Iterable[int]) -> None:
         """Remove one case or several. What was learned from them stays."""
         listed = list(ids) if isinstance(ids, Iterable) else [ids]
 
         def remove() -> None:
-            for case_id in {self._holder._arrival_id(each) for each in listed}:
+            for case_id in {self._engine.arrival_id(each) for each in listed}:
                 self._base.remove(case_id)
 
-        self._changing(remove)
+        self._engine.changing(remove)
 
     def maintain(self, *rules: str) -> Removed:
         """Thin the cases by some of four rules, or by all. They always run in this order:
@@ -230,55 +234,57 @@ class PreferenceLibrary(StoredPreferences):
             base = self._base
             before = dict(zip(base.ids, base.counts(base.ids).tolist(), strict=True))
             seed, weights = [THINNING, self._seed], self._similarity.weights
-            thinning = Thinning(base, base.problems.k, weights, self._ensemble.taste, seed)
+            thinning = Thinning(base, base.problems.k, weights, self._ensemble.model, seed)
             for place in sorted(places):
                 getattr(thinning, RULES[place])()
             fewer = int(sum(map(before.pop, base.ids)) - base.counts(base.ids).sum())
             return Removed(list(before), fewer)
 
-        return self._changing(thin)
+        return self._engine.changing(thin)
 
     @property
     def problem_weights(self) -> dict[Any, float]:
         """How much each attribute counts in finding similar problems. They sum to 1."""
 
         def shares() -> dict[Any, float]:
-            declared, learned = self._holder.weights, self._similarity.weights
+            declared, learned = self._problems.weights, self._similarity.weights
             names = [name for name in self._base.names if name in declared or name in learned]
             weights = declared | learned
             total = sum(weights[name] for name in names) or 1
             return {name: weights[name] / total for name in names}
 
-        return self._reading(shares)
+        return self._engine.reading(shares)
 
     @property
     def solution_weights(self) -> dict[Any, float]:
         """How much each attribute of a solution counts with the oracle. They sum to 1."""
-        weights = self._ensemble.taste.weights.tolist()
+        weights = self._ensemble.model.weights.tolist()
         return dict(zip(self._base.space.attributes, weights, strict=True))
 
     @property
     def beta(self) -> float:
         """The oracle's precision: a solution nearer the ideal by 1 / beta wins 73% of the time."""
-        return self._ensemble.taste.beta
+        return self._ensemble.model.beta
 
     @property
     def ids(self) -> NDArray[np.int64]:
         """The ids of the stored cases, in order of arrival."""
-        return self._holder.ids
+        return self._problems.ids
 
     def __len__(self) -> int:
-        return len(self._holder)
+        return len(self._problems)
 
     def __iter__(self) -> Iterator[int]:
-        return iter(self._holder)
+        return iter(self._problems)
 
     def __contains__(self, case_id: object) -> bool:
-        return case_id in self._holder
+        return case_id in self._problems
 
     def __getitem__(self, case_id: int) -> PreferenceCase:
         base, decode = self._base, self._base.space.solution
-        problem, outcome = self._reading(lambda: (base.problem(case_id), base.outcome(case_id)))
+        problem, outcome = self._engine.reading(
+            lambda: (base.problem(case_id), base.outcome(case_id))
+        )
         pairs = [(decode(winner), decode(loser)) for winner, loser in outcome.preferences]
         return PreferenceCase(problem, decode(outcome.solution), pairs)
 

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.random import Generator
 
 from dacl._core.learning.logistic import log_sigmoid_sums
-from dacl.preferences.cases import INFORMATIVE, CaseBase
+from dacl.preferences.cases import INFORMATIVE, PreferenceCases
 from dacl.preferences.searches import Posterior
-from dacl.preferences.space import SAMPLE, Taste
+from dacl.preferences.space import SAMPLE, ChoiceModel
 
 RULES = ("noisy_cases", "redundant_cases", "noisy_preferences", "redundant_preferences")
 NOISY = 3  # times the median residual
@@ -24,10 +24,10 @@ class Removed(NamedTuple):
 
 @dataclass
 class Thinning:
-    cases: CaseBase
+    cases: PreferenceCases
     k: int
     weights: dict[Any, float]
-    taste: Taste
+    model: ChoiceModel
     seed: list[int]
 
     def random(self, case_id: int) -> Generator:
@@ -37,11 +37,13 @@ class Thinning:
     def residual(self, case_id: int) -> float:
         """How far from a case's solution a search would start without the case."""
         cases, space = self.cases, self.cases.space
-        _, found = cases.problems._neighbours([case_id], self.k + 1, self.weights, INFORMATIVE)
-        others = [other for other in found[0].tolist() if other != case_id][: self.k]
-        search = Posterior(space, self.taste, cases.pooled(others), self.random(case_id), False)
+        _, found = cases.problems.similar_many(
+            [case_id], self.k, weights=self.weights, where=INFORMATIVE
+        )
+        others = found[0].tolist()
+        search = Posterior(space, self.model, cases.pooled(others), self.random(case_id), False)
         start = np.array([search.best()])
-        return float(space.distances(cases.solutions([case_id]), start, self.taste)[0, 0])
+        return float(space.distances(cases.solutions([case_id]), start, self.model)[0, 0])
 
     def remove_cases(self, noisy: bool) -> None:
         ids = list(self.cases.ids)
@@ -65,7 +67,7 @@ class Thinning:
         cases = self.cases
         for case_id in cases.ids:
             ideal, preferences = cases.solutions([case_id]), cases.outcome(case_id).preferences
-            kept = cases.space.margins(ideal, preferences, self.taste)[0] >= 0
+            kept = cases.space.margins(ideal, preferences, self.model)[0] >= 0
             if not kept.all():
                 cases.keep_preferences(case_id, kept)
 
@@ -76,8 +78,8 @@ class Thinning:
             if len(preferences) < 2:
                 continue
             points = space.sample(SAMPLE, self.random(case_id))
-            errors = space.distances(points, cases.solutions([case_id]), self.taste)[:, 0]
-            margins = self.taste.beta * space.margins(points, preferences, self.taste).T
+            errors = space.distances(points, cases.solutions([case_id]), self.model)[:, 0]
+            margins = self.model.beta * space.margins(points, preferences, self.model).T
             fits = log_sigmoid_sums(margins.ravel()[None]).reshape(margins.shape)
             kept, logs = np.zeros(len(preferences), bool), np.zeros(len(points))
             for _ in range((len(preferences) + 1) // 2):

@@ -8,12 +8,12 @@ from numpy.random import Generator
 from dacl._core.learning.logistic import most_informative
 from dacl.preferences.box import Box
 from dacl.preferences.space import (
+    ChoiceModel,
     Floats,
     Pairs,
     Point,
     Points,
     Space,
-    Taste,
     chances_from,
     draw,
 )
@@ -27,8 +27,10 @@ LEAST_STEP = 0.01  # of each range
 
 
 class Search(ABC):
-    def __init__(self, space: Space, taste: Taste, recalled: Pairs, random: Generator) -> None:
-        self.space, self.taste, self.recalled, self.random = space, taste, recalled, random
+    def __init__(
+        self, space: Space, model: ChoiceModel, recalled: Pairs, random: Generator
+    ) -> None:
+        self.space, self.model, self.recalled, self.random = space, model, recalled, random
         self.preferences = space.no_pairs
 
     @abstractmethod
@@ -49,22 +51,24 @@ class Search(ABC):
 class Classic(Search):
     """Our reading of Abdel-Aziz, Cheng, Strickert and Hüllermeier (2013): the winner stays on."""
 
-    def __init__(self, space: Space, taste: Taste, recalled: Pairs, random: Generator) -> None:
-        super().__init__(space, taste, recalled, random)
+    def __init__(
+        self, space: Space, model: ChoiceModel, recalled: Pairs, random: Generator
+    ) -> None:
+        super().__init__(space, model, recalled, random)
         self.tried = space.no_pairs
         self.holder = self.likeliest(space.candidates(random), recalled)
 
     def likeliest(self, candidates: Points, pairs: Pairs) -> Point:
         if not len(pairs):
             return candidates[self.random.integers(len(candidates))]
-        return self.space.likeliest(candidates, pairs, self.taste)[0]
+        return self.space.likeliest(candidates, pairs, self.model)[0]
 
     def ask(self) -> Points:
         space, holder = self.space, np.array([self.holder])
         known = np.concatenate([self.recalled, self.preferences])
-        sides = [space.distances(holder, known[:, side], self.taste)[0] for side in (0, 1)]
+        sides = [space.distances(holder, known[:, side], self.model)[0] for side in (0, 1)]
         near = known[np.minimum(*sides).argsort(kind="stable")[:NEAREST_PREFERENCES]]
-        neighbours = space.neighbours(self.holder, self.tried, self.taste, self.random)
+        neighbours = space.neighbours(self.holder, self.tried, self.model, self.random)
         return np.array([self.holder, self.likeliest(neighbours, near)])
 
     def skip(self, pair: Points) -> None:
@@ -82,18 +86,23 @@ class Posterior(Search):
     """Keeps the chance that each point is the ideal, and asks what tells most about it."""
 
     def __init__(
-        self, space: Space, taste: Taste, recalled: Pairs, random: Generator, refresh: bool = True
+        self,
+        space: Space,
+        model: ChoiceModel,
+        recalled: Pairs,
+        random: Generator,
+        refresh: bool = True,
     ) -> None:
-        super().__init__(space, taste, recalled, random)
+        super().__init__(space, model, recalled, random)
         self.refresh = refresh
         points = space.candidates(random)
         scores = self.score(points, self.preferences)
         self.settle(self.preferences, points, scores, scores)
 
     def score(self, points: Points, preferences: Pairs) -> Floats:
-        scores = TRUST * self.space.log_likelihood(points, self.recalled, self.taste)
+        scores = TRUST * self.space.log_likelihood(points, self.recalled, self.model)
         if len(preferences):
-            scores += self.space.log_likelihood(points, preferences, self.taste)
+            scores += self.space.log_likelihood(points, preferences, self.model)
         return scores
 
     def settle(self, preferences: Pairs, points: Points, scores: Floats, logs: Floats) -> None:
@@ -121,17 +130,17 @@ class Posterior(Search):
 
     def ask(self) -> Points:
         options = self.space.options(self.points, self.chances, self.random)
-        distances = self.space.distances(self.ideals(HYPOTHESES, self.random), options, self.taste)
+        distances = self.space.distances(self.ideals(HYPOTHESES, self.random), options, self.model)
         # People favour one side, which must not line up with the order of a catalogue.
-        return self.random.permutation(options[[*most_informative(distances, self.taste.beta)]])
+        return self.random.permutation(options[[*most_informative(distances, self.model.beta)]])
 
     def tell(self, pair: Points) -> None:
-        fit = self.space.log_likelihood(self.points, pair[None], self.taste)
+        fit = self.space.log_likelihood(self.points, pair[None], self.model)
         preferences = np.concatenate([self.preferences, pair[None]])
         self.settle(preferences, self.points, self.scores + fit, self.logs + fit)
 
     def best(self) -> Point:
-        return self.space.centre(self.points, self.chances, self.taste)
+        return self.space.centre(self.points, self.chances, self.model)
 
 
 class RandomPairs(Posterior):

@@ -11,8 +11,8 @@ from dacl._core.learning.preference_likelihood import local_distances, rows_of
 from dacl.learning import triplets
 from dacl.libraries.case_library import CaseLibrary
 from dacl.libraries.stored import State
-from dacl.preferences.cases import CaseBase
-from dacl.preferences.space import Floats, Taste
+from dacl.preferences.cases import PreferenceCases
+from dacl.preferences.space import ChoiceModel, Floats
 
 PAIRS = 20
 FIRST_USE = 10  # episodes
@@ -21,16 +21,18 @@ SOLVE_EVERY = {"direct": 5, "perceptron": 1}
 LEAST_WEIGHT = 1e-12
 
 
-def by_solution(cases: CaseBase, new: int, others: list[int], taste: Taste) -> Floats:
+def by_solution(cases: PreferenceCases, new: int, others: list[int], model: ChoiceModel) -> Floats:
     """Our label: the nearer its solution is to the new one, the better a case."""
-    return -cases.space.distances(cases.solutions([new]), cases.solutions(others), taste).ravel()
+    return -cases.space.distances(cases.solutions([new]), cases.solutions(others), model).ravel()
 
 
-def by_likelihood(cases: CaseBase, new: int, others: list[int], taste: Taste) -> Floats:
+def by_likelihood(
+    cases: PreferenceCases, new: int, others: list[int], model: ChoiceModel
+) -> Floats:
     """The label of Abdel-Aziz (2016), per preference so that pruned cases gain nothing."""
     space, ideal, counts = cases.space, cases.solutions([new]), cases.counts(others)
-    _, beta = space.likeliest(ideal, cases.pooled([new]), taste)
-    fits = log_sigmoid_sums(beta * space.margins(ideal, cases.pooled(others), taste))
+    _, beta = space.likeliest(ideal, cases.pooled([new]), model)
+    fits = log_sigmoid_sums(beta * space.margins(ideal, cases.pooled(others), model))
     totals = np.bincount(np.repeat(np.arange(len(others)), counts.astype(int)), fits, len(others))
     return totals / np.maximum(counts, 1)
 
@@ -58,7 +60,9 @@ class Similarity:
                 raise ValueError(f"order: {name!r} has a given weight, which is never learned")
         return triplets.order_positions(self.order, free_columns(problems))
 
-    def learn(self, cases: CaseBase, new: int, taste: Taste, random: Generator) -> None:
+    def learn(
+        self, cases: PreferenceCases, new: int, model: ChoiceModel, random: Generator
+    ) -> None:
         """From the newest case and random pairs of earlier ones."""
         columns = free_columns(cases.problems)
         if self.method is None or not columns:
@@ -71,10 +75,12 @@ class Similarity:
             self.learner, self.names = learner, list(columns)
         if len(cases.ids) > 2:
             others = [cases.ids[i] for i in random.integers(len(cases.ids) - 1, size=2 * PAIRS)]
-            merits = LABELS[self.labels](cases, new, others, taste).reshape(2, PAIRS)
+            merits = LABELS[self.labels](cases, new, others, model).reshape(2, PAIRS)
             signs = np.sign(merits[0] - merits[1]) * cases.counts(others).reshape(2, -1).all(axis=0)
-            rows = rows_of(cases.problems, [new, *others])
-            local = local_distances(cases.problems, [*columns.values()], rows[:1], rows[1:])[0]
+            rows = rows_of(cases.problems._engine, [new, *others])
+            local = local_distances(
+                cases.problems._engine, [*columns.values()], rows[:1], rows[1:]
+            )[0]
             self.learner.add(signs[:, None] * (local[PAIRS:] - local[:PAIRS]))
         self.episodes += 1
         if self.episodes >= FIRST_USE and self.episodes % SOLVE_EVERY[self.method] == 0:

@@ -26,7 +26,7 @@ OPTIONS = 16
 BETA_DOUBLINGS = 7
 
 
-class Taste(NamedTuple):
+class ChoiceModel(NamedTuple):
     """How an oracle judges: the weight of each solution attribute, and its precision."""
 
     weights: Floats
@@ -64,26 +64,28 @@ class Space(ABC):
         """The points that may be the ideal."""
 
     @abstractmethod
-    def centre(self, points: Points, chances: Floats, taste: Taste) -> Point: ...
+    def centre(self, points: Points, chances: Floats, model: ChoiceModel) -> Point: ...
 
     @abstractmethod
     def options(self, points: Points, chances: Floats, random: Generator) -> Points:
         """Points to choose a pair from, spread wider than the likely ones."""
 
     @abstractmethod
-    def neighbours(self, point: Point, tried: Pairs, taste: Taste, random: Generator) -> Points: ...
+    def neighbours(
+        self, point: Point, tried: Pairs, model: ChoiceModel, random: Generator
+    ) -> Points: ...
 
     @abstractmethod
     def state(self) -> State: ...
 
-    def by_column(self, taste: Taste) -> Floats:
+    def by_column(self, model: ChoiceModel) -> Floats:
         weights = np.zeros(len(self.compared))
-        weights[self.compared] = taste.weights
+        weights[self.compared] = model.weights
         return weights
 
-    def distances(self, ideals: Points, points: Points, taste: Taste) -> Floats:
-        weights = self.by_column(taste)
-        return core.distances(self.library, weights, self.rows(ideals), self.rows(points))
+    def distances(self, ideals: Points, points: Points, model: ChoiceModel) -> Floats:
+        weights = self.by_column(model)
+        return core.distances(self.library._engine, weights, self.rows(ideals), self.rows(points))
 
     def _sides(self, pairs: Pairs) -> Floats:
         return self.rows(np.concatenate([pairs[:, 0], pairs[:, 1]]))
@@ -91,27 +93,29 @@ class Space(ABC):
     def features(self, ideals: Points, pairs: Pairs) -> Floats:
         """By ideal, preference and attribute: how much nearer the winner is than the loser."""
         columns = np.flatnonzero(self.compared)
-        local = core.local_distances(self.library, columns, self.rows(ideals), self._sides(pairs))
+        local = core.local_distances(
+            self.library._engine, columns, self.rows(ideals), self._sides(pairs)
+        )
         return local[:, len(pairs) :] - local[:, : len(pairs)]
 
-    def margins(self, ideals: Points, pairs: Pairs, taste: Taste) -> Floats:
-        return self.distances(ideals, pairs[:, 1], taste) - self.distances(
-            ideals, pairs[:, 0], taste
+    def margins(self, ideals: Points, pairs: Pairs, model: ChoiceModel) -> Floats:
+        return self.distances(ideals, pairs[:, 1], model) - self.distances(
+            ideals, pairs[:, 0], model
         )
 
-    def _fits(self, ideals: Points, pairs: Pairs, taste: Taste, doublings: int) -> Floats:
+    def _fits(self, ideals: Points, pairs: Pairs, model: ChoiceModel, doublings: int) -> Floats:
         rows = self.rows(ideals), self._sides(pairs)
         return core.log_likelihoods(
-            self.library, self.by_column(taste), *rows, taste.beta, doublings
+            self.library._engine, self.by_column(model), *rows, model.beta, doublings
         )
 
-    def log_likelihood(self, ideals: Points, pairs: Pairs, taste: Taste) -> Floats:
+    def log_likelihood(self, ideals: Points, pairs: Pairs, model: ChoiceModel) -> Floats:
         """That of all the preferences, for each ideal."""
-        return self._fits(ideals, pairs, taste, 0)[:, 0]
+        return self._fits(ideals, pairs, model, 0)[:, 0]
 
-    def likeliest(self, ideals: Points, pairs: Pairs, taste: Taste) -> tuple[Point, float]:
+    def likeliest(self, ideals: Points, pairs: Pairs, model: ChoiceModel) -> tuple[Point, float]:
         """The ideal, and the beta from 1, 2, 4 ... 128, that fit the preferences best."""
-        fits = self._fits(ideals, pairs, taste._replace(beta=1.0), BETA_DOUBLINGS)
+        fits = self._fits(ideals, pairs, model._replace(beta=1.0), BETA_DOUBLINGS)
         ideal, doublings = divmod(int(fits.argmax()), fits.shape[1])
         return ideals[ideal], 2.0**doublings
 

@@ -1,23 +1,18 @@
 """What a preference library consists of, and how that is locked, saved and restored."""
 
-from collections.abc import Callable
-from typing import ParamSpec, TypeVar
-
+from dacl._core.engine.case_base import CaseBase
 from dacl.libraries.case_library import CaseLibrary
 from dacl.libraries.stored import State, Stored
 from dacl.preferences.box import Box
-from dacl.preferences.cases import CaseBase, empty_library
+from dacl.preferences.cases import PreferenceCases
 from dacl.preferences.catalogue import Catalogue
 from dacl.preferences.ensemble import Ensemble
 from dacl.preferences.similarity import Similarity
 from dacl.preferences.space import Space
 
-P = ParamSpec("P")
-R = TypeVar("R")
-
 
 class StoredPreferences(Stored):
-    _base: CaseBase
+    _base: PreferenceCases
     _similarity: Similarity
     _ensemble: Ensemble
     _search: str
@@ -25,19 +20,17 @@ class StoredPreferences(Stored):
     _seed: int
 
     @property
-    def _holder(self) -> CaseLibrary:
-        """The library that holds the cases. Its lock and its journal serve this one too."""
+    def _problems(self) -> CaseLibrary:
+        """The library that holds the cases. Its engine serves this one too."""
         return self._base.problems
 
-    def _reading(self, function: Callable[P, R], /, *arguments: P.args, **options: P.kwargs) -> R:
-        return self._holder._reading(function, *arguments, **options)
-
-    def _changing(self, function: Callable[P, R], /, *arguments: P.args, **options: P.kwargs) -> R:
-        return self._holder._changing(function, *arguments, **options)
+    @property
+    def _engine(self) -> CaseBase:
+        return self._base.problems._engine
 
     def _settings(self) -> State:
         """All that may change, apart from the cases. Its size does not grow with their number."""
-        return self._holder._settings() | {
+        return self._problems._settings() | {
             "search": self._search,
             "solution_learner": self._solution_learner,
             "seed": self._seed,
@@ -50,7 +43,7 @@ class StoredPreferences(Stored):
         return self._base.space.state()
 
     def _state(self) -> State:
-        cases = self._holder._cases()
+        cases = self._problems._state()["cases"]
         return {"fixed": self._fixed(), "settings": self._settings(), "cases": cases}
 
     def _restore(self, state: State) -> None:
@@ -60,9 +53,9 @@ class StoredPreferences(Stored):
             space = Box({name: (low, high) for name, low, high in saved["bounds"]})
         else:
             space = Catalogue(CaseLibrary._from_state(saved["catalogue"]))
-        self._base = CaseBase(space, empty_library(settings))
+        self._base = PreferenceCases(space, CaseLibrary._from_settings(settings))
         self._search, self._solution_learner = settings["search"], settings["solution_learner"]
         self._seed = settings["seed"]
         self._similarity = Similarity.from_state(settings["similarity"])
         self._ensemble = Ensemble(**settings["ensemble"])
-        self._changing(self._base.load, state["cases"])
+        self._base.load(state["cases"])

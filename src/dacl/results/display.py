@@ -4,6 +4,7 @@ from collections.abc import Container, Hashable, Mapping
 from typing import Any
 
 from dacl._core.encoding.cells import is_missing
+from dacl.options import Backend
 from dacl.tables.frames import make_frame
 
 MOST_ROWS = 60
@@ -15,15 +16,20 @@ class Tabular:
 
     __slots__ = ()
 
-    def _columns(self) -> Mapping[Hashable, list[Any]]:
+    def to_columns(self) -> Mapping[Hashable, list[Any]]:
+        """Give the table as a dict of lists."""
         raise NotImplementedError
 
-    def to_frame(self, backend: str = "pandas") -> Any:
-        """A "pandas", "polars" or "pyarrow" table."""
-        return make_frame(self._columns(), backend)
+    def to_frame(self, backend: Backend = "pandas") -> Any:
+        """Give the table as a data frame.
+
+        Args:
+            backend: "pandas", "polars" or "pyarrow".
+        """
+        return make_frame(self.to_columns(), backend)
 
     def __repr__(self) -> str:
-        columns, more = shown(self._columns())
+        columns, more = shown(self.to_columns())
         widths = [max(map(len, column)) for column in columns]
         lines = [
             "  ".join(cell.rjust(width) for cell, width in zip(row, widths, strict=True))
@@ -34,7 +40,7 @@ class Tabular:
     def _repr_html_(self) -> str:
         from html import escape
 
-        columns, more = shown(self._columns())
+        columns, more = shown(self.to_columns())
         rows = [
             "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in row)
             for number, row in enumerate(zip(*columns, strict=True))

@@ -34,7 +34,7 @@ class Reason(NamedTuple):
 class Explanation(Tabular, list[Reason]):
     """A reason for each match and each attribute that the query gave."""
 
-    def _columns(self) -> dict[Hashable, list[Any]]:
+    def to_columns(self) -> dict[Hashable, list[Any]]:
         return {name: [getattr(reason, name) for reason in self] for name in Reason._fields}
 
 
@@ -89,7 +89,7 @@ class Matches(Tabular, Found):
             )
         )
 
-    def _columns(self) -> dict[Hashable, list[Any]]:
+    def to_columns(self) -> dict[Hashable, list[Any]]:
         cases, key = self.cases, self._key
         names = dict.fromkeys(chain.from_iterable(cases))
         table: dict[Hashable, list[Any]] = {

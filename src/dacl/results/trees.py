@@ -1,10 +1,19 @@
 """Figures about a tree and about one search in it."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
+
+# A split is (axis, value, left, right), and a leaf is the ids in it.
+Subtree: TypeAlias = "tuple[int, float, Subtree, Subtree] | list[int]"
 
 
 class TreeStatistics(NamedTuple):
-    """Counted in binary splits, with the root on level 0."""
+    """The shape of a tree, counted in binary splits.
+
+    Attributes:
+        depth: The level of the deepest leaf, with the root on level 0.
+        nodes_per_level: How many splits and leaves each level has.
+        leaves: How many leaves there are.
+    """
 
     depth: int
     nodes_per_level: list[int]
@@ -12,6 +21,14 @@ class TreeStatistics(NamedTuple):
 
 
 class Visits(NamedTuple):
-    nodes: int  # inner nodes entered, each of which folds up to fifteen binary splits
+    """The work of one search.
+
+    Attributes:
+        nodes: How many inner nodes it entered. Each folds up to fifteen binary splits.
+        cases: How many cases it measured.
+        leaves: The ids in each leaf, in order of visit.
+    """
+
+    nodes: int
     cases: int
-    leaves: list[list[Any]]  # the ids in each leaf, in order of visit
+    leaves: list[list[Any]]

@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from dacl.checks import choice, positive_integer, suggestion
 from dacl.learning.tuning import FEWEST_CASES, METHODS
 from dacl.libraries.case_library import CaseLibrary
+from dacl.options import Learner, Metric, Task
 from dacl.results.display import unused_name
 from dacl.tables.columns import read
 
@@ -42,10 +43,10 @@ class CaseEstimator(BaseEstimator):  # type: ignore[misc]
         self,
         n_neighbors: int | None = None,
         *,
-        tune: bool | str = True,
+        tune: bool | Learner = True,
         attributes: Mapping[Any, Any] | None = None,
         ignore: list[Any] | None = None,
-        metric: str = "manhattan",
+        metric: Metric = "manhattan",
         random_state: Any = 0,
         n_jobs: int | None = None,
     ) -> None:
@@ -62,7 +63,7 @@ class CaseEstimator(BaseEstimator):  # type: ignore[misc]
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
 
-    def _build(self, X: Any, y: NDArray[Any] | None, task: str | None) -> None:
+    def _build(self, X: Any, y: NDArray[Any] | None, task: Task | None) -> None:
         """Start afresh. After an error the estimator is as it was."""
         if not isinstance(self.tune, bool | np.bool_):
             choice("tune", self.tune, METHODS)
@@ -141,11 +142,7 @@ class CaseEstimator(BaseEstimator):  # type: ignore[misc]
         if X is not None:
             distances, ids = library.retrieve_many(self._table(X), k, workers=workers)
         else:
-            own = library.ids
-            distances, ids = library._reading(library._neighbours, own, k + 1, workers=workers)
-            others = ids != own[:, None]
-            others[others.all(axis=1), -1] = False  # earlier duplicates crowded the case out
-            distances, ids = (each[others].reshape(len(own), -1) for each in (distances, ids))
+            distances, ids = library.similar_many(library.ids, k, workers=workers)
         return (distances, ids) if return_distance else ids
 
     def kneighbors_graph(
@@ -156,7 +153,7 @@ class CaseEstimator(BaseEstimator):  # type: ignore[misc]
         distances, ids = self.kneighbors(X, n_neighbors)
         values = distances.ravel() if mode == "distance" else np.ones(ids.size)
         starts = np.arange(len(ids) + 1) * ids.shape[1]
-        return csr_matrix((values, ids.ravel(), starts), (len(ids), self.library_._next_id))
+        return csr_matrix((values, ids.ravel(), starts), (len(ids), self.library_.next_id))
 
 
 def from_rows(rows: NDArray[Any], names: list[Any]) -> Any:

@@ -15,9 +15,10 @@ from sklearn.utils import assert_all_finite, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets, unique_labels
 from sklearn.utils.validation import check_is_fitted
 
-from dacl._core.encoding.cells import is_missing
 from dacl.checks import choice
+from dacl.options import Learner, Metric, Task
 from dacl.sklearn.base import MODES, CaseEstimator
+from dacl.tables import is_missing
 
 
 def solutions(y: Any, task: str) -> NDArray[Any]:
@@ -116,10 +117,10 @@ class NeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ca
         n_neighbors: int = 5,
         *,
         mode: str = "distance",
-        tune: bool | str = False,
+        tune: bool | Learner = False,
         attributes: Mapping[Any, Any] | None = None,
         ignore: list[Any] | None = None,
-        metric: str = "manhattan",
+        metric: Metric = "manhattan",
         random_state: Any = 0,
         n_jobs: int | None = None,
     ) -> None:
@@ -138,7 +139,7 @@ class NeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ca
         """Store the cases. If tuning, a y of floats is taken for numbers, any other for classes."""
         choice("mode", self.mode, MODES)
         if self.tune:
-            task = "regression" if np.asarray(y).dtype.kind == "f" else "classification"
+            task: Task = "regression" if np.asarray(y).dtype.kind == "f" else "classification"
             self._build(X, solutions(y, task), task)
         else:
             self._build(X, None, None)

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from dacl.storage.errors import BadFile, FileInUse
 
-VERSION = 1
+VERSION = 2
 APPLICATION_ID = int.from_bytes(b"dacl")
 PAGE_SIZE = 4096
 PATIENCE = 30.0  # seconds of waiting for SQLite's locks

@@ -1,20 +1,16 @@
-"""Saving, loading and opening."""
+"""Writing a whole file, so that it is replaced whole or not at all."""
 
 import errno
 import os
 import sqlite3
 import stat
-from collections.abc import Callable, Iterable
 from contextlib import closing, suppress
-from enum import Enum
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
-from dacl.libraries.stored import Stored
 from dacl.storage import database, snapshots
 from dacl.storage.claims import Claim
 from dacl.storage.errors import FileInUse
-from dacl.storage.journal import Journal
-from dacl.storage.settings import SettingsDecoder
+from dacl.storage.storable import Storable
 
 AnyPath: TypeAlias = str | os.PathLike[str]
 
@@ -24,9 +20,14 @@ def located(path: AnyPath) -> str:
     return os.path.realpath(os.fsdecode(path))
 
 
-def save(library: Stored, path: AnyPath) -> None:
-    """Write a snapshot that `load` reads. The file is replaced whole or not at all."""
-    if not isinstance(library, Stored):
+def save(library: Storable, path: AnyPath) -> None:
+    """Write a snapshot that `dacl.load` reads.
+
+    Args:
+        library: A library of any class, or a KDTree.
+        path: The file, which is replaced whole or not at all.
+    """
+    if not isinstance(library, Storable):
         raise TypeError(f"only a library or a KDTree can be saved, not a {type(library).__name__}")
     path = located(path)
     claim = Claim(path, lasting=False)
@@ -36,7 +37,7 @@ def save(library: Stored, path: AnyPath) -> None:
         claim.release()
 
 
-def replace(library: Stored, path: str) -> None:
+def replace(library: Storable, path: str) -> None:
     # The claim makes this name ours, so each save clears up after one that was killed.
     draft, old = f"{path}-saving", database.regular_file(path) if os.path.exists(path) else None
     if old is not None and not os.access(path, os.W_OK):
@@ -49,7 +50,7 @@ def replace(library: Stored, path: str) -> None:
                 connection.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")
                 database.create_tables(connection)
                 with database.transaction(connection):
-                    library._reading(snapshots.write, connection, library)
+                    library._engine.reading(snapshots.write, connection, library)
             if old is not None:
                 inherit_permissions(draft, old)
             os.fsync(descriptor)
@@ -94,53 +95,3 @@ def retire_log(path: str) -> None:
                 raise
     for suffix in ("-wal", "-shm", "-journal"):
         remove(path + suffix)
-
-
-def load(
-    path: AnyPath,
-    *,
-    enums: Iterable[type[Enum]] = (),
-    cls: type[Stored] | None = None,
-    **own: Any,
-) -> Any:
-    """The library in a file, in memory. Changes to it do not reach the file.
-
-    A file holds no code. Pass your own again as you first did: functions in `attributes`, and
-    policies or callbacks by their keywords. `enums` lists your enums among the values, and `cls`
-    is your subclass to build.
-    """
-    path = located(path)
-    supplied = SettingsDecoder(enums, own)
-    return snapshots.rebuild(path, database.read(path), cls, supplied)
-
-
-def open(
-    path: AnyPath,
-    *,
-    create: Callable[[], Stored] | None = None,
-    sync: bool = False,
-    enums: Iterable[type[Enum]] = (),
-    cls: type[Stored] | None = None,
-    **own: Any,
-) -> Any:
-    """The library in a file, which has each change before the call that makes it returns.
-
-    Changes survive a kill, and with `sync` also a loss of power. `create` makes the library if
-    the file does not exist. End with `close`, or use `with`. The other arguments are `load`'s.
-    """
-    path = located(path)
-    supplied = SettingsDecoder(enums, own)
-    if create is None:
-        database.regular_file(path)
-    claim = Claim(path, lasting=True)
-    try:
-        if create is not None and not os.path.exists(path):
-            replace(create(), path)
-        contents = database.read(path)
-        journal = Journal(path, claim, contents, sync)
-        library = snapshots.rebuild(path, contents, cls, supplied)
-        journal.attach(library)
-    except BaseException:
-        claim.release()
-        raise
-    return library

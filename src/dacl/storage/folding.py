@@ -7,12 +7,12 @@ were, so replaying one that a block already includes does no harm, and a fold ma
 
 import sqlite3
 import struct
-from typing import Any
 
 from dacl._core.engine import file_blocks as blocks
 from dacl.storage import snapshots
 from dacl.storage.database import SETTINGS, Manifest, manifest_of, put, put_manifest, transaction
 from dacl.storage.settings import encode_settings
+from dacl.storage.storable import Storable
 
 HEADER_BYTES = 32
 SWEPT_ROWS = 512
@@ -22,23 +22,23 @@ SWEPT_BYTES = 1 << 20
 class Fold:
     """`entry` is the number of the journal's next entry. A step that fails can be taken again."""
 
-    def __init__(self, connection: sqlite3.Connection, library: Any, entry: int) -> None:
+    def __init__(self, connection: sqlite3.Connection, library: Storable, entry: int) -> None:
         self.old_end, self.entry = manifest_of(connection).end_block, entry
-        self.cursor, self.end = 0, blocks.extent(library._holder)[1]
+        self.cursor, self.end = 0, library._engine.next_id
         self.replaced = False
 
-    def step(self, connection: sqlite3.Connection, library: Any) -> bool:
+    def step(self, connection: sqlite3.Connection, library: Storable) -> bool:
         """Take one transaction's worth. False means that the fold is done."""
         if self.replaced:
             return sweep(connection, "blocks", self.old_end) or sweep(
                 connection, "journal", self.entry
             )
-        holder = library._holder
-        ids = blocks.ids_from(holder, self.cursor, snapshots.block_rows(holder))
+        engine = library._engine
+        ids = blocks.ids_from(engine, self.cursor, snapshots.block_rows(engine))
         done = not ids or ids[-1] + 1 >= self.end
         with transaction(connection):
             first, end, entry = manifest_of(connection)
-            put(connection, "blocks", end, snapshots.block_of(holder, ids))
+            put(connection, "blocks", end, snapshots.block_of(engine, ids))
             while first < self.old_end and ids and last_id(connection, first) <= ids[-1]:
                 first += 1
             connection.execute("DELETE FROM blocks WHERE number < ?", (first,))

@@ -1,50 +1,44 @@
-"""Writing each change of an open library through to its file. dacl.stored gives the protocol."""
+"""Writing each change of an open library through to its file."""
 
 import atexit
 import os
 import sqlite3
 import weakref
 from contextlib import suppress
-from functools import partial
 from typing import Any
 
-from dacl._core.engine import rwlock as lock
-from dacl.libraries.stored import Stored
+from dacl._core.engine import rwlock
+from dacl._core.engine.journal import Journal
 from dacl.storage import database, snapshots
 from dacl.storage.claims import Claim
 from dacl.storage.database import SETTINGS, Contents, put, system_error, transaction
 from dacl.storage.folding import Fold
 from dacl.storage.settings import SettingsEncoder, encode_settings
+from dacl.storage.storable import Storable
 
 # Replaying an entry costs about as much as loading this many cases, beside the cases in it.
 ENTRY_COST = 16
 LEAST_DEBT = 32_768
 
 
-class Journal:
+class FileJournal(Journal):
     def __init__(self, path: str, claim: Claim, contents: Contents, sync: bool) -> None:
         self.connection: sqlite3.Connection | None = None
         self.path, self.claim, self.sync = path, claim, sync
         self.entry = contents.manifest.first_entry + len(contents.entries)
-        # What memory has and the file lacks. It is noted by C functions, which Ctrl-C cannot cut
-        # short, and forgotten only once it is written.
-        self.ids: list[int] = []
-        self.stale: set[str] = set()
-        self.touched = self.ids.extend
-        self.reconfigured = partial(self.stale.add, "settings")
         self.debt = ENTRY_COST * len(contents.entries) + sum(map(len, contents.entries)) // 64
         self.steps = 1
         self.folding: Fold | None = None
         self.refusal: str | None = None
 
-    def attach(self, library: Any) -> None:
+    def attach(self, library: Storable) -> None:
         # No cycle, so that a library that is dropped without `close` frees its file at once.
         self.library = weakref.ref(library)
         try:
             self.connect()
         except sqlite3.Error as error:
             raise system_error(error, self.path) from error
-        library._holder._journal = self
+        library._engine.journal = self
         journals.add(self)
 
     def connect(self) -> sqlite3.Connection:
@@ -62,6 +56,8 @@ class Journal:
                 connection.execute(f"PRAGMA journal_size_limit = {1 << 24}")
                 # A database that cannot be written opens all the same, and says so only here.
                 connection.executescript("BEGIN IMMEDIATE; ROLLBACK")
+                if connection.execute("PRAGMA user_version").fetchone() != (database.VERSION,):
+                    connection.execute(f"PRAGMA user_version = {database.VERSION}")
             except BaseException:
                 connection.close()
                 raise
@@ -78,7 +74,8 @@ class Journal:
     def __del__(self) -> None:
         self.disconnect()
 
-    check = staticmethod(snapshots.check)
+    def check(self, value: object, place: str) -> None:
+        snapshots.check(value, place)
 
     def check_column(self, name: object, attribute: object) -> None:
         SettingsEncoder().column((name, attribute), 2)
@@ -87,7 +84,7 @@ class Journal:
         if self.refusal is not None:
             raise ValueError(f"{self.refusal}; copy.copy gives a library in memory to change")
         try:
-            if self.ids or self.stale:
+            if self.touched or self.reconfigured:
                 self.flush()
             if self.folding is not None or self.debt > LEAST_DEBT:
                 self.fold_a_little()
@@ -96,7 +93,7 @@ class Journal:
 
     def commit(self) -> None:
         try:
-            if (self.ids or self.stale) and self.refusal is None:
+            if (self.touched or self.reconfigured) and self.refusal is None:
                 self.flush()
         except sqlite3.Error as error:
             raise system_error(
@@ -107,25 +104,25 @@ class Journal:
 
     def flush(self) -> None:
         library: Any = self.library()
-        connection, holder, ids, count = self.connect(), library._holder, self.ids, 1
+        connection, engine, ids, count = self.connect(), library._engine, self.touched, 1
         if len(ids) > 1:
             ids = sorted(set(ids))
-        if len(ids) <= 16 and not self.stale:
-            put(connection, "journal", self.entry, snapshots.block_of(holder, ids))
+        if len(ids) <= 16 and not self.reconfigured:
+            put(connection, "journal", self.entry, snapshots.block_of(engine, ids))
         else:
-            rows = snapshots.block_rows(holder) if ids else 1
+            rows = snapshots.block_rows(engine) if ids else 1
             count = -(-len(ids) // rows)
             with transaction(connection):
-                if self.stale:
+                if self.reconfigured:
                     put(connection, "head", SETTINGS, encode_settings(library))
                 for part in range(count):
-                    block = snapshots.block_of(holder, ids[part * rows : (part + 1) * rows])
+                    block = snapshots.block_of(engine, ids[part * rows : (part + 1) * rows])
                     put(connection, "journal", self.entry + part, block)
-            self.stale.clear()
+            self.reconfigured = False
         self.entry += count
         self.debt += ENTRY_COST * count + len(ids)
         self.steps = 2 * count or 1  # so that folding keeps up with large changes
-        self.ids.clear()
+        self.touched.clear()
 
     def fold_a_little(self) -> None:
         library: Any = self.library()
@@ -138,14 +135,14 @@ class Journal:
                 self.folding = None
                 return
 
-    def close(self, library: Stored) -> None:
+    def close(self, library: Storable) -> None:
         """The caller holds the lock. Everything is written afresh, for not all state is noted."""
         if self.refusal is not None:
             return
         try:
             self.refusal = f"the library of {self.path!r} is closed"
             connection = self.connect()
-            if self.ids or self.stale:
+            if self.touched or self.reconfigured:
                 self.flush()  # a small write may fit where the whole does not
             with transaction(connection):
                 snapshots.write(connection, library)
@@ -154,7 +151,9 @@ class Journal:
             with suppress(sqlite3.OperationalError):
                 connection.execute("PRAGMA journal_mode = MEMORY")
         except sqlite3.Error as error:
-            kept = "lacks the last change" if self.ids or self.stale else "has every case"
+            kept = (
+                "lacks the last change" if self.touched or self.reconfigured else "has every case"
+            )
             raise system_error(error, self.path, f"; the file is whole, and {kept}") from error
         finally:
             self.folding = None
@@ -162,7 +161,7 @@ class Journal:
             self.claim.release()
 
 
-journals: weakref.WeakSet[Journal] = weakref.WeakSet()
+journals: weakref.WeakSet[FileJournal] = weakref.WeakSet()
 
 
 def disconnect_all() -> None:
@@ -185,6 +184,6 @@ def close_all() -> None:
             library.close()
 
 
-lock.while_still.append(disconnect_all)
+rwlock.before_forking.append(disconnect_all)
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=refuse_in_child)

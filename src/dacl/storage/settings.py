@@ -6,18 +6,17 @@ from enum import Enum
 from importlib import import_module
 from typing import Any
 
-import dacl
-from dacl._core.encoding.coded import Cells
+from dacl._core.encoding.whole_column import Cells
 from dacl.attributes import Attribute, Custom
 from dacl.checks import suggestion
-from dacl.libraries.stored import State, Stored
 from dacl.storage.errors import NotSupplied
+from dacl.storage.storable import State, Storable
 from dacl.storage.values import Decoder, Encoder, as_bytes
 from dacl.tables.inference import as_attribute
 
 CLASSES = ("KDTree", "CaseLibrary", "MCL", "DACL", "PreferenceLibrary")
 # A file can ask for the dataclasses that these modules export, and for no others.
-HOMES = ("attributes", "policies", "preferences")
+HOMES = ("attributes", "policies")
 ATTRIBUTE_KEYWORDS = {"attributes", "problem_attributes"}
 
 
@@ -64,7 +63,8 @@ class SettingsEncoder(Encoder):
     def other(self, value: Any, depth: int) -> Any:
         kind = type(value)
         if kind is Cells:
-            return {"cells": Encoder().each(value, depth)}
+            parts = value.values, value.forms, value.categories, value.originals
+            return {"cells": Encoder().each(parts, depth)}
         if is_dataclass(kind) and is_ours(kind):
             return self.instance(value, depth)
         # Data that a file cannot hold is refused. Behaviour is the user's to supply again.
@@ -83,19 +83,19 @@ class SettingsEncoder(Encoder):
         return {"instance": [home, kind.__name__, given]}
 
 
-def class_name(library: Stored) -> str:
+def class_name(library: Storable) -> str:
     """The name of dacl's own class, which the library's may extend."""
     names = (kind.__name__ for kind in type(library).__mro__ if is_ours(kind))
     return next(name for name in names if name in CLASSES)
 
 
-def encode_settings(library: Stored) -> bytes:
+def encode_settings(library: Storable) -> bytes:
     name = class_name(library)
     keyword = "problem_attributes" if name == "PreferenceLibrary" else "attributes"
     return as_bytes([name, SettingsEncoder(keyword).encode(library._settings())])
 
 
-def encode_fixed(library: Stored) -> bytes:
+def encode_fixed(library: Storable) -> bytes:
     return as_bytes(SettingsEncoder().encode(library._fixed()))
 
 
@@ -131,7 +131,7 @@ class SettingsDecoder(Decoder):
         self.missing.append(f"{keyword}={{{name!r}: ...}}")
         return None
 
-    def state(self, settings: bytes, fixed: bytes) -> tuple[type[Stored], State]:
+    def state(self, settings: bytes, fixed: bytes) -> tuple[str, State]:
         name, decoded = self.decode(settings)
         if name not in CLASSES:
             raise ValueError(f"it names the unknown class {name!r}")
@@ -140,11 +140,12 @@ class SettingsDecoder(Decoder):
             listed = " and ".join(dict.fromkeys(self.missing))
             raise NotSupplied(f"a file holds no code, so pass your own again: {listed}")
         for keyword, given in self.own.items():
-            if keyword not in ATTRIBUTE_KEYWORDS:
+            if keyword in ATTRIBUTE_KEYWORDS:
+                for column in given:
+                    check_asked(column, self.asked.get(keyword, ()))
+            else:
                 check_asked(keyword, self.asked)
-            for column in given if keyword in ATTRIBUTE_KEYWORDS else ():
-                check_asked(column, self.asked.get(keyword, ()))
-        return getattr(dacl, name), state
+        return name, state
 
 
 def check_asked(name: object, asked: Collection[Any]) -> None:

@@ -2,39 +2,44 @@
 
 import sqlite3
 import zoneinfo
-from typing import Any
+from collections.abc import Callable
+from typing import TypeVar
 
 import numpy as np
 
 from dacl._core.engine import file_blocks as blocks
-from dacl.libraries.stored import State, Stored
+from dacl._core.engine.case_base import CaseBase
+from dacl._core.engine.engine import Engine
 from dacl.storage import database
 from dacl.storage.database import FIXED, SETTINGS, Contents, Manifest, put
 from dacl.storage.errors import BadFile, NotSupplied
 from dacl.storage.settings import SettingsDecoder, encode_fixed, encode_settings
+from dacl.storage.storable import State, Storable
 from dacl.storage.values import Decoder, Encoder, as_bytes
 
 BLOCK_CELLS = 32_768  # writing one block is the longest that folding holds up a change
 ENCODER = Encoder()
+Built = TypeVar("Built", bound=Storable)
 
 
-def block_rows(holder: Any) -> int:
-    return max(16, BLOCK_CELLS // (blocks.extent(holder)[0] + 2))
+def block_rows(engine: Engine) -> int:
+    return max(16, BLOCK_CELLS // (engine.width + 2))
 
 
-def block_of(holder: Any, ids: list[int]) -> bytes:
-    data, objects = blocks.pack(holder, ids)
+def block_of(engine: Engine, ids: list[int]) -> bytes:
+    data, objects = blocks.pack(engine, ids)
     try:
         return data + as_bytes(ENCODER.each(objects, 0)) if objects else data
     except TypeError:
-        check_cases(holder, ids)
+        if isinstance(engine, CaseBase):
+            check_cases(engine, ids)
         raise
 
 
-def check_cases(holder: Any, ids: list[int]) -> None:
+def check_cases(engine: CaseBase, ids: list[int]) -> None:
     """Say where the value is that a file cannot hold."""
-    for case_id in holder._user_ids(np.intersect1d(ids, holder._arrival_ids())).tolist():
-        for name, value in holder[case_id].items():
+    for case_id in engine.user_ids(np.intersect1d(ids, engine.arrival_ids())).tolist():
+        for name, value in engine.case(case_id).items():
             check(value, f"case {case_id!r}, column {name!r}")
 
 
@@ -45,28 +50,29 @@ def check(value: object, place: str) -> None:
         raise TypeError(f"{place}: {error}") from None
 
 
-def write(connection: sqlite3.Connection, library: Stored) -> None:
+def write(connection: sqlite3.Connection, library: Storable) -> None:
     """Replace all that the tables hold. The caller holds the lock and a transaction."""
     for table in database.TABLES:
         connection.execute(f"DELETE FROM {table}")
     put(connection, "head", SETTINGS, encode_settings(library))
     put(connection, "head", FIXED, encode_fixed(library))
-    holder, count, cursor = library._holder, 0, 0
+    engine, count, cursor = library._engine, 0, 0
     # Even an empty library has a block, which carries the next id.
-    while (ids := blocks.ids_from(holder, cursor, block_rows(holder))) or not count:
-        put(connection, "blocks", count, block_of(holder, ids))
+    while (ids := blocks.ids_from(engine, cursor, block_rows(engine))) or not count:
+        put(connection, "blocks", count, block_of(engine, ids))
         count, cursor = count + 1, ids[-1] + 1 if ids else 0
     database.put_manifest(connection, Manifest(0, count, 0))
 
 
-def rebuild(path: str, contents: Contents, cls: type[Stored] | None, own: SettingsDecoder) -> Any:
+def rebuild(
+    path: str, contents: Contents, own: SettingsDecoder, class_for: Callable[[str], type[Built]]
+) -> Built:
     """The library that a file describes. Its blocks are given up on the way, to save memory."""
     try:
-        kind, state = own.state(contents.settings, contents.fixed)
-        if cls is not None and not (isinstance(cls, type) and issubclass(cls, kind)):
-            raise NotSupplied(f"the file holds a {kind.__name__}, which {cls!r} does not extend")
+        name, state = own.state(contents.settings, contents.fixed)
+        kind = class_for(name)
         state["cases"] = cases_of(contents, state["settings"], Decoder(own.enums.values()))
-        return (cls or kind)._from_state(state)
+        return kind._from_state(state)
     except (NotSupplied, MemoryError, ImportError, zoneinfo.ZoneInfoNotFoundError):
         raise
     except Exception as error:

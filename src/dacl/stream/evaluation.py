@@ -2,20 +2,45 @@
 
 import operator
 from collections import Counter, deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
-from dacl._core.encoding.cells import is_missing
 from dacl.checks import positive_integer
-from dacl.tables.columns import as_cases
+from dacl.tables import is_missing
 
-if TYPE_CHECKING:
-    from dacl.libraries.dacl import DACL
+
+class Learner(Protocol):
+    """What the evaluation needs of a DACL."""
+
+    @property
+    def target(self) -> Any: ...
+    @property
+    def task(self) -> str | None: ...
+    @property
+    def attributes(self) -> Mapping[Any, Any]: ...
+    @property
+    def sizes(self) -> dict[Any, int]: ...
+    def predict(self, query: Any) -> Any: ...
+    def retain(self, case: Any) -> Any: ...
+    def revise(self, case_id: Any, changes: Any) -> None: ...
+    def __contains__(self, case_id: object) -> bool: ...
+    def __len__(self) -> int: ...
 
 
 class Checkpoint(NamedTuple):
-    """The state after `cases` cases. `recent` is the score since the checkpoint before."""
+    """The state of an evaluation along the way.
+
+    Attributes:
+        cases: How many cases had been seen.
+        score: The score on all of them.
+        recent: The score since the checkpoint before.
+        majority: The score of the commonest class so far, or of the mean.
+        last: The score of repeating the latest solution.
+        size: How many cases the library held.
+        meta_cases: How many meta-cases it had.
+        sizes: How many cases each of those had, by id.
+    """
 
     cases: int
     score: float | None
@@ -29,18 +54,29 @@ class Checkpoint(NamedTuple):
 
 @dataclass(frozen=True)
 class StreamEvaluation:
-    """How a library did on cases that it had not yet seen. With none to score, scores are None."""
+    """How a library did on cases that it had not yet seen. With none to score, scores are None.
 
-    measure: str  # "accuracy" or "mean absolute error"
+    Attributes:
+        measure: "accuracy" or "mean absolute error".
+        score: That of the library.
+        majority: That of always answering the commonest class so far, or the mean.
+        last: That of repeating the latest solution.
+        cases: How many cases were seen.
+        scored: How many of them were scored.
+        history: The checkpoints along the way.
+    """
+
+    measure: str
     score: float | None
-    majority: float | None  # of always answering the commonest class so far, or the mean
-    last: float | None  # of repeating the latest solution
+    majority: float | None
+    last: float | None
     cases: int
     scored: int
     history: list[Checkpoint] = field(repr=False)
 
     @property
     def summary(self) -> str:
+        """The result in words."""
         if not self.scored:
             return f"None of {self.cases:,} cases could be scored."
         form, usual = (".1%", "majority") if self.measure == "accuracy" else (".4g", "mean")
@@ -90,22 +126,7 @@ class Scores:
         return [total / self.scored if self.scored else None for total in self.totals]
 
 
-def rows_of(library: "DACL", cases: Any) -> Iterator[Any]:
-    """An iterable is read as it comes, so it may be longer than memory."""
-    if not (
-        isinstance(cases, Mapping | str | bytes)
-        or hasattr(cases, "shape")
-        or hasattr(cases, "collect")
-    ):
-        yield from cases
-        return
-    size, columns, hints = library._read(cases)
-    # An empty table tells the library of ordered categories and the like.
-    library._changing(library._retain_many, 0, {name: [] for name in hints}, hints)
-    yield from as_cases(size, columns)
-
-
-def predict_new(library: "DACL", case: Any) -> Any:
+def predict_new(library: Learner, case: Any) -> Any:
     """A case may bring a new column or nothing comparable. If it is bad, `retain` will say so."""
     try:
         return library.predict(case)
@@ -118,7 +139,9 @@ def predict_new(library: "DACL", case: Any) -> Any:
         return None
 
 
-def run_test_then_train(library: "DACL", cases: Any, every: int, delay: int) -> StreamEvaluation:
+def run_test_then_train(
+    library: Learner, cases: Iterable[Any], every: int, delay: int
+) -> StreamEvaluation:
     target = library.target
     if target is None:
         raise ValueError("this library has no target to predict; name one with target=")
@@ -146,7 +169,7 @@ def run_test_then_train(library: "DACL", cases: Any, every: int, delay: int) -> 
                 library.revise(case_id, {target: solution})
             scores.learn(solution, (task or library.task) != "regression")
 
-    for seen, case in enumerate(rows_of(library, cases), 1):
+    for seen, case in enumerate(cases, 1):
         if not isinstance(case, Mapping):
             raise TypeError(f"row {seen - 1} is a {type(case).__name__}, not a dict")
         guess, solution = predict_new(library, case), case.get(target)

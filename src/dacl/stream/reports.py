@@ -1,20 +1,33 @@
 """The events of a DACL, and the rule by which it predicts."""
 
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 
 class Event(NamedTuple):
-    """Something that happened to a sub-library."""
+    """Something that happened to a sub-library.
 
-    kind: str  # "opened", "merged", "rebuilt" or "removed"
+    Attributes:
+        kind: What happened.
+        meta_case: The id of its meta-case.
+        into: For a merge, the meta-case that took the cases and lives on.
+        arrivals: How many cases had been offered by then.
+    """
+
+    kind: Literal["opened", "merged", "rebuilt", "removed"]
     meta_case: int
-    into: int | None  # for a merge, the meta-case that took the cases and lives on
-    arrivals: int  # how many cases had been offered by then
+    into: int | None
+    arrivals: int
 
 
 class PredictionRule(NamedTuple):
-    """How `predict` chooses its voters at present."""
+    """How `predict` chooses its voters at present.
+
+    Attributes:
+        k: How many cases vote.
+        recency: Each case of age costs this many typical distances to the nearest case.
+        weights: The weight of each attribute.
+    """
 
     k: int
-    recency: float  # each case of age costs this many typical distances to the nearest case
+    recency: float
     weights: dict[Any, float]

@@ -6,9 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dacl._core.encoding.coded import Cells
 from dacl._core.encoding.records import transpose
-from dacl._core.encoding.schema import cell_values
+from dacl._core.encoding.whole_column import Cells
 from dacl.attributes import Attribute
 from dacl.tables.series import Values as Values
 from dacl.tables.series import from_array, from_series
@@ -80,7 +79,7 @@ def from_columns(table: Mapping[Any, Any]) -> Read:
                 f"column {name!r} must be a sequence of values, not {given!r}; "
                 "a table of one case is [case]"
             )
-        length = len(values if isinstance(values, list) else values.forms)
+        length = len(values)
         if columns and length != size:
             raise ValueError(f"column {name!r} has {length} rows, but those before it have {size}")
         columns[name], size = values, length
@@ -89,8 +88,6 @@ def from_columns(table: Mapping[Any, Any]) -> Read:
 
 def as_cases(size: int, columns: Mapping[Hashable, Values]) -> Iterator[dict[Any, Any]]:
     """Each row as a dict, without the keys that it was not given."""
-    lists = [
-        each if isinstance(each, list) else cell_values(each, ...) for each in columns.values()
-    ]
+    lists = [each if isinstance(each, list) else each.tolist(...) for each in columns.values()]
     for row in range(size):
         yield {n: v[row] for n, v in zip(columns, lists, strict=True) if v[row] is not ...}

@@ -8,12 +8,11 @@ from typing import Any
 import numpy as np
 
 from dacl._core.encoding.cells import Form, is_missing
-from dacl._core.encoding.coded import Cells
-from dacl._core.encoding.schema import cell_values
+from dacl._core.encoding.whole_column import Cells
 from dacl.checks import choice
+from dacl.options import BACKENDS
 from dacl.tables.series import FEW_NUMBERS
 
-BACKENDS = ("pandas", "polars", "pyarrow")
 TIMES = {Form.DATETIME: "M8[us]", Form.TIMEDELTA: "m8[us]"}
 WHOLE = {Form.INTEGER: np.int64, Form.BOOLEAN: np.bool_}
 
@@ -61,14 +60,14 @@ def from_cells(cells: Cells, module: Any) -> Any:
             examples = np.full(keys.max() + 1, -1)
             examples[keys] = np.arange(len(keys))
             rows, codes = examples[examples >= 0], (np.cumsum(examples >= 0) - 1)[keys]
-            distinct = cell_values(cells._replace(values=values[rows], forms=forms[rows]))
+            distinct = cells[rows].tolist()
             if module.__name__ == "pandas":
                 return module.Series(distinct).take(codes).reset_index(drop=True)
             column = make_column(distinct, module)
             if module.__name__ == "polars":
                 return module.Series(column).gather(codes)
             return module.array(column).take(codes)
-    return make_column(cell_values(cells), module)
+    return make_column(cells.tolist(), module)
 
 
 def one_type(values: list[Any]) -> list[Any]:

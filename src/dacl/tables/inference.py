@@ -1,23 +1,42 @@
 """What each column is for and what it holds, from the user's word and the first values."""
 
 import re
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from dacl._core.encoding.category_column import CategoryColumn
 from dacl._core.encoding.cells import domain_of, is_missing
-from dacl._core.encoding.coded import Cells
 from dacl._core.encoding.column import Column
-from dacl._core.encoding.schema import cell_values
+from dacl._core.encoding.number_column import NumberColumn
+from dacl._core.encoding.tag_column import TagColumn
+from dacl._core.encoding.whole_column import Cells
+from dacl._core.tree.forest import COLUMN_LIMIT
 from dacl.attributes import Attribute, Custom, Nominal, Numeric, Tags
 from dacl.checks import choice, suggestion
+from dacl.options import TASKS, Role, Task
 from dacl.tables.columns import Values
 
-MAX_COLUMNS = 10_000
-TASKS = ("classification", "regression")
 COLLECTIONS = (set, frozenset, list, np.ndarray)
+# The column for each thing that a measure `holds`. All others hold numbers or times.
+COLUMN_TYPES: dict[str | None, type[Column]] = {"category": CategoryColumn, "tags": TagColumn}
+# How to compare columns, by name: a measure, its class, or a similarity function.
+Declared: TypeAlias = Mapping[Any, Attribute | type[Attribute] | Callable[[Any, Any], float]]
+
+
+class ColumnType(NamedTuple):
+    """What a library knows of one column.
+
+    Attributes:
+        role: "attribute" if it is compared, and otherwise "target", "id" or "ignored".
+        holds: "number", "date", "zoned date", "time of day", "duration", "category" or "tags"; or
+            None until a first value shows which.
+    """
+
+    role: Role
+    holds: str | None
 
 
 @dataclass(frozen=True)
@@ -25,13 +44,13 @@ class Plan:
     """What the user said about the columns. `growing` lets later cases bring new ones."""
 
     target: Hashable | None
-    task: str | None
+    task: Task | None
     ignore: tuple[Hashable, ...]
     key: Hashable | None
     attributes: Mapping[Hashable, Attribute]
     growing: bool
 
-    def role(self, name: Hashable) -> str:
+    def role(self, name: Hashable) -> Role:
         if name == self.key or name == self.target:
             return "id" if name == self.key else "target"
         return "ignored" if name in self.ignore else "attribute"
@@ -43,7 +62,7 @@ class Plan:
 
 def make_plan(
     target: Hashable | None,
-    task: str | None,
+    task: Task | None,
     ignore: Iterable[Hashable] | str | None,
     key: Hashable | None,
     attributes: Mapping[Any, Any] | None,
@@ -90,14 +109,15 @@ def as_attribute(name: Hashable, given: Any) -> Attribute:
 
 
 def make_column(
-    name: Hashable, role: str, holds: str | None, attribute: Attribute | None
+    name: Hashable, role: Role, holds: str | None, attribute: Attribute | None
 ) -> Column:
     if attribute is None:
-        return Column(name, role, holds)
+        return COLUMN_TYPES.get(holds, NumberColumn)(name, role, holds)
     measure = attribute.measure()
     if measure.holds is None and holds not in (None, "number"):
         attribute.require_durations(name)
-    return Column(name, role, measure.holds or holds, attribute, measure)
+    holds = measure.holds or holds
+    return COLUMN_TYPES.get(holds, NumberColumn)(name, role, holds, attribute, measure)
 
 
 def columns_for(
@@ -112,8 +132,8 @@ def columns_for(
     for name in table:
         if name not in columns and not first:
             check_new_name(plan, name, columns, table)
-    if len(columns.keys() | table.keys()) > MAX_COLUMNS:
-        raise ValueError(f"a library holds at most {MAX_COLUMNS:,} columns")
+    if len(columns.keys() | table.keys()) > COLUMN_LIMIT:
+        raise ValueError(f"a library holds at most {COLUMN_LIMIT:,} columns")
     for name in dict.fromkeys([*table, *plan.names()]):
         known = columns.get(name)
         if known is None or known.holds is None:
@@ -143,10 +163,11 @@ def check_new_name(
         for other, column in columns.items()
         if isinstance(other, str) and other not in given and re.sub(r"\d", "", other) != stem
     }
-    for close in difflib.get_close_matches(name.casefold(), lacking, n=1, cutoff=0.8):
+    if similar := difflib.get_close_matches(name.casefold(), lacking, n=1, cutoff=0.8):
+        meant = lacking[similar[0]]
         raise ValueError(
-            f"unknown column {name!r}; did you mean {lacking[close]!r}? "
-            f"If it is a new one, give {lacking[close]!r} too, as None"
+            f"unknown column {name!r}; did you mean {meant!r}? "
+            f"If it is a new one, give {meant!r} too, as None"
         )
 
 
@@ -176,13 +197,13 @@ def infer(
 def first_value(values: Values) -> Any:
     if isinstance(values, Cells):
         if not values.originals:
-            row = int(values.present().argmax()) if len(values.forms) else 0
-            values = Cells(values.values[row:][:1], values.forms[row:][:1], values.categories, {})
-        values = cell_values(values)
+            row = int(values.present().argmax()) if len(values) else 0
+            values = values[row : row + 1]
+        values = values.tolist()
     return next((value for value in values if value is not ... and not is_missing(value)), None)
 
 
-def is_categorical(name: Hashable, role: str, first: Any, values: Values) -> bool:
+def is_categorical(name: Hashable, role: Role, first: Any, values: Values) -> bool:
     """Words among numbers are refused: taking the column for text would quietly spoil retrieval."""
     domain = domain_of(first)
     if role == "target" and domain not in (None, "number"):
@@ -193,7 +214,9 @@ def is_categorical(name: Hashable, role: str, first: Any, values: Values) -> boo
         # Long integers that are only carried along are codes, which float64 would confuse.
         return role == "ignored" and any(type(v) is int and abs(v) >= 2**53 for v in values)
     others = set(map(type, values)) - {str, bool, np.bool_, type(None), type(...)}
-    for row, value in enumerate(values if others and role != "ignored" else ()):
+    if not others or role == "ignored":
+        return True
+    for row, value in enumerate(values):
         if type(value) in others and not is_missing(value) and domain_of(value) is not None:
             if domain is not None:
                 return False

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dacl._core.encoding.cells import Form
-from dacl._core.encoding.coded import Cells
+from dacl._core.encoding.whole_column import Cells
 from dacl.attributes import Attribute, Nominal, Ordinal
 
 Values: TypeAlias = list[Any] | Cells
@@ -146,12 +146,13 @@ def from_array(array: NDArray[Any], missing: NDArray[np.bool_] | None = None) ->
         cells = None
     if cells is not None:
         if missing is not None:
-            return cells._replace(forms=np.where(missing, np.uint8(Form.NONE), cells.forms))
+            return Cells(cells.values, np.where(missing, np.uint8(Form.NONE), cells.forms), [], {})
         return cells
     # `tolist` would turn nanoseconds into plain integers.
     listed: list[Any] = list(array) if array.dtype.str.endswith("[ns]") else array.tolist()
-    for row in () if missing is None else np.flatnonzero(missing.reshape(len(array), -1).any(1)):
-        listed[row] = None
+    if missing is not None:
+        for row in np.flatnonzero(missing.reshape(len(array), -1).any(1)):
+            listed[row] = None
     return listed
 
 

@@ -2,6 +2,6 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from dacl._core.engine.case_base import Retrieval
+from dacl._core.engine.case_base import CaseBase
 
-def identical(library: Retrieval, case: Any) -> NDArray[Any]: ...
+def identical(cases: CaseBase, case: Any) -> NDArray[Any]: ...

@@ -1,6 +1,6 @@
 from collections.abc import Callable
 
-while_still: list[Callable[[], None]]
+before_forking: list[Callable[[], None]]
 
 class Lock: ...
 

@@ -2,15 +2,13 @@ from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from typing_extensions import disjoint_base
 
-from dacl._core.engine.case_base import Retrieval
+from dacl._core.engine.case_base import CaseBase
 
 _Sets: TypeAlias = tuple[NDArray[np.int64], NDArray[np.intc]]
 
-@disjoint_base
 class Subset:
-    def __new__(cls, library: Retrieval, tolerance: float, search: str) -> Subset: ...
+    def __new__(cls, cases: CaseBase, tolerance: float, search: str) -> Subset: ...
     @property
     def rows(self) -> NDArray[np.float64]: ...
     def hold(self, cases: ArrayLike) -> None: ...

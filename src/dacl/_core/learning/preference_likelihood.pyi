@@ -3,21 +3,21 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from dacl._core.engine.case_base import Retrieval
+from dacl._core.engine.case_base import CaseBase
 
 _Floats: TypeAlias = NDArray[np.float64]
 
-def rows_of(library: Retrieval, ids: ArrayLike) -> _Floats: ...
+def rows_of(library: CaseBase, ids: ArrayLike) -> _Floats: ...
 def local_distances(
-    library: Retrieval, columns: ArrayLike, ideals: _Floats, rows: _Floats
+    library: CaseBase, columns: ArrayLike, ideals: _Floats, rows: _Floats
 ) -> _Floats: ...
-def distances(library: Retrieval, weights: _Floats, ideals: _Floats, rows: _Floats) -> _Floats: ...
+def distances(library: CaseBase, weights: _Floats, ideals: _Floats, rows: _Floats) -> _Floats: ...
 def log_likelihoods(
-    library: Retrieval,
+    library: CaseBase,
     weights: _Floats,
     ideals: _Floats,
     rows: _Floats,
     beta: float,
     doublings: int,
 ) -> _Floats: ...
-def nearest(library: Retrieval, weights: _Floats, ideal: _Floats, k: int) -> list[int]: ...
+def nearest(library: CaseBase, weights: _Floats, ideal: _Floats, k: int) -> list[int]: ...

@@ -1,2 +1,4 @@
 VARIANT: str
 VARIANTS: tuple[str, ...]
+
+class Searcher: ...

@@ -1,0 +1,15 @@
+from dacl._core.encoding.column cimport Column
+from dacl._core.encoding.vocabulary cimport Vocabulary
+
+
+cdef class CodedColumn(Column):
+    cdef Vocabulary vocabulary
+
+
+cdef class CategoryColumn(CodedColumn):
+    cdef object definition  # the attribute's measure, for its functions
+    cdef bint text
+    cdef int level_count
+    cdef dict cost_rows
+
+    cdef int find(self, object value) except -2

@@ -1,0 +1,167 @@
+"""A column of categories. Its cell is a code, and its store the vocabulary of those codes."""
+
+from cpython.exc cimport PyErr_CheckSignals
+from libc.math cimport NAN, isfinite, rint
+
+import numpy as np
+
+from dacl._core.encoding.cells cimport (
+    ABSENT, CATEGORY, NOT_A_NUMBER, ORIGINAL, Form, is_missing, own_copy,
+)
+from dacl._core.encoding.column cimport at_row
+from dacl._core.encoding.operands cimport Comparison, CostRow, Operand
+from dacl._core.encoding.whole_column cimport Cells
+from dacl._core.search.distances cimport FUNCTION, TABLE
+from dacl._core.tree.layout cimport CODES, Store, code_of, forms_of, row_at
+
+from dacl.checks import suggestion
+
+
+cdef enum:
+    CACHED_COSTS = 4000000
+    SMALL_MEMO = 256  # categories, for which each query of a batch can afford to note distances
+    UNSEEN = -1
+
+
+cdef class CodedColumn(Column):
+    """A column whose one cell holds a code from its vocabulary."""
+
+    def __cinit__(self):
+        self.has_store = True
+
+    @property
+    def categories(self):
+        return list(self.vocabulary.values)
+
+    cdef object stored(self, const double* cells):
+        return self.vocabulary.values[code_of(cells[0])]
+
+    cdef object typical(self, const double* cells):
+        cdef double code = rint(cells[0])  # a mean rank has a fraction
+        return self.rebuild(&code, CATEGORY, self.stored(&code))
+
+    cdef int retain(self, const double* cells) except -1:
+        if cells[0] == cells[0]:
+            self.vocabulary.counts[code_of(cells[0])] += 1
+        return 0
+
+    cdef int release(self, const double* cells) except -1:
+        if cells[0] == cells[0]:
+            self.vocabulary.release(code_of(cells[0]))
+        return 0
+
+
+cdef class CategoryColumn(CodedColumn):
+    def __cinit__(self, name, role, holds, attribute=None, measure=None):
+        self.content, self.vocabulary, self.cost_rows = CODES, Vocabulary(), {}
+        if measure is None:
+            return
+        self.definition, self.closed, self.text = measure, measure.closed, measure.text
+        self.measure.has_operand = self.measure.kind == TABLE or self.measure.kind == FUNCTION
+        self.level_count = len(measure.levels)
+        for level in measure.levels:
+            self.vocabulary.acquire(level)  # never released, so a level's code is its position
+
+    cdef int find(self, object value) except -2:
+        """The code of a value that is not missing, or -1 if it is a category that no case has."""
+        cdef int code = UNSEEN
+        if self.text and not isinstance(value, str):
+            raise self.refusal(value, "is not text")
+        try:
+            code = self.vocabulary.find(value)
+        except TypeError:
+            # A similarity function can compare what cannot be hashed.
+            if self.measure.kind != FUNCTION and not self.closed:
+                raise self.refusal(value, "cannot be a category") from None
+        if code == UNSEEN and self.closed:
+            advice = suggestion(value, self.vocabulary.values)
+            raise self.refusal(value, f"is not one of its levels; {advice}")
+        if code == UNSEEN and isinstance(value, float) and not isfinite(value):
+            raise self.refusal(value, "is not finite")
+        return code
+
+    cdef Form encode(self, object value, double* cells) except ABSENT:
+        cdef int code
+        if type(value) is not str or self.closed:
+            self.find(value)
+        try:
+            code = self.vocabulary.acquire(value)
+        except TypeError:
+            code = self.vocabulary.enter(own_copy(value))
+        cells[0] = code
+        # 1, 1.0 and True share a code, but each comes back as it was given.
+        return CATEGORY if type(self.vocabulary.values[code]) is type(value) else ORIGINAL
+
+    cdef int ask(self, object value, double* cells) except -1:
+        if type(value) is str and not self.closed:
+            cells[0] = self.vocabulary.find(value)
+        elif not is_missing(value):
+            cells[0] = self.find(value)
+        return 0
+
+    cdef bint copy_cells(self, Cells cells, double[:, :] asked) except -1:
+        if self.measure.has_operand:
+            return False
+        cdef const double[:] numbers = cells.values
+        cdef const unsigned char[:] forms = cells.forms
+        cdef double[::1] codes = np.full(len(cells.categories), NAN)
+        cdef Py_ssize_t row
+        try:
+            for row in range(codes.shape[0]):
+                self.ask(cells.categories[row], &codes[row])
+        except ValueError:
+            return False  # it matters only if a row has this category, and then that row is named
+        for row in range(asked.shape[0]):
+            if forms[row] > NOT_A_NUMBER:
+                if forms[row] != CATEGORY or not 0 <= numbers[row] < codes.shape[0]:
+                    return False
+                asked[row, 0] = codes[<Py_ssize_t>numbers[row]]
+        return True
+
+    cdef int put_cells(self, Store* store, int first, Cells cells, list originals) except -1:
+        cdef const double[:] numbers = cells.values
+        cdef const unsigned char[:] forms = cells.forms
+        cdef int[::1] codes = np.full(len(cells.categories), UNSEEN, np.intc)  # ours, by theirs
+        cdef Py_ssize_t i = 0, theirs
+        cdef double* row
+        cdef Form form
+        try:
+            for i in range(store.end - first):
+                if i & 65535 == 65535:
+                    PyErr_CheckSignals()
+                row, form = row_at(store, first + i), <Form>forms[i]
+                row[self.axis] = NAN
+                if form <= NOT_A_NUMBER:
+                    forms_of(store, row)[self.axis] = form
+                    continue
+                theirs = -1
+                if form == CATEGORY and 0 <= numbers[i] < codes.shape[0]:
+                    theirs = <Py_ssize_t>numbers[i]
+                if theirs >= 0 and codes[theirs] != UNSEEN:
+                    row[self.axis], forms_of(store, row)[self.axis] = codes[theirs], CATEGORY
+                    self.vocabulary.counts[codes[theirs]] += 1
+                    continue
+                value = cells.value(numbers[i], form, i)
+                self.put(store, row, value, i, originals)
+                # Other values may be unhashable, and then need a code for each case.
+                if theirs >= 0 and type(value) in (str, int, bool):
+                    if forms_of(store, row)[self.axis] == CATEGORY:
+                        codes[theirs] = <int>row[self.axis]
+        except ValueError as error:
+            raise at_row(error, i) from None
+        return 0
+
+    cdef Operand operand(self, object value, const double* cells, list errors, bint alone):
+        """None for a category that a table does not list."""
+        cdef int code = <int>cells[0]
+        if self.measure.kind == FUNCTION:
+            remember = alone or len(self.vocabulary.values) <= SMALL_MEMO
+            return Comparison(self.name, self.definition, value, self.vocabulary, errors, remember)
+        if not 0 <= code < self.level_count:
+            return None
+        costs = self.cost_rows.get(code)
+        if costs is None:
+            if len(self.cost_rows) * self.level_count > CACHED_COSTS:
+                self.cost_rows.clear()
+            costs = self.cost_rows[code] = CostRow(self.definition.function(code))
+        return costs

@@ -1,0 +1,6 @@
+from dacl._core.encoding.cells cimport Domain
+from dacl._core.encoding.column cimport Column
+
+
+cdef class NumberColumn(Column):
+    cdef Domain domain

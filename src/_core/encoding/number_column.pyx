@@ -1,0 +1,102 @@
+"""A column of numbers, dates, times or durations, or one that has shown no value yet."""
+
+from cpython.exc cimport PyErr_CheckSignals
+from libc.math cimport NAN, floor, isfinite
+
+from dacl._core.encoding.cells cimport (
+    ABSENT, FLOAT, INTEGER, MOMENT, NO_DOMAIN, NOT_A_NUMBER, QUANTITY, ZONED_MOMENT, Cell, Form,
+    domain_of_form, fits_int64, is_missing, to_number,
+)
+from dacl._core.encoding.column cimport at_row
+from dacl._core.encoding.whole_column cimport Cells
+from dacl._core.tree.layout cimport Store, forms_of, row_at
+
+from dacl._core.encoding.cells import DOMAINS, value_of
+
+
+cdef object refuse(NumberColumn column, object value):
+    cdef Domain domain = to_number(value).domain
+    if domain == column.domain and column.decided:
+        return column.refusal(value, "is not finite")
+    if {domain, column.domain} == {MOMENT, ZONED_MOMENT}:
+        return column.refusal(
+            value, "and the column's dates must either both have a time zone, or both have none"
+        )
+    return column.refusal(value, f"is not a {column.holds or 'number'}")
+
+
+cdef inline bint is_plain_float(NumberColumn column, object value) noexcept:
+    return type(value) is float and column.domain == QUANTITY and isfinite(<double>value)
+
+
+cdef inline bint in_domain(NumberColumn column, double x, Form form) noexcept:
+    return column.domain != NO_DOMAIN and domain_of_form(form) == column.domain and isfinite(x)
+
+
+cdef inline bint can_store(NumberColumn column, double x, Form form) noexcept:
+    return in_domain(column, x, form) and (form != INTEGER or (x == floor(x) and fits_int64(x)))
+
+
+cdef class NumberColumn(Column):
+    def __cinit__(self, name, role, holds, attribute=None, measure=None):
+        self.domain = DOMAINS.index(holds)
+
+    cdef Form encode(self, object value, double* cells) except ABSENT:
+        if is_plain_float(self, value):
+            cells[0] = value
+            return FLOAT
+        cdef Cell cell = to_number(value)
+        if not isfinite(cell.x) or cell.domain != self.domain:
+            raise refuse(self, value)
+        cells[0] = cell.x
+        return cell.form
+
+    cdef int ask(self, object value, double* cells) except -1:
+        if is_plain_float(self, value):
+            cells[0] = value
+            return 0
+        if type(value) is not int and is_missing(value):
+            return 0
+        if not self.decided and self.attribute is None:
+            cells[0] = 0  # no case has a value, so any value is as far from them all
+            return 0
+        cdef Cell cell = to_number(value)
+        if not isfinite(cell.x) or (cell.domain != self.domain and self.decided):
+            raise refuse(self, value)
+        cells[0] = cell.x
+        return 0
+
+    cdef bint copy_cells(self, Cells cells, double[:, :] asked) except -1:
+        cdef const double[:] numbers = cells.values
+        cdef const unsigned char[:] forms = cells.forms
+        cdef Py_ssize_t row
+        for row in range(asked.shape[0]):
+            if forms[row] > NOT_A_NUMBER:
+                if not in_domain(self, numbers[row], <Form>forms[row]):
+                    return False
+                asked[row, 0] = numbers[row]
+        return True
+
+    cdef int put_cells(self, Store* store, int first, Cells cells, list originals) except -1:
+        cdef const double[:] numbers = cells.values
+        cdef const unsigned char[:] forms = cells.forms
+        cdef Py_ssize_t i = 0
+        cdef double* row
+        cdef Form form
+        try:
+            for i in range(store.end - first):
+                if i & 65535 == 65535:
+                    PyErr_CheckSignals()
+                row, form = row_at(store, first + i), <Form>forms[i]
+                if form <= NOT_A_NUMBER or can_store(self, numbers[i], form):
+                    row[self.axis] = numbers[i] if form > NOT_A_NUMBER else NAN
+                    forms_of(store, row)[self.axis] = form
+                else:
+                    row[self.axis] = NAN
+                    self.put(store, row, cells.value(numbers[i], form, i), i, originals)
+        except ValueError as error:
+            raise at_row(error, i) from None
+        return 0
+
+    cdef object typical(self, const double* cells):
+        return value_of(cells[0], self.holds)

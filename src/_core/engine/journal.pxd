@@ -1,0 +1,3 @@
+cdef class Journal:
+    cdef readonly list touched
+    cdef public bint reconfigured

@@ -1,0 +1,57 @@
+# Finding the nearest meta-cases, for probing, for routing and for `meta_case_of`.
+
+from libc.math cimport fabs
+
+from dacl._core.search.distances cimport weighted_mean
+from dacl._core.search.question cimport Question, distance_to
+from dacl._core.search.result cimport Hit, insert_sorted, worse
+from dacl._core.tree.layout cimport Tree
+
+
+cdef struct Clock:
+    # Counts arrival as one more attribute, in which `horizon` arrivals make a difference of 1.
+    double now
+    double horizon  # 0 where arrival does not count
+
+
+cdef inline double with_arrival(
+    const Question* question, double distance, Clock clock, double arrival
+) noexcept nogil:
+    """A distance with the gap in arrival as one more attribute, of average weight."""
+    if clock.horizon == 0:
+        return distance
+    cdef double gap = fabs(clock.now - arrival) / clock.horizon
+    cdef int terms = question.term_count
+    if question.squared:
+        distance, gap = distance * distance, gap * gap
+    return weighted_mean(terms * distance + gap, terms + 1, question.squared)
+
+
+cdef inline int nearest_trees(
+    const Question* question, Clock clock, Hit after, Hit* nearest, int wanted
+) noexcept nogil:
+    """List the groups with the nearest meta-cases, in the slots of `nearest`, and count them.
+
+    Only those that rank behind `after` are listed, so a caller can ask for one after another.
+    """
+    cdef const Tree* tree
+    cdef int group, count = 0
+    cdef Hit hit
+    for group in range(question.index.tree_count):
+        tree = question.index.trees[group]
+        if tree.size == 0:
+            continue
+        hit = Hit(0, group)
+        if tree.centre != NULL:
+            hit.distance = distance_to(question, tree.centre)
+            hit.distance = with_arrival(question, hit.distance, clock, tree.centre[question.index.width])
+        if worse(hit, after):
+            count = insert_sorted(nearest, count, wanted, hit)
+    return count
+
+
+cdef inline Hit nearest_tree(const Question* question) noexcept nogil:
+    """The distance to the nearest meta-case, and its group: -1 if there is none."""
+    cdef Hit nearest = Hit(-1, -1)
+    nearest_trees(question, Clock(0, 0), nearest, &nearest, 1)
+    return nearest

@@ -1,0 +1,3 @@
+from dacl._core.encoding.category_column import CodedColumn
+
+class TagColumn(CodedColumn): ...

@@ -1,0 +1,24 @@
+from collections.abc import Hashable, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from dacl._core.encoding.whole_column import Cells
+from dacl._core.engine.changes import Changes
+
+def retain_table(
+    changes: Changes,
+    size: int,
+    table: Mapping[Hashable, Any],
+    hints: Mapping[Hashable, Any],
+    ids: ArrayLike | None = None,
+) -> NDArray[Any]: ...
+def load_table(
+    changes: Changes,
+    columns: dict[Any, Cells],
+    ids: ArrayLike,
+    groups: ArrayLike,
+    notes: NDArray[np.float64],
+    next_id: int,
+) -> None: ...

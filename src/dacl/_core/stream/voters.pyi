@@ -1,0 +1,3 @@
+from typing import Final
+
+MOST_VOTERS: Final = 48

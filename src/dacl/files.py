@@ -1,0 +1,164 @@
+"""`dacl.load` and `dacl.open`: from a file to a library of the class that it names."""
+
+import os
+from collections.abc import Callable, Iterable
+from enum import Enum
+from functools import partial
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict, TypeVar, Unpack, overload
+
+from dacl.libraries.case_library import CaseLibrary
+from dacl.libraries.kdtree import KDTree
+from dacl.libraries.stored import Stored
+from dacl.storage import database, snapshots
+from dacl.storage.claims import Claim
+from dacl.storage.errors import NotSupplied
+from dacl.storage.files import AnyPath, located, replace
+from dacl.storage.journal import FileJournal
+from dacl.storage.settings import SettingsDecoder
+from dacl.tables.inference import Declared
+
+if TYPE_CHECKING:
+    from dacl.policies import Drift, Forgetting, Retention, Routing, Upkeep
+    from dacl.preferences.library import PreferenceLibrary
+    from dacl.stream import Event
+
+AnyLibrary: TypeAlias = "KDTree | CaseLibrary | PreferenceLibrary"
+Kind = TypeVar("Kind", bound=Stored)
+# Each class is imported only when a file needs it.
+MODULES = {
+    "KDTree": "dacl.libraries.kdtree",
+    "CaseLibrary": "dacl.libraries.case_library",
+    "MCL": "dacl.libraries.mcl",
+    "DACL": "dacl.libraries.dacl",
+    "PreferenceLibrary": "dacl.preferences.library",
+}
+
+
+class OwnCode(TypedDict, total=False):
+    """A file holds no code, so your own is passed again by the keyword that first took it."""
+
+    attributes: Declared | None
+    problem_attributes: Declared | None
+    routing: "Routing | None"
+    retention: "Retention | None"
+    forgetting: "Forgetting | None"
+    upkeep: "Upkeep | None"
+    drift: "Drift | None"
+    on_event: "Callable[[Event], object] | None"
+
+
+def class_for(wanted: type[Stored] | None, name: str) -> type[Stored]:
+    """The class to build for a file of the named class, when the user expects `wanted`."""
+    kind: type[Stored] = getattr(import_module(MODULES[name]), name)
+    if wanted is None or (isinstance(wanted, type) and issubclass(kind, wanted)):
+        return kind
+    if isinstance(wanted, type) and issubclass(wanted, kind):
+        return wanted
+    raise NotSupplied(f"the file holds a {name}, which {wanted!r} does not extend")
+
+
+@overload
+def load(
+    path: AnyPath, *, enums: Iterable[type[Enum]] = (), cls: type[Kind], **own: Unpack[OwnCode]
+) -> Kind: ...
+@overload
+def load(
+    path: AnyPath, *, enums: Iterable[type[Enum]] = (), cls: None = None, **own: Unpack[OwnCode]
+) -> AnyLibrary: ...
+def load(
+    path: AnyPath,
+    *,
+    enums: Iterable[type[Enum]] = (),
+    cls: type[Stored] | None = None,
+    **own: Unpack[OwnCode],
+) -> Stored:
+    """Read the library in a file into memory. Changes to it do not reach the file.
+
+    Args:
+        path: A file from `save` or `dacl.open`.
+        enums: Your enums, if cases or levels hold their members.
+        cls: The class that you expect, which also tells a type checker; or your subclass to build.
+        **own: Your own code again, which a file does not hold: functions in `attributes` or
+            `problem_attributes`, and policies or `on_event` by their keywords.
+
+    Example:
+        >>> dacl.CaseLibrary({"x": [1, 2]}).save("cases.dacl")
+        >>> dacl.load("cases.dacl", cls=dacl.CaseLibrary)
+        CaseLibrary(2 cases, 1 attributes)
+    """
+    path = located(path)
+    supplied = SettingsDecoder(enums, own)
+    return snapshots.rebuild(path, database.read(path), supplied, partial(class_for, cls))
+
+
+@overload
+def open(
+    path: AnyPath,
+    *,
+    create: Callable[[], Stored] | None = None,
+    sync: bool = False,
+    enums: Iterable[type[Enum]] = (),
+    cls: type[Kind],
+    **own: Unpack[OwnCode],
+) -> Kind: ...
+@overload
+def open(
+    path: AnyPath,
+    *,
+    create: Callable[[], Kind],
+    sync: bool = False,
+    enums: Iterable[type[Enum]] = (),
+    cls: None = None,
+    **own: Unpack[OwnCode],
+) -> Kind: ...
+@overload
+def open(
+    path: AnyPath,
+    *,
+    create: None = None,
+    sync: bool = False,
+    enums: Iterable[type[Enum]] = (),
+    cls: None = None,
+    **own: Unpack[OwnCode],
+) -> AnyLibrary: ...
+def open(
+    path: AnyPath,
+    *,
+    create: Callable[[], Stored] | None = None,
+    sync: bool = False,
+    enums: Iterable[type[Enum]] = (),
+    cls: type[Stored] | None = None,
+    **own: Unpack[OwnCode],
+) -> Any:
+    """Open the library in a file, which then has each change before the call that makes it returns.
+
+    End with `close`, or use `with`.
+
+    Args:
+        path: The file.
+        create: Makes the library if the file does not exist.
+        sync: Whether changes must survive a loss of power, and not only a kill.
+        enums, cls, **own: As for `load`.
+
+    Example:
+        >>> with dacl.open("visits.dacl", create=dacl.CaseLibrary) as visits:
+        ...     visits.retain({"page": "home"})
+        0
+    """
+    path = located(path)
+    supplied = SettingsDecoder(enums, own)
+    if create is None:
+        database.regular_file(path)
+    claim = Claim(path, lasting=True)
+    try:
+        if create is not None and not os.path.exists(path):
+            replace(create(), path)
+        contents = database.read(path)
+        journal = FileJournal(path, claim, contents, sync)
+        library = snapshots.rebuild(path, contents, supplied, partial(class_for, cls))
+        journal.attach(library)
+    except BaseException:
+        claim.release()
+        raise
+    return library

@@ -1,0 +1,76 @@
+"""The options that several classes and verbs share, with their types and their meanings."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from typing import Any, Literal, TypeAlias, TypedDict, TypeVar, get_args
+
+Metric: TypeAlias = Literal["manhattan", "euclidean"]
+Task: TypeAlias = Literal["classification", "regression"]
+Role: TypeAlias = Literal["attribute", "target", "id", "ignored"]
+Backend: TypeAlias = Literal["pandas", "polars", "pyarrow"]
+Axis: TypeAlias = Literal["spread", "cycle"]
+Learner: TypeAlias = Literal["neighbours", "direct", "perceptron"]
+Editor: TypeAlias = Literal["footprint", "cnn", "renn", "bbnr"]
+# These two are in the order of the enums in src/_core/tree/layout.pxd.
+Split: TypeAlias = Literal["niar", "mean", "median"]
+Search: TypeAlias = Literal["exact", "pme", "descent", "scan"]
+
+METRICS: tuple[str, ...] = get_args(Metric)
+TASKS: tuple[str, ...] = get_args(Task)
+BACKENDS: tuple[str, ...] = get_args(Backend)
+AXES: tuple[str, ...] = get_args(Axis)
+SPLITS: tuple[str, ...] = get_args(Split)
+SEARCHES: tuple[str, ...] = get_args(Search)
+
+
+class QueryOptions(TypedDict, total=False):
+    """The keywords that every verb for retrieving or predicting takes. Each is None by default.
+
+    Args:
+        weights: Weights by attribute for this query alone. Others keep the library's.
+        where: Conditions by column, all of which a case must meet: a value, a set or list of
+            values, or a range (low, high) with None for an open end.
+        search: "exact"; "pme" or "descent", which may miss near cases; or "scan". By default it
+            is what the library was built with.
+        probe: In an MCL or a DACL, search only under this many of the nearest meta-cases.
+    """
+
+    weights: Mapping[Any, float] | None
+    where: Mapping[Any, Any] | None
+    search: Search | None
+    probe: int | None
+
+
+class IndexSettings(TypedDict, total=False):
+    """How one tree is built and searched.
+
+    Args:
+        split: Where an axis is cut: "niar" at the case nearest to the mean, "mean" or "median".
+        axis: Which axis is cut: "spread" for the widest, or "cycle" for each in turn.
+        leaf_size: The most cases in a leaf, up to 255.
+        search: The search that a query uses unless it names another.
+    """
+
+    split: Split
+    axis: Axis
+    leaf_size: int
+    search: Search
+
+
+Verb = TypeVar("Verb", bound=Callable[..., Any])
+PLACEHOLDER = "**options: Any of the `QueryOptions`."
+
+
+def with_query_options(verb: Verb) -> Verb:
+    """Spell out `**options` in what `help()` and a notebook show, as editors do from its type."""
+    signature = inspect.signature(verb)
+    *own, _ = signature.parameters.values()
+    shared = [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=kind)
+        for name, kind in QueryOptions.__annotations__.items()
+    ]
+    vars(verb)["__signature__"] = signature.replace(parameters=own + shared)
+    if verb.__doc__ and QueryOptions.__doc__:  # python -OO drops docstrings
+        described = inspect.cleandoc(QueryOptions.__doc__).partition("Args:\n")[2]
+        verb.__doc__ = inspect.cleandoc(verb.__doc__).replace(f"    {PLACEHOLDER}", described)
+    return verb
