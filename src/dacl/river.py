@@ -14,14 +14,14 @@ else:
 
 __all__ = ["TARGET", "CaseClassifier", "CaseClusterer", "CaseRegressor"]
 
-TARGET = "__target__"  # the column of `library` that holds y
+TARGET = "__target__"  # This column of a model's `library` holds y.
 Features = dict[Any, Any]
 
 
 class Adapter:
     """The parameters and the library. river clones a model from attributes named as parameters."""
 
-    _PURPOSE: ClassVar[dict[str, Any]] = {}
+    _TARGET_OPTIONS: ClassVar[dict[str, Any]] = {}
 
     def __init__(
         self,
@@ -40,10 +40,13 @@ class Adapter:
         parameters = {name: value for name, value in locals().items() if name != "self"}
         for name, value in parameters.items():
             setattr(self, name, value)
-        self.library = DACL(**parameters, **self._PURPOSE)
+        self.library = DACL(**parameters, **self._TARGET_OPTIONS)
 
     def _retain(self, case: Features) -> None:
-        """A new name that is like an absent one passes for a slip, unless that one is given too."""
+        """Store a case, even one with a new feature whose name is like that of an absent one.
+
+        The library takes such a name for a misspelling, unless the case has the other one too.
+        """
         try:
             self.library.retain(case)
         except ValueError:
@@ -74,7 +77,7 @@ class Predictor(Adapter):
 class CaseClassifier(Predictor, base.Classifier):  # type: ignore[misc]
     """The vote of the nearest cases, on raw features of any kind. The parameters are DACL's."""
 
-    _PURPOSE: ClassVar = {"target": TARGET, "task": "classification"}
+    _TARGET_OPTIONS: ClassVar = {"target": TARGET, "task": "classification"}
     _multiclass = True
     # river wants a probability for every label ever seen, which the library may have forgotten.
     _zeros: dict[Any, float] = {}  # noqa: RUF012 (replaced, never changed)
@@ -103,7 +106,7 @@ class CaseClassifier(Predictor, base.Classifier):  # type: ignore[misc]
 class CaseRegressor(Predictor, base.Regressor):  # type: ignore[misc]
     """The mean of the nearest cases, on raw features of any kind. The parameters are DACL's."""
 
-    _PURPOSE: ClassVar = {"target": TARGET, "task": "regression"}
+    _TARGET_OPTIONS: ClassVar = {"target": TARGET, "task": "regression"}
 
     def learn_one(self, x: Features, y: float) -> None:
         self._retain(self._case(x, y))

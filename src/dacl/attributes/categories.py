@@ -68,7 +68,7 @@ class Table(Attribute):
             levels, rows = self._limited(self.levels), list(given)
         for level, row in zip(levels, rows, strict=False):
             if len(rows) != len(levels) or np.ndim(row) != 1 or len(row) != len(levels):
-                break
+                break  # The wrong shape is reported below.
             for other, value in zip(levels, row, strict=True):
                 if (
                     not (type(value) is float or isinstance(value, Real))

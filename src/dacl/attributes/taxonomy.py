@@ -97,7 +97,8 @@ def depth_first(
     for child, parent in parents.items():
         children.setdefault(parent, []).append(child)
     tops = children.get(None, [])
-    waiting = [(top, -1, int(len(tops) > 1)) for top in tops]
+    top_depth = 1 if len(tops) > 1 else 0  # Several tops lie under an implied root.
+    waiting = [(top, -1, top_depth) for top in tops]
     levels: list[Hashable] = []
     depths, above = [], []
     while waiting:

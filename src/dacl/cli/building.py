@@ -30,7 +30,8 @@ def build(
     if output is None and str(table) == "-":
         raise ValueError("name the library with --output")
     output = output or Path(Path(table.name.removesuffix(".gz")).stem + ".dacl")
-    if output.name != table.name or table.suffix != ".dacl":  # else reading says what is wrong
+    # If a library was given in place of a table, reading it gives the more helpful error.
+    if output.name != table.name or table.suffix != ".dacl":
         check_output(output, force, table)
     library = built(table, reading, design)
     with progress(f"Saving {output.name}"):
@@ -85,7 +86,9 @@ def values_text(facts: dict[str, Any]) -> str:
     if "distinct" not in facts:
         return " to ".join(map(cell_text, facts.get("range", ())))
     some = ", ".join(map(cell_text, facts["commonest"]))
-    return cell_text(f"{facts['distinct']:,}: {some}{', ...' * (facts['distinct'] > 3)}")
+    if facts["distinct"] > SHOWN_CATEGORIES:
+        some += ", ..."
+    return cell_text(f"{facts['distinct']:,}: {some}")
 
 
 def show_library(library: dacl.CaseLibrary, path: Path, json: bool) -> None:
@@ -115,7 +118,7 @@ def show_library(library: dacl.CaseLibrary, path: Path, json: bool) -> None:
 
 
 def hint_for(facts: dict[str, Any], library: dacl.CaseLibrary) -> str | None:
-    """What inference cannot know, and the user can."""
+    """Advice on a column that may have been inferred wrongly, which only the user can tell."""
     name, (low, high) = facts["name"], facts.get("range", (None, None))
     whole = type(low) is type(high) is int
     if facts["role"] == "target" and whole and high - low < FEW_CLASSES:

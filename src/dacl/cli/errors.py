@@ -23,7 +23,7 @@ _FLAGS = {
 
 def _reworded(match: re.Match[str]) -> str:
     if match["row"]:
-        return f"data row {int(match['row']) + 1}"  # people count from 1
+        return f"data row {int(match['row']) + 1}"  # The library counts rows from 0.
     if not match["option"]:
         return match[0]
     value = re.sub(r'^"(\w+)"$', r"\1", match["value"] or "")

@@ -48,9 +48,10 @@ def changed(
     if output is not None:
         library.save(output)
         note(f"saved {output}")
+    elif str(source) != "-" and is_library(source):
+        note(f"nothing was saved: pass --output FILE, or --force to change {source}")
     else:
-        own = str(source) != "-" and is_library(source)
-        note(f"nothing was saved: pass --output FILE{f', or --force to change {source}' * own}")
+        note("nothing was saved: pass --output FILE")
 
 
 def tune(

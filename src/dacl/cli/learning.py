@@ -38,7 +38,7 @@ def learn(
             raise ValueError(f"there is no library {library}: use dacl build, or pass --create")
         empty = new_library({}, arguments_of(design))
         if path is not None:
-            # An empty library takes any name, so a slip in a flag must be caught here.
+            # An empty library takes any name, so a misspelt one in a flag must be caught here.
             rows = read(path, reading, Interpreter(empty, reading).is_text)
             for name in empty.columns:
                 column_named(name, rows)

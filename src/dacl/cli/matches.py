@@ -13,7 +13,7 @@ def show_matches(matches: Matches, explain: bool) -> None:
         say("No case matches.")
         return
     columns = matches.to_columns()
-    del columns[list(columns)[1]]  # the distance, which is 1 less the similarity
+    del columns[list(columns)[1]]  # This is the distance, which the similarity already shows.
     show_table(columns)
     if explain:
         say()
@@ -26,7 +26,8 @@ def show_matches(matches: Matches, explain: bool) -> None:
 
 def match_records(matches: Matches, explain: bool) -> list[dict[str, Any]]:
     records = {match.id: match._asdict() for match in matches}
-    for reason in matches.explain() if explain and records else ():
-        fields = reason._asdict()
-        records[fields.pop("id")].setdefault("reasons", []).append(fields)
+    if explain and records:
+        for reason in matches.explain():
+            fields = reason._asdict()
+            records[fields.pop("id")].setdefault("reasons", []).append(fields)
     return list(records.values())

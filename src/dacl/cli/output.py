@@ -36,7 +36,7 @@ def note(text: str) -> None:
 
 
 def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
 def show_table(columns: Mapping[Hashable, Sequence[Any]], shorten: bool = True) -> None:

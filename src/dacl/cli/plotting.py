@@ -44,7 +44,7 @@ def plot(
     if (weight or where) and not pairs:
         raise ValueError("--weight and --where need a query: NAME=VALUE")
     check_output(output, force, source)
-    require("matplotlib", "plot").use("agg")  # a file needs no screen
+    require("matplotlib", "plot").use("agg")  # This backend works without a screen.
     from dacl import plot as pictures
 
     axes: Any

@@ -16,7 +16,7 @@ from dacl.tables.spelling import loose
 def is_library(path: Path) -> bool:
     """A damaged library goes by its name, so that the error is about the damage."""
     if path.exists() and not path.is_file() and not path.is_dir():
-        return False  # a pipe can be read only once
+        return False  # A pipe can be read only once, so its first bytes cannot be checked.
     with path.open("rb") as file:
         return file.read(16) == b"SQLite format 3\0" or path.suffix == ".dacl"
 

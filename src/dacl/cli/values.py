@@ -14,7 +14,7 @@ from dacl.tables.spelling import alike, column_named, folded, loose
 
 MOST_NOTES = 10
 REMEMBERED_VALUES = 10_000
-MOST_SUGGESTED = 5_000  # comparing with more categories would outlast the query
+MOST_SUGGESTED = 5_000  # A suggestion among more categories would take longer than the query.
 
 
 class Categories:
@@ -26,7 +26,7 @@ class Categories:
 
     @cached_property
     def spellings(self) -> dict[str, str | None]:
-        """None where the library itself tells spellings apart."""
+        """Each category by its folded spelling, or None where several share that spelling."""
         found: dict[str, str | None] = {}
         for value in self.known:
             if isinstance(value, str):
@@ -96,7 +96,7 @@ class Interpreter:
             if holds == "tags":
                 return [tag.strip() for tag in value.split(",") if tag.strip()]
             if holds is None:
-                # JSON has numbers of its own, but no dates.
+                # JSON has a type for numbers but none for dates, so only dates are parsed here.
                 first = None if loose(name) in self.verbatim else self.parsed(name, value)
                 return first if isinstance(first, date) else value
             text, value = value, None if value.lower() in BLANK_WORDS else self.parsed(name, value)

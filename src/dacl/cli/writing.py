@@ -15,7 +15,7 @@ from dacl.extras import require
 
 Columns: TypeAlias = dict[str, list[Any]]
 
-SHEET_ROWS, SHEET_CELL = 1_048_575, 32_767  # the limits of xlsx, under a header
+SHEET_ROWS, SHEET_CELL = 1_048_575, 32_767  # These are the limits of xlsx, less a header row.
 SQL_TYPES = {bool: "BOOLEAN", int: "BIGINT", float: "DOUBLE", date: "DATE", time: "TIME"}
 
 
@@ -40,7 +40,7 @@ def write_delimited(columns: Columns, file: IO[str], separator: str = ",") -> No
             return value
         if value.lstrip().startswith(("=", "+", "-", "@")) or value.startswith(("\t", "\r")):
             guarded, value = guarded + 1, f"'{value}"
-        # The csv module would leave a lone carriage return unquoted, to start a row.
+        # The csv module would leave a lone carriage return unquoted, and it would start a new row.
         return printable(value) if on_screen else value.replace("\r\n", "\n").replace("\r", "\n")
 
     writer = csv.writer(file, delimiter=separator, lineterminator="\n")
@@ -74,7 +74,7 @@ def write_workbook(columns: Columns, path: Path) -> None:
         if isinstance(value, date | time) and getattr(value, "tzinfo", None) is None:
             return value
         value = scalar(value)
-        if type(value) is int and abs(value) >= 10**15:  # a spreadsheet keeps 15 digits
+        if type(value) is int and abs(value) >= 10**15:  # A spreadsheet keeps only 15 digits.
             return str(value)
         if not isinstance(value, str):
             return value

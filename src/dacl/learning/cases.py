@@ -21,7 +21,7 @@ class Solved:
         self.held_out, self.random = HeldOut(engine, workers), random
         self.solutions = self.held_out.solutions()
         target = engine.schema.target
-        assert target is not None  # or there would be no solutions
+        assert target is not None  # Without a target, `solutions()` has raised.
         usable = ~np.isnan(self.solutions) & self.held_out.askable(weights)
         self.rows: Rows = random.permutation(np.flatnonzero(usable))
         if len(self.rows) < 2:
@@ -34,7 +34,7 @@ class Solved:
         self.unit = 1.0 if self.voting else float(np.nanmax(np.abs(self.solutions))) or 1.0
 
     def classes(self, rows: Rows) -> Rows:
-        """A number for each case's class, by first appearance: codes can change with a load."""
+        """Number the classes by first appearance, since their codes can change with a load."""
         codes = self.solutions[rows].astype(np.intp)
         first = np.full(codes.max() + 1, len(rows))
         np.minimum.at(first, codes, np.arange(len(rows)))

@@ -13,7 +13,7 @@ from dacl.learning.weighting import Weighting
 from dacl.tables.columns import read
 
 FOLDS = 5
-MOST_FOR_PERCEPTRON = 20_000  # its work grows with the square
+MOST_FOR_PERCEPTRON = 20_000  # Its work grows with the square of the number of judgements.
 
 
 def from_judgements(
@@ -41,14 +41,14 @@ def from_judgements(
         features = weighting.features(distances[chosen])
         return weighting.named(solve(features[:, 1] - features[:, 0], method, weighting.order))
 
-    def broken(weights: Mapping[Any, float]) -> Floats:
+    def violations(weights: Mapping[Any, float]) -> Floats:
         margins = gaps @ np.array(list((weighting.weights | dict(weights)).values()))
         return np.asarray(margins <= 0, np.float64)
 
     folds, after = random.permutation(len(listed)) % FOLDS, np.empty(len(listed))
     for fold in np.unique(folds):
-        after[folds == fold] = broken(learned(folds != fold))[folds == fold]
-    return Outcome(learned(slice(None)), k, method, True, "agreement", broken({}), after)
+        after[folds == fold] = violations(learned(folds != fold))[folds == fold]
+    return Outcome(learned(slice(None)), k, method, True, "agreement", violations({}), after)
 
 
 def distances_judged(engine: CaseBase, judgements: list[Any]) -> Any:

@@ -11,9 +11,9 @@ MEMORY = 6
 
 
 def minimise(
-    function: Callable[[Floats], tuple[float, Floats]], start: Floats, steps: int, enough: float
+    function: Callable[[Floats], tuple[float, Floats]], start: Floats, steps: int, tolerance: float
 ) -> Floats:
-    """Descend until a step gains less than `enough`. `function` gives a value and its gradient."""
+    """Descend until a step gains under `tolerance`. `function` gives a value and its gradient."""
     point = start
     value, gradient = function(point)
     history: deque[tuple[Floats, Floats, float]] = deque(maxlen=MEMORY)
@@ -31,7 +31,7 @@ def minimise(
         point, value, gradient = point + step, new_value, new_gradient
         if (curvature := float(step @ change)) > 1e-12:
             history.append((step, change, curvature))
-        if gain < enough:
+        if gain < tolerance:
             break
     return point
 

@@ -14,23 +14,41 @@ from numpy.typing import NDArray
 from dacl.learning.minimise import minimise
 from dacl.learning.triplets import Floats
 
-Narrow: TypeAlias = NDArray[np.float32]
+Floats32: TypeAlias = NDArray[np.float32]
 
-POWER = 8.0  # the kernel's exponent is learned too, and drawn toward this
-POWER_PULL = 0.05  # for each anchor
-OFFSET = 0.1  # in mean distances to a neighbour; keeps duplicates from taking the whole vote
-DOUBT = 0.05  # added to the right class's share, which limits what a mislabelled case can cost
-PULL, PULL_BEND = 1.2, 0.3  # toward the prior: quadratic within the bend, and linear beyond
-ORDER_PULL = 1.0  # for each anchor
+# The kernel's exponent is learned too. It starts here, and is penalised for moving away.
+KERNEL_EXPONENT = 8.0
+# This is added to each distance, in units of the mean distance to a neighbour, so that a duplicate
+# does not take the whole vote.
+DISTANCE_OFFSET = 0.1
+# This is added to the right class's share of the vote, which limits what a wrong label can cost.
+LABEL_NOISE = 0.05
+# The log-weights pay a pseudo-Huber penalty for leaving the prior: quadratic within the delta, and
+# linear beyond it.
+PRIOR_PENALTY = 1.2
+HUBER_DELTA = 0.3
+# These two are multiplied by the number of anchors, so that more data does not outweigh them.
+EXPONENT_PENALTY = 0.05
+ORDER_PENALTY = 1.0
 MOST_STEPS = 20
 
 
 @dataclass
 class Neighbourhoods:
-    features: Narrow  # by anchor, neighbour and attribute
-    outcomes: Narrow  # by anchor and neighbour: 1 for the same class, or the solutions' difference
+    """Some cases, the anchors, each with its nearest neighbours.
+
+    Attributes:
+        features: The local distances, by anchor, neighbour and attribute.
+        outcomes: By anchor and neighbour, 1 for the same class, or the difference of the solutions.
+        voting: Whether the solutions are classes.
+        prior: The logarithms of the weights that the penalty favours.
+        order: Pairs of positions (i, j), where weight i should be at least weight j.
+    """
+
+    features: Floats32
+    outcomes: Floats32
     voting: bool
-    prior: Floats  # log-weights
+    prior: Floats
     order: NDArray[np.intp]
 
     def best_weights(self, start: Floats) -> Floats:
@@ -38,52 +56,54 @@ class Neighbourhoods:
         spread = float(np.mean(self.features.mean(axis=(0, 1)) @ start))
         if spread < 1e-20:
             return start
-        point = np.append(np.log(start / spread), np.log(POWER))
+        point = np.append(np.log(start / spread), np.log(KERNEL_EXPONENT))
         logs = minimise(self.loss, point, MOST_STEPS, 2e-4 * len(self.outcomes))[:-1]
         weights: Floats = np.exp(logs - np.logaddexp.reduce(logs))
         return weights
 
     def loss(self, point: Floats) -> tuple[float, Floats]:
-        """The loss and its gradient, at the logarithms of the weights and of the power."""
+        """The loss and its gradient, at the logarithms of the weights and of the exponent."""
         anchors, count, size = self.features.shape
         flat = self.features.reshape(-1, size)
-        weights, power = np.exp(point[:-1].clip(max=60)), float(np.exp(point[-1]))
-        distances = (flat @ weights.astype(np.float32)).reshape(anchors, count) + OFFSET
+        weights, exponent = np.exp(point[:-1].clip(max=60)), float(np.exp(point[-1]))
+        distances = (flat @ weights.astype(np.float32)).reshape(anchors, count) + DISTANCE_OFFSET
         logs = np.log(distances)
         shares = logs.min(axis=1, keepdims=True) - logs
-        shares *= power
+        shares *= exponent
         # Below e^-30 a share counts for nothing, and subnormal numbers are slow.
         np.exp(np.maximum(shares, -30, out=shares), out=shares)
         totals = np.einsum("ij->i", shares)
         votes = np.einsum("ij,ij->i", shares, self.outcomes) / totals
-        value, slopes = self.misfit(votes)
+        value, slopes = self.negative_log_likelihood(votes)
         shares *= self.outcomes - votes[:, None]
-        shares *= (slopes * -power / totals)[:, None]
-        by_power = shares.ravel() @ logs.ravel()
+        shares *= (slopes * -exponent / totals)[:, None]
+        exponent_slope = shares.ravel() @ logs.ravel()
         shares /= distances
-        gradient = np.append((shares.ravel() @ flat) * weights, by_power)
+        gradient = np.append((shares.ravel() @ flat) * weights, exponent_slope)
         return value + self.penalty(point, gradient), gradient
 
-    def misfit(self, votes: Narrow) -> tuple[float, Narrow]:
-        """A negative log-likelihood, and its slope in each anchor's vote."""
+    def negative_log_likelihood(self, votes: Floats32) -> tuple[float, Floats32]:
+        """The loss of the anchors' votes, and its slope in each of them."""
         if self.voting:
-            return -float(np.log(votes + DOUBT).sum(dtype=np.float64)), -1 / (votes + DOUBT)
+            likelihoods = votes + LABEL_NOISE
+            return -float(np.log(likelihoods).sum(dtype=np.float64)), -1 / likelihoods
         variance = float(np.square(votes).mean(dtype=np.float64)) + 1e-6
         return len(votes) / 2 * float(np.log(variance)), votes / variance
 
     def penalty(self, point: Floats, gradient: Floats) -> float:
-        """What the pulls cost. Their slopes are added to `gradient`."""
+        """The sum of the three penalties. Their slopes are added to `gradient`."""
         anchors = len(self.outcomes)
-        away = point[:-1] - self.prior
-        away -= away.sum() / len(away)
-        lengths = np.hypot(away, PULL_BEND)
-        slopes = PULL * away / lengths
-        gradient[:-1] += slopes - slopes.sum() / len(away)
-        excess = point[-1] - np.log(POWER)
-        gradient[-1] += 2 * POWER_PULL * anchors * excess
-        value = PULL * lengths.sum() + POWER_PULL * anchors * excess**2
+        deviations = point[:-1] - self.prior
+        deviations -= deviations.sum() / len(deviations)
+        lengths = np.hypot(deviations, HUBER_DELTA)
+        slopes = PRIOR_PENALTY * deviations / lengths
+        gradient[:-1] += slopes - slopes.sum() / len(deviations)
+        excess = point[-1] - np.log(KERNEL_EXPONENT)
+        gradient[-1] += 2 * EXPONENT_PENALTY * anchors * excess
+        value = PRIOR_PENALTY * lengths.sum() + EXPONENT_PENALTY * anchors * excess**2
         if len(self.order):
-            breaches = np.maximum(point[self.order[:, 1]] - point[self.order[:, 0]], 0)
-            np.add.at(gradient, self.order, np.outer(2 * ORDER_PULL * anchors * breaches, [-1, 1]))
-            value += ORDER_PULL * anchors * breaches @ breaches
+            violations = np.maximum(point[self.order[:, 1]] - point[self.order[:, 0]], 0)
+            order_slopes = 2 * ORDER_PENALTY * anchors * violations
+            np.add.at(gradient, self.order, np.outer(order_slopes, [-1, 1]))
+            value += ORDER_PENALTY * anchors * violations @ violations
         return float(value)

@@ -43,7 +43,7 @@ class Evaluation(Report):
     @property
     def summary(self) -> str:
         method = "Leave-one-out" if self.folds is None else f"{self.folds}-fold cross-validation"
-        sample = f"{self.cases:,} of " * (self.cases < self.solved)
+        sample = f"{self.cases:,} of " if self.cases < self.solved else ""
         answer = "commonest class" if self.measure == "accuracy" else "mean"
         return (
             f"{method} on {sample}{self.solved:,} cases, k={self.k}. "

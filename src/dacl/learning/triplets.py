@@ -14,7 +14,7 @@ from dacl._core.learning.triplets import least_squared_hinge, perceptron_steps
 from dacl.checks import choice, positive_integer, suggestion
 
 Floats: TypeAlias = NDArray[np.float64]
-SOFTNESS = 10  # in mean squared lengths of a triplet
+REGULARISATION = 10  # This is multiplied by the mean squared length of a triplet.
 STEPS_PER_TRIPLET = 3
 
 
@@ -68,7 +68,7 @@ class DirectSolver(TripletLearner):
     method = "direct"
 
     def _direction(self) -> Floats:
-        return least_squared_hinge(self.triplets, self.order, softness_of(self.triplets)[0])
+        return least_squared_hinge(self.triplets, self.order, regulariser_of(self.triplets)[0])
 
 
 class Perceptron(TripletLearner):
@@ -91,7 +91,7 @@ class Perceptron(TripletLearner):
         counts = np.concatenate([self.counts[dropped:], np.zeros(len(new))])
         triplets = np.concatenate([self.triplets[dropped:], new])
         steps = STEPS_PER_TRIPLET * len(new)
-        perceptron_steps(triplets, self.order, *softness_of(triplets), direction, counts, steps)
+        perceptron_steps(triplets, self.order, *regulariser_of(triplets), direction, counts, steps)
         self.triplets, self.direction, self.counts = triplets, direction, counts
 
     def _direction(self) -> Floats:
@@ -109,11 +109,11 @@ def raised_to_order(weights: Floats, order: NDArray[np.intp]) -> Floats:
     return raised
 
 
-def softness_of(triplets: Floats) -> tuple[float, float]:
+def regulariser_of(triplets: Floats) -> tuple[float, float]:
     """The regulariser, and the gap in margins past which the perceptron unlearns."""
     squares = np.einsum("ij,ij->i", triplets, triplets)
-    softness = SOFTNESS * float(squares.mean())
-    return softness, 4 * (float(squares.max()) + softness)
+    regulariser = REGULARISATION * float(squares.mean())
+    return regulariser, 4 * (float(squares.max()) + regulariser)
 
 
 def learner(method: str, size: int, order: ArrayLike = (), capacity: int = 2000) -> TripletLearner:
@@ -144,7 +144,8 @@ def order_positions(order: Iterable[Sequence[Any]], names: Iterable[Hashable]) -
     for chain in order:
         if not isinstance(chain, tuple | list) or len(chain) < 2:
             raise TypeError(f'order must be such as [("price", "colour")], but holds {chain!r}')
-        for name in set(chain) - positions.keys():
+        if unknown := set(chain) - positions.keys():
+            name = unknown.pop()
             raise ValueError(f"order: unknown attribute {name!r}; {suggestion(name, positions)}")
         pairs += [[positions[chain[i]], positions[chain[i + 1]]] for i in range(len(chain) - 1)]
     return pairs

@@ -18,7 +18,7 @@ METHODS = ("neighbours", *LEARNERS)
 KS = (1, 2, 3, 4, 5, 7, 9, 12, 15, 20, 25, 33, 41, 60)
 NEIGHBOURS = 60
 TRIPLETS = 1000
-FEW_CASES = 500  # up to here, every case is held out once
+FEW_CASES = 500  # Up to this many, every case is held out once. Beyond it, one sample is.
 FEWEST_CASES = 4
 MANY_CASES = 2000
 MOST_EXTRA_ROUNDS = 5
@@ -43,7 +43,7 @@ def learn(
         return from_judgements(engine, judgements, weighting, method, k, random)
     method = "neighbours" if method is None else method
     outcome = Tuner(Solved(engine, random, workers), weighting, method, k).run(present_k)
-    return outcome._replace(demanded=True) if order else outcome
+    return outcome._replace(forced=True) if order else outcome
 
 
 class Tuner:
@@ -64,10 +64,10 @@ class Tuner:
             seen = cases.rows[~np.isin(cases.rows, fold, kind="table")]
             held_out.hide(fold)
             prior = self.from_triplets(seen)
-            learned.append((prior, self.settled(seen, prior)))
+            learned.append((prior, self.converged(seen, prior)))
             weights = self.weighting.named(learned[-1][1])
             k = self.best_k(seen, weights)
-            held_out.hide(fold[:0])
+            held_out.hide(fold[:0])  # Hiding no case shows the fold again.
             before.append(cases.losses(fold, held_out.predictions(fold, [present_k])))
             after.append(cases.losses(fold, held_out.predictions(fold, [k], weights=weights)))
         # The last round sees every case. Averaging it with the others steadies the result.
@@ -75,8 +75,8 @@ class Tuner:
         weights = self.weighting.named(shares + self.refined(cases.rows, prior, shares))
         measure = "accuracy" if cases.voting else "mean absolute error"
         losses = np.concatenate(before), np.concatenate(after)
-        k, demanded = self.best_k(cases.rows, weights), self.k is not None
-        return Outcome(weights, k, self.method, demanded, measure, *losses, cases.unit)
+        k, forced = self.best_k(cases.rows, weights), self.k is not None
+        return Outcome(weights, k, self.method, forced, measure, *losses, cases.unit)
 
     def draw(self, rows: Rows, count: int) -> Rows:
         return self.cases.random.choice(rows, min(count, len(rows)), replace=False)
@@ -105,11 +105,11 @@ class Tuner:
         anchors, others = rows[places[0]], rows[places[1:].T % len(rows)]
         gaps = cases.losses(anchors, cases.solutions[others])
         others = np.take_along_axis(others, gaps.argsort(axis=1), axis=1)
-        telling = (gaps[:, 0] != gaps[:, 1]) & (others[:, 0] != anchors)
-        return anchors[telling], others[telling]
+        informative = (gaps[:, 0] != gaps[:, 1]) & (others[:, 0] != anchors)
+        return anchors[informative], others[informative]
 
-    def settled(self, rows: Rows, prior: Floats) -> Floats:
-        """Two rounds, and where cases are many, more for as long as each helps a lot."""
+    def converged(self, rows: Rows, prior: Floats) -> Floats:
+        """Refine twice. With many cases, go on for as long as a round cuts the error by 5%."""
         first = self.refined(rows, prior)
         shares = self.refined(rows, prior, first)
         if len(rows) < MANY_CASES or self.method != "neighbours":
@@ -134,7 +134,8 @@ class Tuner:
         cases, weighting = self.cases, self.weighting
         if self.method != "neighbours" or len(prior) < 2:
             return prior
-        # Triplets of random cases show which attributes matter at large, so trust them halfway.
+        # Triplets of random cases show only what matters over long distances, so a square root
+        # moves their weights halfway toward equal ones.
         prior = np.sqrt(prior * len(prior) + 0.1)
         start = prior if start is None else np.maximum(start, 1e-9)
         count = min(NEIGHBOURS, len(rows) - 1)
@@ -159,5 +160,5 @@ class Tuner:
             asked, self.cases.held_out.predictions(asked, ks, weights=weights)
         )
         errors = np.square(losses).mean(axis=0)
-        # Adjacent values of k err much alike, so smoothing removes mostly chance.
+        # Adjacent values of k have similar true errors, so smoothing removes mostly noise.
         return ks[np.convolve(np.pad(errors, 1, "edge"), [1, 2, 1], "valid").argmin()]

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from dacl._core.engine.case_base import CaseBase
 from dacl.learning.triplets import Floats, order_positions, raised_to_order
 
-LEAST_WEIGHT = 1e-4  # not 0, so that a query may still ask for any attribute alone
-MOST_CELLS = 20_000_000  # local distances held at a time
+LEAST_WEIGHT = 1e-4  # This is above 0, so that a query may still ask for any attribute alone.
+MOST_CELLS = 20_000_000  # At most this many local distances are in memory at a time.
 
 
 class Weighting:
@@ -39,7 +39,7 @@ class Weighting:
         if not self.fixed:
             return distances
         fixed = np.array([self.weights[name] for name in self.fixed]) / len(self.free)
-        scale = max(1.0, fixed.max())  # keeps any weight within float32
+        scale = max(1.0, fixed.max())  # Dividing by this keeps any weight within float32.
         shared = distances[..., ~self.is_free] @ (fixed / scale).astype(np.float32)
         return distances[..., self.is_free] * np.float32(1 / scale) + shared[..., None]  # type: ignore[no-any-return]
 

@@ -13,9 +13,10 @@ MOST_NEIGHBOURS = 1_000
 
 
 class Cases:
-    """Valid only while the library's lock is held.
+    """The cases of a library. This is valid only while the library's lock is held.
 
-    The cases that are `judged` have a solution and a value to be asked by. Others take no part.
+    Those that are `judged` have a solution, and a value for a weighted attribute. The others take
+    no part.
     """
 
     def __init__(self, engine: CaseBase, tolerance: float | None, search: str) -> None:
@@ -31,15 +32,15 @@ class Cases:
         self.voting = engine.schema.task != "regression"
         rows = self.subset.rows
         self.solutions = rows[:, target.axis]
-        asked = np.zeros(len(rows), bool)
-        self.ranged = []
+        has_value = np.zeros(len(rows), bool)
+        self.numeric_columns = []
         for column in engine.schema.columns:
             values = rows[:, column.axis]
             if column.role == "attribute" and column.attribute is not None:
-                asked |= ~np.isnan(values) & (column.attribute.weight > 0)
+                has_value |= ~np.isnan(values) & (column.attribute.weight > 0)
                 if column.holds not in ("category", "tags"):
-                    self.ranged.append(values)
-        self.is_judged = asked & ~np.isnan(self.solutions)
+                    self.numeric_columns.append(values)
+        self.is_judged = has_value & ~np.isnan(self.solutions)
         self.judged = np.flatnonzero(self.is_judged)
 
     def neighbours(self, option: str, count: int) -> int:
@@ -53,7 +54,7 @@ class Cases:
         """The earliest case at each end of each numeric attribute's range."""
         return [
             int(end(values))
-            for values in self.ranged
+            for values in self.numeric_columns
             for end in (np.nanargmin, np.nanargmax)
             if np.fmin.reduce(values, initial=math.inf) < math.inf
         ]

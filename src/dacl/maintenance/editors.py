@@ -20,7 +20,8 @@ def condense(cases: Cases, seeds: NDArray[Any], order: NDArray[Any], k: int, mar
     kept[cases.extremes()] = True
     asked = order[~kept[order]]
     while True:
-        # Held afresh, so that each case's last vote breaks ties as the pruned library will.
+        # The subset is rebuilt in order of arrival, so that it breaks ties as the pruned library
+        # will.
         cases.subset.hold(np.flatnonzero(kept))
         taken = cases.subset.absorb(asked, k, margin)
         if not len(taken):
@@ -55,7 +56,8 @@ def renn(cases: Cases, k: int) -> Mask:
         nearest[asked], outvoted = cases.subset.leave_one_out(asked, k)
         cases.subset.drop(asked[outvoted])
         kept[asked[outvoted]] = False
-        # Only a case that has lost a neighbour can get another vote.
+        # Only a case that has lost a neighbour can get another vote. The appended False is what
+        # -1, which stands for no neighbour, looks up.
         asked = np.flatnonzero(kept & np.append(~kept, False)[nearest].any(axis=1))
     return kept
 

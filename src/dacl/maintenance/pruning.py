@@ -75,7 +75,7 @@ def spare_classes(cases: Cases, kept: editors.Mask) -> NDArray[np.int64]:
 
     Numeric solutions count as one class.
     """
-    classes = cases.solutions[cases.judged] * cases.voting
+    classes = cases.solutions[cases.judged] if cases.voting else np.zeros(len(cases.judged))
     lost = ~np.isin(classes, classes[kept[cases.judged]])
     kept[cases.judged[lost]] = True
     firsts = np.unique(classes[lost], return_index=True)[1]

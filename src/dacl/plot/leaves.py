@@ -35,9 +35,9 @@ def tree(
     def read() -> tuple[Any, ...]:
         if not len(index):
             raise ValueError("the tree has no points to draw")
-        answer = (
-            (index.visits(asked, k, search), *index.query(asked, k, search)) if len(asked) else ()
-        )
+        answer = None
+        if len(asked):
+            answer = (index.visits(asked, k, search), *index.query(asked, k, search))
         return index.points, index.ids, index.splits(), answer
 
     points, ids, roots, answer = index.while_unchanged(read)
@@ -89,6 +89,7 @@ def cells_under(root: Any, box: NDArray[np.float64]) -> Iterator[tuple[Any, list
             continue
         axis, value, left, right = node
         below, above = box.copy(), box.copy()
-        if axis < 2:  # equal points are parted by arrival, and share their cell
+        # A further axis parts equal points by arrival, and both sides then share the cell.
+        if axis < 2:
             below[1, axis] = above[0, axis] = np.clip(value, *box[:, axis])
         waiting += [(right, above), (left, below)]

@@ -17,16 +17,27 @@ from dacl.plot.style import BLUE, COLOURS, LITERAL, PALE, frame, label, legend, 
 from dacl.tables import DOMAINS, value_of
 
 MOST_CASES = 200_000
-MOST_NAMED = 24  # meta-cases
+MOST_NAMED = 24  # Only this many of the largest meta-cases get a label.
 
 
 class Sample(NamedTuple):
+    """The cases to draw, copied while the library could not change.
+
+    Attributes:
+        cases: Those cases, numbered from 0.
+        total: How many cases the whole library has.
+        groups: The number of each case's group.
+        meta_cases: The id and the size of each group's meta-case.
+        shades: What colours each case: an array of numbers, a list of names, or None.
+        holds: What those numbers stand for, such as dates.
+    """
+
     cases: CaseLibrary
     total: int
     groups: NDArray[Any]
-    meta_cases: dict[int, tuple[Any, int]]  # each group's id and size
-    shades: Any  # what colours each case: an array of numbers, a list of names, or None
-    holds: str | None  # what those numbers are, such as dates
+    meta_cases: dict[int, tuple[Any, int]]
+    shades: Any
+    holds: str | None
 
 
 def case_map(
@@ -73,8 +84,10 @@ def case_map(
             alpha=0.7,
             **dots,
         )
-        rest = [(f"{len(counts) - len(key):,} more", PALE)] * (len(counts) > len(key))
-        entries = [(Line2D([], [], marker="o", ls="", c=c), n) for n, c in [*key.items(), *rest]]
+        named: list[tuple[Any, Any]] = list(key.items())
+        if len(counts) > len(key):
+            named.append((f"{len(counts) - len(key):,} more", PALE))
+        entries = [(Line2D([], [], marker="o", ls="", c=c), n) for n, c in named]
         legend(ax, entries, "Meta-case" if colour is None else label(colour))
     draw_meta_cases(ax, points, drawn)
     some = f"{len(points):,} of " if len(points) < drawn.total else ""
@@ -130,7 +143,8 @@ def draw_meta_cases(ax: Axes, points: NDArray[np.float64], drawn: Sample) -> Non
     ax.scatter(
         middles[0], middles[1], s=areas, facecolors="#ffffffb0", edgecolors="black", zorder=3
     )
-    for i in np.argsort(-areas, kind="stable")[:MOST_NAMED][::-1]:  # the largest on top
+    # The largest are labelled last, so that their labels lie on top.
+    for i in np.argsort(-areas, kind="stable")[:MOST_NAMED][::-1]:
         ax.annotate(
             label(names[i]),
             (middles[0, i], middles[1, i]),

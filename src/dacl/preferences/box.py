@@ -26,8 +26,8 @@ from dacl.preferences.space import (
     draw,
 )
 
-STEP = 0.2  # of each range
-STRETCH = 3
+STEP = 0.2  # The standard deviation of a step to a neighbour, as a share of each range.
+STRETCH = 3  # The options for a question are spread this many times as wide as the posterior.
 
 
 class Box(Space):
@@ -50,7 +50,8 @@ class Box(Space):
         return dict(zip(self.bounds, point.tolist(), strict=True))
 
     def point(self, solution: Mapping[Any, Any]) -> Point:
-        for name in solution.keys() - self.bounds.keys():
+        if unknown := solution.keys() - self.bounds.keys():
+            name = unknown.pop()
             raise ValueError(f"unknown attribute {name!r}; {suggestion(name, self.bounds)}")
         for name, (low, high) in self.bounds.items():
             value = solution.get(name)

@@ -15,9 +15,9 @@ from dacl.libraries.stored import State
 from dacl.preferences.space import Floats, Pairs, Point, Points, Space
 from dacl.tables.inference import COLLECTIONS
 
-# Little-endian bytes of the solution, then of the winner and the loser of each preference.
+# This column holds little-endian bytes: the solution, then each preference's winner and loser.
 POINTS = "(points)"
-# By this, retrieval passes over cases that have nothing to tell.
+# This column counts the preferences, so that retrieval can pass over cases that have none.
 COUNT = "(preferences)"
 RESERVED = (POINTS, COUNT)
 INFORMATIVE = {COUNT: (1, None)}
@@ -34,7 +34,7 @@ class PreferenceCases:
     def __init__(self, space: Space, problems: CaseLibrary) -> None:
         self.space, self.problems = space, problems
         self.dtype = space.no_points.dtype.newbyteorder("<")
-        self.ids: list[int] = []  # ascending, to draw from in constant time
+        self.ids: list[int] = []  # These ascend. A list lets a random one be drawn at once.
 
     @property
     def names(self) -> list[Any]:

@@ -27,7 +27,9 @@ from dacl.preferences.space import (
 )
 from dacl.tables.inference import COLLECTIONS
 
-TEMPERING = 9  # widens a bell curve threefold, as the options of a box are stretched
+# Options are drawn from the posterior at this temperature. It makes a normal distribution three
+# times as wide, which matches the stretch of the options in a box.
+TEMPERATURE = 9
 
 
 class Catalogue(Space):
@@ -42,11 +44,14 @@ class Catalogue(Space):
         self.blanks = np.isnan(self.table).any(axis=0)
         weighed = [items.weights.get(name, 0) > 0 for name in items.columns]
         self._any_query = items[int(np.isfinite(self.table[:, weighed]).any(axis=1).argmax())]
-        # For values that have no mean, the first item that shares each item's value.
+        # Values that have no mean are counted to find their mode. For each such column, this maps
+        # each item to the first item with the same value.
         self.firsts: dict[int, Points] = {}
         for column, name in enumerate(items.columns):
             if self.compared[column] and not isinstance(self.attributes[name], Shaped | Ordinal):
-                _, first, value = np.unique(self.table[:, column], True, True)
+                _, first, value = np.unique(
+                    self.table[:, column], return_index=True, return_inverse=True
+                )
                 self.firsts[column] = first[value]
 
     def rows(self, points: Points) -> Floats:
@@ -64,9 +69,10 @@ class Catalogue(Space):
             if not is_missing(value) and not isinstance(value, COLLECTIONS)
         }
         passing = self.library.retrieve(self._any_query, radius=np.inf, where=where).ids
-        for item in np.sort(passing) if solution else ():
-            if agrees(solution, self.solution(item)):
-                return item
+        if solution:  # An empty dict would agree with every item.
+            for item in np.sort(passing):
+                if agrees(solution, self.solution(item)):
+                    return item
         raise ValueError(f"the catalogue has no item {solution!r}")
 
     def holds(self, points: Points) -> NDArray[np.bool_]:
@@ -91,8 +97,9 @@ class Catalogue(Space):
         return found[0] if found else chances.argmax()
 
     def options(self, points: Points, chances: Floats, random: Generator) -> Points:
-        # The first to finish an exponential race are a weighted draw without replacement.
-        times = random.standard_exponential(len(chances)) * np.exp(np.log(chances) / -TEMPERING)
+        # Taking the smallest of exponential variates, each divided by its item's weight, is a
+        # weighted draw without replacement.
+        times = random.standard_exponential(len(chances)) * np.exp(np.log(chances) / -TEMPERATURE)
         return np.sort(times.argpartition(min(OPTIONS, len(times) - 1))[:OPTIONS])
 
     def neighbours(

@@ -19,12 +19,13 @@ FIRST_BETAS = (4, 128)
 # An oracle that never errs would drive beta up without end, and one that guesses down to 0.
 BETA_LIMITS = (0.5, 1024)
 SHRINKAGE = 0.9
-LEAST_SPREAD = 0.02  # one long episode can leave a single particle, whose copies must still part
+# One long episode can leave a single particle, and its copies must still move apart.
+LEAST_SPREAD = 0.02
 
 
 class Ensemble(NamedTuple):
     particles: Floats
-    logs: Floats  # of each particle's chance
+    logs: Floats  # The logarithm of each particle's chance, up to a constant.
     estimate: Floats
 
     @classmethod
@@ -53,13 +54,17 @@ class Ensemble(NamedTuple):
         logs = self.logs + most + np.log(np.exp(ratios - most[:, None]).sum(axis=1))
         chances, particles = chances_from(logs), self.particles
         estimate = chances @ particles
+        # Resample when the effective sample size falls below half of the particles.
         if chances @ chances * PARTICLES > 2:
             # The kernel of Liu and West (2001) spreads the copies and keeps their variance.
-            h = np.log(np.maximum(particles, 1e-12))
-            mean = chances @ h
-            spread = np.sqrt((1 - SHRINKAGE**2) * (chances @ (h - mean) ** 2)).clip(LEAST_SPREAD)
-            h = SHRINKAGE * h[draw(chances, PARTICLES, random)] + (1 - SHRINKAGE) * mean
-            particles = admissible(space, np.exp(h + spread * random.standard_normal(h.shape)))
+            log_particles = np.log(np.maximum(particles, 1e-12))
+            mean = chances @ log_particles
+            variance = chances @ (log_particles - mean) ** 2
+            spread = np.sqrt((1 - SHRINKAGE**2) * variance).clip(LEAST_SPREAD)
+            drawn = log_particles[draw(chances, PARTICLES, random)]
+            centres = SHRINKAGE * drawn + (1 - SHRINKAGE) * mean
+            noise = spread * random.standard_normal(centres.shape)
+            particles = admissible(space, np.exp(centres + noise))
             logs = np.zeros(PARTICLES)
         return type(self)(particles, logs - logs.max(), estimate)
 

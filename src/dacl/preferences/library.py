@@ -26,7 +26,7 @@ from dacl.preferences.state import StoredPreferences
 from dacl.tables.inference import Declared
 
 SOLUTION_LEARNERS = ("marginal", "plug-in")
-# Each use of chance has its own stream, so the seed and the next id are all the random state.
+# Each use of random numbers has its own stream, so only the seed and the next id need saving.
 PRIOR, SEARCHING, LEARNING, THINNING = range(4)
 
 
@@ -121,7 +121,7 @@ class PreferenceLibrary(StoredPreferences):
         return Episode(store, similar, search)
 
     def _check_first(self, problem: dict[Any, Any]) -> None:
-        """Retrieval cannot check the first problem, and its answers must not be lost at the end."""
+        """Check the first problem, which retrieval cannot, before any answers are given for it."""
         if self._problems.next_id == 0:
             self._similarity.check(self._base.trial(problem))
 
@@ -178,11 +178,8 @@ class PreferenceLibrary(StoredPreferences):
     ) -> int:
         def store() -> int:
             self._check_first(problem)
-            base, random, outcome = (
-                self._base,
-                self._random(LEARNING),
-                Outcome(solution, preferences),
-            )
+            base, random = self._base, self._random(LEARNING)
+            outcome = Outcome(solution, preferences)
             if not learn:
                 return base.add(problem, outcome)
             ensemble = self._updated_ensemble(outcome, search, random)

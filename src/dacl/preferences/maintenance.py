@@ -12,7 +12,7 @@ from dacl.preferences.searches import Posterior
 from dacl.preferences.space import SAMPLE, ChoiceModel
 
 RULES = ("noisy_cases", "redundant_cases", "noisy_preferences", "redundant_preferences")
-NOISY = 3  # times the median residual
+OUTLIER_FACTOR = 3  # A case is noisy if its residual is above this many times the median.
 
 
 class Removed(NamedTuple):
@@ -41,7 +41,8 @@ class Thinning:
             [case_id], self.k, weights=self.weights, where=INFORMATIVE
         )
         others = found[0].tolist()
-        search = Posterior(space, self.model, cases.pooled(others), self.random(case_id), False)
+        recalled, random = cases.pooled(others), self.random(case_id)
+        search = Posterior(space, self.model, recalled, random, resample=False)
         start = np.array([search.best()])
         return float(space.distances(cases.solutions([case_id]), start, self.model)[0, 0])
 
@@ -50,7 +51,7 @@ class Thinning:
         if len(ids) <= self.k + 1:
             return
         residuals = np.array([self.residual(case_id) for case_id in ids])
-        limit = np.median(residuals) * (NOISY if noisy else 1)
+        limit = np.median(residuals) * (OUTLIER_FACTOR if noisy else 1)
         for place in np.argsort(-residuals if noisy else residuals, kind="stable"):
             if (residuals[place] > limit) != noisy or len(self.cases.ids) <= self.k + 1:
                 break

@@ -19,11 +19,12 @@ from dacl.preferences.space import (
 )
 
 NEAREST_PREFERENCES = 16
-TRUST = 0.1  # in a preference about another problem
+RECALLED_WEIGHT = 0.1  # A preference about another problem counts this much in the likelihood.
 HYPOTHESES = 64
-DEPLETED = 0.25  # the effective share of the points at which they are renewed
+# The points are resampled when their effective sample size falls below this share of them.
+RESAMPLE_BELOW = 0.25
 METROPOLIS_STEPS = 2
-LEAST_STEP = 0.01  # of each range
+LEAST_STEP = 0.01  # The least deviation of a Metropolis step, as a share of each range.
 
 
 class Search(ABC):
@@ -56,7 +57,7 @@ class Classic(Search):
     ) -> None:
         super().__init__(space, model, recalled, random)
         self.tried = space.no_pairs
-        self.holder = self.likeliest(space.candidates(random), recalled)
+        self.incumbent = self.likeliest(space.candidates(random), recalled)
 
     def likeliest(self, candidates: Points, pairs: Pairs) -> Point:
         if not len(pairs):
@@ -64,22 +65,22 @@ class Classic(Search):
         return self.space.likeliest(candidates, pairs, self.model)[0]
 
     def ask(self) -> Points:
-        space, holder = self.space, np.array([self.holder])
+        space, incumbent = self.space, np.array([self.incumbent])
         known = np.concatenate([self.recalled, self.preferences])
-        sides = [space.distances(holder, known[:, side], self.model)[0] for side in (0, 1)]
+        sides = [space.distances(incumbent, known[:, side], self.model)[0] for side in (0, 1)]
         near = known[np.minimum(*sides).argsort(kind="stable")[:NEAREST_PREFERENCES]]
-        neighbours = space.neighbours(self.holder, self.tried, self.model, self.random)
-        return np.array([self.holder, self.likeliest(neighbours, near)])
+        neighbours = space.neighbours(self.incumbent, self.tried, self.model, self.random)
+        return np.array([self.incumbent, self.likeliest(neighbours, near)])
 
     def skip(self, pair: Points) -> None:
         self.tried = np.concatenate([self.tried, pair[None]])
 
     def tell(self, pair: Points) -> None:
         self.skip(pair)
-        self.preferences, self.holder = np.concatenate([self.preferences, pair[None]]), pair[0]
+        self.preferences, self.incumbent = np.concatenate([self.preferences, pair[None]]), pair[0]
 
     def best(self) -> Point:
-        return self.holder
+        return self.incumbent
 
 
 class Posterior(Search):
@@ -91,25 +92,32 @@ class Posterior(Search):
         model: ChoiceModel,
         recalled: Pairs,
         random: Generator,
-        refresh: bool = True,
+        resample: bool = True,
     ) -> None:
         super().__init__(space, model, recalled, random)
-        self.refresh = refresh
+        self.resample = resample
         points = space.candidates(random)
         scores = self.score(points, self.preferences)
-        self.settle(self.preferences, points, scores, scores)
+        self.update(self.preferences, points, scores, scores)
 
     def score(self, points: Points, preferences: Pairs) -> Floats:
-        scores = TRUST * self.space.log_likelihood(points, self.recalled, self.model)
+        scores = RECALLED_WEIGHT * self.space.log_likelihood(points, self.recalled, self.model)
         if len(preferences):
             scores += self.space.log_likelihood(points, preferences, self.model)
         return scores
 
-    def settle(self, preferences: Pairs, points: Points, scores: Floats, logs: Floats) -> None:
-        """`scores` is the log density at each point, and `logs` the log of its chance."""
+    def update(self, preferences: Pairs, points: Points, scores: Floats, logs: Floats) -> None:
+        """Adopt a new posterior, and resample its points if too few of them carry it.
+
+        `scores` is the log density at each point, and `logs` the logarithm of its chance.
+        """
         chances = chances_from(logs)
         space, random, count = self.space, self.random, len(points)
-        if self.refresh and isinstance(space, Box) and chances @ chances * DEPLETED * count > 1:
+        if (
+            self.resample
+            and isinstance(space, Box)
+            and chances @ chances * RESAMPLE_BELOW * count > 1
+        ):
             spread = np.sqrt(chances @ (points - chances @ points) ** 2)
             step = np.maximum(spread, LEAST_STEP * space.ranges)
             kept = draw(chances, count, random)
@@ -137,7 +145,7 @@ class Posterior(Search):
     def tell(self, pair: Points) -> None:
         fit = self.space.log_likelihood(self.points, pair[None], self.model)
         preferences = np.concatenate([self.preferences, pair[None]])
-        self.settle(preferences, self.points, self.scores + fit, self.logs + fit)
+        self.update(preferences, self.points, self.scores + fit, self.logs + fit)
 
     def best(self) -> Point:
         return self.space.centre(self.points, self.chances, self.model)

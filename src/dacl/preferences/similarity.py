@@ -15,9 +15,9 @@ from dacl.preferences.cases import PreferenceCases
 from dacl.preferences.space import ChoiceModel, Floats
 
 PAIRS = 20
-FIRST_USE = 10  # episodes
+FIRST_USE = 10  # The learned weights are used from this episode on.
 SOLVE_EVERY = {"direct": 5, "perceptron": 1}
-# A problem that gives only attributes found not to matter is still ranked on them.
+# This is above 0, so that a problem can be ranked even if none of its attributes matters.
 LEAST_WEIGHT = 1e-12
 
 

@@ -18,7 +18,7 @@ Solution: TypeAlias = dict[Any, Any]
 # A point is a vector of coordinates in a box, and a row number in a catalogue.
 Point: TypeAlias = Any
 Points: TypeAlias = NDArray[Any]
-Pairs: TypeAlias = NDArray[Any]  # by preference: the winning point, then the losing one
+Pairs: TypeAlias = NDArray[Any]  # Each row is a preference: the winning point, then the loser.
 
 SAMPLE = 500
 NEIGHBOURS = 20
@@ -110,7 +110,7 @@ class Space(ABC):
         )
 
     def log_likelihood(self, ideals: Points, pairs: Pairs, model: ChoiceModel) -> Floats:
-        """That of all the preferences, for each ideal."""
+        """The log-likelihood of all the preferences together, for each ideal."""
         return self._fits(ideals, pairs, model, 0)[:, 0]
 
     def likeliest(self, ideals: Points, pairs: Pairs, model: ChoiceModel) -> tuple[Point, float]:

@@ -41,20 +41,20 @@ class Tabular:
         from html import escape
 
         columns, more = shown(self.to_columns())
-        rows = [
-            "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in row)
-            for number, row in enumerate(zip(*columns, strict=True))
-            for tag in ["td" if number else "th"]
-        ]
-        body = "".join(f"<tr>{row}</tr>" for row in rows)
+        body = ""
+        for number, row in enumerate(zip(*columns, strict=True)):
+            tag = "th" if number == 0 else "td"
+            cells = "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in row)
+            body += f"<tr>{cells}</tr>"
         # The classes keep notebooks from reading dollar signs as mathematics.
         return f'<table class="tex2jax_ignore mathjax_ignore">{body}</table>{"".join(more)}'
 
 
 def shown(columns: Mapping[Hashable, list[Any]]) -> tuple[list[list[str]], list[str]]:
+    """The text of each column under its name, and a last line if rows were left out."""
     hidden = max(map(len, columns.values()), default=0) - MOST_ROWS
     cells = [list(map(cell_text, [name, *values[:MOST_ROWS]])) for name, values in columns.items()]
-    return cells, [f"... and {hidden:,} more rows"] * (hidden > 0)
+    return cells, [f"... and {hidden:,} more rows"] if hidden > 0 else []
 
 
 def cell_text(value: Any) -> str:

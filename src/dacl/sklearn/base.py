@@ -115,7 +115,7 @@ class CaseEstimator(BaseEstimator):  # type: ignore[misc]
             check_is_fitted(self, "library_")
         table, fitted = as_table(X), self._names
         if isinstance(table, list):
-            return table  # a dict may leave out what it does not know
+            return table  # Dicts may leave out columns, so their names are not checked here.
         if isinstance(table, np.ndarray):
             if table.shape[1] != len(fitted):
                 raise ValueError(
@@ -171,7 +171,7 @@ def with_solutions(
 
 
 def check_names(names: Collection[Any], fitted: list[Any], compared: Mapping[Any, Any]) -> None:
-    """Columns may come in any order, but a frame that lacks one is more likely a slip."""
+    """Columns may come in any order, but a frame that lacks one is probably a mistake."""
     for name in names:
         if name not in fitted:
             raise ValueError(f"X has the unknown column {name!r}; {suggestion(name, fitted)}")

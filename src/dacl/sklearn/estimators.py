@@ -27,8 +27,9 @@ def solutions(y: Any, task: str) -> NDArray[Any]:
     dtype = np.float64 if task == "regression" else None
     column: NDArray[Any] = column_or_1d(y, dtype=dtype, warn=True)
     if column.dtype == object:
-        for row in np.flatnonzero(np.frompyfunc(is_missing, 1, 1)(column)):
-            raise ValueError(f"y is missing in row {row}")
+        missing = np.flatnonzero(np.frompyfunc(is_missing, 1, 1)(column))
+        if len(missing):
+            raise ValueError(f"y is missing in row {missing[0]}")
     assert_all_finite(column, input_name="y")
     if task == "classification":
         check_classification_targets(column)
@@ -62,7 +63,9 @@ class CaseClassifier(ClassifierMixin, CasePredictor):  # type: ignore[misc]
         """Store more cases, and tune again whenever they have doubled. New classes may come."""
         labels, fitted = solutions(y, "classification"), hasattr(self, "library_")
         known = [self.classes_] if fitted else []
-        every = unique_labels(labels, *known, *([] if classes is None else [classes]))
+        if classes is not None:
+            known.append(classes)
+        every = unique_labels(labels, *known)
         if fitted:
             self._extend(X, labels)
         else:
@@ -149,4 +152,7 @@ class NeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ca
     def transform(self, X: Any) -> Any:
         """A sparse matrix with a row for each of X and a column for each fitted case."""
         check_is_fitted(self, "library_")
-        return self.kneighbors_graph(X, self.library_.k + (self.mode == "distance"), self.mode)
+        k = self.library_.k
+        if self.mode == "distance":
+            k += 1  # A fitted row finds itself, which the next estimator does not count.
+        return self.kneighbors_graph(X, k, self.mode)
