@@ -6,6 +6,7 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from dacl.attributes.measure import Attribute, Measure, distinct_levels
 
@@ -14,7 +15,19 @@ MAX_TABLE_LEVELS = 5_000
 
 @dataclass(frozen=True)
 class Nominal(Attribute):
-    """Values are equal or they are not."""
+    """Compare categories by equality: the similarity is 1 or 0.
+
+    Text is compared this way by default. Declare it for numbers that are codes.
+
+    Args:
+        weight: As for `Attribute`.
+
+    Example:
+        >>> code = dacl.Nominal()
+        >>> homes = dacl.CaseLibrary({"zip": [10001, 10002]}, attributes={"zip": code})
+        >>> homes.retrieve({"zip": 10001}).similarities
+        array([1., 0.])
+    """
 
     def measure(self) -> Measure:
         return Measure("nominal", "category", 1)
@@ -22,7 +35,18 @@ class Nominal(Attribute):
 
 @dataclass(frozen=True)
 class Ordinal(Attribute):
-    """Ordered `levels`. The distance is the difference in rank over the largest possible."""
+    """Compare ordered categories by their difference in rank, over the largest possible.
+
+    Args:
+        levels: The categories in order. Any other value is an error.
+        weight: As for `Attribute`.
+
+    Example:
+        >>> state = dacl.Ordinal(["poor", "fair", "good"])
+        >>> cars = dacl.CaseLibrary({"state": ["fair", "poor"]}, attributes={"state": state})
+        >>> cars.retrieve({"state": "good"}).similarities
+        array([0.5, 0. ])
+    """
 
     levels: Sequence[Hashable]
 
@@ -36,7 +60,19 @@ class Ordinal(Attribute):
 
 @dataclass(frozen=True)
 class Tags(Attribute):
-    """Sets of tags, compared by the Jaccard index. Two empty sets match."""
+    """Compare sets of tags by the Jaccard index: the shared tags over all the tags of both.
+
+    Two empty sets match. Sets and lists are compared this way by default.
+
+    Args:
+        weight: As for `Attribute`.
+
+    Example:
+        >>> table = {"with": [{"tomato", "basil"}, {"cream"}]}
+        >>> dishes = dacl.CaseLibrary(table, attributes={"with": dacl.Tags()})
+        >>> dishes.retrieve({"with": {"tomato"}}).similarities
+        array([0.5, 0. ])
+    """
 
     def measure(self) -> Measure:
         return Measure("tags", "tags", 1)
@@ -44,18 +80,29 @@ class Tags(Attribute):
 
 @dataclass(frozen=True)
 class Table(Attribute):
-    """Similarities between categories, by the query's value and then the case's.
+    """Compare categories by a table of similarities. A value outside it matches only itself.
 
-    Give a square matrix with its `levels`, or `{query: {case: similarity}}`, in which a pair left
-    out is 0 and a value matches itself. `symmetric` fills in the reverse of each given pair.
+    Args:
+        similarities: Numbers from 0 to 1, as `{query: {case: similarity}}`. A pair that is left out
+            has 0, or 1 if its values are equal. It may also be a square matrix, or a labelled
+            pandas frame, with a row for each query value and a column for each case value.
+        levels: The categories that the rows and columns of a matrix stand for, up to 5,000.
+        symmetric: Whether each pair in a dict also gives its reverse, unless that is listed too.
+        weight: As for `Attribute`.
+
+    Example:
+        >>> fuel = dacl.Table({"petrol": {"hybrid": 0.75}}, symmetric=True)
+        >>> cars = dacl.CaseLibrary({"fuel": ["petrol", "diesel"]}, attributes={"fuel": fuel})
+        >>> cars.retrieve({"fuel": "hybrid"}).similarities
+        array([0.75, 0.  ])
     """
 
-    similarities: Any
+    similarities: Mapping[Any, Any] | ArrayLike
     levels: Sequence[Hashable] | None = None
     symmetric: bool = False
 
     def _check(self) -> None:
-        given = self.similarities
+        given: Any = self.similarities
         if hasattr(given, "index") and hasattr(given, "columns"):
             given = given.to_dict("index")  # a pandas frame names its own rows and columns
         elif not isinstance(given, Iterable):
@@ -110,7 +157,7 @@ class Table(Attribute):
         return levels, [[pairs.get((a, b), float(a == b)) for b in levels] for a in levels]
 
     def measure(self) -> Measure:
-        rows = self.similarities
+        rows: Any = self.similarities  # `_check` has made this a tuple of rows.
         return Measure(
             "table",
             "category",

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
 
@@ -10,7 +10,9 @@ from dacl.attributes.measure import Attribute, Measure
 from dacl.checks import choice
 from dacl.extras import require
 
-TEXT_METHODS = {
+TextMethod: TypeAlias = Literal["levenshtein", "damerau", "indel", "jaro", "jaro_winkler"]
+# What rapidfuzz calls each method.
+SCORERS: dict[TextMethod, str] = {
     "levenshtein": "Levenshtein",
     "damerau": "DamerauLevenshtein",
     "indel": "Indel",
@@ -21,18 +23,32 @@ TEXT_METHODS = {
 
 @dataclass(frozen=True)
 class Text(Attribute):
-    """The normalised edit similarity of two strings, from rapidfuzz."""
+    """Compare strings by their normalised edit similarity. This needs the `text` extra.
 
-    method: str = "levenshtein"
+    The index cannot bound it, so it is far slower than the measures on categories.
+
+    Args:
+        method: "levenshtein", "damerau", "indel", "jaro" or "jaro_winkler", as in rapidfuzz.
+        ignore_case: Whether capital and small letters count as the same.
+        weight: As for `Attribute`.
+
+    Example:
+        >>> name = dacl.Text(ignore_case=True)
+        >>> people = dacl.CaseLibrary({"name": ["Anna", "Anne"]}, attributes={"name": name})
+        >>> people.retrieve({"name": "anna"}).similarities
+        array([1.  , 0.75])
+    """
+
+    method: TextMethod = "levenshtein"
     ignore_case: bool = False
 
     def _check(self) -> None:
-        choice("text method", self.method, tuple(TEXT_METHODS))
+        choice("text method", self.method, get_args(TextMethod))
         self.measure()
 
     def measure(self) -> Measure:
         methods = require("rapidfuzz.distance", "text")
-        similarity = getattr(methods, TEXT_METHODS[self.method]).normalized_similarity
+        similarity = getattr(methods, SCORERS[self.method]).normalized_similarity
 
         def without_case(query: str, case: str) -> Any:
             return similarity(query.casefold(), case.casefold())
@@ -49,7 +65,22 @@ class Text(Attribute):
 
 @dataclass(frozen=True)
 class Custom(Attribute):
-    """Any `similarity(query_value, case_value)` from 0 to 1. It never sees a missing value."""
+    """Compare values by a function of your own. A bare function in `attributes` does the same.
+
+    The index cannot bound it, so it is far slower than the other measures. For a few categories,
+    use a `Table`.
+
+    Args:
+        similarity: Takes the query's value and a case's, and gives a number from 0 to 1. It never
+            sees a missing value.
+        weight: As for `Attribute`.
+
+    Example:
+        >>> ratio = dacl.Custom(lambda query, case: min(query, case) / max(query, case))
+        >>> tanks = dacl.CaseLibrary({"litres": [50, 400]}, attributes={"litres": ratio})
+        >>> tanks.retrieve({"litres": 100}).similarities
+        array([0.5 , 0.25])
+    """
 
     similarity: Callable[[Any, Any], float]
 

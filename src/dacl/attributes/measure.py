@@ -5,10 +5,14 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Mapping, Set
 from dataclasses import dataclass, field, fields
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 from dacl._core.encoding.cells import domain_of, is_missing
 from dacl.checks import checked_weight
+
+# These are the names of the enums in src/_core/search/distances.pxd, in lower case.
+Kind: TypeAlias = Literal["linear", "nominal", "shaped", "cyclic", "table", "tags", "function"]
+Curve: TypeAlias = Literal["ramp", "step", "exponential", "sigmoid"]
 
 
 class FreeWeight(float):
@@ -19,29 +23,54 @@ UNSET_WEIGHT = FreeWeight(1.0)
 
 
 class Measure(NamedTuple):
-    """What the core needs to know of an attribute, as data."""
+    """What the core needs to know of an attribute, as data.
 
-    kind: str  # a Kind of src/_core/search/distances.pxd, in lower case
-    holds: str | None = None  # "category" or "tags"; None for numbers and times
-    scale: float = 0.0  # what a difference is divided by; 0 for the range
-    bounds: tuple[float, float] = (math.inf, -math.inf)  # the range covers at least these
-    curve: str = "ramp"  # a Curve of the same file
-    tolerances: tuple[float, float] = (0.0, 0.0)  # for cases below and above the query
+    Attributes:
+        kind: Which of the core's formulas gives the local distance.
+        holds: "category" or "tags", or None for numbers and times.
+        scale: What a difference is divided by, or 0 for the range. For "cyclic" it is the period.
+        bounds: The range covers at least these.
+        curve: For "shaped", how the distance rises with the gap beyond the tolerance.
+        tolerances: For "shaped", what is taken off the gap, for cases below and above the query.
+        spans: For the same two sides, the scale of the curve. For a ramp it is the gap at which the
+            distance reaches 1, or 0 for the range.
+        levels: Categories whose codes are their positions.
+        closed: Whether any other category is refused.
+        text: Whether anything but a string is refused.
+        function: For "table", gives the distances from the level at a position to every level. For
+            "function", gives the similarity of two values.
+        compare_all: Gives the same similarity from one value to a list of them, if that is quicker.
+    """
+
+    kind: Kind
+    holds: Literal["category", "tags"] | None = None
+    scale: float = 0.0
+    bounds: tuple[float, float] = (math.inf, -math.inf)
+    curve: Curve = "ramp"
+    tolerances: tuple[float, float] = (0.0, 0.0)
     spans: tuple[float, float] = (0.0, 0.0)
-    levels: tuple[Hashable, ...] = ()  # categories whose codes are their positions
-    closed: bool = False  # no other category is allowed
-    text: bool = False  # only strings are allowed
-    # For a table, from a level's position to its distances; for a function, the similarity.
+    levels: tuple[Hashable, ...] = ()
+    closed: bool = False
+    text: bool = False
     function: Callable[..., Any] | None = None
-    # The same similarity from one value to a list of them, where that is quicker than one by one.
     compare_all: Callable[[Any, list[Any]], Any] | None = None
 
 
 @dataclass(frozen=True)
 class Attribute(ABC):
-    """How one column is compared. `weight` is its importance beside the others."""
+    """How one column is compared. This is the base of every measure.
 
-    # A weight that was not given is 1, and `tune` may change it.
+    Args:
+        weight: How much the column counts beside the others, where 0 leaves it out. By default it
+            is 1 and `tune` may change it. A weight that you give stays as it is.
+
+    Example:
+        >>> table = {"year": [2010, 2020], "fuel": ["oil", "gas"]}
+        >>> cars = dacl.CaseLibrary(table, attributes={"year": dacl.Numeric(weight=3)})
+        >>> cars.retrieve({"year": 2010, "fuel": "gas"}).similarities
+        array([0.75, 0.25])
+    """
+
     weight: float = field(default=UNSET_WEIGHT, kw_only=True)
 
     def __post_init__(self) -> None:
@@ -55,7 +84,13 @@ class Attribute(ABC):
         return not isinstance(self.weight, FreeWeight)
 
     def require_durations(self, column: Hashable) -> None:
-        """Between dates, a span of 30 could mean days or seconds."""
+        """Refuse amounts that are plain numbers. A library calls this for dates and times.
+
+        Between dates, a span of 30 could mean days or seconds.
+
+        Args:
+            column: The name of the column, for the error message.
+        """
         for parameter in fields(self):
             given = getattr(self, parameter.name)
             amounts = given if isinstance(given, tuple) else (given,)
@@ -74,7 +109,19 @@ class Attribute(ABC):
         """Refuse invalid parameters, and bring the others into one form."""
 
     @abstractmethod
-    def measure(self) -> Measure: ...
+    def measure(self) -> Measure:
+        """Describe the comparison as data, from which the core works out distances and bounds.
+
+        A measure of your own overrides this, most simply with that of a built-in one.
+
+        Example:
+            >>> class Roughly(dacl.Attribute):
+            ...     def measure(self):
+            ...         return dacl.Threshold(within=2).measure()
+            >>> library = dacl.CaseLibrary({"x": [1, 5]}, attributes={"x": Roughly()})
+            >>> library.retrieve({"x": 0}).similarities
+            array([1., 0.])
+        """
 
 
 def distinct_levels(owner: str, levels: Iterable[Hashable]) -> tuple[Hashable, ...]:

@@ -4,15 +4,16 @@ import math
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, get_args
 
 from dacl._core.encoding.cells import domain_of, number_of
-from dacl.attributes.measure import Attribute, Measure, distinct_levels
+from dacl.attributes.measure import Attribute, Curve, Measure, distinct_levels
 from dacl.checks import choice
 
 Amount: TypeAlias = float | timedelta
 # One amount, or a pair: for cases below the query, and for cases above it.
 Sided: TypeAlias = Amount | tuple[Amount, Amount]
+Side: TypeAlias = Literal["below", "above"]
 
 
 def amount(name: str, given: Any, *, zero: bool = False) -> float:
@@ -31,11 +32,11 @@ def amount(name: str, given: Any, *, zero: bool = False) -> float:
 class Shaped(Attribute):
     """A measure of the gap to the query. Cases on the `free` side match fully."""
 
-    free: Literal["below", "above"] | None = field(default=None, kw_only=True)
+    free: Side | None = field(default=None, kw_only=True)
 
     def _check(self) -> None:
         if self.free is not None:
-            choice("side", self.free, ("below", "above"))
+            choice("side", self.free, get_args(Side))
         self.measure()
 
     def _sides(self, name: str, *, zero: bool = False) -> tuple[float, float]:
@@ -50,7 +51,7 @@ class Shaped(Attribute):
         return amount(label, given[0], zero=zero), amount(label, given[1], zero=zero)
 
     def _shape(
-        self, curve: str, tolerances: tuple[float, float], spans: tuple[float, float]
+        self, curve: Curve, tolerances: tuple[float, float], spans: tuple[float, float]
     ) -> Measure:
         below = math.inf if self.free == "below" else tolerances[0]
         above = math.inf if self.free == "above" else tolerances[1]
@@ -59,9 +60,24 @@ class Shaped(Attribute):
 
 @dataclass(frozen=True)
 class Numeric(Shaped):
-    """Similarity falls in a line, from 1 at a gap of `tolerance` to 0 at a gap of `span`.
+    """Compare numbers or times by a similarity that falls in a line as the gap grows.
 
-    Without a span it is the range of the stored cases, the query and any `bounds`.
+    Each amount is a number, or a timedelta for dates and times. A pair (below, above) gives one
+    amount for cases below the query and another for cases above it.
+
+    Args:
+        span: The gap at which the similarity reaches 0. By default it is the range of the stored
+            cases and the query, so it changes as they do.
+        tolerance: The gap up to which the similarity is 1.
+        bounds: A (low, high) that the range covers at least. It has no effect beside a `span`.
+        free: "below" or "above" lets every case on that side of the query match fully.
+        weight: As for `Attribute`.
+
+    Example:
+        >>> year = dacl.Numeric(span=8, free="above")
+        >>> cars = dacl.CaseLibrary({"year": [2020, 2012, 2008]}, attributes={"year": year})
+        >>> cars.retrieve({"year": 2014}).similarities
+        array([1.  , 0.75, 0.25])
     """
 
     span: Sided | None = None
@@ -89,7 +105,21 @@ class Numeric(Shaped):
 
 @dataclass(frozen=True)
 class Threshold(Shaped):
-    """Similarity is 1 up to a gap of `within`, and 0 beyond."""
+    """Compare numbers or times by whether they are near enough: the similarity is 1 or 0.
+
+    Amounts are as for `Numeric`: numbers, timedeltas, or pairs (below, above) of them.
+
+    Args:
+        within: The greatest gap at which the similarity is 1.
+        free: "below" or "above" lets every case on that side of the query match fully.
+        weight: As for `Attribute`.
+
+    Example:
+        >>> size = dacl.Threshold(within=1)
+        >>> shoes = dacl.CaseLibrary({"size": [41, 43, 44]}, attributes={"size": size})
+        >>> shoes.retrieve({"size": 42}).similarities
+        array([1., 1., 0.])
+    """
 
     within: Sided
 
@@ -99,7 +129,22 @@ class Threshold(Shaped):
 
 @dataclass(frozen=True)
 class Exponential(Shaped):
-    """Similarity is exp(-gap / scale), counting only the gap beyond `tolerance`."""
+    """Compare numbers or times by the similarity `exp(-(gap - tolerance) / scale)`.
+
+    Amounts are as for `Numeric`: numbers, timedeltas, or pairs (below, above) of them.
+
+    Args:
+        scale: Each further gap of this size divides the similarity by e.
+        tolerance: The gap up to which the similarity is 1.
+        free: "below" or "above" lets every case on that side of the query match fully.
+        weight: As for `Attribute`.
+
+    Example:
+        >>> km = dacl.Exponential(scale=10)
+        >>> shops = dacl.CaseLibrary({"km": [0, 10, 20]}, attributes={"km": km})
+        >>> shops.retrieve({"km": 0}).similarities.round(2)
+        array([1.  , 0.37, 0.14])
+    """
 
     scale: Sided
     tolerance: Sided = 0
@@ -110,7 +155,23 @@ class Exponential(Shaped):
 
 @dataclass(frozen=True)
 class Sigmoid(Shaped):
-    """Similarity is 1 / (1 + exp((gap - midpoint) / scale))."""
+    """Compare numbers or times by the similarity `1 / (1 + exp((gap - midpoint) / scale))`.
+
+    Without `free`, even equal values have a similarity below 1.
+    Amounts are as for `Numeric`: numbers, timedeltas, or pairs (below, above) of them.
+
+    Args:
+        midpoint: The gap at which the similarity is one half.
+        scale: How gradually the similarity falls around the midpoint.
+        free: "below" or "above" lets every case on that side of the query match fully.
+        weight: As for `Attribute`.
+
+    Example:
+        >>> age = dacl.Sigmoid(midpoint=5, scale=2)
+        >>> people = dacl.CaseLibrary({"age": [30, 35, 40]}, attributes={"age": age})
+        >>> people.retrieve({"age": 30}).similarities.round(2)
+        array([0.92, 0.5 , 0.08])
+    """
 
     midpoint: Sided
     scale: Sided = 1
@@ -121,7 +182,21 @@ class Sigmoid(Shaped):
 
 @dataclass(frozen=True)
 class Cyclic(Attribute):
-    """Values on a circle: numbers with a `period`, or `levels` such as the days of the week."""
+    """Compare values on a circle by the shorter way round. Opposite ones have a similarity of 0.
+
+    Give either a period or levels.
+
+    Args:
+        period: The length of the circle, such as 24 for hours. For times it is a timedelta.
+        levels: The categories in their order round the circle. Any other value is an error.
+        weight: As for `Attribute`.
+
+    Example:
+        >>> hour = dacl.Cyclic(period=24)
+        >>> calls = dacl.CaseLibrary({"hour": [2, 17, 11]}, attributes={"hour": hour})
+        >>> calls.retrieve({"hour": 23}).similarities
+        array([0.75, 0.5 , 0.  ])
+    """
 
     period: Amount | None = None
     levels: Sequence[Hashable] | None = None

@@ -1,6 +1,6 @@
 """Similarity in a tree of categories (Wu and Palmer 1994)."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Collection, Hashable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,20 +16,32 @@ GROUPS = (Mapping, list, tuple, set, frozenset)
 
 @dataclass(frozen=True)
 class Taxonomy(Attribute):
-    """Similarity is twice the depth of the deepest common ancestor over the sum of both depths.
+    """Compare categories by their places in a tree. A value outside it matches only itself.
 
-    `tree` is `{parent: children}`, nested or flat; `{child: parent}`; or nested
-    `{"name": ..., "children": [...]}`. The root has depth 0, and is implied above several tops.
+    The similarity is twice the depth of the deepest common ancestor, over the sum of both depths.
+    The root has depth 0. Several tops are given a common root.
+
+    Args:
+        tree: `{parent: children}`, nested or flat; `{child: parent}`; or nested
+            `{"name": ..., "children": [...]}`.
+        weight: As for `Attribute`.
+
+    Example:
+        >>> base = dacl.Taxonomy({"pasta": ["penne", "fusilli"], "rice": ["basmati"]})
+        >>> dishes = dacl.CaseLibrary({"base": ["penne", "basmati"]}, attributes={"base": base})
+        >>> dishes.retrieve({"base": "fusilli"}).similarities
+        array([0.5, 0. ])
     """
 
-    tree: Any
+    tree: Mapping[Any, Any] | Collection[Any]
 
     def _check(self) -> None:
         self._set("tree", parents_in(self.tree))
         self.measure()
 
     def measure(self) -> Measure:
-        levels, depths, parents = depth_first(self.tree)
+        tree: Any = self.tree  # `_check` has made this `{child: parent}`.
+        levels, depths, parents = depth_first(tree)
         # In depth-first order a category's descendants follow it without a break.
         ends = np.arange(1, len(levels) + 1)
         for position in range(len(levels) - 1, -1, -1):

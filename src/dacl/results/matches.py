@@ -12,6 +12,15 @@ from dacl.results.display import Tabular, unused_name
 
 
 class Match(NamedTuple):
+    """One retrieved case.
+
+    Attributes:
+        id: Its id in the library.
+        distance: Its distance from the query, from 0 to 1.
+        similarity: 1 minus the distance.
+        case: Its values by column.
+    """
+
     id: Any
     distance: float
     similarity: float
@@ -19,32 +28,63 @@ class Match(NamedTuple):
 
 
 class Reason(NamedTuple):
-    """What one attribute adds to one match's distance."""
+    """What one attribute adds to one match's distance.
+
+    Attributes:
+        id: The id of the match.
+        attribute: The name of the attribute.
+        query: The query's value.
+        case: The case's value, or None if it has none.
+        distance: The local distance between the two, from 0 to 1.
+        weight: The weight that the attribute had in this query.
+        contribution: Its part of the match's distance. The parts of one match add up to that.
+        share: The same as a fraction. The shares of one match add up to 1.
+    """
 
     id: Any
     attribute: Hashable
     query: Any
     case: Any
-    distance: float  # the local distance, from 0 to 1
+    distance: float
     weight: float
-    contribution: float  # a match's contributions add up to its distance
-    share: float  # and its shares to 1
+    contribution: float
+    share: float
 
 
 class Explanation(Tabular, list[Reason]):
-    """A reason for each match and each attribute that the query gave."""
+    """A list with a `Reason` for each match and each attribute that was compared.
+
+    It prints as a table.
+    """
 
     def to_columns(self) -> dict[Hashable, list[Any]]:
+        """Give the reasons as a dict of lists, with one list for each field of `Reason`."""
         return {name: [getattr(reason, name) for reason in self] for name in Reason._fields}
 
 
 class Matches(Tabular, Found):
-    """The nearest cases, nearest first. Later changes to the library do not alter them."""
+    """The nearest cases, nearest first, as a sequence of `Match`. It prints as a table.
+
+    Later changes to the library do not alter it.
+
+    Attributes:
+        query: The values that were asked for, by attribute.
+
+    Example:
+        >>> matches = dacl.CaseLibrary({"year": [2010, 2014, 2018]}).retrieve({"year": 2012}, k=2)
+        >>> matches
+        id  distance  similarity  year
+         0      0.25        0.75  2010
+         1      0.25        0.75  2014
+        >>> matches[0].case
+        {'year': 2010}
+    """
 
     __slots__ = ()
 
     @property
     def similarities(self) -> NDArray[np.float64]:
+        """The similarity of each match, which is 1 minus its distance."""
         return 1 - self.distances
 
     def __iter__(self) -> Iterator[Match]:
@@ -67,7 +107,20 @@ class Matches(Tabular, Found):
         )
 
     def explain(self) -> Explanation:
-        """Why each case matches. A perfect match shares out its distance of 0 by weight."""
+        """Say what each attribute adds to the distance of each match.
+
+        A perfect match has no distance to share out, so its shares follow the weights.
+
+        Returns:
+            A `Reason` for each match and each attribute that was compared, nearest match first.
+
+        Example:
+            >>> cars = dacl.CaseLibrary({"year": [2010, 2020], "fuel": ["oil", "gas"]})
+            >>> cars.retrieve({"year": 2012, "fuel": "oil"}, k=1).explain()
+            id  attribute  query  case  distance  weight  contribution  share
+             0       year   2012  2010       0.2       1           0.1      1
+             0       fuel    oil   oil         0       1             0      0
+        """
         names, weights, distances = self._terms()
         parts = weights * (distances**2 if self._squared else distances)
         parts = np.where(parts.any(axis=1, keepdims=True), parts, weights)
@@ -90,6 +143,7 @@ class Matches(Tabular, Found):
         )
 
     def to_columns(self) -> dict[Hashable, list[Any]]:
+        """Give the ids, the distances, the similarities and the cases as a dict of lists."""
         cases, key = self.cases, self._key
         names = dict.fromkeys(chain.from_iterable(cases))
         table: dict[Hashable, list[Any]] = {
@@ -120,7 +174,13 @@ class CopiedMatches(Matches):
 
 
 class Prediction(NamedTuple):
-    """A solution, each class's share of the vote (empty for a mean), and the cases behind it."""
+    """A solution with its evidence, as `reuse` gives it.
+
+    Attributes:
+        value: The solution, or None if no case that passes the filters has one.
+        probabilities: Each class's share of the vote. It is empty for a numeric target.
+        matches: The cases that the solution came from.
+    """
 
     value: Any
     probabilities: dict[Any, float]
