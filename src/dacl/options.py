@@ -9,7 +9,8 @@ Task: TypeAlias = Literal["classification", "regression"]
 Role: TypeAlias = Literal["attribute", "target", "id", "ignored"]
 Backend: TypeAlias = Literal["pandas", "polars", "pyarrow"]
 Axis: TypeAlias = Literal["spread", "cycle"]
-Learner: TypeAlias = Literal["neighbours", "direct", "perceptron"]
+TripletMethod: TypeAlias = Literal["direct", "perceptron"]
+Learner: TypeAlias = Literal["neighbours", TripletMethod]
 Editor: TypeAlias = Literal["footprint", "cnn", "renn", "bbnr"]
 # These two are in the order of the enums in src/_core/tree/layout.pxd.
 Split: TypeAlias = Literal["niar", "mean", "median"]
@@ -19,6 +20,7 @@ METRICS: tuple[str, ...] = get_args(Metric)
 TASKS: tuple[str, ...] = get_args(Task)
 BACKENDS: tuple[str, ...] = get_args(Backend)
 AXES: tuple[str, ...] = get_args(Axis)
+TRIPLET_METHODS: tuple[str, ...] = get_args(TripletMethod)
 SPLITS: tuple[str, ...] = get_args(Split)
 SEARCHES: tuple[str, ...] = get_args(Search)
 

@@ -1,7 +1,7 @@
 """Learning weights from a user's judgements that a is more like b than like c."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from dacl._core.learning.held_out import HeldOut
 from dacl.learning.outcome import Outcome
 from dacl.learning.triplets import Floats, solve
 from dacl.learning.weighting import Weighting
+from dacl.options import Learner, TripletMethod
 from dacl.tables.columns import read
 
 FOLDS = 5
@@ -20,7 +21,7 @@ def from_judgements(
     engine: CaseBase,
     judgements: Iterable[Any],
     weighting: Weighting,
-    method: str,
+    method: Learner,
     k: int | None,
     random: np.random.Generator,
 ) -> Outcome:
@@ -39,7 +40,9 @@ def from_judgements(
         if not weighting.free:
             return {}
         features = weighting.features(distances[chosen])
-        return weighting.named(solve(features[:, 1] - features[:, 0], method, weighting.order))
+        triplets = features[:, 1] - features[:, 0]
+        # `solve` refuses "neighbours", which needs solutions to learn from.
+        return weighting.named(solve(triplets, cast(TripletMethod, method), weighting.order))
 
     def violations(weights: Mapping[Any, float]) -> Floats:
         margins = gaps @ np.array(list((weighting.weights | dict(weights)).values()))

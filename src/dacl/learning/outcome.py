@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Protocol
 from dacl.attributes import Attribute
 from dacl.learning.reports import Tuning
 from dacl.learning.triplets import Floats
+from dacl.options import Learner
 
 # What was learned is rejected only if it does worse by more than this many standard errors.
 MOST_STANDARD_ERRORS = 2
@@ -40,7 +41,7 @@ class Outcome(NamedTuple):
 
     weights: dict[Any, float]
     k: int | None
-    method: str
+    method: Learner
     forced: bool
     measure: str
     before: Floats

@@ -4,17 +4,20 @@ from collections.abc import Hashable
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from dacl.options import Learner
 from dacl.results.display import Tabular, cell_text
 
 
 class Report(Tabular):
+    """A result that prints as a sentence and a table."""
+
     @property
     def summary(self) -> str:
         """The result in words."""
         raise NotImplementedError
 
     def as_dict(self) -> dict[str, Any]:
-        """The fields as plain values."""
+        """Give the fields as a dict of plain values."""
         return asdict(self)  # type: ignore[call-overload,no-any-return]
 
     def __repr__(self) -> str:
@@ -28,17 +31,30 @@ class Report(Tabular):
 
 @dataclass(frozen=True, repr=False)
 class Evaluation(Report):
-    """How well cases are predicted from the others, beside always giving the same answer."""
+    """How well cases are predicted from the others, beside always giving the same answer.
 
-    measure: str  # "accuracy" or "mean absolute error"
+    Attributes:
+        measure: "accuracy" for classes, or "mean absolute error" for numbers.
+        score: The library's score by that measure.
+        baseline: The score of always answering the commonest class, or the mean.
+        scores: The library's scores by measure: that one, and then "balanced accuracy" or
+            "root mean squared error".
+        baselines: The baseline's scores by the same measures.
+        k: How many cases voted.
+        folds: The number of folds, or None for leave-one-out.
+        cases: How many cases were predicted.
+        solved: How many could have been, since they have a solution and a value to be found by.
+    """
+
+    measure: str
     score: float
     baseline: float
-    scores: dict[str, float]  # by measure, the one above first
+    scores: dict[str, float]
     baselines: dict[str, float]
     k: int
-    folds: int | None  # None for leave-one-out
-    cases: int  # how many were predicted
-    solved: int  # how many could have been
+    folds: int | None
+    cases: int
+    solved: int
 
     @property
     def summary(self) -> str:
@@ -51,6 +67,7 @@ class Evaluation(Report):
         )
 
     def to_columns(self) -> dict[Hashable, list[Any]]:
+        """Give each measure with its score and its baseline, as a dict of lists."""
         return {
             "measure": list(self.scores),
             "score": list(self.scores.values()),
@@ -60,21 +77,38 @@ class Evaluation(Report):
 
 @dataclass(frozen=True, repr=False)
 class Tuning(Report):
-    """What `tune` chose, and what learning gained on cases or judgements that it had not seen."""
+    """What `tune` chose, and what learning gained on cases or judgements that it had not seen.
 
-    method: str
-    weights: dict[Any, float]  # as the library now has them
+    Attributes:
+        method: The learner that was used.
+        weights: The weight of each attribute, as the library now has them.
+        k: The library's k, as it now is.
+        previous_weights: The weights before tuning.
+        previous_k: The k before tuning.
+        fixed: The attributes whose weights were left alone, since you gave them.
+        measure: "accuracy", "mean absolute error", or "agreement" with the judgements.
+        before: The held-out score with the previous weights and k.
+        after: The held-out score with learned ones.
+        gain: The difference between the two. It is positive if learning helped, by any measure.
+        gain_error: The standard error of the gain.
+        held_out: How many cases or judgements were scored.
+        adopted: Whether the library took the result. It does not if learning did worse by over two
+            standard errors, unless you gave `k`, `order` or `judgements`.
+    """
+
+    method: Learner
+    weights: dict[Any, float]
     k: int
     previous_weights: dict[Any, float]
     previous_k: int
-    fixed: list[Any]  # the attributes whose weights were left alone
-    measure: str  # "accuracy", "mean absolute error" or "agreement"
+    fixed: list[Any]
+    measure: str
     before: float
     after: float
-    gain: float  # positive when learning helped, whatever the measure
-    gain_error: float  # its standard error
+    gain: float
+    gain_error: float
     held_out: int
-    adopted: bool  # False if learning did clearly worse, so that nothing was changed
+    adopted: bool
 
     @property
     def summary(self) -> str:
@@ -90,6 +124,7 @@ class Tuning(Report):
         )
 
     def to_columns(self) -> dict[Hashable, list[Any]]:
+        """Give each attribute's new and previous weight as a dict of lists, heaviest first."""
         names = sorted(self.weights, key=lambda name: -self.weights[name])
         columns: dict[Hashable, list[Any]] = {
             "attribute": names,

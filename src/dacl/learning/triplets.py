@@ -12,6 +12,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from dacl._core.learning.triplets import least_squared_hinge, perceptron_steps
 from dacl.checks import choice, positive_integer, suggestion
+from dacl.options import TRIPLET_METHODS, TripletMethod
+
+__all__ = ["learner", "solve"]
 
 Floats: TypeAlias = NDArray[np.float64]
 REGULARISATION = 10  # This is multiplied by the mean squared length of a triplet.
@@ -19,12 +22,17 @@ STEPS_PER_TRIPLET = 3
 
 
 class TripletLearner:
-    """Learns `size` weights from the latest `capacity` triplets, which bounds the cost of a call.
+    """Weights that are learned from a stream of triplets. `learner` makes one.
 
-    Each pair of positions (i, j) in `order` demands that weight i be at least weight j.
+    Args:
+        size, order, capacity: As for `learner`.
+
+    Attributes:
+        method: "direct" or "perceptron".
+        triplets: The triplets that count at present, with the oldest in the first row.
     """
 
-    method: ClassVar[str]
+    method: ClassVar[TripletMethod]
 
     def __init__(self, size: int, order: ArrayLike = (), capacity: int = 2000) -> None:
         self.triplets: Floats = np.empty((0, positive_integer("size", size)))
@@ -34,7 +42,14 @@ class TripletLearner:
             raise ValueError(f"the order must be pairs of positions below {size}, not {order!r}")
 
     def add(self, triplets: ArrayLike) -> Self:
-        """Take in a matrix with a row for each new triplet. Rows of zeros say nothing."""
+        """Take in more triplets. Past the capacity, the oldest are dropped.
+
+        Args:
+            triplets: A matrix with a row for each, as for `solve`. Rows of zeros are left out.
+
+        Returns:
+            This learner.
+        """
         new = np.asarray(triplets, np.float64)
         size = self.triplets.shape[1]
         if new.size and (new.ndim != 2 or new.shape[1] != size or not (abs(new) <= 1e100).all()):
@@ -52,13 +67,13 @@ class TripletLearner:
         raise NotImplementedError
 
     def weights(self) -> Floats:
-        """The weights so far: equal ones until the triplets favour some attribute."""
+        """Give the weights, which sum to 1. They are equal until the triplets favour some."""
         found = self._direction() if len(self.triplets) else np.zeros(self.triplets.shape[1])
         found = raised_to_order(found, self.order)
         return found / found.sum() if found.any() else np.full(len(found), 1 / len(found))
 
     def state(self) -> dict[str, Any]:
-        """Plain values from which `restore` makes a learner that goes on in the same way."""
+        """Give plain values from which `restore` makes a learner that goes on in the same way."""
         return {"method": self.method} | vars(self)
 
 
@@ -98,7 +113,7 @@ class Perceptron(TripletLearner):
         return self.direction
 
 
-LEARNERS = {"direct": DirectSolver, "perceptron": Perceptron}
+LEARNERS = {kind.method: kind for kind in (DirectSolver, Perceptron)}
 
 
 def raised_to_order(weights: Floats, order: NDArray[np.intp]) -> Floats:
@@ -116,9 +131,26 @@ def regulariser_of(triplets: Floats) -> tuple[float, float]:
     return regulariser, 4 * (float(squares.max()) + regulariser)
 
 
-def learner(method: str, size: int, order: ArrayLike = (), capacity: int = 2000) -> TripletLearner:
-    """A new "direct" or "perceptron" learner."""
-    choice("method", method, tuple(LEARNERS))
+def learner(
+    method: TripletMethod, size: int, order: ArrayLike = (), capacity: int = 2000
+) -> TripletLearner:
+    """Make a learner that takes triplets as they come, and gives weights at any time.
+
+    Args:
+        method: "direct" solves afresh at each call of `weights`. "perceptron" learns in `add`.
+        size: The number of attributes.
+        order: As for `solve`.
+        capacity: How many of the latest triplets count, which bounds the cost of a call.
+
+    Example:
+        >>> from dacl.learning.triplets import learner
+        >>> online = learner("perceptron", size=2)
+        >>> online.weights()
+        array([0.5, 0.5])
+        >>> online.add([[0.5, -0.2]]).weights()
+        array([1., 0.])
+    """
+    choice("method", method, TRIPLET_METHODS)
     return LEARNERS[method](size, order, capacity)
 
 
@@ -131,8 +163,23 @@ def restore(state: dict[str, Any]) -> TripletLearner:
     return restored
 
 
-def solve(triplets: ArrayLike, method: str = "direct", order: ArrayLike = ()) -> Floats:
-    """Weights from a whole matrix of triplets at once."""
+def solve(triplets: ArrayLike, method: TripletMethod = "direct", order: ArrayLike = ()) -> Floats:
+    """Learn attribute weights from a whole matrix of triplets.
+
+    Args:
+        triplets: A row for each judgement that a is more like b than like c. For each attribute
+            it holds the difference of local distances, `d(a, c) - d(a, b)`.
+        method: "direct" minimises a squared hinge loss. "perceptron" takes one triplet at a time.
+        order: Pairs of positions (i, j). Each keeps weight i at least as large as weight j.
+
+    Returns:
+        A weight for each attribute. None is negative, and they sum to 1.
+
+    Example:
+        >>> from dacl.learning.triplets import solve
+        >>> solve([[0.5, -0.2], [0.3, -0.1]])
+        array([1., 0.])
+    """
     count, size = np.shape(triplets)
     return learner(method, size, order, max(count, 1)).add(triplets).weights()
 

@@ -1,7 +1,7 @@
 """Learning weights and k from a library's own cases, with a check on cases held out from it."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
@@ -11,10 +11,11 @@ from dacl.learning.cases import Rows, Solved
 from dacl.learning.judgements import from_judgements
 from dacl.learning.neighbourhood import Neighbourhoods
 from dacl.learning.outcome import Outcome
-from dacl.learning.triplets import LEARNERS, Floats, solve
+from dacl.learning.triplets import Floats, solve
 from dacl.learning.weighting import Weighting
+from dacl.options import Learner, TripletMethod
 
-METHODS = ("neighbours", *LEARNERS)
+METHODS: tuple[str, ...] = get_args(Learner)
 KS = (1, 2, 3, 4, 5, 7, 9, 12, 15, 20, 25, 33, 41, 60)
 NEIGHBOURS = 60
 TRIPLETS = 1000
@@ -27,7 +28,7 @@ MOST_EXTRA_ROUNDS = 5
 def learn(
     engine: CaseBase,
     present_k: int,
-    method: str | None,
+    method: Learner | None,
     k: int | None,
     judgements: Iterable[Any] | None,
     order: Iterable[Sequence[Any]],
@@ -47,7 +48,7 @@ def learn(
 
 
 class Tuner:
-    def __init__(self, cases: Solved, weighting: Weighting, method: str, k: int | None) -> None:
+    def __init__(self, cases: Solved, weighting: Weighting, method: Learner, k: int | None) -> None:
         choice("method", method, METHODS)
         if len(cases.rows) < FEWEST_CASES:
             raise ValueError(f"tuning needs {FEWEST_CASES} solved cases, not {len(cases.rows)}")
@@ -88,7 +89,7 @@ class Tuner:
             return np.ones(len(weighting.free))
         anchors, others = self.triplets(rows, min(TRIPLETS, weighting.most_pairs() // 2))
         features = weighting.features(self.cases.held_out.local_distances(anchors, others))
-        method = self.method if self.method in LEARNERS else "direct"
+        method: TripletMethod = "direct" if self.method == "neighbours" else self.method
         return solve(features[:, 1] - features[:, 0], method, weighting.order)
 
     def triplets(self, rows: Rows, count: int) -> tuple[Rows, Rows]:

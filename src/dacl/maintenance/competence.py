@@ -40,7 +40,15 @@ class Solving:
 class Competence(Tabular):
     """What each case adds to a library, as it was when `competence()` was called.
 
-    Cases with no solution, or no attribute value, are left out. Sets of cases are arrays of ids.
+    A case solves another if it has the right solution, and is retrieved for it before any case with
+    a wrong one. Cases with no solution, or no attribute value, are left out. Sets of cases are
+    arrays of ids. It prints as a table.
+
+    Example:
+        >>> table = {"size": [0, 1, 2, 10], "kind": list("aaab")}
+        >>> competence = dacl.CaseLibrary(table, target="kind").competence()
+        >>> competence.coverage(0), competence.pivotal
+        (array([0, 1, 2]), array([3]))
     """
 
     def __init__(self, solving: Solving, ids: NDArray[Any]) -> None:
@@ -60,15 +68,27 @@ class Competence(Tabular):
         return self._solving.relative_coverage[self._solving.judged]
 
     def coverage(self, case_id: Any) -> NDArray[Any]:
-        """The cases that this one solves, itself included, in order of arrival."""
+        """List the cases that one solves, itself included, in order of arrival.
+
+        Args:
+            case_id: One of `ids`.
+        """
         return self._ids[self._covered(self._position(case_id))]
 
     def reachability(self, case_id: Any) -> NDArray[Any]:
-        """The cases that solve this one: itself, then the others, nearest first."""
+        """List the cases that solve one: itself, and then the others, nearest first.
+
+        Args:
+            case_id: One of `ids`.
+        """
         return self._ids[self._solvers(self._position(case_id))]
 
     def related(self, case_id: Any) -> NDArray[Any]:
-        """The union of coverage and reachability, in order of arrival."""
+        """List the union of one case's coverage and reachability, in order of arrival.
+
+        Args:
+            case_id: One of `ids`.
+        """
         position = self._position(case_id)
         return self._ids[np.union1d(self._covered(position), self._solvers(position))]
 
@@ -80,7 +100,10 @@ class Competence(Tabular):
 
     @property
     def footprint(self) -> NDArray[Any]:
-        """Few cases that solve all: taken by falling relative coverage, unless solved already."""
+        """A small set of cases that solves all of them.
+
+        Cases join it by falling relative coverage, unless it solves them already.
+        """
         return self._ids[self._solving.footprint()]
 
     @property
@@ -120,6 +143,7 @@ class Competence(Tabular):
         return self._solving.solvers[position, : self._solving.solver_counts[position]]
 
     def to_columns(self) -> dict[Any, list[Any]]:
+        """Give each case's figures as a dict of lists. Coverage and reachability are counts."""
         solving, judged = self._solving, self._solving.judged
         columns: dict[str, NDArray[Any]] = {
             "id": self.ids,

@@ -1,7 +1,7 @@
 """Running an editor on a library, and the record of what it removed."""
 
 from functools import cached_property
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,19 +12,23 @@ from dacl.attributes.numbers import amount
 from dacl.checks import choice
 from dacl.maintenance import editors
 from dacl.maintenance.cases import Cases
+from dacl.options import Editor, Search
 from dacl.results.display import Tabular, unused_name
 from dacl.tables.columns import as_cases
 
 CONDENSERS = {"footprint": editors.footprint, "cnn": editors.cnn}
 CLEANERS = {"renn": editors.renn, "bbnr": editors.bbnr}
-METHODS = (*CONDENSERS, *CLEANERS)
+METHODS: tuple[str, ...] = get_args(Editor)
 MARGIN = 0.1
 
 
 class Pruned(Tabular):
-    """The cases that a prune removed, or that its preview would, in order of arrival.
+    """The cases that `prune` removed, or that its preview would. It prints as a table.
 
-    `remaining` counts the others. `spared` lists the classes that it would have wiped out.
+    Attributes:
+        ids: Their ids, in order of arrival.
+        remaining: How many cases are left without them.
+        spared: The classes that were left whole, since they would have lost every case.
     """
 
     def __init__(
@@ -37,22 +41,23 @@ class Pruned(Tabular):
 
     @cached_property
     def cases(self) -> list[dict[Any, Any]]:
-        """Each case as a dict. `retain_many` takes them back."""
+        """Each removed case as a dict. `retain_many` takes them back as new arrivals."""
         return list(as_cases(len(self), self._cells))
 
     def to_columns(self) -> dict[Any, list[Any]]:
+        """Give the ids and the values of the removed cases as a dict of lists."""
         columns = {name: cells.tolist() for name, cells in self._cells.items()}
         return {unused_name("id", columns): self.ids.tolist()} | columns
 
 
 def choose_cases(
     engine: CaseBase,
-    method: str,
+    method: Editor,
     k: int,
     tolerance: float | None,
     margin: float | None,
     keep_classes: bool,
-    search: str,
+    search: Search,
 ) -> Pruned:
     """The cases that an editor would remove. The caller holds the lock."""
     choice("method", method, METHODS)

@@ -4,13 +4,15 @@ Our reading of Abdel-Aziz, Strickert and Hüllermeier (2014). A particle is beta
 which makes the model a logistic regression on differences of local distances.
 """
 
-from typing import NamedTuple, Self
+from typing import Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
 from numpy.random import Generator
 
 from dacl._core.learning.logistic import log_sigmoid_sums
 from dacl.preferences.space import ChoiceModel, Floats, Pairs, Points, Space, chances_from, draw
+
+SolutionLearner: TypeAlias = Literal["marginal", "plug-in"]
 
 PARTICLES = 300
 IDEALS = 32

@@ -9,9 +9,20 @@ from dacl.preferences.space import Points, Solution, agrees
 
 
 class Episode:
-    """What `PreferenceLibrary.start` returns. It stores nothing until `finish`.
+    """One problem being solved by comparisons, as `PreferenceLibrary.start` returns it.
 
-    `similar` maps the id of each case that it started from to that problem's distance.
+    It stores nothing until `finish`, so an episode that is dropped leaves no trace.
+
+    Attributes:
+        similar: The distance to the problem of each case that it started from, by id.
+
+    Example:
+        >>> teas = [{"tea": "green"}, {"tea": "black"}]
+        >>> episode = dacl.PreferenceLibrary(catalogue=teas, seed=0).start({"hour": 8})
+        >>> a, b = episode.ask()
+        >>> episode.tell(a if a["tea"] == "black" else b)
+        >>> episode.best(), episode.finish()
+        ({'tea': 'black'}, 0)
     """
 
     def __init__(
@@ -45,7 +56,7 @@ class Episode:
         return self._asked
 
     def ask(self) -> tuple[Solution, Solution]:
-        """Two solutions to compare: the same two until one is told or they are skipped."""
+        """Give two solutions to compare. They stay the same until `tell` or `skip`."""
         with self._lock:
             self._check_open()
             if self._asked is None:
@@ -53,7 +64,11 @@ class Episode:
             return self._solutions(self._asked)
 
     def tell(self, winner: Mapping[Any, Any]) -> None:
-        """Say which of the two solutions asked is the better."""
+        """Say which of the two solutions is the better.
+
+        Args:
+            winner: One of the two that `ask` gave. Anything else is refused, and the pair stays.
+        """
         with self._lock:
             pair = self._pending()
             first, second = self._solutions(pair)
@@ -72,12 +87,20 @@ class Episode:
             self._asked = None
 
     def best(self) -> Solution:
-        """The best guess so far. It need not have been asked."""
+        """Give the best guess so far. It need not be a solution that was asked about."""
         with self._lock:
             return self._search.space.solution(self._search.best())
 
     def finish(self, solution: Mapping[Any, Any] | None = None) -> int:
-        """Learn from the answers, store the case with `best()` or `solution`, and give its id."""
+        """Learn from the answers, and store the case. That ends the episode.
+
+        Args:
+            solution: The solution to store: by default `best()`. An item of a catalogue can be
+                named by a few of its values.
+
+        Returns:
+            The id of the new case.
+        """
         with self._lock:
             self._check_open()
             self._case_id = self._store(solution)

@@ -4,34 +4,39 @@ import operator
 import secrets
 import zlib
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
 from dacl.checks import choice, positive_integer
-from dacl.learning.triplets import LEARNERS
 from dacl.libraries.case_library import CaseLibrary
+from dacl.options import TRIPLET_METHODS, TripletMethod
 from dacl.preferences.box import Box
 from dacl.preferences.cases import INFORMATIVE, RESERVED, Outcome, PreferenceCases
 from dacl.preferences.catalogue import Catalogue
-from dacl.preferences.ensemble import IDEALS, Ensemble
+from dacl.preferences.ensemble import IDEALS, Ensemble, SolutionLearner
 from dacl.preferences.episode import Episode
-from dacl.preferences.maintenance import RULES, Removed, Thinning
-from dacl.preferences.searches import SEARCHES, Posterior, Search
-from dacl.preferences.similarity import LABELS, Similarity
+from dacl.preferences.maintenance import RULES, Removed, Rule, Thinning
+from dacl.preferences.searches import SEARCHES, Posterior, Search, SearchName
+from dacl.preferences.similarity import Labels, Similarity
 from dacl.preferences.space import Pairs, Point, Solution, Space
 from dacl.preferences.state import StoredPreferences
 from dacl.tables.inference import Declared
 
-SOLUTION_LEARNERS = ("marginal", "plug-in")
 # Each use of random numbers has its own stream, so only the seed and the next id need saving.
 PRIOR, SEARCHING, LEARNING, THINNING = range(4)
 
 
 class PreferenceCase(NamedTuple):
-    """A stored case. Each preference is a winner and a loser."""
+    """A stored case, as `library[id]` gives it.
+
+    Attributes:
+        problem: The problem's values by attribute.
+        solution: The solution that it was stored with.
+        preferences: Each answer, as the winner and the loser.
+    """
 
     problem: dict[Any, Any]
     solution: Solution
@@ -39,13 +44,38 @@ class PreferenceCase(NamedTuple):
 
 
 class PreferenceLibrary(StoredPreferences):
-    """Solves problems by asking which of two solutions is better, and needs fewer answers in time.
+    """Problems solved by asking which of two solutions is better, with fewer questions in time.
 
-    Solutions are either numbers within `bounds`, or the rows of a `catalogue`, whose columns take
-    `attributes` and `ignore` as in CaseLibrary. Problems are dicts, whose columns take
-    `problem_attributes` and `problem_ignore`. An episode starts from the `k` nearest problems.
-    Each chain of `order`, such as ("price", "colour"), ranks attributes of the problem by weight.
-    A learner of None leaves those weights as they are.
+    Problems and solutions are dicts. Give the possible solutions as either bounds or a catalogue.
+
+    Args:
+        bounds: For solutions that are any numbers, the (low, high) of each by name.
+        catalogue: For solutions that are items, any table that a `CaseLibrary` is built from.
+        attributes, ignore: For the columns of the catalogue, as for `CaseLibrary`.
+        problem_attributes, problem_ignore: The same for the columns of the problems.
+        order: Chains of the problems' attributes whose weights may not rise, such as
+            ("price", "colour").
+        k: How many similar cases an episode starts from.
+        search: "posterior" asks the pair that tells most about the ideal. "classic" keeps the
+            winner and tries a neighbour. "random" asks any pair of the options, as a control.
+        problem_learner: How the weights of the problems' attributes are learned: "direct" or
+            "perceptron". None leaves them as they are.
+        labels: Which of two earlier cases that learner takes for the more similar: "solution" for
+            the one with the nearer solution, or "likelihood" for the one whose preferences fit the
+            new solution better.
+        solution_learner: How the weights of the solutions' attributes and `beta` are learned:
+            "marginal" averages over the ideals that are still possible, and "plug-in" takes the
+            final solution for the ideal. None leaves them as they are.
+        seed: The same seed, problems and answers give the same run. By default it is random.
+
+    Example:
+        >>> def taster(a, b):
+        ...     return min(a, b, key=lambda recipe: abs(recipe["sugar"] - 3))
+        >>> recipes = dacl.PreferenceLibrary({"sugar": (0, 10)}, seed=0)
+        >>> round(recipes.solve({"drink": "tea"}, taster)["sugar"])
+        3
+        >>> recipes[0].problem
+        {'drink': 'tea'}
     """
 
     def __init__(
@@ -59,20 +89,20 @@ class PreferenceLibrary(StoredPreferences):
         problem_ignore: Iterable[Hashable] = (),
         order: Iterable[Sequence[Any]] = (),
         k: int = 5,
-        search: str = "posterior",
-        problem_learner: str | None = "direct",
-        labels: str = "solution",
-        solution_learner: str | None = "marginal",
+        search: SearchName = "posterior",
+        problem_learner: TripletMethod | None = "direct",
+        labels: Labels = "solution",
+        solution_learner: SolutionLearner | None = "marginal",
         seed: int | None = None,
     ) -> None:
         if (bounds is None) == (catalogue is None):
             raise ValueError("give the solutions as either bounds= or catalogue=")
-        choice("search", search, tuple(SEARCHES))
-        choice("labels", labels, tuple(LABELS))
+        choice("search", search, get_args(SearchName))
+        choice("labels", labels, get_args(Labels))
         if problem_learner is not None:
-            choice("problem_learner", problem_learner, tuple(LEARNERS))
+            choice("problem_learner", problem_learner, TRIPLET_METHODS)
         if solution_learner is not None:
-            choice("solution_learner", solution_learner, SOLUTION_LEARNERS)
+            choice("solution_learner", solution_learner, get_args(SolutionLearner))
         if seed is not None and not (hasattr(seed, "__index__") and 0 <= seed < 2**63):
             raise ValueError(f"seed must be a whole number from 0 to 2**63 - 1, not {seed!r}")
         space: Space
@@ -97,7 +127,15 @@ class PreferenceLibrary(StoredPreferences):
         return np.random.default_rng([use, salt, self._problems.next_id, self._seed])
 
     def start(self, problem: Any) -> Episode:
-        """Open an episode, which begins from the preferences of the most similar problems."""
+        """Open an episode, which begins from the preferences of the most similar problems.
+
+        Args:
+            problem: A dict of values by attribute. The first problem to be stored sets the
+                attributes, so give it None for any that it lacks.
+
+        Returns:
+            The episode. Call its `ask` and `tell` in turn, and then `finish`.
+        """
         return self._engine.reading(self._start, problem)
 
     def _start(self, given: Any) -> Episode:
@@ -133,7 +171,17 @@ class PreferenceLibrary(StoredPreferences):
         *,
         store: bool = True,
     ) -> Solution:
-        """Run a whole episode. `oracle(a, b)` returns the better solution, or None to skip."""
+        """Run a whole episode, with a function that answers each question.
+
+        Args:
+            problem: As for `start`.
+            oracle: Takes two solutions, and returns the better one, or None to skip the pair.
+            comparisons: How many pairs to ask about, including any that are skipped.
+            store: Whether to store the case and learn from it.
+
+        Returns:
+            The best solution that was found.
+        """
         rounds = comparisons if comparisons == 0 else positive_integer("comparisons", comparisons)
         episode = self.start(problem)
         for _ in range(rounds):
@@ -154,7 +202,18 @@ class PreferenceLibrary(StoredPreferences):
         *,
         learn: bool = True,
     ) -> int:
-        """Store a case that was solved elsewhere, from pairs (winner, loser). Returns its id."""
+        """Store a case that was solved elsewhere.
+
+        Args:
+            problem: A dict of values by attribute. It may bring a new attribute.
+            solution: Its solution. An item of a catalogue can be named by a few of its values.
+            preferences: Pairs of solutions (winner, loser). No episode starts from a case that has
+                none.
+            learn: Whether the weights and `beta` learn from this case.
+
+        Returns:
+            Its id.
+        """
         pairs = [self._base.space.no_pairs]
         for pair in preferences:
             if not isinstance(pair, tuple | list) or len(pair) != 2:
@@ -211,7 +270,11 @@ class PreferenceLibrary(StoredPreferences):
         return ensemble.updated(space, pairs, search.ideals(IDEALS, random), search.model, random)
 
     def forget(self, ids: int | Iterable[int]) -> None:
-        """Remove one case or several. What was learned from them stays."""
+        """Remove cases. What was learned from them stays. If an id is unknown, none is removed.
+
+        Args:
+            ids: One id, or a collection of them.
+        """
         listed = list(ids) if isinstance(ids, Iterable) else [ids]
 
         def remove() -> None:
@@ -220,10 +283,22 @@ class PreferenceLibrary(StoredPreferences):
 
         self._engine.changing(remove)
 
-    def maintain(self, *rules: str) -> Removed:
-        """Thin the cases by some of four rules, or by all. They always run in this order:
+    def maintain(self, *rules: Rule) -> Removed:
+        """Remove noisy or redundant cases and preferences.
 
-        "noisy_cases", "redundant_cases", "noisy_preferences", "redundant_preferences".
+        A case's residual is the distance from its solution to where a search would start without
+        it. The rules for cases never take the library below `k` + 1 of them.
+
+        Args:
+            *rules: The rules to apply: by default all four. They always run in this order.
+                "noisy_cases" removes cases whose residual is above three times the median.
+                "redundant_cases" removes cases whose residual is at most the median.
+                "noisy_preferences" removes preferences that their case's solution contradicts.
+                "redundant_preferences" keeps the half of a case's preferences that best locate its
+                solution.
+
+        Returns:
+            The ids of the removed cases, and the number of preferences removed from the others.
         """
         places = {choice("rule", rule, RULES) for rule in rules or RULES}
 

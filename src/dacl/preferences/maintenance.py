@@ -1,7 +1,7 @@
 """Four ways to thin a case base. The scheme is that of Abdel-Aziz (2016); the rules are ours."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 
 import numpy as np
 from numpy.random import Generator
@@ -11,12 +11,21 @@ from dacl.preferences.cases import INFORMATIVE, PreferenceCases
 from dacl.preferences.searches import Posterior
 from dacl.preferences.space import SAMPLE, ChoiceModel
 
-RULES = ("noisy_cases", "redundant_cases", "noisy_preferences", "redundant_preferences")
+# The rules run in this order. Each is a method of Thinning.
+Rule: TypeAlias = Literal[
+    "noisy_cases", "redundant_cases", "noisy_preferences", "redundant_preferences"
+]
+RULES: tuple[Rule, ...] = get_args(Rule)
 OUTLIER_FACTOR = 3  # A case is noisy if its residual is above this many times the median.
 
 
 class Removed(NamedTuple):
-    """The ids of the cases that went, and how many preferences went from the cases that stay."""
+    """What `PreferenceLibrary.maintain` removed.
+
+    Attributes:
+        cases: The ids of the cases that went.
+        preferences: How many preferences went from the cases that stay.
+    """
 
     cases: list[int]
     preferences: int

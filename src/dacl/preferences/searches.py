@@ -1,6 +1,7 @@
 """The searches for one problem's solution. Each starts from the preferences of similar cases."""
 
 from abc import ABC, abstractmethod
+from typing import Literal, TypeAlias
 
 import numpy as np
 from numpy.random import Generator
@@ -17,6 +18,8 @@ from dacl.preferences.space import (
     chances_from,
     draw,
 )
+
+SearchName: TypeAlias = Literal["posterior", "classic", "random"]
 
 NEAREST_PREFERENCES = 16
 RECALLED_WEIGHT = 0.1  # A preference about another problem counts this much in the likelihood.
@@ -159,7 +162,7 @@ class RandomPairs(Posterior):
         return self.random.permutation(options)[:2]
 
 
-SEARCHES: dict[str, type[Search]] = {
+SEARCHES: dict[SearchName, type[Search]] = {
     "posterior": Posterior,
     "classic": Classic,
     "random": RandomPairs,

@@ -1,7 +1,7 @@
 """Learning which attributes of a problem matter, from triplets of solved problems."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.random import Generator
@@ -11,8 +11,11 @@ from dacl._core.learning.preference_likelihood import local_distances, rows_of
 from dacl.learning import triplets
 from dacl.libraries.case_library import CaseLibrary
 from dacl.libraries.stored import State
+from dacl.options import TripletMethod
 from dacl.preferences.cases import PreferenceCases
 from dacl.preferences.space import ChoiceModel, Floats
+
+Labels: TypeAlias = Literal["solution", "likelihood"]
 
 PAIRS = 20
 FIRST_USE = 10  # The learned weights are used from this episode on.
@@ -43,7 +46,7 @@ LABELS = {"solution": by_solution, "likelihood": by_likelihood}
 class Similarity:
     """The weights of the attributes that the user left free. They average 1, as at the start."""
 
-    def __init__(self, method: str | None, labels: str, order: Iterable[Any]) -> None:
+    def __init__(self, method: TripletMethod | None, labels: Labels, order: Iterable[Any]) -> None:
         self.method, self.labels, self.order = method, labels, list(order)
         chains = [chain for chain in self.order if isinstance(chain, tuple | list)]
         triplets.order_positions(self.order, {name for chain in chains for name in chain})

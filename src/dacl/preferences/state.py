@@ -6,7 +6,8 @@ from dacl.libraries.stored import State, Stored
 from dacl.preferences.box import Box
 from dacl.preferences.cases import PreferenceCases
 from dacl.preferences.catalogue import Catalogue
-from dacl.preferences.ensemble import Ensemble
+from dacl.preferences.ensemble import Ensemble, SolutionLearner
+from dacl.preferences.searches import SearchName
 from dacl.preferences.similarity import Similarity
 from dacl.preferences.space import Space
 
@@ -15,8 +16,8 @@ class StoredPreferences(Stored):
     _base: PreferenceCases
     _similarity: Similarity
     _ensemble: Ensemble
-    _search: str
-    _solution_learner: str | None
+    _search: SearchName
+    _solution_learner: SolutionLearner | None
     _seed: int
 
     @property
