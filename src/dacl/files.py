@@ -36,7 +36,13 @@ MODULES = {
 
 
 class OwnCode(TypedDict, total=False):
-    """A file holds no code, so your own is passed again by the keyword that first took it."""
+    """A file holds no code, so your own is passed again by the keyword that first took it.
+
+    Args:
+        attributes, problem_attributes: Your similarity functions and measures, by column.
+        routing, retention, forgetting, upkeep, drift: Your own policies of a `DACL`.
+        on_event: The function that a `DACL` calls with each `Event`.
+    """
 
     attributes: Declared | None
     problem_attributes: Declared | None

@@ -5,9 +5,11 @@ from dataclasses import dataclass, fields, is_dataclass
 from functools import wraps
 from inspect import Parameter, signature
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 from typer import Argument, Option
+
+from dacl.reading.conventions import DecimalMark
 
 
 def _reading(text: str, *names: str, **more: Any) -> Any:
@@ -50,6 +52,11 @@ class Reading:
     separator: Annotated[str | None, _reading("The character between cells, or tab.")] = None
     encoding: Annotated[str | None, _reading("Such as cp1250.")] = None
     sheet: Annotated[str | None, _reading("The sheet of a workbook.")] = None
+
+    @property
+    def decimal_mark(self) -> DecimalMark | None:
+        """`decimal` under the type that the reader takes. The reader refuses any other text."""
+        return cast(DecimalMark | None, self.decimal)
 
 
 @dataclass(frozen=True)

@@ -39,7 +39,7 @@ def read(
             path,
             missing=missing,
             text=(lambda n: is_text(n) or loose(n) in named) if is_text else reading.text or (),
-            decimal=reading.decimal,
+            decimal=reading.decimal_mark,
             dayfirst=reading.dayfirst,
             header=False if reading.header == 0 else reading.header,
             footer=reading.footer,

@@ -46,7 +46,7 @@ class Interpreter:
         self.library, self.reading = library, reading
         self.verbatim = {loose(name) for name in reading.text or ()}
         self.notes: set[str] = set()
-        parse = partial(parse_value, decimal=reading.decimal, dayfirst=reading.dayfirst)
+        parse = partial(parse_value, decimal=reading.decimal_mark, dayfirst=reading.dayfirst)
         self.parse = lru_cache(REMEMBERED_VALUES)(parse)
         self.refresh()
 

@@ -116,7 +116,11 @@ class LeastUseful:
 
 @dataclass(frozen=True)
 class MostRedundant:
-    """Forget the case that is nearest to another with the same solution."""
+    """Forget the case that is nearest to another with the same solution.
+
+    Attributes:
+        recheck: True, so `worth` is asked again just before a case would leave.
+    """
 
     recheck: ClassVar[bool] = True
 

@@ -42,9 +42,9 @@ class Adaptive:
     split_gain: float = 0.25
     split_pause: float = 1 / 8
     least_revisits: float = 1 / 32
-    early_revisits: float = 256
-    eager_revisits: float = 400
-    most_revisits: float = 8
+    early_revisits: float = 256.0
+    eager_revisits: float = 400.0
+    most_revisits: float = 8.0
 
     def __post_init__(self) -> None:
         for field in fields(Adaptive):

@@ -40,7 +40,11 @@ class Balance:
 
 @dataclass(frozen=True)
 class Incremental(Balance):
-    """Insert into a leaf, and split it when it is full."""
+    """Insert into a leaf, and split it when it is full.
+
+    Attributes:
+        balance: False, so lopsided subtrees stay so.
+    """
 
     balance: ClassVar[bool] = False
 
@@ -53,6 +57,9 @@ class Disturbance:
 
     Args:
         delta: The disturbances for each case at which a tree is rebuilt.
+
+    Attributes:
+        balance: False, so lopsided subtrees stay so until the tree is rebuilt.
     """
 
     delta: float = 0.2

@@ -10,7 +10,7 @@ import numpy as np
 
 from dacl.reading import columns, dates, numbers
 from dacl.reading.columns import Column
-from dacl.reading.conventions import Conventions
+from dacl.reading.conventions import Conventions, DecimalMark
 from dacl.reading.rules import Codes, Rules, as_codes, without_codes
 
 # Missing among numbers and dates only: in a column of text, NA may be Namibia.
@@ -123,11 +123,26 @@ def _are_slips(strays: int, stray_rows: int, distinct: int, rows: int) -> bool:
 
 
 def parse_value(
-    text: str, *, missing: Codes = (), decimal: str | None = None, dayfirst: bool | None = None
+    text: str,
+    *,
+    missing: Codes = (),
+    decimal: DecimalMark | None = None,
+    dayfirst: bool | None = None,
 ) -> Any:
     """Read one typed value as `read_table` would a column that holds nothing else.
 
-    The result is an int, float, bool, date, datetime, time or str, or None for a blank.
+    Args:
+        text: The value as it was written.
+        missing: Codes that mean missing, such as -999.
+        decimal, dayfirst: As for `read_table`.
+
+    Returns:
+        An int, float, bool, date, datetime, time or str, or None for a blank or a missing code.
+
+    Example:
+        >>> from dacl.reading import parse_value
+        >>> parse_value("1.234,5"), parse_value("007"), parse_value("1/2/2024", dayfirst=True)
+        (1234.5, '007', datetime.date(2024, 2, 1))
     """
     conventions = Conventions.given(decimal, dayfirst)
     conventions.close()

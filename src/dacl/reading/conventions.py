@@ -1,8 +1,9 @@
 """How one file spells its numbers and dates."""
 
 from dataclasses import dataclass, field
-from typing import Generic, TypeVar
+from typing import Generic, Literal, TypeAlias, TypeVar, get_args
 
+DecimalMark: TypeAlias = Literal[".", ","]
 T = TypeVar("T")
 
 
@@ -45,7 +46,7 @@ class Conventions:
 
     @classmethod
     def given(cls, decimal: str | None, dayfirst: bool | None) -> "Conventions":
-        if decimal not in (None, ".", ","):
+        if decimal not in (None, *get_args(DecimalMark)):
             raise ValueError(f'decimal must be "." or ",", not {decimal!r}')
         if dayfirst not in (None, True, False):
             raise ValueError(f"dayfirst must be True or False, not {dayfirst!r}")

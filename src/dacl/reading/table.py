@@ -9,7 +9,7 @@ import numpy as np
 
 from dacl.reading import source
 from dacl.reading.columns import Column
-from dacl.reading.conventions import Conventions
+from dacl.reading.conventions import Conventions, DecimalMark
 from dacl.reading.delimited import delimited_readers, unwrap
 from dacl.reading.json_lines import STARTS_AS_JSON, json_readers
 from dacl.reading.parquet import parquet_readers
@@ -28,7 +28,7 @@ def read_table(
     *,
     missing: Missing = (),
     text: Text = (),
-    decimal: str | None = None,
+    decimal: DecimalMark | None = None,
     dayfirst: bool | None = None,
     header: bool | int | None = None,
     footer: int | None = None,
@@ -38,10 +38,11 @@ def read_table(
 ) -> dict[str, Column]:
     """Read a CSV, TSV, JSON Lines, Parquet or xlsx file, gzipped or not, as a dict of columns.
 
-    Numbers, booleans and dates come as arrays, masked where cells are missing; all else comes as
-    lists with None. A bad or ambiguous file raises a ValueError that says what settles it.
+    This needs the `cli` extra. What the options leave open is worked out from the file. A bad or
+    ambiguous file raises a ValueError that says what settles it.
 
     Args:
+        path: The file.
         missing: Codes that mean missing, such as -999, or a dict of them by column, with None
             as the key for all columns.
         text: Columns to keep as written, whatever they look like, or a test of a column's name.
@@ -52,6 +53,18 @@ def read_table(
         separator: The character between cells.
         encoding: Needed for text that is not UTF-8, UTF-16 or Windows-1252.
         sheet: The name of the workbook's sheet.
+
+    Returns:
+        The columns by name, which any library takes as a table. Numbers, booleans and dates come as
+        arrays, masked where cells are missing. All else comes as lists, with None for those.
+
+    Example:
+        >>> with open("cars.csv", "w") as file:
+        ...     for line in ["make;price", "ford;9.437,50", "audi;n/a"]:
+        ...         print(line, file=file)
+        >>> table = dacl.read_table("cars.csv")
+        >>> table["make"], table["price"].tolist()
+        (['ford', 'audi'], [9437.5, None])
     """
     conventions = Conventions.given(decimal, dayfirst)
     if footer is not None and (not isinstance(footer, int) or footer < 0):

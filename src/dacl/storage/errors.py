@@ -12,7 +12,14 @@ VERDICTS = {
 
 
 class BadFile(ValueError):
-    """A file that cannot be loaded. `cause` is "foreign", "truncated", "damaged" or "newer"."""
+    """A file that cannot be loaded.
+
+    Args:
+        path: The file.
+        cause: "foreign" if it is not a dacl file, "truncated", "damaged", or "newer" if a later
+            release wrote it.
+        detail: What was found to be wrong, in words.
+    """
 
     def __init__(self, path: str, cause: Cause, detail: str) -> None:
         super().__init__(path, cause, detail)
