@@ -20,8 +20,14 @@ __version__ = "0.2.0"
 
 # The rest loads on first use, which keeps `import dacl` quick.
 if TYPE_CHECKING:
+    from dacl import dask as dask
+    from dacl import plot as plot
     from dacl import policies as policies
+    from dacl import preferences as preferences
+    from dacl import river as river
+    from dacl import sklearn as sklearn
     from dacl import storage as storage
+    from dacl import stream as stream
     from dacl.files import load as load
     from dacl.files import open as open
     from dacl.libraries.dacl import DACL as DACL

@@ -1,11 +1,15 @@
 """A DACL as a river classifier, regressor or clusterer."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from dacl.extras import require
 from dacl.libraries.dacl import DACL
+from dacl.options import Metric
+from dacl.policies import Drift, Forgetting, Retention, Routing, Upkeep
+from dacl.policies.choosing import ForgettingName, RetentionName, RoutingName, UpkeepName
 from dacl.tables import is_missing
+from dacl.tables.inference import Declared
 
 if TYPE_CHECKING:
     from river import base
@@ -29,13 +33,13 @@ class Adapter:
         max_cases: int | None = 5_000,
         max_age: int | None = None,
         max_libraries: int | None = None,
-        attributes: Mapping[Any, Any] | None = None,
-        metric: str = "manhattan",
-        drift: bool = True,
-        routing: Any = None,
-        retention: Any = None,
-        forgetting: Any = None,
-        upkeep: Any = None,
+        attributes: Declared | None = None,
+        metric: Metric = "manhattan",
+        drift: Drift | bool | None = True,
+        routing: Routing | RoutingName | None = None,
+        retention: Retention | RetentionName | None = None,
+        forgetting: Forgetting | ForgettingName | None = None,
+        upkeep: Upkeep | UpkeepName | None = None,
     ) -> None:
         parameters = {name: value for name, value in locals().items() if name != "self"}
         for name, value in parameters.items():
@@ -69,13 +73,34 @@ class Predictor(Adapter):
         return {**x, TARGET: y}
 
     def debug_one(self, x: Features) -> str:
-        """The cases behind the prediction for `x`, as a table."""
+        """Give the cases behind a prediction, as the text of a table.
+
+        Args:
+            x: As for `predict_one`.
+        """
         prediction = self._ask_known(self.library.reuse, x)
         return "No case can be compared." if prediction is None else repr(prediction.matches)
 
 
 class CaseClassifier(Predictor, base.Classifier):  # type: ignore[misc]
-    """The vote of the nearest cases, on raw features of any kind. The parameters are DACL's."""
+    """The vote of the nearest cases, on raw features of any kind.
+
+    Args:
+        max_cases: Above this size, the case of least worth is forgotten. None keeps every case.
+        k, max_age, max_libraries, attributes, metric, drift: As for `DACL`.
+        routing, retention, forgetting, upkeep: The policies, as for `DACL`.
+
+    Attributes:
+        library: The `DACL` that holds the cases, with y in the column `dacl.river.TARGET`.
+
+    Example:
+        >>> from dacl.river import CaseClassifier
+        >>> model = CaseClassifier(max_cases=1_000)
+        >>> model.learn_one({"sky": "clear", "wind": 3}, "walk")
+        >>> model.learn_one({"sky": "rain", "wind": 30}, "bus")
+        >>> model.predict_one({"sky": "rain", "wind": 22})
+        'bus'
+    """
 
     _TARGET_OPTIONS: ClassVar = {"target": TARGET, "task": "classification"}
     _multiclass = True
@@ -83,19 +108,33 @@ class CaseClassifier(Predictor, base.Classifier):  # type: ignore[misc]
     _zeros: dict[Any, float] = {}  # noqa: RUF012 (replaced, never changed)
 
     def learn_one(self, x: Features, y: Any) -> None:
+        """Offer a case to the library.
+
+        Args:
+            x: The features by name. One that is left out counts as unknown, and not as zero.
+            y: Its label.
+        """
         self._retain(self._case(x, y))
         if y not in self._zeros and not is_missing(y):
             self._zeros = self._zeros | {y: 0.0}
 
     def predict_one(self, x: Features) -> Any:
-        """The winning label, or None if no case can be compared."""
+        """Give the label that wins the vote, or None if no case can be compared.
+
+        Args:
+            x: The features by name. One that no case has shown is left out.
+        """
         try:
             return self.library.predict(x)
         except ValueError:
             return self._ask_known(self.library.predict, x)
 
     def predict_proba_one(self, x: Features) -> dict[Any, float]:
-        """Each label's share of the vote; empty if no case can be compared."""
+        """Give each label's share of the vote, or an empty dict if no case can be compared.
+
+        Args:
+            x: As for `predict_one`.
+        """
         try:
             shares = self.library.predict_proba(x)
         except ValueError:
@@ -104,15 +143,34 @@ class CaseClassifier(Predictor, base.Classifier):  # type: ignore[misc]
 
 
 class CaseRegressor(Predictor, base.Regressor):  # type: ignore[misc]
-    """The mean of the nearest cases, on raw features of any kind. The parameters are DACL's."""
+    """The weighted mean of the nearest cases, on raw features of any kind.
+
+    Args:
+        max_cases: Above this size, the case of least worth is forgotten. None keeps every case.
+        k, max_age, max_libraries, attributes, metric, drift: As for `DACL`.
+        routing, retention, forgetting, upkeep: The policies, as for `DACL`.
+
+    Attributes:
+        library: The `DACL` that holds the cases, with y in the column `dacl.river.TARGET`.
+    """
 
     _TARGET_OPTIONS: ClassVar = {"target": TARGET, "task": "regression"}
 
     def learn_one(self, x: Features, y: float) -> None:
+        """Offer a case to the library.
+
+        Args:
+            x: The features by name. One that is left out counts as unknown, and not as zero.
+            y: The number to predict.
+        """
         self._retain(self._case(x, y))
 
     def predict_one(self, x: Features) -> float:
-        """The weighted mean, or 0.0, as river expects, if no case can be compared."""
+        """Give the weighted mean. If no case can be compared it is 0.0, as river expects.
+
+        Args:
+            x: The features by name. One that no case has shown is left out.
+        """
         try:
             return self.library.predict(x) or 0.0
         except ValueError:
@@ -120,14 +178,32 @@ class CaseRegressor(Predictor, base.Regressor):  # type: ignore[misc]
 
 
 class CaseClusterer(Adapter, base.Clusterer):  # type: ignore[misc]
-    """A cluster for each meta-case, at most `max_libraries`. The parameters are DACL's."""
+    """A cluster for each meta-case, at most `max_libraries`, on raw features of any kind.
+
+    Args:
+        max_cases: Above this size, the case of least worth is forgotten. None keeps every case.
+        k, max_age, max_libraries, attributes, metric, drift: As for `DACL`.
+        routing, retention, forgetting, upkeep: The policies, as for `DACL`.
+
+    Attributes:
+        library: The `DACL` that holds the cases.
+    """
 
     def learn_one(self, x: Features) -> None:
+        """Offer a case to the library, unless it has no features.
+
+        Args:
+            x: The features by name. One that is left out counts as unknown, and not as zero.
+        """
         if x:
             self._retain(x)
 
     def predict_one(self, x: Features) -> int:
-        """The id of the nearest meta-case, or 0 if none can be compared."""
+        """Give the id of the nearest meta-case, or 0 if none can be compared.
+
+        Args:
+            x: The features by name. One that no case has shown is left out.
+        """
         try:
             return self.library.meta_case_of(x) or 0
         except ValueError:

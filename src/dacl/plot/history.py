@@ -18,9 +18,14 @@ MOST_BANDS = 36
 def stream(
     evaluation: StreamEvaluation, *, ax: Sequence[Axes] | NDArray[Any] | None = None
 ) -> NDArray[Any]:
-    """The score beside its baselines, the cases under each meta-case, and their number.
+    """Draw a stream's score beside its baselines, the cases by meta-case, and the meta-cases.
 
-    `evaluation` comes from `DACL.test_then_train`. It takes, and returns, three axes.
+    Args:
+        evaluation: What `DACL.test_then_train` returned. Each of its checkpoints is a point.
+        ax: Three axes to draw on, one for each of those. By default a new figure is made.
+
+    Returns:
+        An array of the three axes.
     """
     if not isinstance(evaluation, StreamEvaluation):
         raise TypeError(f"expected what test_then_train returns, not a {type(evaluation).__name__}")

@@ -25,7 +25,18 @@ def tree(
     search: Search = "exact",
     ax: Axes | None = None,
 ) -> Axes:
-    """The leaves of a 2-D `KDTree`; for a `query`, also those visited and the `k` points found."""
+    """Draw the leaves and the points of a tree, and what one search in it visits and finds.
+
+    Args:
+        index: A `KDTree` of two coordinates. At most 20,000 of its points are drawn.
+        query: The point to search for. Without one, only the tree is drawn.
+        k: How many points the search asks for.
+        search: As for `KDTree.query`.
+        ax: The axes to draw on. By default a new figure is made.
+
+    Returns:
+        The axes.
+    """
     if not isinstance(index, KDTree):
         raise TypeError(f"expected a KDTree, not a {type(index).__name__}")
     if index.width != 2:

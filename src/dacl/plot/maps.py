@@ -48,10 +48,20 @@ def case_map(
     seed: int = 0,
     ax: Axes | None = None,
 ) -> Axes:
-    """Cases laid out so that those near by the library's own distance lie close together.
+    """Draw a map on which cases that are near by the library's own distance lie close together.
 
-    The column `colour` colours them: by default their meta-case, or else the target. Each
-    meta-case is a ring at the middle of its members. About `sample` cases are drawn at most.
+    Each meta-case is a ring at the middle of its members.
+
+    Args:
+        library: A `CaseLibrary`, `MCL` or `DACL`.
+        colour: The column that colours the cases. By default their meta-case does, or the target if
+            there are no meta-cases.
+        sample: The most cases to draw, up to 200,000. A meta-case that they miss adds one more.
+        seed: For the sample and the layout.
+        ax: The axes to draw on. By default a new figure is made.
+
+    Returns:
+        The axes.
     """
     if not isinstance(library, CaseLibrary):
         raise TypeError(f"expected a CaseLibrary, MCL or DACL, not a {type(library).__name__}")

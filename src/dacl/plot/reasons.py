@@ -15,9 +15,20 @@ MOST_MATCHES = 30
 def matches(
     found: Matches | Prediction, *, name: Hashable | None = None, ax: Axes | None = None
 ) -> Axes:
-    """What each attribute adds to the distance of each match, for the nearest 30.
+    """Draw each match's distance as a bar, parted by attribute. The nearest 30 are drawn.
 
-    `found` comes from `retrieve` or `reuse`. The column `name` labels the bars in place of ids.
+    Args:
+        found: What `retrieve` or `reuse` returned.
+        name: A column whose values label the bars in place of the ids.
+        ax: The axes to draw on. By default a new figure is made.
+
+    Returns:
+        The axes.
+
+    Example:
+        >>> cars = dacl.CaseLibrary({"year": [2012, 2018], "seats": [4, 5]})
+        >>> ax = dacl.plot.matches(cars.retrieve({"year": 2016, "seats": 5}))
+        >>> ax.figure.savefig("matches.png")
     """
     found = found.matches if isinstance(found, Prediction) else found
     if not isinstance(found, Matches):

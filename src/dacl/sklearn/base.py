@@ -1,7 +1,7 @@
 """What the estimators share: reading X, keeping a tuned library, and finding neighbours."""
 
-from collections.abc import Collection, Hashable, Mapping
-from typing import Any
+from collections.abc import Collection, Hashable, Iterable, Mapping
+from typing import Any, Literal, TypeAlias, get_args, overload
 
 import numpy as np
 from joblib import effective_n_jobs  # type: ignore[import-untyped]
@@ -17,8 +17,12 @@ from dacl.libraries.case_library import CaseLibrary
 from dacl.options import Learner, Metric, Task
 from dacl.results.display import unused_name
 from dacl.tables.columns import read
+from dacl.tables.inference import Declared
 
-MODES = ("distance", "connectivity")
+Mode: TypeAlias = Literal["distance", "connectivity"]
+Seed: TypeAlias = int | np.random.RandomState | None
+Neighbours: TypeAlias = tuple[NDArray[np.float64], NDArray[np.int64]]
+MODES: tuple[str, ...] = get_args(Mode)
 
 
 def has_names(table: Any) -> bool:
@@ -44,10 +48,10 @@ class CaseEstimator(BaseEstimator):  # type: ignore[misc]
         n_neighbors: int | None = None,
         *,
         tune: bool | Learner = True,
-        attributes: Mapping[Any, Any] | None = None,
-        ignore: list[Any] | None = None,
+        attributes: Declared | None = None,
+        ignore: Iterable[Hashable] | None = None,
         metric: Metric = "manhattan",
-        random_state: Any = 0,
+        random_state: Seed = 0,
         n_jobs: int | None = None,
     ) -> None:
         self.n_neighbors = n_neighbors
@@ -132,10 +136,32 @@ class CaseEstimator(BaseEstimator):  # type: ignore[misc]
         check_names(columns, fitted, self.library_.attributes)
         return columns
 
+    @overload
+    def kneighbors(
+        self, X: Any = None, n_neighbors: int | None = None, return_distance: Literal[True] = True
+    ) -> Neighbours: ...
+    @overload
+    def kneighbors(
+        self, X: Any = None, n_neighbors: int | None = None, *, return_distance: Literal[False]
+    ) -> NDArray[np.int64]: ...
+    @overload
     def kneighbors(
         self, X: Any = None, n_neighbors: int | None = None, return_distance: bool = True
-    ) -> Any:
-        """Distances and row numbers of the nearest cases; without X, of each case's others."""
+    ) -> Neighbours | NDArray[np.int64]: ...
+    def kneighbors(
+        self, X: Any = None, n_neighbors: int | None = None, return_distance: bool = True
+    ) -> Neighbours | NDArray[np.int64]:
+        """Find the fitted cases nearest to each row.
+
+        Args:
+            X: The queries, with the columns that were fitted. By default each fitted case is one,
+                and does not find itself.
+            n_neighbors: How many to find for each: by default the fitted library's `k`.
+            return_distance: Whether to give the distances too.
+
+        Returns:
+            A matrix of distances and one of row numbers, nearest first, or only the second.
+        """
         check_is_fitted(self, "library_")
         library, workers = self.library_, self._workers()
         k = library.k if n_neighbors is None else positive_integer("n_neighbors", n_neighbors)
@@ -146,9 +172,14 @@ class CaseEstimator(BaseEstimator):  # type: ignore[misc]
         return (distances, ids) if return_distance else ids
 
     def kneighbors_graph(
-        self, X: Any = None, n_neighbors: int | None = None, mode: str = "connectivity"
-    ) -> Any:
-        """`kneighbors` as a sparse matrix of "distance" or, for "connectivity", of ones."""
+        self, X: Any = None, n_neighbors: int | None = None, mode: Mode = "connectivity"
+    ) -> csr_matrix:
+        """Give what `kneighbors` finds as a sparse matrix, with a column for each fitted case.
+
+        Args:
+            X, n_neighbors: As for `kneighbors`.
+            mode: "connectivity" for entries of 1, or "distance" for the distances.
+        """
         choice("mode", mode, MODES)
         distances, ids = self.kneighbors(X, n_neighbors)
         values = distances.ravel() if mode == "distance" else np.ones(ids.size)

@@ -1,10 +1,11 @@
 """The classifier, the regressor and the transformer."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Iterable
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
+from scipy.sparse import csr_matrix
 from sklearn.base import (
     ClassifierMixin,
     ClassNamePrefixFeaturesOutMixin,
@@ -17,11 +18,12 @@ from sklearn.utils.validation import check_is_fitted
 
 from dacl.checks import choice
 from dacl.options import Learner, Metric, Task
-from dacl.sklearn.base import MODES, CaseEstimator
+from dacl.sklearn.base import MODES, CaseEstimator, Mode, Seed
 from dacl.tables import is_missing
+from dacl.tables.inference import Declared
 
 
-def solutions(y: Any, task: str) -> NDArray[Any]:
+def solutions(y: Any, task: Task) -> NDArray[Any]:
     if y is None:
         raise ValueError("this estimator requires y to be passed, but the target y is None")
     dtype = np.float64 if task == "regression" else None
@@ -47,22 +49,50 @@ class CasePredictor(CaseEstimator):
 class CaseClassifier(ClassifierMixin, CasePredictor):  # type: ignore[misc]
     """A distance-weighted vote of the nearest cases, on raw columns with missing values.
 
-    `fit` learns attribute weights, and `n_neighbors` unless it is given. `tune` may be False or
-    name a method of `CaseLibrary.tune`. `attributes`, `ignore` and `metric` are the library's.
-    Fitting sets `library_`, `tuning_` (the report, or None) and `classes_`.
+    Args:
+        n_neighbors: How many cases vote. By default it is learned, or 5 if there is no tuning.
+        tune: Whether `fit` learns the weights of the attributes. It may also name a method of
+            `CaseLibrary.tune`. Fewer than four cases are not tuned.
+        attributes, ignore, metric: As for `CaseLibrary`.
+        random_state: The seed for tuning.
+        n_jobs: How many threads share tuning and batches, or -1 for one on each processor.
+
+    Attributes:
+        library_: The fitted `CaseLibrary`, which can give the reasons for a prediction.
+        tuning_: The report of the latest tuning, or None if there was none.
+        classes_: The classes, sorted.
+        n_features_in_: How many columns were fitted.
+        feature_names_in_: Their names. It is set only if all of them are strings.
+
+    Example:
+        >>> from dacl.sklearn import CaseClassifier
+        >>> X = {"kg": [4, 5, 30, 35], "coat": ["short", None, "long", "short"]}
+        >>> model = CaseClassifier(1, tune=False).fit(X, ["cat", "cat", "dog", "dog"])
+        >>> model.predict([{"kg": 28, "coat": "long"}]).tolist()
+        ['dog']
     """
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Store the cases, and tune."""
+    def fit(self, X: Any, y: ArrayLike) -> Self:
+        """Store the cases in a new library, and tune it.
+
+        Args:
+            X: A data frame, a dict of columns, a list of dicts or a 2-D array.
+            y: The class of each row.
+        """
         labels = solutions(y, "classification")
         self._build(X, labels, "classification")
         self.classes_ = np.unique(labels)
         return self
 
-    def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
-        """Store more cases, and tune again whenever they have doubled. New classes may come."""
+    def partial_fit(self, X: Any, y: ArrayLike, classes: ArrayLike | None = None) -> Self:
+        """Store more cases, and tune again whenever their number has doubled.
+
+        Args:
+            X, y: As for `fit`. They may bring new classes.
+            classes: Classes to list in `classes_` even before a case has them.
+        """
         labels, fitted = solutions(y, "classification"), hasattr(self, "library_")
-        known = [self.classes_] if fitted else []
+        known: list[ArrayLike] = [self.classes_] if fitted else []
         if classes is not None:
             known.append(classes)
         every = unique_labels(labels, *known)
@@ -74,11 +104,19 @@ class CaseClassifier(ClassifierMixin, CasePredictor):  # type: ignore[misc]
         return self
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """The class that wins each row's vote. A tie goes to the nearer cases."""
+        """Give the class that wins each row's vote. A tie goes to the nearer cases.
+
+        Args:
+            X: The queries, with the columns that were fitted. A missing value is not compared.
+        """
         return np.asarray(self._predict(X), self.classes_.dtype)
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
-        """The shares of each row's vote, in the order of `classes_`."""
+        """Give the shares of each row's vote, with a column for each of `classes_`.
+
+        Args:
+            X: As for `predict`.
+        """
         table = self._table(X)
         found = self.library_.predict_proba_many(table, workers=self._workers())
         if found.shape[1] == len(self.classes_):
@@ -89,42 +127,85 @@ class CaseClassifier(ClassifierMixin, CasePredictor):  # type: ignore[misc]
 
 
 class CaseRegressor(RegressorMixin, CasePredictor):  # type: ignore[misc]
-    """A distance-weighted mean of the nearest cases. Takes the parameters of `CaseClassifier`."""
+    """A distance-weighted mean of the nearest cases, on raw columns with missing values.
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Store the cases, and tune."""
+    Args:
+        n_neighbors, tune, attributes, ignore, metric, random_state, n_jobs: As for
+            `CaseClassifier`.
+
+    Attributes:
+        library_, tuning_, n_features_in_, feature_names_in_: As for `CaseClassifier`.
+
+    Example:
+        >>> from dacl.sklearn import CaseRegressor
+        >>> model = CaseRegressor(2, tune=False).fit({"area": [50, 70, 200]}, [600, 800, 2500])
+        >>> model.predict({"area": [60]})
+        array([700.])
+    """
+
+    def fit(self, X: Any, y: ArrayLike) -> Self:
+        """Store the cases in a new library, and tune it.
+
+        Args:
+            X: A data frame, a dict of columns, a list of dicts or a 2-D array.
+            y: The number to predict for each row.
+        """
         self._build(X, solutions(y, "regression"), "regression")
         return self
 
-    def partial_fit(self, X: Any, y: Any) -> Self:
-        """Store more cases, and tune again whenever they have doubled."""
+    def partial_fit(self, X: Any, y: ArrayLike) -> Self:
+        """Store more cases, and tune again whenever their number has doubled.
+
+        Args:
+            X, y: As for `fit`.
+        """
         if not hasattr(self, "library_"):
             return self.fit(X, y)
         self._extend(X, solutions(y, "regression"))
         return self
 
     def predict(self, X: Any) -> NDArray[np.float64]:
-        """The mean for each row."""
+        """Give the weighted mean of the nearest cases' solutions for each row.
+
+        Args:
+            X: The queries, with the columns that were fitted. A missing value is not compared.
+        """
         return np.asarray(self._predict(X), np.float64)
 
 
 class NeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CaseEstimator):  # type: ignore[misc]
     """Rows as a sparse graph of their nearest cases, for estimators with metric="precomputed".
 
-    In "distance" mode a row has `n_neighbors + 1` entries, as those estimators expect, since a
-    fitted row finds itself. With `tune`, `fit` needs y, and learns the weights from it.
+    Args:
+        n_neighbors: How many neighbours each row has. In "distance" mode it gets one entry more, as
+            those estimators expect, since a fitted row finds itself.
+        mode: "distance" for the distances, or "connectivity" for entries of 1.
+        tune: Whether `fit` learns the weights of the attributes, for which it needs y. It may also
+            name a method of `CaseLibrary.tune`.
+        attributes, ignore, metric, random_state, n_jobs: As for `CaseClassifier`.
+
+    Attributes:
+        n_samples_fit_: How many cases were fitted.
+        library_, tuning_, n_features_in_, feature_names_in_: As for `CaseClassifier`.
+
+    Example:
+        >>> from dacl.sklearn import NeighborsTransformer
+        >>> NeighborsTransformer(1).fit_transform({"x": [0, 1, 4]}).toarray()
+        array([[0.  , 0.25, 0.  ],
+               [0.25, 0.  , 0.  ],
+               [0.  , 0.75, 0.  ]])
     """
 
     def __init__(
         self,
         n_neighbors: int = 5,
         *,
-        mode: str = "distance",
+        mode: Mode = "distance",
         tune: bool | Learner = False,
-        attributes: Mapping[Any, Any] | None = None,
-        ignore: list[Any] | None = None,
+        attributes: Declared | None = None,
+        ignore: Iterable[Hashable] | None = None,
         metric: Metric = "manhattan",
-        random_state: Any = 0,
+        random_state: Seed = 0,
         n_jobs: int | None = None,
     ) -> None:
         super().__init__(
@@ -138,8 +219,13 @@ class NeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ca
         )
         self.mode = mode
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Store the cases. If tuning, a y of floats is taken for numbers, any other for classes."""
+    def fit(self, X: Any, y: ArrayLike | None = None) -> Self:
+        """Store the cases in a new library.
+
+        Args:
+            X: A data frame, a dict of columns, a list of dicts or a 2-D array.
+            y: The solutions, which only tuning uses. Floats are numbers, and all else is classes.
+        """
         choice("mode", self.mode, MODES)
         if self.tune:
             task: Task = "regression" if np.asarray(y).dtype.kind == "f" else "classification"
@@ -149,8 +235,12 @@ class NeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ca
         self.n_samples_fit_ = self._n_features_out = len(self.library_)
         return self
 
-    def transform(self, X: Any) -> Any:
-        """A sparse matrix with a row for each of X and a column for each fitted case."""
+    def transform(self, X: Any) -> csr_matrix:
+        """Give a sparse matrix with a row for each query and a column for each fitted case.
+
+        Args:
+            X: The queries, with the columns that were fitted. A missing value is not compared.
+        """
         check_is_fitted(self, "library_")
         k = self.library_.k
         if self.mode == "distance":
