@@ -23,7 +23,9 @@ if sysconfig.get_platform().startswith("win"):
     VARIANTS = {"avx2": ["/arch:AVX2"], "avx512": ["/arch:AVX512"]}
 else:
     # Without contraction, float64 distances are the same on every instruction set.
-    FLAGS = ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno"]
+    FLAGS = ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"]
+    # The kernels are specialised by constant arguments, which works only where they are inlined.
+    FLAGS += ["-fno-plt", "-DCYTHON_INLINE=inline __attribute__((always_inline))"]
     AVX2 = ["-mavx2", "-mfma", "-mbmi", "-mpopcnt"]
     VARIANTS = {
         "avx2": AVX2,

@@ -15,7 +15,9 @@ def suggestion(name: object, known: Iterable[object]) -> str:
     if close:
         return f"did you mean {names[close[0]]!r}?"
     listed = ", ".join(repr(each) for each in list(names.values())[:12])
-    return f"choose from {listed}{', ...' * (len(names) > 12)}" if names else "none is known yet"
+    if not names:
+        return "none is known yet"
+    return f"choose from {listed}, ..." if len(names) > 12 else f"choose from {listed}"
 
 
 def choice(option: str, value: object, known: Sequence[str]) -> int:

@@ -31,10 +31,10 @@ cdef class CodedColumn(Column):
 
     @property
     def categories(self):
-        return list(self.vocabulary.values)
+        return list(self.coded)
 
     cdef object stored(self, const double* cells):
-        return self.vocabulary.values[code_of(cells[0])]
+        return self.coded[code_of(cells[0])]
 
     cdef object typical(self, const double* cells):
         cdef double code = rint(cells[0])  # a mean rank has a fraction
@@ -54,6 +54,7 @@ cdef class CodedColumn(Column):
 cdef class CategoryColumn(CodedColumn):
     def __cinit__(self, name, role, holds, attribute=None, measure=None):
         self.content, self.vocabulary, self.cost_rows = CODES, Vocabulary(), {}
+        self.coded = self.vocabulary.values
         if measure is None:
             return
         self.definition, self.closed, self.text = measure, measure.closed, measure.text

@@ -4,7 +4,7 @@ from dacl._core.encoding.cells cimport ABSENT, Form
 from dacl._core.encoding.operands cimport Operand
 from dacl._core.encoding.whole_column cimport Cells
 from dacl._core.search.distances cimport Kind, Shape
-from dacl._core.tree.layout cimport Content, Store
+from dacl._core.tree.layout cimport Content, Store, code_of
 
 
 cdef struct Measure:
@@ -34,6 +34,7 @@ cdef class Column:
     cdef bint closed  # whether it takes only the levels that its attribute lists
     cdef bint lenient  # whether it takes any value, since it is only carried along
     cdef bint has_store  # whether its cells refer to something that must be retained and released
+    cdef list coded  # where its cell is a code, what each code stands for; otherwise None
     cdef dict originals  # by arrival id, the values that their cells cannot rebuild
 
     # A kind of column defines these.
@@ -58,6 +59,11 @@ cdef class Column:
     cdef object value(self, const Store* store, const double* row)
 
 cdef object at_row(object error, Py_ssize_t row)
+
+
+cdef inline object stored_for(Column column, const double* cells):
+    """`column.stored`, without the call for a code. Every match of a query goes through this."""
+    return column.stored(cells) if column.coded is None else column.coded[code_of(cells[0])]
 
 
 cdef inline bint has_value(Column column, const double* row) noexcept nogil:

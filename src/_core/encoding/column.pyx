@@ -131,7 +131,7 @@ cdef class Column:
         If the cells cannot rebuild it, (number, column, value) is added to `originals`.
         """
         cdef Form form
-        if is_missing(value):
+        if type(value) is not str and is_missing(value):
             form = missing_form(value)
         elif not self.lenient:
             form = self.encode(value, row + self.axis)
@@ -166,7 +166,7 @@ cdef class Column:
 
     cdef object reference(self, const double* cells, Form form, int64_t case_id):
         """The object behind cells whose form is CATEGORY or later."""
-        return self.originals[case_id] if form == ORIGINAL else self.stored(cells)
+        return self.originals[case_id] if form == ORIGINAL else stored_for(self, cells)
 
     cdef object value(self, const Store* store, const double* row):
         """A case's value, as it was given."""

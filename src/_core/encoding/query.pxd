@@ -1,3 +1,5 @@
+cimport cython
+
 from dacl._core.encoding.column cimport Column, Measure
 from dacl._core.encoding.schema cimport Schema
 from dacl._core.search.question cimport Question
@@ -11,6 +13,7 @@ cdef struct Recipe:
     int count
 
 
+@cython.final
 cdef class Query(Searcher):
     cdef Schema schema
     cdef Recipe recipe
@@ -24,6 +27,7 @@ cdef class Query(Searcher):
 
     cdef int start(self, Schema schema, bint takes_any_name) except -1
     cdef int set_options(self, dict options) except -1
+    cdef int set_probe(self, object count) except -1
     cdef int set_weights(self, dict weights) except -1
     cdef int set_filters(self, dict where) except -1
     cdef dict ask(self, object asked)

@@ -4,6 +4,7 @@ Every verb hands its options to `Query.set_options`, so a new option is read the
 `dacl.options.QueryOptions` declares it.
 """
 
+cimport cython
 from libc.math cimport INFINITY, NAN
 from libc.stdlib cimport free, malloc
 
@@ -13,7 +14,7 @@ from dacl._core.encoding.operands cimport Operand
 from dacl._core.search.distances cimport LINEAR, NOMINAL, OVERFLOWING, TABLE, Term
 from dacl._core.search.question cimport require_value
 from dacl._core.search.searcher cimport run_search
-from dacl._core.tree.layout cimport highest_of, lowest_of
+from dacl._core.tree.layout cimport Index, highest_of, lowest_of
 
 from dacl.checks import checked_weight, positive_integer, suggestion
 from dacl.options import QueryOptions
@@ -68,6 +69,13 @@ cdef dict by_column(str option, object given):
     return dict(given.items())
 
 
+cdef inline bint is_plain_weight(object weight) except -1:
+    if type(weight) is float:
+        return 0 <= <double>weight <= 1e100
+    return type(weight) is int and 0 <= weight <= 1_000_000
+
+
+@cython.final
 cdef class Query(Searcher):
     """One query on a table with its options, and the search that answers it."""
 
@@ -99,9 +107,7 @@ cdef class Query(Searcher):
     cdef int set_options(self, dict options) except -1:
         cdef str name
         for name, value in options.items():
-            if name not in OPTIONS:
-                raise TypeError(f"unexpected keyword argument {name!r}; {suggestion(name, OPTIONS)}")
-            if value is None:
+            if value is None and name in OPTIONS:
                 continue
             if name == "where":
                 self.set_filters(by_column(name, value))
@@ -110,8 +116,16 @@ cdef class Query(Searcher):
             elif name == "search":
                 self.set_strategy(value)
             elif name == "probe":
-                groups = self.search.question.index.tree_count
-                self.search.question.probe = min(positive_integer(name, value), groups)
+                self.set_probe(positive_integer(name, value))
+            else:
+                raise TypeError(f"unexpected keyword argument {name!r}; {suggestion(name, OPTIONS)}")
+        return 0
+
+    cdef int set_probe(self, object count) except -1:
+        cdef const Index* index = self.search.question.index
+        # A flat library has no meta-cases, and its one tree is searched in any case.
+        if index.tree_count and index.trees[0].centre != NULL:
+            self.search.question.probe = min(count, index.tree_count)
         return 0
 
     cdef int set_weights(self, dict weights) except -1:
@@ -123,7 +137,7 @@ cdef class Query(Searcher):
             column = self.schema.column(name)
             if not column.compared:
                 raise ValueError(f"{name!r} is not compared, so it cannot have a weight")
-            if type(weight) not in (int, float) or not 0 <= weight <= 1e100:
+            if not is_plain_weight(weight):
                 weight = checked_weight(weight, name)
             self.recipe.weights[column.number] = weight
         return 0
@@ -180,7 +194,8 @@ cdef class Query(Searcher):
     cdef int ask_row(self, const double* row) except -1:
         """Ask with the attributes of an encoded case, which may have none."""
         cdef Column column
-        for column in self.schema.with_operands:
+        for each in self.schema.with_operands:
+            column = <Column>each
             if has_value(column, row):
                 value = column.stored(row + column.axis)
                 self.operands[column.number] = self.operand(column, value, row, True)

@@ -148,7 +148,8 @@ cdef class Schema:
     cdef int release(self, const Store* store, const double* row) except -1:
         """Give up what a row refers to in the columns' stores. It may be only partly written."""
         cdef Column column
-        for column in self.with_stores:
+        for each in self.with_stores:
+            column = <Column>each
             if forms_of(store, row)[column.axis] != ABSENT:
                 column.release(row + column.axis)
         return 0
@@ -156,7 +157,8 @@ cdef class Schema:
     cdef dict decode(self, const Store* store, const double* row):
         cdef Column column
         cdef dict case = {}
-        for column in self.columns:
+        for each in self.columns:
+            column = <Column>each
             if forms_of(store, row)[column.axis] != ABSENT:
                 case[column.name] = column.value(store, row)
         return case

@@ -16,6 +16,7 @@ from dacl._core.tree.layout cimport TAG_SETS, Store, code_of
 cdef class TagColumn(CodedColumn):
     def __cinit__(self):
         self.content, self.vocabulary, self.measure.has_operand = TAG_SETS, TagVocabulary(), True
+        self.coded = self.vocabulary.values
 
     cdef frozenset tags(self, object value):
         if isinstance(value, (set, frozenset, list, tuple, np.ndarray)):

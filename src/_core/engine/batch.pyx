@@ -10,7 +10,8 @@ import numpy as np
 from dacl._core.engine.result_arrays cimport hit_arrays
 from dacl._core.engine.rwlock cimport Hold
 from dacl._core.search.question cimport Question
-from dacl._core.search.searcher cimport MOST_TOGETHER, run_together
+from dacl._core.search.result cimport check_memory
+from dacl._core.search.searcher cimport MOST_TOGETHER, Run, chosen_search
 from dacl._core.simd.atomics cimport atomic_add, atomic_value
 from dacl._core.tree.layout cimport (
     DESCENT, EXACT, PER_TREE, PME, Index, Node, id_at, is_child, is_leaf, lane_of, top_hub,
@@ -98,6 +99,7 @@ cdef class Batch:
         cdef Py_ssize_t start = 0, end = 0, i, count, together = 1
         cdef int64_t cells = 0, cases = 0, answered = 0
         cdef bint ordered = self.order is not None
+        cdef Run run_together = chosen_search()
         searches[0] = &searcher.search
         with nogil:
             while not atomic_value(&self.stop):
@@ -111,6 +113,7 @@ cdef class Batch:
                     self.pose(searches[i], self.order[start + i] if ordered else start + i)
                 run_together(searches, count)
                 for i in range(count):
+                    check_memory(&searches[i].result)
                     cases += searches[i].result.cases
                     cells += work_in_cells(searches[i])
                     self.record(searches[i], self.order[start + i] if ordered else start + i)

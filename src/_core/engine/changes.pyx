@@ -33,6 +33,10 @@ cdef bint is_many(object ids, bint own_ids) except -1:
     return hasattr(ids, "__iter__")
 
 
+cdef inline bint is_plain(object value) noexcept:
+    return type(value) is float or type(value) is str or type(value) is int or type(value) is bool
+
+
 @cython.final
 cdef class Changes:
     """The caller of each method has begun a change.
@@ -208,7 +212,8 @@ cdef class Changes:
         cdef int64_t case_id = id_at(store, slot)
         cdef int group, old_group = forest.group_at(slot)
         cdef Column column, key = self.cases.schema.key
-        for column in self.cases.schema.columns:
+        for each in self.cases.schema.columns:
+            column = <Column>each
             if forms_of(store, new)[column.axis] == ABSENT:
                 memcpy(new + column.axis, old + column.axis, column.width * sizeof(double))
                 forms_of(store, new)[column.axis] = forms_of(store, old)[column.axis]
@@ -282,16 +287,21 @@ cdef bytearray try_to_encode(CaseBase cases, dict case, list originals):
     cdef bytearray memory = PyByteArray_FromStringAndSize(NULL, store.stride)
     cdef double* row = <double*>memset(row_in(memory), 0, store.stride)
     cdef Column column
-    cdef int axis
+    cdef int axis, place = 0
     for axis in range(store.width):
         row[axis] = NAN
     try:
         for name, value in case.items():
-            column = <Column>cases.schema.by_name.get(name)
+            # Cases mostly have the very keys of the first one, in order, which need no look-up.
+            if place < cases.schema.count and name is cases.schema.names[place]:
+                column = <Column>cases.schema.columns[place]
+            else:
+                column = <Column>cases.schema.by_name.get(name)
+            place += 1
             if column is None or (not column.decided and not is_missing(value)):
                 cases.schema.release(store, row)
                 return None
-            if cases.journal is not None and type(value) not in (float, str, int, bool):
+            if cases.journal is not None and not is_plain(value):
                 cases.journal.check(value, f"column {name!r}")
             column.put(store, row, value, 0, originals)
     except BaseException:

@@ -10,7 +10,7 @@ from libc.string cimport memcpy
 import numpy as np
 
 from dacl._core.encoding.cells cimport ABSENT, CATEGORY, ORIGINAL, Form, own_copy
-from dacl._core.encoding.column cimport Column
+from dacl._core.encoding.column cimport Column, stored_for
 from dacl._core.engine.case_base cimport id_array
 from dacl._core.tree.layout cimport Store, forms_of, row_at
 from dacl._core.search.result cimport Hit
@@ -89,7 +89,7 @@ cdef class Found:
                 if forms[axis] == ORIGINAL:
                     reference = (<Column>column).originals[self.case_ids[rank]]
                 else:
-                    reference = (<Column>column).stored(row + axis)
+                    reference = stored_for(<Column>column, row + axis)
                 Py_INCREF(reference)
                 PyTuple_SET_ITEM(references, used, reference)
                 used += 1
@@ -134,7 +134,8 @@ cdef class Found:
         cdef Form form
         for rank in range(self.count):
             row, case = row_of(self, rank), {}
-            for column in self.schema.columns:
+            for each in self.schema.columns:
+                column = <Column>each
                 form = <Form>(<const unsigned char*>(row + self.schema.width))[column.axis]
                 if form != ABSENT:
                     reference = self.references[used] if form >= CATEGORY else None

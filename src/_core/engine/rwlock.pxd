@@ -1,3 +1,6 @@
+cimport cython
+
+
 cdef struct Hold:
     # Lives on the stack of a reader, and links the locks that its thread holds.
     void* lock
@@ -12,6 +15,7 @@ cdef enum Access:
     FULL_ACCESS
 
 
+@cython.final
 cdef class Lock:
     cdef unsigned readers_in, readers_out, writers_in, writers_out
     cdef size_t writer

@@ -4,6 +4,8 @@ A thread may take it again while it holds it, except to write in the middle of i
 Waiters poll with the GIL released, so the lock holds no state that a fork could strand.
 """
 
+cimport cython
+
 import os
 import weakref
 
@@ -48,6 +50,7 @@ cdef void wait_for(unsigned* counter, unsigned mask, unsigned value, bint equal)
                 turn += 1
 
 
+@cython.final
 cdef class Lock:
     def __cinit__(self):
         every_lock.add(weakref.ref(self, every_lock.discard))

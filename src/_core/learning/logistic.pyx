@@ -4,6 +4,8 @@ from libc.math cimport INFINITY, fabs, log
 
 import numpy as np
 
+from dacl._core.simd.clones cimport wide_void
+
 
 cdef enum:
     CHUNK = 256  # so many factors of at most 2 cannot overflow

@@ -11,7 +11,8 @@ from libc.string cimport memcpy, memset
 import numpy as np
 
 from dacl._core.tree.layout cimport EXACT, Store, id_at, lowest_of, row_at
-from dacl._core.learning.logistic cimport BLOCK, MOST_DOUBLINGS, add_log_sigmoids, wide_void
+from dacl._core.learning.logistic cimport BLOCK, MOST_DOUBLINGS, add_log_sigmoids
+from dacl._core.simd.clones cimport wide_void
 from dacl._core.encoding.query cimport Query, compose
 from dacl._core.engine.case_base cimport CaseBase
 from dacl._core.search.distances cimport LINEAR, Term, is_plain, local_distance

@@ -1,6 +1,8 @@
+cimport cython
 from libc.stdint cimport int64_t, uint64_t
 
 
+@cython.final
 cdef class Entry:
     cdef double value  # what is ranked: a category's cell, or a case's id
     cdef double score
@@ -9,9 +11,11 @@ cdef class Entry:
     cdef Py_ssize_t position
 
 
+@cython.final
 cdef class Ranking:
     cdef dict entries
     cdef list heap
+    cdef Entry latest  # the entry last asked for, which spares a look-up when it is asked for again
 
     cdef Entry entry(self, double value)
     cdef void changed(self, Entry entry) noexcept

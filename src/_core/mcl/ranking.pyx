@@ -3,6 +3,8 @@
 cimport cython
 
 
+@cython.final
+@cython.no_gc
 @cython.freelist(16)
 cdef class Entry:
     pass
@@ -14,18 +16,22 @@ cdef inline bint before(Entry a, Entry b) noexcept:
     return a.order < b.order if a.order != b.order else a.digest < b.digest
 
 
+@cython.final
 cdef class Ranking:
     def __cinit__(self):
         self.entries, self.heap = {}, []
 
     cdef Entry entry(self, double value):
         """A value's entry, new if it had none. Call `changed` after setting its score."""
+        if self.latest is not None and self.latest.value == value:
+            return self.latest
         key = <int64_t>value
         cdef Entry entry = <Entry>self.entries.get(key)
         if entry is None:
             entry = self.entries[key] = Entry.__new__(Entry)
             entry.value, entry.position = value, len(self.heap)
             self.heap.append(entry)
+        self.latest = entry
         return entry
 
     cdef void changed(self, Entry entry) noexcept:
@@ -44,6 +50,7 @@ cdef class Ranking:
 
     cdef int remove(self, double value) except -1:
         cdef Entry gone = self.entries.pop(<int64_t>value, None), last
+        self.latest = None
         if gone is not None:
             last = self.heap.pop()
             if last is not gone:

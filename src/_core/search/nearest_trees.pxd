@@ -1,11 +1,8 @@
-# Finding the nearest meta-cases, for probing, for routing and for `meta_case_of`.
-
 from libc.math cimport fabs
 
 from dacl._core.search.distances cimport weighted_mean
-from dacl._core.search.question cimport Question, distance_to
-from dacl._core.search.result cimport Hit, insert_sorted, worse
-from dacl._core.tree.layout cimport Tree
+from dacl._core.search.question cimport Question
+from dacl._core.search.result cimport Hit
 
 
 cdef struct Clock:
@@ -27,27 +24,9 @@ cdef inline double with_arrival(
     return weighted_mean(terms * distance + gap, terms + 1, question.squared)
 
 
-cdef inline int nearest_trees(
+cdef int nearest_trees(
     const Question* question, Clock clock, Hit after, Hit* nearest, int wanted
-) noexcept nogil:
-    """List the groups with the nearest meta-cases, in the slots of `nearest`, and count them.
-
-    Only those that rank behind `after` are listed, so a caller can ask for one after another.
-    """
-    cdef const Tree* tree
-    cdef int group, count = 0
-    cdef Hit hit
-    for group in range(question.index.tree_count):
-        tree = question.index.trees[group]
-        if tree.size == 0:
-            continue
-        hit = Hit(0, group)
-        if tree.centre != NULL:
-            hit.distance = distance_to(question, tree.centre)
-            hit.distance = with_arrival(question, hit.distance, clock, tree.centre[question.index.width])
-        if worse(hit, after):
-            count = insert_sorted(nearest, count, wanted, hit)
-    return count
+) noexcept nogil
 
 
 cdef inline Hit nearest_tree(const Question* question) noexcept nogil:

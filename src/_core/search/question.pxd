@@ -1,7 +1,10 @@
 # What a search is asked. The search only reads it.
 
+from libc.math cimport fabs
+
 from dacl._core.search.distances cimport (
-    Term, coordinate_distance, local_distance, weigh, weighted_mean,
+    Term, at_most_one, coordinate_distance, is_plain, local_distance, special_distance, weigh,
+    weighted_mean,
 )
 from dacl._core.search.filters cimport Filter, any_value, passes
 from dacl._core.tree.layout cimport Index, Strategy
@@ -36,6 +39,30 @@ cdef inline double distance_to(const Question* question, const double* row) noex
         term = &question.terms[i]
         total += weigh(term, local_distance(term, row + term.axis), question.squared)
     return weighted_mean(total, question.weight, question.squared)
+
+
+cdef inline void distances_side_by_side(
+    const Question* question, const double** rows, Py_ssize_t count, double* distances
+) noexcept nogil:
+    """`distance_to` for several rows of a table. Going term by term lets their divisions overlap."""
+    cdef Term term
+    cdef bint squared = question.squared
+    cdef double local
+    cdef Py_ssize_t i, t
+    for i in range(count):
+        distances[i] = 0
+    for t in range(question.term_count):
+        term = question.terms[t]
+        if is_plain(term.kind):
+            for i in range(count):
+                local = at_most_one(fabs(rows[i][term.axis] - term.value) / term.scale)
+                distances[i] += weigh(&term, local, squared)
+        else:
+            for i in range(count):
+                local = special_distance(&question.terms[t], rows[i] + term.axis)
+                distances[i] += weigh(&term, local, squared)
+    for i in range(count):
+        distances[i] = weighted_mean(distances[i], question.weight, squared)
 
 
 cdef inline bint passes_filters(const Question* question, const double* row) noexcept nogil:

@@ -109,10 +109,15 @@ cdef inline void prepare_kernels(Search* search) noexcept nogil:
     scratch.stretch = 1 + 2.1 * (
         (CROSS_SHARE if question.squared else 0) + 2 * ROUNDING + question.term_count * ROUNDING_OF_A_SUM
     )
-    move_to_origin(search, NULL)
+    set_origin(search, NULL)
 
 
 cdef void move_to_origin(Search* search, const double* origin) noexcept nogil:
+    """A call of its own, since most searches never leave the origin at zero."""
+    set_origin(search, origin)
+
+
+cdef inline void set_origin(Search* search, const double* origin) noexcept nogil:
     """Express the query relative to a node's origin, and work out the slack that this leaves."""
     cdef const Question* question = &search.question
     cdef float error = 0

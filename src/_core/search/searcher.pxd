@@ -27,7 +27,7 @@ cdef class Searcher:
     cdef int run(self) except -1
 
 cdef int run_search(Search* search) except -1 nogil
-cdef int run_together(Search** searches, int count) except -1 nogil
+cdef Run chosen_search() noexcept nogil
 
 
 cdef inline void ask_for(Search* search, double k) noexcept nogil:

@@ -50,13 +50,9 @@ cdef int run_search(Search* search) except -1 nogil:
     return check_memory(&search.result)
 
 
-cdef int run_together(Search** searches, int count) except -1 nogil:
-    """Run exact searches that would each visit much of the forest, loading each leaf only once."""
-    cdef int i
-    chosen(searches, count)
-    for i in range(count):
-        check_memory(&searches[i].result)
-    return 0
+cdef Run chosen_search() noexcept nogil:
+    """The search itself, for loops. Given several exact searches, it loads each leaf only once."""
+    return chosen
 
 
 cdef void* zeros(size_t count, size_t size) except NULL:

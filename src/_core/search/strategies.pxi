@@ -83,36 +83,36 @@ cdef inline void begin(Search* search) noexcept nogil:
     clear_top_k(search)
 
 
-cdef void search_alone(Search* search) noexcept nogil:
-    if search.question.group != EVERY_GROUP:
-        visit_group(search, search.question.group)
-    elif search.question.probe:
-        probe_groups(search)
-    else:
-        visit_tree(search, top_hub(search.question.index))
-    finish_top_k(search)
-
-
 cdef inline bint met_too_few(const Search* search) noexcept nogil:
     cdef bint too_few = search.result.count < search.question.k and search.question.radius == INFINITY
     return search.scratch.approximate and too_few
 
 
+cdef inline void search_alone(Search* search) noexcept nogil:
+    while True:
+        if search.question.group != EVERY_GROUP:
+            visit_group(search, search.question.group)
+        elif search.question.probe:
+            probe_groups(search)
+        else:
+            visit_tree(search, top_hub(search.question.index))
+        finish_top_k(search)
+        if search.scratch.filling_up or not met_too_few(search):
+            return
+        begin(search)
+        search.scratch.filling_up = True
+
+
 cdef void run(Search** searches, int count) noexcept nogil:
-    cdef Search* search = searches[0]
     cdef int i
     for i in range(count):
         begin(searches[i])
-    if search.question.k == 0:
+    if searches[0].question.k == 0:
         return
-    if count > 1:
-        sweep_together(searches, count, top_hub(search.question.index))
-        return
-    search_alone(search)
-    if met_too_few(search):
-        begin(search)
-        search.scratch.filling_up = True
-        search_alone(search)
+    if count == 1:
+        search_alone(searches[0])
+    else:
+        sweep_together(searches, count, top_hub(searches[0].question.index))
 
 
 def entry_point():

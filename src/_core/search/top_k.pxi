@@ -12,7 +12,7 @@
 
 from libc.math cimport INFINITY
 
-from dacl._core.search.question cimport distance_to, passes_filters
+from dacl._core.search.question cimport distance_to, distances_side_by_side, passes_filters
 from dacl._core.search.result cimport Hit, Result, reserve_hits, worse
 from dacl._core.search.scratch cimport LEAF_ROOM, MOST_RANKED, Scratch
 from dacl._core.search.searcher cimport Search
@@ -288,18 +288,26 @@ cdef inline void sort_by_counting(Search* search) noexcept nogil:
     """Place each of a few candidates by how many beat it, which never mispredicts a branch."""
     cdef double distances[LEAF_ROOM]
     cdef long long slots[LEAF_ROOM]
+    cdef const double* rows[LEAF_ROOM]
     cdef long long ranks[LANES]
     cdef const int* candidates = search.scratch.candidate_slots
-    cdef Py_ssize_t i, start, within = 0, count = search.scratch.candidate_count
-    for i in range(count):
-        slots[i] = candidates[i]
-        distances[i] = distance_to(&search.question, row_of(search, candidates[i]))
-        within += distances[i] <= search.question.radius
+    cdef Py_ssize_t i, start, count = search.scratch.candidate_count
+    if search.question.index.coordinates:
+        for i in range(count):
+            slots[i] = candidates[i]
+            distances[i] = distance_to(&search.question, row_of(search, candidates[i]))
+    else:
+        for i in range(count):
+            slots[i], rows[i] = candidates[i], row_of(search, candidates[i])
+        distances_side_by_side(&search.question, rows, count, distances)
     for start in range(0, count, 16):
         count_before(distances, slots, count, start, ranks)
         for i in range(start, min(start + 16, count)):
             search.result.hits[ranks[i - start]] = Hit(distances[i], candidates[i])
-    search.result.count = min(within, search.question.k)
+    count = min(count, search.question.k)
+    while count and search.result.hits[count - 1].distance > search.question.radius:
+        count -= 1
+    search.result.count = count
 
 
 cdef inline void finish_top_k(Search* search) noexcept nogil:

@@ -14,9 +14,6 @@
 #define first_lane __builtin_ctz
 #define count_lanes __builtin_popcount
 #define prefetch __builtin_prefetch
-/* The kernels are specialised by constant arguments, which only works when they are inlined. */
-#undef CYTHON_INLINE
-#define CYTHON_INLINE inline __attribute__((always_inline))
 #endif
 
 #if defined(__AVX512F__)

@@ -39,4 +39,4 @@ cdef class Candidate:
     cdef int group
     cdef readonly object id
     cdef readonly int size
-    cdef readonly double distance
+    cdef double measured_distance  # NaN until it is asked for

@@ -126,11 +126,11 @@ cdef class Arrival:
             split_pause: The share of the library that must arrive between two such splits.
         """
         self.check()
-        cdef Hit joined = cheapest_group(
+        cdef int group = cheapest_group(
             self.libraries, self.row, self.most_groups, split_gain, split_pause, self.refinement,
             &self.merge,
         )
-        return None if joined.slot < 0 else candidate(self, joined)
+        return None if group < 0 else candidate(self, Hit(NAN, group))
 
     @property
     def solved(self):
@@ -194,7 +194,7 @@ cdef class Arrival:
 cdef Candidate candidate(Arrival arrival, Hit group):
     cdef Candidate made = Candidate.__new__(Candidate)
     cdef Centre centre = <Centre>arrival.libraries.centres[group.slot]
-    made.arrival, made.group, made.distance = arrival, group.slot, group.distance
+    made.arrival, made.group, made.measured_distance = arrival, group.slot, group.distance
     made.id, made.size = centre.id, centre.size
     return made
 
@@ -230,8 +230,18 @@ cdef class Candidate:
     Attributes:
         id: The id of its meta-case.
         size: How many cases it holds.
-        distance: From the new case to its meta-case.
     """
+
+    @property
+    def distance(self):
+        """The distance from the new case to its meta-case."""
+        cdef SubLibraries libraries
+        cdef Query query
+        if self.measured_distance != self.measured_distance:
+            libraries, query = libraries_of(self), self.arrival.ask()
+            self.measured_distance = distance_to(&query.search.question, libraries.centre(self.group).row)
+            libraries.cases.finish_quietly(query)
+        return self.measured_distance
 
     @property
     def radius(self):

@@ -19,13 +19,14 @@ cdef Merge cheapest_merge(SubLibraries libraries, double enough, double horizon)
     """
     cdef Merge best = no_merge(), merge
     cdef list clusters = libraries.centres
-    cdef double lowest
+    cdef double lowest, cost
     cdef int group, first, _round
     for _round in range(MOST_APPRAISALS):
         first, lowest = -1, min(enough, best.cost)
         for group in range(len(clusters)):
-            if (<Cluster>clusters[group]).size and (<Cluster>clusters[group]).merge_cost < lowest:
-                first, lowest = group, (<Cluster>clusters[group]).merge_cost
+            cost = (<Cluster>clusters[group]).merge_cost
+            if cost < lowest and (<Cluster>clusters[group]).size:
+                first, lowest = group, cost
         if first < 0:
             break
         merge = appraise(libraries, first, horizon)

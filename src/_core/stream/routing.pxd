@@ -1,5 +1,4 @@
 from dacl._core.mcl.sub_libraries cimport SubLibraries
-from dacl._core.search.result cimport Hit
 from dacl._core.stream.merging cimport Merge
 
 
@@ -12,8 +11,8 @@ cdef struct Refinement:
     double move_rate  # the share of recent visits that moved a case
 
 
-cdef Hit cheapest_group(
+cdef int cheapest_group(
     SubLibraries libraries, const double* row, int most, double split_gain, double split_pause,
     Refinement* refinement, Merge* merge,
-) except *
+) except -2
 cdef int revisit(SubLibraries libraries, Refinement* refinement, double visits) except -1

@@ -10,7 +10,8 @@ from libc.stdint cimport int64_t
 from dacl._core.encoding.query cimport Query
 from dacl._core.engine.case_base cimport CaseBase
 from dacl._core.search.nearest_trees cimport nearest_tree
-from dacl._core.search.question cimport Question, distance_to
+from dacl._core.search.question cimport distance_to
+from dacl._core.search.result cimport Hit
 from dacl._core.stream.merging cimport cheapest_merge
 from dacl._core.stream.notes cimport ARRIVAL
 from dacl._core.tree.layout cimport Store, id_at, notes_of, row_at
@@ -31,27 +32,23 @@ cdef inline Query ask_squared(CaseBase cases, const double* row):
     return query
 
 
-cdef Hit cheapest_group(
+cdef int cheapest_group(
     SubLibraries libraries, const double* row, int most, double split_gain, double split_pause,
     Refinement* refinement, Merge* merge,
-) except *:
-    """The group that a case joins, and the distance to its meta-case by the library's metric.
+) except -2:
+    """The group that a case joins, or -1 if it costs less to open one.
 
-    The group is -1 if it costs less to open one, after `merge` if there are already `most`.
+    If there are already `most`, that is after `merge`.
     """
     cdef CaseBase cases = libraries.cases
     cdef Query query = ask_squared(cases, row)
-    cdef Question* question = &query.search.question
-    cdef Hit nearest = nearest_tree(question), joined = nearest, opened = Hit(0, -1)
-    cdef int terms = question.term_count
-    if nearest.slot >= 0 and not cases.squared:
-        question.squared = False
-        joined.distance = distance_to(question, question.index.trees[nearest.slot].centre)
+    cdef Hit nearest = nearest_tree(&query.search.question)
+    cdef int terms = query.search.question.term_count
     cases.finish_quietly(query)
     if nearest.distance == 0:
-        return joined
+        return nearest.slot
     if len(libraries.by_id) < most:
-        return opened
+        return -1
     cdef const Store* store = &cases.forest.index.store
     cdef double size = cases.forest.index.trees[nearest.slot].size, gain = 0
     cdef double cost = nearest.distance * nearest.distance * size / (size + 1)
@@ -65,7 +62,7 @@ cdef Hit cheapest_group(
     if cost <= merge.cost < gain:
         merge.split_gain = gain
         refinement.next_split = now + LEAST_SPLIT_PAUSE + floor(store.live * split_pause)
-    return opened if merge.cost < max(cost, gain) else joined
+    return -1 if merge.cost < max(cost, gain) else nearest.slot
 
 
 cdef int revisit(SubLibraries libraries, Refinement* refinement, double visits) except -1:

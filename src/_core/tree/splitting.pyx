@@ -132,15 +132,16 @@ cdef inline int partition(
     """Put the cases of the left side first, keeping their order, and return how many they are."""
     # Reading the rows in a pass of their own lets their cache misses overlap. The second pass
     # writes each slot to both sides and advances only one, so it has no branch to mispredict.
-    cdef int i, slot, left = 0
-    for i in range(cases.count):
-        goes_left[i] = row_at(&store, slots[cases.start + i])[split.axis] <= split.value
-    for i in range(cases.count):
-        slot = slots[cases.start + i]
-        slots[cases.start + left] = slot
+    cdef Py_ssize_t i, left = 0, start = cases.start, count = cases.count, axis = split.axis
+    cdef int slot
+    for i in range(count):
+        goes_left[i] = row_at(&store, slots[start + i])[axis] <= split.value
+    for i in range(count):
+        slot = slots[start + i]
+        slots[start + left] = slot
         right[i - left] = slot
         left += goes_left[i]
-    memcpy(&slots[cases.start + left], &right[0], (cases.count - left) * sizeof(int))
+    memcpy(&slots[start + left], &right[0], (count - left) * sizeof(int))
     return left
 
 

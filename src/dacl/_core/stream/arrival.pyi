@@ -7,14 +7,14 @@ class Candidate:
     Attributes:
         id: The id of its meta-case.
         size: How many cases it holds.
-        distance: From the new case to its meta-case.
     """
     @property
     def id(self) -> int: ...
     @property
     def size(self) -> int: ...
     @property
-    def distance(self) -> float: ...
+    def distance(self) -> float:
+        """The distance from the new case to its meta-case."""
     @property
     def radius(self) -> float:
         """The distance from the meta-case to its furthest case."""
