@@ -10,6 +10,7 @@ from dacl._core.encoding.cells cimport (
 )
 from dacl._core.encoding.column cimport at_row
 from dacl._core.encoding.operands cimport Comparison, CostRow, Operand
+from dacl._core.encoding.vocabulary cimport code_for
 from dacl._core.encoding.whole_column cimport Cells
 from dacl._core.search.distances cimport FUNCTION, TABLE
 from dacl._core.tree.layout cimport CODES, Store, code_of, forms_of, row_at
@@ -69,7 +70,7 @@ cdef class CategoryColumn(CodedColumn):
         if self.text and not isinstance(value, str):
             raise self.refusal(value, "is not text")
         try:
-            code = self.vocabulary.find(value)
+            code = code_for(self.vocabulary, value)
         except TypeError:
             # A similarity function can compare what cannot be hashed.
             if self.measure.kind != FUNCTION and not self.closed:
@@ -95,7 +96,7 @@ cdef class CategoryColumn(CodedColumn):
 
     cdef int ask(self, object value, double* cells) except -1:
         if type(value) is str and not self.closed:
-            cells[0] = self.vocabulary.find(value)
+            cells[0] = code_for(self.vocabulary, value)
         elif not is_missing(value):
             cells[0] = self.find(value)
         return 0

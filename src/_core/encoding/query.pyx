@@ -19,8 +19,6 @@ from dacl._core.tree.layout cimport Index, highest_of, lowest_of
 from dacl.checks import checked_weight, positive_integer, suggestion
 from dacl.options import QueryOptions
 
-cdef dict OPTIONS = QueryOptions.__annotations__
-
 
 cdef void compose(
     Question* question, const Recipe* recipe, const double* row, const void** operands
@@ -107,18 +105,21 @@ cdef class Query(Searcher):
     cdef int set_options(self, dict options) except -1:
         cdef str name
         for name, value in options.items():
-            if value is None and name in OPTIONS:
-                continue
             if name == "where":
-                self.set_filters(by_column(name, value))
+                if value is not None:
+                    self.set_filters(by_column(name, value))
             elif name == "weights":
-                self.set_weights(by_column(name, value))
+                if value is not None:
+                    self.set_weights(by_column(name, value))
             elif name == "search":
-                self.set_strategy(value)
+                if value is not None:
+                    self.set_strategy(value)
             elif name == "probe":
-                self.set_probe(positive_integer(name, value))
+                if value is not None:
+                    self.set_probe(positive_integer(name, value))
             else:
-                raise TypeError(f"unexpected keyword argument {name!r}; {suggestion(name, OPTIONS)}")
+                advice = suggestion(name, QueryOptions.__annotations__)
+                raise TypeError(f"unexpected keyword argument {name!r}; {advice}")
         return 0
 
     cdef int set_probe(self, object count) except -1:

@@ -1,3 +1,5 @@
+from cpython.object cimport PyObject
+
 from dacl._core.encoding.category_column cimport CategoryColumn
 from dacl._core.encoding.column cimport Column, Measure
 from dacl._core.tree.layout cimport Index, Store
@@ -13,6 +15,7 @@ cdef class Schema:
     cdef tuple names, attribute_names
     cdef tuple with_stores, with_operands
     cdef Measure** measures
+    cdef PyObject** owners  # the column of each axis
 
     cpdef Column column(self, object name)
     cpdef tuple names_for(self, Py_ssize_t count)

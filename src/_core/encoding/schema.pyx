@@ -52,6 +52,12 @@ cdef class Schema:
                 if column.content != CODES:
                     raise ValueError(f"column {column.name!r} must hold categories to be the id")
                 self.key = column
+        self.owners = <PyObject**>malloc((self.width + 1) * sizeof(PyObject*))
+        if self.owners == NULL:
+            raise MemoryError()
+        for column in self.columns:
+            for axis in range(column.axis, column.axis + column.width):
+                self.owners[axis] = <PyObject*>column
         self.names = tuple(self.by_name)
         self.attribute_names = tuple([column.name for column in self.columns if column.compared])
         self.with_stores = tuple([column for column in self.columns if column.has_store])
@@ -61,6 +67,7 @@ cdef class Schema:
 
     def __dealloc__(self):
         free(self.measures)
+        free(self.owners)
 
     @property
     def attributes(self):

@@ -8,7 +8,7 @@ import numpy as np
 
 from dacl._core.encoding.cells cimport ABSENT, CATEGORY, ORIGINAL, TAG_SET, Form, is_missing
 from dacl._core.encoding.operands cimport AskedTags, Operand
-from dacl._core.encoding.vocabulary cimport TagVocabulary
+from dacl._core.encoding.vocabulary cimport TagVocabulary, code_for
 from dacl._core.encoding.whole_column cimport Cells
 from dacl._core.tree.layout cimport TAG_SETS, Store, code_of
 
@@ -28,7 +28,7 @@ cdef class TagColumn(CodedColumn):
 
     cdef double cell_of(self, object value) except? -1:
         """The cell of the cases that have just these tags, or -1 if none has."""
-        cdef int code = self.vocabulary.find(self.tags(value))
+        cdef int code = code_for(self.vocabulary, self.tags(value))
         return -1 if code < 0 else (<TagVocabulary>self.vocabulary).cell(code)
 
     cdef Form encode(self, object value, double* cells) except ABSENT:

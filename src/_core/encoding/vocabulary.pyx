@@ -12,10 +12,6 @@ cdef class Vocabulary:
     def __dealloc__(self):
         free(self.counts)
 
-    cdef int find(self, object value) except -2:
-        code = self.codes.get(value)
-        return -1 if code is None else code
-
     cdef int grow(self, int room) except -1:
         cdef void* memory = realloc(self.counts, room * sizeof(int))
         if memory == NULL:
@@ -39,7 +35,7 @@ cdef class Vocabulary:
         return code
 
     cdef int acquire(self, object value) except -1:
-        cdef int code = self.find(value)
+        cdef int code = code_for(self, value)
         if code >= 0:
             self.counts[code] += 1
             return code

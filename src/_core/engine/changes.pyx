@@ -22,8 +22,8 @@ cdef inline double* row_in(bytearray memory) noexcept:
     return <double*><char*>memory
 
 
-cdef inline bytearray copy_of_row(const Store* store, int slot):
-    return PyByteArray_FromStringAndSize(<char*>row_at(store, slot), store.stride)
+cdef inline bytes copy_of_row(const Store* store, int slot):
+    return (<char*>row_at(store, slot))[:store.stride]
 
 
 cdef bint is_many(object ids, bint own_ids) except -1:
@@ -207,8 +207,8 @@ cdef class Changes:
         """Give a case the values of a row, and keep its own wherever the row has none."""
         cdef Forest forest = self.cases.forest
         cdef Store* store = &forest.index.store
-        cdef bytearray memory = copy_of_row(store, slot)
-        cdef const double* old = row_in(memory)
+        cdef bytes memory = copy_of_row(store, slot)
+        cdef const double* old = <const double*><const char*>memory
         cdef int64_t case_id = id_at(store, slot)
         cdef int group, old_group = forest.group_at(slot)
         cdef Column column, key = self.cases.schema.key
@@ -251,8 +251,8 @@ cdef class Changes:
     cdef int discard(self, int slot) except -1:
         """Remove a case. Other cases may move to other slots."""
         cdef Store* store = &self.cases.forest.index.store
-        cdef bytearray memory = copy_of_row(store, slot)
-        cdef const double* row = row_in(memory)
+        cdef bytes memory = copy_of_row(store, slot)
+        cdef const double* row = <const double*><const char*>memory
         cdef int group = self.cases.forest.group_at(slot)
         if self.cases.schema.key is not None:
             del self.cases.keys[self.cases.id_of(slot)]
@@ -265,10 +265,10 @@ cdef class Changes:
         """Give up the originals and the codes of a row that is no longer stored."""
         cdef Store* store = &self.cases.forest.index.store
         cdef Schema schema = self.cases.schema
-        cdef int number
-        for number in range(schema.count):
-            if forms_of(store, row)[schema.measures[number].axis] == ORIGINAL:
-                del (<Column>schema.columns[number]).originals[<int64_t>row[store.width]]
+        cdef int axis
+        for axis in range(store.width):
+            if forms_of(store, row)[axis] == ORIGINAL:
+                del (<Column>schema.owners[axis]).originals[<int64_t>row[store.width]]
         return schema.release(store, row)
 
     cdef int settle(self) except -1:

@@ -1,9 +1,8 @@
 """A copy of what one search found. Arrays and dicts are made only when they are asked for."""
 
 cimport numpy as cnp
-from cpython.object cimport PyObject
-from cpython.ref cimport Py_INCREF
-from cpython.tuple cimport PyTuple_GET_ITEM, PyTuple_New, PyTuple_SET_ITEM
+from cpython.ref cimport Py_INCREF, Py_XDECREF
+from libc.stdint cimport int64_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy
 
@@ -12,23 +11,22 @@ import numpy as np
 from dacl._core.encoding.cells cimport ABSENT, CATEGORY, ORIGINAL, Form, own_copy
 from dacl._core.encoding.column cimport Column, stored_for
 from dacl._core.engine.case_base cimport id_array
-from dacl._core.tree.layout cimport Store, forms_of, row_at
+from dacl._core.tree.layout cimport forms_of, row_at
 from dacl._core.search.result cimport Hit
 from dacl._core.search.distances cimport is_plain, local_distance
 
 cnp.import_array()
 
 
-cdef object copy_to_array(const void* source, cnp.npy_intp count, int dtype):
-    cdef cnp.ndarray array = cnp.PyArray_EMPTY(1, &count, dtype, 0)
+cdef object copy_to_array(const void* source, cnp.npy_intp count):
+    cdef cnp.ndarray array = cnp.PyArray_EMPTY(1, &count, cnp.NPY_FLOAT64, 0)
     if count:
         memcpy(cnp.PyArray_DATA(array), source, 8 * count)
     return array
 
 
 cdef inline const double* row_of(Found found, Py_ssize_t rank) noexcept:
-    """The cells of a match. Its forms follow them."""
-    return <const double*>(found.rows + rank * found.stride)
+    return <const double*>(found.rows + rank * found.layout.stride)
 
 
 cdef void measure_term(
@@ -45,58 +43,50 @@ cdef class Found:
     """The compiled part of `Matches`."""
 
     def __dealloc__(self):
+        cdef Py_ssize_t i
+        for i in range(self.reference_count):
+            Py_XDECREF(self.references[i])
         free(self.numbers)
 
     cdef int capture(self, Query query, dict asked) except -1:
         cdef const Store* store = &query.search.question.index.store
         cdef const Hit* hits = query.search.result.hits
         cdef Py_ssize_t count = query.search.result.count, terms = query.search.question.term_count
-        cdef Py_ssize_t rank, i, axis, used = 0
-        cdef int width = store.width
+        cdef Py_ssize_t rank, i, axis, width = store.width, stride = store.stride
         cdef const double* row
         cdef const unsigned char* forms
-        cdef PyObject* column
-        cdef tuple columns = query.schema.columns
-        self.stride = 8 * (width + (width + 7) // 8)
-        self.numbers = <double*>malloc(count * (8 * (2 + terms) + self.stride) + terms * sizeof(Term) + 1)
+        cdef PyObject** owners = query.schema.owners
+        self.layout = store[0]
+        self.numbers = <double*>malloc(count * (8 * (1 + terms + width) + stride) + terms * sizeof(Term) + 1)
         if self.numbers == NULL:
             raise MemoryError()
-        self.case_ids, self.locals = <int64_t*>(self.numbers + count), self.numbers + 2 * count
+        self.locals = self.numbers + count
         self.rows = <char*>(self.locals + count * terms)
-        self.terms = <Term*>(self.rows + count * self.stride)
+        self.terms = <Term*>(self.rows + count * stride)
+        self.references = <PyObject**>(self.terms + terms)
         memcpy(self.terms, query.search.question.terms, terms * sizeof(Term))
         for rank in range(count):
             row = row_at(store, hits[rank].slot)
             forms = forms_of(store, row)
-            self.numbers[rank], self.case_ids[rank] = hits[rank].distance, <int64_t>row[width]
-            memcpy(self.rows + rank * self.stride, row, 8 * width)
-            memcpy(self.rows + rank * self.stride + 8 * width, forms, width)
-            for i in range(width):
-                used += forms[i] >= CATEGORY
+            self.numbers[rank] = hits[rank].distance
+            memcpy(self.rows + rank * stride, row, stride)
+            for axis in range(width):
+                if forms[axis] < CATEGORY:
+                    continue
+                if forms[axis] == ORIGINAL:
+                    reference = (<Column>owners[axis]).originals[<int64_t>row[width]]
+                else:
+                    reference = stored_for(<Column>owners[axis], row + axis)
+                Py_INCREF(reference)
+                self.references[self.reference_count] = <PyObject*>reference
+                self.reference_count += 1
         for i in range(terms):
             if not is_plain(self.terms[i].kind):  # its operand will not outlive the search
                 measure_term(self, i, count, terms, self.locals)
-        cdef tuple references = PyTuple_New(used)
-        used = 0
-        for rank in range(count):
-            row = row_of(self, rank)
-            forms = <const unsigned char*>(row + width)
-            for i in range(query.recipe.count):
-                axis = query.recipe.measures[i].axis
-                if forms[axis] < CATEGORY:
-                    continue
-                column = PyTuple_GET_ITEM(columns, i)
-                if forms[axis] == ORIGINAL:
-                    reference = (<Column>column).originals[self.case_ids[rank]]
-                else:
-                    reference = stored_for(<Column>column, row + axis)
-                Py_INCREF(reference)
-                PyTuple_SET_ITEM(references, used, reference)
-                used += 1
         self.schema, self.query, self._squared = query.schema, asked.copy(), query.search.question.squared
         if query.schema.with_operands:  # only these measures take values that the caller could change
             self.query = {name: own_copy(value) for name, value in asked.items()}
-        self.references, self.count, self.term_count = references, count, terms
+        self.count, self.term_count = count, terms
         return 0
 
     def __len__(self):
@@ -105,14 +95,18 @@ cdef class Found:
     @property
     def distances(self):
         """The distance of each match, nearest first."""
-        return copy_to_array(self.numbers, self.count, cnp.NPY_FLOAT64)
+        return copy_to_array(self.numbers, self.count)
 
     @property
     def ids(self):
         """The id of each match."""
         if self.count and self.schema.key is not None:
             return id_array([case[self.schema.key.name] for case in self._decode()])
-        return copy_to_array(self.case_ids, self.count, cnp.NPY_INT64)
+        cdef cnp.npy_intp count = self.count, rank
+        cdef cnp.ndarray ids = cnp.PyArray_EMPTY(1, &count, cnp.NPY_INT64, 0)
+        for rank in range(count):
+            (<int64_t*>cnp.PyArray_DATA(ids))[rank] = <int64_t>row_of(self, rank)[self.layout.width]
+        return ids
 
     @property
     def _key(self):
@@ -136,9 +130,9 @@ cdef class Found:
             row, case = row_of(self, rank), {}
             for each in self.schema.columns:
                 column = <Column>each
-                form = <Form>(<const unsigned char*>(row + self.schema.width))[column.axis]
+                form = <Form>forms_of(&self.layout, row)[column.axis]
                 if form != ABSENT:
-                    reference = self.references[used] if form >= CATEGORY else None
+                    reference = <object>self.references[used] if form >= CATEGORY else None
                     case[column.name] = column.rebuild(row + column.axis, form, reference)
                     used += form >= CATEGORY
             cases.append(case)
@@ -147,7 +141,7 @@ cdef class Found:
     def _terms(self):
         """The attributes asked, their weights, and each match's local distances."""
         cdef Py_ssize_t terms = self.term_count, i
-        cdef cnp.ndarray distances = copy_to_array(self.locals, self.count * terms, cnp.NPY_FLOAT64)
+        cdef cnp.ndarray distances = copy_to_array(self.locals, self.count * terms)
         for i in range(terms):
             if is_plain(self.terms[i].kind):
                 measure_term(self, i, self.count, terms, <double*>cnp.PyArray_DATA(distances))

@@ -10,7 +10,7 @@ import os
 import weakref
 
 from dacl._core.simd.atomics cimport (
-    atomic_add, atomic_replace, atomic_value, relaxed_load, relaxed_store,
+    atomic_add, atomic_publish, atomic_replace, atomic_value, relaxed_load, relaxed_store,
 )
 
 
@@ -119,7 +119,7 @@ cdef class Lock:
         if self.depth == 0:
             relaxed_store(&self.writer, 0)
             atomic_add(&self.readers_in, -(atomic_value(&self.readers_in) & WRITER_BITS))
-            atomic_add(&self.writers_out, 1)
+            atomic_publish(&self.writers_out, self.writers_out + 1)
 
     cdef object call(self, Access access, function, tuple arguments):
         """In the middle of a change, call a function that has this much access to the library."""

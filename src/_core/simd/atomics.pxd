@@ -8,6 +8,7 @@ cdef extern from * nogil:
     #define atomic_replace(p, old, new) atomic_compare_exchange_strong((_Atomic unsigned *)(p), old, new)
     #define relaxed_load(p) atomic_load_explicit((_Atomic size_t *)(p), memory_order_relaxed)
     #define relaxed_store(p, n) atomic_store_explicit((_Atomic size_t *)(p), n, memory_order_relaxed)
+    #define atomic_publish(p, n) atomic_store_explicit((_Atomic unsigned *)(p), n, memory_order_release)
     #ifdef Py_GIL_DISABLED
     #define swap_pointer(cell, value) atomic_exchange((_Atomic(void *) *)(cell), value)
     #else
@@ -21,6 +22,7 @@ cdef extern from * nogil:
     unsigned atomic_add(unsigned* counter, unsigned amount)  # returns the value from before
     unsigned atomic_value(unsigned* counter)
     bint atomic_replace(unsigned* counter, unsigned* expected, unsigned new)
+    void atomic_publish(unsigned* counter, unsigned value)  # for a counter with one writer
     size_t relaxed_load(size_t* cell)
     void relaxed_store(size_t* cell, size_t value)
     void* swap_pointer(void** cell, void* value)  # the caller holds the GIL, if there is one

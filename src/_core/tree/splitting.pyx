@@ -6,7 +6,7 @@ cases are furthest apart, by weight. split_rules.pyx then says where to cut it.
 
 from libc.math cimport INFINITY, cbrt, fabs
 from libc.stdint cimport int64_t
-from libc.string cimport memcpy, memset
+from libc.string cimport memcmp, memcpy, memset
 
 from dacl._core.tree.layout cimport NIAR, NUMBERS, Store, row_at
 from dacl._core.tree.split_rules cimport mean_of, split_value
@@ -126,6 +126,16 @@ cdef Split choose_split(
     return split
 
 
+cdef inline bint all_identical(const Store* store, const int[::1] slots, Span cases) noexcept nogil:
+    """Whether some cases have the very same cells. This reads each row once, for all its axes."""
+    cdef const double* first = row_at(store, slots[cases.start])
+    cdef int i
+    for i in range(cases.start + 1, cases.start + cases.count):
+        if memcmp(first, row_at(store, slots[i]), store.width * sizeof(double)):
+            return False
+    return True
+
+
 cdef inline int partition(
     Store store, int[::1] slots, Span cases, Split split, int[::1] right, unsigned char[::1] goes_left
 ) noexcept nogil:
@@ -159,7 +169,7 @@ cdef Split split_cases(
             SPLIT_SAMPLE if cases.count > 8 * SPLIT_SAMPLE else SPLIT_SAMPLE // 2,
         )
         split = choose_split(index, rule, False, work.slots, sample, last_axis, work.values)
-    if split.axis < 0 and not alike:
+    if split.axis < 0 and not alike and not all_identical(&index.store, work.slots, cases):
         split = choose_split(index, rule, tree.cycle, work.slots, cases, last_axis, work.values)
     if split.axis < 0:
         split.axis = index.width
