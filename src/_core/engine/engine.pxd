@@ -22,6 +22,7 @@ cdef class Engine:
     cdef int end_change(self) except -1
     cdef int touch(self, int64_t case_id) except -1
     cdef int touch_all(self, object ids) except -1
+    cdef void learned(self) noexcept
     cpdef reconfigured(self)
     cdef int slot_of(self, object case_id) except -1
     cdef list distinct_ids(self, object ids)

@@ -103,6 +103,11 @@ cdef class Engine:
             self.journal.touched.extend(ids.tolist())
         return 0
 
+    cdef void learned(self) noexcept:
+        """Note that something which answers depend on has been learned in passing."""
+        if self.journal is not None:
+            self.journal.learned = True
+
     cpdef reconfigured(self):
         """Note that weights or other settings have changed."""
         if self.journal is not None:

@@ -5,8 +5,9 @@ cdef class Journal:
     """The engine calls `begin` and `commit` around each outermost change, holding the lock.
 
     In between it adds to `touched` the arrival id of each case that comes, changes, moves or goes,
-    and sets `reconfigured` if the settings change. That takes no Python code, so Ctrl-C cannot cut
-    it short. The journal clears both once it has recorded them.
+    sets `reconfigured` if the settings change, and sets `learned` if only their small part of that
+    name does. That takes no Python code, so Ctrl-C cannot cut it short. The journal clears all three
+    once it has recorded them.
     """
 
     def __cinit__(self):

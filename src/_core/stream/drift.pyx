@@ -212,6 +212,7 @@ cdef class DriftPredictor(Predictor):
         if pools[0].count == 0:
             return 0
         self.scored += 1
+        self.cases.learned()
         for learned in range(2):
             nearest = 1
             for i in range(pools[learned].count):

@@ -658,6 +658,7 @@ class CaseLibrary(Library[Matches], Stored):
             "metric": self.metric,
             "k": self.k,
             "index": self._engine.index_settings(),
+            "learned": self._learned(),
         }
 
     def _state(self) -> State:

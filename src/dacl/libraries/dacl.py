@@ -215,16 +215,20 @@ class DACL(GroupedLibrary):
         retain_table(self._changes, 0, {name: [] for name in hints}, hints)
         yield from as_cases(size, columns)
 
+    def _learned(self) -> State:
+        learned = super()._learned()
+        if isinstance(self._predictor, DriftPredictor):
+            learned["drift"] = self._predictor.state()
+        return learned
+
     def _settings(self) -> State:
-        progress, predictor = self._groups.state(), self._predictor
-        if isinstance(predictor, DriftPredictor):
-            progress["drift"] = predictor.state()
+        predictor = self._predictor
         return super()._settings() | {
             "options": dict(vars(self._governance)),
             "drift": self._drift,
             "fixed_k": isinstance(predictor, DriftPredictor) and predictor.k_is_fixed,
             "on_event": self._on_event,
-            "progress": progress,
+            "progress": self._groups.state(),
         }
 
     def _restore_settings(self, settings: State) -> None:
@@ -235,7 +239,8 @@ class DACL(GroupedLibrary):
         check_groups([group for group, _ in progress["groups"]])
         self._groups.restore(progress)
         if isinstance(self._predictor, DriftPredictor):
-            self._predictor.restore(progress["drift"])
+            # Format 1 kept this with the progress.
+            self._predictor.restore(settings.get("learned", progress)["drift"])
 
     def _restore_cases(self, cases: State) -> None:
         super()._restore_cases(cases)

@@ -30,6 +30,10 @@ class Stored:
         """The state that may change, apart from the cases."""
         raise NotImplementedError
 
+    def _learned(self) -> State:
+        """The part of the settings, under "learned", that changes in passing. It stays small."""
+        return {}
+
     def _fixed(self) -> State | None:
         """The state that never changes, and may be too large to write with the settings."""
         return None

@@ -39,6 +39,9 @@ class StoredPreferences(Stored):
             "ensemble": self._ensemble._asdict(),
         }
 
+    def _learned(self) -> State:
+        return self._problems._learned()
+
     def _fixed(self) -> State:
         """What never changes, and may be large."""
         return self._base.space.state()

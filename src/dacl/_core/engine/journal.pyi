@@ -2,6 +2,7 @@ from typing import Any
 
 class Journal:
     reconfigured: bool
+    learned: bool
     @property
     def touched(self) -> list[int]: ...
     def begin(self) -> None: ...
