@@ -40,8 +40,12 @@ def check(tree, points, ids, queries, rng):
             assert (found[0].tolist(), found[1].tolist()) == expected
         assert (batch[0][row].tolist(), batch[1][row].tolist()) == expected
         if len(points):
-            within = tree.query_radius(query, distances[-1])[1]
-            assert within.tolist() == ids[nearest(every, radius=distances[-1])[1]].tolist()
+            # A round radius would also take in the points that rounding has moved just past it.
+            radius = distances[-1]
+            if 0 < radius == round(radius, 9):
+                radius = np.nextafter(radius, np.inf)
+            within = tree.query_radius(query, radius)[1]
+            assert within.tolist() == ids[nearest(every, radius=radius)[1]].tolist()
         for search in ("pme", "descent"):
             rough, found = tree.query(query, k, search)
             assert len(set(found)) == len(order)

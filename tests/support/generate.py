@@ -83,7 +83,7 @@ def draw_options(rng, names, query):
             ("stock", rng.integers(100, size=rng.integers(30)).tolist()),
             ("label", {"k1", "k3", "unseen"}),
             ("label", "k2"),
-            ("label", ("k1", "k2")),
+            ("size", ("s", "l")),
             ("tags", ["t1", "t25", "unseen"]),
             ("colour", COLOURS[::2]),
             ("epoch", (1.7e9 + 100, 1.7e9 + 130)),

@@ -14,6 +14,19 @@ def nearest(distances, k=None, radius=math.inf):
     return distances[order], order
 
 
+def tie_key(distance):
+    """A distance rounded to 41 binary digits, halves upwards."""
+    fraction, exponent = np.frexp(distance)
+    return np.ldexp(np.floor(fraction * 2**41 + 0.5), exponent - 41)
+
+
+def nearest_cases(distances, k=None, radius=math.inf):
+    """As `nearest`, for a library: distances that differ only by rounding tie, at the first's."""
+    keys, order = nearest(tie_key(distances), k, tie_key(radius))
+    firsts = order[np.searchsorted(keys, keys)]
+    return np.minimum(distances[firsts], radius), order
+
+
 def point_distances(points, query, metric):
     total = np.zeros(len(points))
     for column, asked in zip(points.T, query, strict=True):
@@ -89,10 +102,12 @@ def local_distance(attribute, asked, value, extent):
     return min(shaped(attribute, asked, value, extent, above) for above in sides)
 
 
-def passes(value, condition):
+def passes(value, condition, attribute=None):
     if missing(value):
         return False
     if isinstance(condition, tuple):
+        if isinstance(attribute, dacl.Ordinal):
+            value, *condition = map(attribute.levels.index, (value, *condition))
         low, high = condition
         return (low is None or low <= value) and (high is None or value <= high)
     wanted = set(condition) if isinstance(condition, set | list) else {condition}
@@ -118,8 +133,11 @@ def scan(cases, attributes, query, k=None, *, metric="manhattan", **options):
     distances = np.sqrt(total / weight_sum) if metric == "euclidean" else total / weight_sum
     where = options.get("where") or {}
     eligible = np.array(
-        [all(passes(case.get(n), test) for n, test in where.items()) for case in cases.values()],
+        [
+            all(passes(case.get(n), test, attributes.get(n)) for n, test in where.items())
+            for case in cases.values()
+        ],
         bool,
     )
-    found, order = nearest(distances[eligible], k, options.get("radius", math.inf))
+    found, order = nearest_cases(distances[eligible], k, options.get("radius", math.inf))
     return found.tolist(), np.array(list(cases))[eligible][order].tolist()

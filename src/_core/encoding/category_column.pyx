@@ -6,15 +6,19 @@ from libc.math cimport NAN, isfinite, rint
 import numpy as np
 
 from dacl._core.encoding.cells cimport (
-    ABSENT, CATEGORY, NOT_A_NUMBER, ORIGINAL, Form, is_missing, own_copy,
+    ABSENT, CATEGORY, NO_DOMAIN, NOT_A_NUMBER, ORIGINAL, Form, is_missing, own_copy, to_number,
 )
 from dacl._core.encoding.column cimport at_row
+from dacl._core.encoding.identity cimport (
+    FAMILY_COUNT, Family, family_name, family_of, other_width,
+)
 from dacl._core.encoding.operands cimport Comparison, CostRow, Operand
 from dacl._core.encoding.vocabulary cimport code_for
 from dacl._core.encoding.whole_column cimport Cells
 from dacl._core.search.distances cimport FUNCTION, TABLE
 from dacl._core.tree.layout cimport CODES, Store, code_of, forms_of, row_at
 
+from dacl._core.encoding.cells import domain_of
 from dacl.checks import suggestion
 
 
@@ -22,6 +26,28 @@ cdef enum:
     CACHED_COSTS = 4000000
     SMALL_MEMO = 256  # categories, for which each query of a batch can afford to note distances
     UNSEEN = -1
+    UNHASHABLE = -3
+
+
+cdef int look_up(Vocabulary vocabulary, object value) except -2:
+    try:
+        return code_for(vocabulary, value)
+    except TypeError:
+        return UNHASHABLE
+
+
+cdef bint is_stray_number(object value) except -1:
+    return not isinstance(value, (bool, np.bool_)) and to_number(value).domain != NO_DOMAIN
+
+
+cdef str words_and_numbers(CategoryColumn column, object value):
+    """Taking numbers for categories would quietly spoil retrieval, as it would in a table."""
+    remedy = 'pass task="classification"' if column.role == "target" else "declare it Nominal()"
+    earlier = [f"such as {each!r} " for each in column.coded[:10] if each is not None]
+    return (
+        f"is a {domain_of(value)}, but earlier values {''.join(earlier[:1])}"
+        f"were not; use None for missing values, or {remedy} if these are categories"
+    )
 
 
 cdef class CodedColumn(Column):
@@ -33,6 +59,17 @@ cdef class CodedColumn(Column):
     @property
     def categories(self):
         return list(self.coded)
+
+    cdef int refuse_foreign(self, Vocabulary known, object value) except -1:
+        """Refuse to look for a value of a type that could equal none of those known."""
+        cdef int family
+        if known.families[<int>family_of(value)]:
+            return 0
+        held = [family_name(<Family>family) for family in range(<int>FAMILY_COUNT) if known.families[family]]
+        if held:
+            kind = type(value).__name__
+            raise self.refusal(value, f"is of type {kind}, but the column holds {' and '.join(held)}")
+        return 0
 
     cdef object stored(self, const double* cells):
         return self.coded[code_of(cells[0])]
@@ -64,41 +101,60 @@ cdef class CategoryColumn(CodedColumn):
         for level in measure.levels:
             self.vocabulary.acquire(level)  # never released, so a level's code is its position
 
-    cdef int find(self, object value) except -2:
-        """The code of a value that is not missing, or -1 if it is a category that no case has."""
-        cdef int code = UNSEEN
+    cdef object as_stored(self, object value):
+        """4.2 finds the category that came from a float32 4.2, and the reverse."""
+        other = other_width(value)
+        if other is None or code_for(self.vocabulary, value) >= 0 or code_for(self.vocabulary, other) < 0:
+            return value
+        return other
+
+    cdef int check(self, object value, int code) except -1:
+        """Refuse a value that can be neither asked for nor stored."""
         if self.text and not isinstance(value, str):
             raise self.refusal(value, "is not text")
-        try:
-            code = code_for(self.vocabulary, value)
-        except TypeError:
-            # A similarity function can compare what cannot be hashed.
-            if self.measure.kind != FUNCTION and not self.closed:
-                raise self.refusal(value, "cannot be a category") from None
-        if code == UNSEEN and self.closed:
+        if code == UNHASHABLE and self.measure.kind != FUNCTION and not self.closed:
+            raise self.refusal(value, "cannot be a category")  # only a function can compare it
+        if code < 0 and self.closed:
             advice = suggestion(value, self.vocabulary.values)
             raise self.refusal(value, f"is not one of its levels; {advice}")
-        if code == UNSEEN and isinstance(value, float) and not isfinite(value):
+        if code < 0 and isinstance(value, float) and not isfinite(value):
             raise self.refusal(value, "is not finite")
-        return code
+        return 0
+
+    cdef int find(self, object value) except -2:
+        """The code of a value that is not missing, or UNSEEN if it is a category that no case has."""
+        cdef int code = look_up(self.vocabulary, value)
+        if code == UNSEEN:
+            code = code_for(self.vocabulary, self.as_stored(value))
+        self.check(value, code)
+        return max(code, UNSEEN)
 
     cdef Form encode(self, object value, double* cells) except ABSENT:
-        cdef int code
+        cdef int code = UNSEEN
         if type(value) is not str or self.closed:
-            self.find(value)
-        try:
-            code = self.vocabulary.acquire(value)
-        except TypeError:
+            code = look_up(self.vocabulary, value)
+            self.check(value, code)
+            if self.inferred and code == UNSEEN and is_stray_number(value):
+                raise self.refusal(value, words_and_numbers(self, value))
+        if code == UNHASHABLE:
             code = self.vocabulary.enter(own_copy(value))
+        else:
+            code = self.vocabulary.acquire(value)
         cells[0] = code
         # 1, 1.0 and True share a code, but each comes back as it was given.
         return CATEGORY if type(self.vocabulary.values[code]) is type(value) else ORIGINAL
 
     cdef int ask(self, object value, double* cells) except -1:
+        cdef int code
         if type(value) is str and not self.closed:
-            cells[0] = code_for(self.vocabulary, value)
-        elif not is_missing(value):
-            cells[0] = self.find(value)
+            code = code_for(self.vocabulary, value)
+        elif is_missing(value):
+            return 0
+        else:
+            code = self.find(value)
+        if code == UNSEEN and self.measure.kind != FUNCTION:
+            self.refuse_foreign(self.vocabulary, value)
+        cells[0] = code
         return 0
 
     cdef bint copy_cells(self, Cells cells, double[:, :] asked) except -1:

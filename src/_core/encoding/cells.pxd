@@ -16,6 +16,8 @@ cpdef enum Form:
     CATEGORY = 12
     TAG_SET = 13
     ORIGINAL = 14  # the number cannot rebuild the value, which is kept beside it
+    FLOAT32 = 15  # from an array of that type; it comes back as a Python float
+    FLOAT16 = 16
 
 # Numbers compare only within a domain. Times count in seconds.
 cdef enum Domain:
@@ -35,6 +37,7 @@ cdef struct Cell:
 cpdef bint is_missing(object value) except -1
 cdef Form missing_form(object value) except ABSENT
 cdef Cell to_number(object value) except *
+cdef object nanoseconds(object value)
 cdef object from_number(double x, Form form)
 cdef object rebuild_value(double x, Form form, object reference)
 cdef object own_copy(object value)
@@ -45,8 +48,13 @@ cdef inline bint fits_int64(double x) noexcept nogil:
     return -9.1e15 < x < 9.1e15
 
 
+cdef inline bint has_reference(int form) noexcept nogil:
+    """Whether a value is rebuilt from an object that its cell refers to."""
+    return CATEGORY <= form <= ORIGINAL
+
+
 cdef inline Domain domain_of_form(Form form) noexcept nogil:
-    if FLOAT <= form <= NUMPY_INTEGER:
+    if FLOAT <= form <= NUMPY_INTEGER or form == FLOAT32 or form == FLOAT16:
         return QUANTITY
     if form == DATE or form == DATETIME:
         return MOMENT

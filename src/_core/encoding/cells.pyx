@@ -1,5 +1,6 @@
 """Python values to cells and back."""
 
+cimport numpy as cnp
 from cpython.datetime cimport (
     PyDate_Check, PyDateTime_Check, PyDelta_Check, date_day, date_month, date_year, datetime_hour,
     datetime_microsecond, datetime_minute, datetime_second, datetime_tzinfo, import_datetime,
@@ -11,20 +12,31 @@ from libc.stdint cimport int64_t
 import copy
 import numbers
 from datetime import UTC, date, datetime, time, timedelta
+from fractions import Fraction
 
 import numpy as np
 
 import_datetime()
+cnp.import_array()
 
 DOMAINS = (None, "number", "date", "zoned date", "time of day", "duration")
 
 cdef object EPOCH = datetime(1970, 1, 1), ZONED_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-cdef object MICROSECOND = timedelta(microseconds=1), SECOND = np.timedelta64(1, "s")
+cdef object MICROSECOND = timedelta(microseconds=1)
 cdef object float64 = np.float64, int64 = np.int64
+cdef object datetime64 = np.datetime64, timedelta64 = np.timedelta64
 cdef object datetime_type = datetime, date_type = date
 cdef tuple MUTABLE = (list, dict, set, bytearray, np.ndarray, tuple)
 cdef double EXACT_INTEGERS = 2.0 ** 53
 cdef double EXACT_MICROSECONDS = 2.0 ** 32  # seconds
+cdef object BILLION = 1_000_000_000
+# In each of numpy's units that has a fixed length.
+cdef dict NANOSECONDS = {
+    "W": 604800 * BILLION, "D": 86400 * BILLION, "h": 3600 * BILLION, "m": 60 * BILLION, "s": BILLION,
+    "ms": 1_000_000, "us": 1000, "ns": 1,
+    "ps": Fraction(1, 1000), "fs": Fraction(1, 1_000_000), "as": Fraction(1, BILLION),
+}
+cdef object datetime_data = np.datetime_data
 
 
 cpdef bint is_missing(object value) except -1:
@@ -61,21 +73,63 @@ cdef int64_t days_since_epoch(int64_t year, int month, int day) noexcept:
     return 146097 * era + 365 * year + year // 4 - year // 100 + day - 719468
 
 
-cdef Cell moment(object value) except *:
+cdef struct Instant:
+    int64_t seconds  # since the epoch
+    int microseconds
+    bint zoned
+
+
+cdef Instant instant_of(object value) except *:
     """A date or datetime from its fields: arithmetic on a pandas Timestamp takes microseconds."""
     cdef bint plain = type(value) is datetime_type or type(value) is date_type
     # A Timestamp's year may lie beyond what the field can hold.
     cdef int64_t year = date_year(value) if plain else <int64_t>value.year
-    cdef double whole = 86400.0 * days_since_epoch(year, date_month(value), date_day(value))
+    cdef int64_t whole = 86400 * days_since_epoch(year, date_month(value), date_day(value))
     if not PyDateTime_Check(value):
-        return seconds(whole * 1e6, DATE if plain else ORIGINAL, MOMENT)
+        return Instant(whole, 0, False)
     whole += 3600 * datetime_hour(value) + 60 * datetime_minute(value) + datetime_second(value)
-    cdef int fraction = datetime_microsecond(value)
     offset = None if datetime_tzinfo(value) is None else value.utcoffset()
     if not PyDelta_Check(offset):
-        return seconds(whole * 1e6 + fraction, DATETIME if plain else ORIGINAL, MOMENT)
+        return Instant(whole, datetime_microsecond(value), False)
     whole -= 86400 * timedelta_days(offset) + timedelta_seconds(offset)
-    return seconds(whole * 1e6 + (fraction - timedelta_microseconds(offset)), ORIGINAL, ZONED_MOMENT)
+    return Instant(whole, datetime_microsecond(value) - timedelta_microseconds(offset), True)
+
+
+cdef object nanoseconds(object value):
+    """A time, exactly: since the epoch, since midnight, or as a length. None if it has no such size."""
+    cdef Instant instant
+    if PyDate_Check(value):
+        instant = instant_of(value)
+        return instant.seconds * BILLION + 1000 * instant.microseconds + getattr(value, "nanosecond", 0)
+    if PyDelta_Check(value):
+        return value // MICROSECOND * 1000 + getattr(value, "nanoseconds", 0)
+    if isinstance(value, time):
+        return nanoseconds(datetime.combine(EPOCH, value, None))
+    unit, count = datetime_data(value.dtype)
+    if unit in NANOSECONDS:
+        return NANOSECONDS[unit] * count * cnp.get_datetime64_value(value)
+    # A month begins on a known day, but "a month" has no length.
+    return nanoseconds(value.astype("M8[D]")) if type(value) is datetime64 else None
+
+
+cdef Cell moment(object value) except *:
+    cdef Instant instant = instant_of(value)
+    cdef Domain domain = ZONED_MOMENT if instant.zoned else MOMENT
+    cdef Form form = ORIGINAL
+    if type(value) is date_type:
+        form = DATE
+    elif type(value) is datetime_type:
+        form = ORIGINAL if instant.zoned else DATETIME
+    elif getattr(value, "nanosecond", 0):
+        return Cell(nanoseconds(value) / BILLION, ORIGINAL, domain)
+    return seconds(instant.seconds * 1e6 + instant.microseconds, form, domain)
+
+
+cdef double nearest_float(object number) except? -1:
+    try:
+        return float(number)
+    except OverflowError:
+        return INFINITY if number > 0 else -INFINITY
 
 
 cdef Cell to_number(object value) except *:
@@ -88,7 +142,7 @@ cdef Cell to_number(object value) except *:
         try:
             x = value
         except OverflowError:
-            x = INFINITY
+            x = nearest_float(value)
         if fabs(x) >= EXACT_INTEGERS:
             return Cell(x, ORIGINAL, QUANTITY)
         return Cell(x, INTEGER if kind is int else NUMPY_INTEGER, QUANTITY)
@@ -98,22 +152,21 @@ cdef Cell to_number(object value) except *:
         return Cell(NAN, ORIGINAL, NO_DOMAIN)
     if PyDate_Check(value):
         return moment(value)
-    if isinstance(value, timedelta):
-        return seconds(value // MICROSECOND, TIMEDELTA if kind is timedelta else ORIGINAL, DURATION)
+    if kind is timedelta:
+        return seconds(value // MICROSECOND, TIMEDELTA, DURATION)
     if isinstance(value, time):
-        since_midnight = (datetime.combine(EPOCH, value, None) - EPOCH) // MICROSECOND
-        return seconds(since_midnight, TIME if value.tzinfo is None else ORIGINAL, TIME_OF_DAY)
-    if isinstance(value, np.datetime64):
-        return Cell((value - np.datetime64(0, "s")) / SECOND, ORIGINAL, MOMENT)
-    if isinstance(value, np.timedelta64):
-        return Cell(value / SECOND, ORIGINAL, DURATION)
-    if isinstance(value, (numbers.Real, np.bool_)) or kind.__name__ == "Decimal":
-        return Cell(float(value), ORIGINAL, QUANTITY)
+        return seconds(nanoseconds(value) // 1000, TIME if value.tzinfo is None else ORIGINAL, TIME_OF_DAY)
+    if PyDelta_Check(value) or kind is datetime64 or kind is timedelta64:
+        size = nanoseconds(value)
+        if size is not None:
+            return Cell(size / BILLION, ORIGINAL, MOMENT if kind is datetime64 else DURATION)
+    elif isinstance(value, (numbers.Real, np.bool_)) or kind.__name__ == "Decimal":
+        return Cell(nearest_float(value), ORIGINAL, QUANTITY)
     return Cell(NAN, ORIGINAL, NO_DOMAIN)
 
 
 cdef object from_number(double x, Form form):
-    if form == FLOAT:
+    if form == FLOAT or form == FLOAT32 or form == FLOAT16:
         return x
     if form == INTEGER:
         return <long long>x
@@ -132,8 +185,8 @@ cdef object from_number(double x, Form form):
 
 
 cdef object rebuild_value(double x, Form form, object reference):
-    """The value of a cell. From CATEGORY on, a form needs the object that the cell refers to."""
-    if form < CATEGORY:
+    """The value of a cell. `reference` is the object that it refers to, if its form has one."""
+    if not has_reference(form):
         return from_number(x, form)
     if type(reference) is str:
         return reference

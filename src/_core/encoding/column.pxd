@@ -1,5 +1,6 @@
 from libc.stdint cimport int64_t
 
+from dacl._core.encoding.big_dict cimport BigDict, part_for
 from dacl._core.encoding.cells cimport ABSENT, Form
 from dacl._core.encoding.operands cimport Operand
 from dacl._core.encoding.whole_column cimport Cells
@@ -31,11 +32,12 @@ cdef class Column:
     cdef Measure measure
     cdef bint compared
     cdef bint decided  # whether `holds` is known yet
+    cdef public bint inferred  # whether it holds categories only because its first value was one
     cdef bint closed  # whether it takes only the levels that its attribute lists
     cdef bint lenient  # whether it takes any value, since it is only carried along
     cdef bint has_store  # whether its cells refer to something that must be retained and released
     cdef list coded  # where its cell is a code, what each code stands for; otherwise None
-    cdef dict originals  # by arrival id, the values that their cells cannot rebuild
+    cdef BigDict originals  # by arrival id, the values that their cells cannot rebuild
 
     # A kind of column defines these.
     cdef Form encode(self, object value, double* cells) except ABSENT
@@ -64,6 +66,11 @@ cdef object at_row(object error, Py_ssize_t row)
 cdef inline object stored_for(Column column, const double* cells):
     """`column.stored`, without the call for a code. Every match of a query goes through this."""
     return column.stored(cells) if column.coded is None else column.coded[code_of(cells[0])]
+
+
+cdef inline object original_of(Column column, int64_t case_id):
+    cdef object key = case_id
+    return part_for(column.originals, key)[key]
 
 
 cdef inline bint has_value(Column column, const double* row) noexcept nogil:

@@ -14,8 +14,9 @@ import reprlib
 import numpy as np
 
 from dacl._core.encoding.cells cimport (
-    CATEGORY, ORIGINAL, is_missing, missing_form, own_copy, rebuild_value,
+    ORIGINAL, has_reference, is_missing, missing_form, own_copy, rebuild_value,
 )
+from dacl._core.encoding.identity cimport DOUBLE_DIGITS
 from dacl._core.search.distances cimport LINEAR
 from dacl._core.tree.layout cimport NUMBERS, forms_of, id_at, row_at
 
@@ -34,16 +35,16 @@ cdef object at_row(object error, Py_ssize_t row):
 cdef class Column:
     """`role` is "attribute", "target", "id" or "ignored", and `measure` is what `attribute` gives.
 
-    `holds` is the name of a domain, "category" or "tags", or None until a first value shows it.
+    `holds` is one of `cells.DOMAINS`, "category" or "tags", or None until a first value shows it.
     """
 
     def __cinit__(self, name, str role, holds, attribute=None, measure=None):
         self.name, self.role, self.holds, self.attribute = name, role, holds, attribute
         self.compared, self.decided = role == "attribute", holds is not None
         self.lenient = role == "ignored" and not (measure is not None and measure.closed)
-        self.width, self.content, self.originals = 1, NUMBERS, {}
+        self.width, self.content, self.originals = 1, NUMBERS, BigDict()
         self.measure.kind, self.measure.weight = LINEAR, self.compared
-        self.measure.low, self.measure.high = INFINITY, -INFINITY
+        self.measure.low, self.measure.high, self.measure.shape.digits = INFINITY, -INFINITY, DOUBLE_DIGITS
         if measure is None:
             return
         self.measure.kind, self.measure.scale = KINDS[measure.kind], measure.scale
@@ -117,7 +118,7 @@ cdef class Column:
             row = row_at(store, slots[i])
             values[i], forms[i] = row[self.axis], forms_of(store, row)[self.axis]
             if forms[i] == ORIGINAL:
-                originals[i] = own_copy(self.originals[id_at(store, slots[i])])
+                originals[i] = own_copy(original_of(self, id_at(store, slots[i])))
         return Cells(values.base, forms.base, self.categories, originals)
 
     cdef object refusal(self, object value, str problem):
@@ -165,13 +166,13 @@ cdef class Column:
         return 0
 
     cdef object reference(self, const double* cells, Form form, int64_t case_id):
-        """The object behind cells whose form is CATEGORY or later."""
-        return self.originals[case_id] if form == ORIGINAL else stored_for(self, cells)
+        """The object behind cells whose form has a reference."""
+        return original_of(self, case_id) if form == ORIGINAL else stored_for(self, cells)
 
     cdef object value(self, const Store* store, const double* row):
         """A case's value, as it was given."""
         cdef Form form = <Form>forms_of(store, row)[self.axis]
         reference = None
-        if form >= CATEGORY:
+        if has_reference(form):
             reference = self.reference(row + self.axis, form, <int64_t>row[store.width])
         return self.rebuild(row + self.axis, form, reference)

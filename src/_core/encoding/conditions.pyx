@@ -1,16 +1,25 @@
-"""From the conditions of `where` to the filters of a search."""
+"""From the conditions of `where` to the filters of a search. What could match nothing is refused."""
 
-from libc.math cimport INFINITY, NAN, isfinite
+from libc.math cimport INFINITY
+
+import re
 
 from dacl._core.encoding.category_column cimport CategoryColumn
-from dacl._core.encoding.cells cimport is_missing
+from dacl._core.encoding.cells cimport QUANTITY, is_missing
+from dacl._core.encoding.identity cimport (
+    DAYS, DOUBLE_DIGITS, DURATIONS, MOMENTS, QUANTITIES, Family, digits_of, family_of,
+)
+from dacl._core.encoding.number_column cimport NumberColumn
 from dacl._core.encoding.operands cimport AskedTags
 from dacl._core.encoding.tag_column cimport TagColumn
 from dacl._core.encoding.vocabulary cimport TagVocabulary
+from dacl._core.encoding.wanted cimport Wanted, pass_cells
 from dacl._core.tree.layout cimport CODES, NUMBERS, TAG_SETS, bits_for
 
+cdef tuple NOT_VALUES = (dict, slice, re.Pattern)
 
-cdef object narrow_filter(Filter* test, Column column, object condition):
+
+cdef object narrow_filter(Filter* test, Column column, object condition, const Store* store, list errors):
     """Narrow a filter that passes any value. Returns what must outlive the search, if anything."""
     cdef bint is_range = type(condition) is tuple
     if is_range and (len(condition) != 2 or column.content == TAG_SETS):
@@ -22,95 +31,147 @@ cdef object narrow_filter(Filter* test, Column column, object condition):
         return None
     if column.content == TAG_SETS:
         return pass_tags(test, column, any_of(column, condition))
+    if column.content == CODES:
+        if is_range:
+            return pass_categories_between(test, column, condition[0], condition[1])
+        return pass_codes(test, codes_for(column, any_of(column, condition)))
+    cdef Wanted wanted
     if not is_range:
-        return pass_values(test, column, any_of(column, condition))
-    if column.content == CODES and not column.closed:
-        return pass_values(test, column, categories_between(column, condition[0], condition[1]))
-    if condition[0] is not None:
-        test.low = range_end(column, condition[0])
-    if condition[1] is not None:
-        test.high = range_end(column, condition[1])
-    if test.low > test.high:
-        raise ValueError(f"where {column.name!r}: the range {condition!r} runs backwards")
-    return None
+        values = any_of(column, condition)
+        wanted = Wanted.__new__(Wanted, values, values, True)
+        wanted.narrow(test, column, store, errors)
+        return wanted
+    low, high = condition
+    if is_plain_range(column, low, high):
+        test.low = -INFINITY if low is None else low
+        test.high = INFINITY if high is None else high
+        if test.low <= test.high:
+            return None
+    check_ends(column, low, high)
+    wanted = Wanted.__new__(Wanted, [low], [high], True)
+    wanted.narrow(test, column, store, errors)
+    # Only a range that its cells leave in doubt needs the slower look at its values.
+    if test.intervals == NULL or test.intervals[0].sure_low > test.intervals[0].sure_high:
+        if test.judge != NULL or test.low > test.high:
+            check_order(column, wanted, low, high)
+    return wanted
 
 
-cdef object pass_tags(Filter* test, TagColumn column, list wanted):
-    cdef AskedTags tags = AskedTags(column.vocabulary, column.tags(wanted))
-    test.tags, test.bits = tags.tags, (<TagVocabulary>column.vocabulary).signature(tags.tags)
-    return tags
+cdef inline bint is_plain_end(object end) except -1:
+    return end is None or type(end) is float or (type(end) is int and -(1 << 30) < end < 1 << 30)
 
 
-cdef object pass_values(Filter* test, Column column, list wanted):
-    cdef list cells = []
-    cdef double x
-    for value in wanted:
-        x = cell_of(column, value)
-        if column.content == NUMBERS and x == x:
-            cells.append(x)
-        elif x >= 0:
-            cells.append(x)
-            test.bits |= bits_for(CODES, x)
-    cells.sort()
-    test.low, test.high = INFINITY, -INFINITY
-    if cells:
-        test.low, test.high = cells[0], cells[len(cells) - 1]
-    if len(cells) < 2:
-        return None
-    cdef bytearray memory = bytearray(len(cells) * sizeof(double))
-    test.count, test.values = len(cells), <double*><char*>memory
-    for i, x in enumerate(cells):
-        (<double*>test.values)[i] = x
-    return memory
+cdef inline bint is_plain_range(NumberColumn column, object low, object high) except -1:
+    """Whether the ends are their own cells, and so are all the column's values. It is the usual case."""
+    if column.domain != QUANTITY or column.originals.size or column.measure.shape.digits != DOUBLE_DIGITS:
+        return False
+    return is_plain_end(low) and is_plain_end(high)
 
 
-cdef inline double cell_of(Column column, object value) except? -1:
-    cdef double cell = NAN
-    column.ask(value, &cell)
-    return cell
+cdef int check_ends(Column column, object low, object high) except -1:
+    for end in (low, high):
+        if end is not None and is_missing(end):
+            raise ValueError(f"where {column.name!r}: {end!r} cannot end a range; None leaves it open")
+    return 0
 
 
-cdef double range_end(Column column, object value) except? -1:
-    if is_missing(value):
-        raise ValueError(f"where {column.name!r}: {value!r} cannot end a range; None leaves it open")
-    if isinstance(value, float) and not isfinite(value) and column.content == NUMBERS:
-        return value
-    return cell_of(column, value)
+cdef object runs_backwards(Column column, object low, object high):
+    return ValueError(
+        f"where {column.name!r}: the range {(low, high)!r} runs backwards; "
+        "give a set or list for any of several values"
+    )
+
+
+cdef int check_order(Column column, Wanted wanted, object low, object high) except -1:
+    least, greatest = wanted.ends(low, high)
+    if least > greatest:
+        raise runs_backwards(column, low, high)
+    return 0
 
 
 cdef list any_of(Column column, object condition):
-    """The values that a condition lets pass. What would quietly pass nothing is refused."""
+    """The values that a condition lets pass."""
     if type(condition) is str or type(condition) is int or isinstance(condition, (str, bytes)):
         return [condition]
-    if callable(condition) or isinstance(condition, (dict, slice)):
+    if callable(condition) or isinstance(condition, NOT_VALUES):
         raise TypeError(
             f"where {column.name!r}: give a value, a set or list, or a (low, high) tuple, "
             f"not {condition!r}"
         )
-    if not hasattr(condition, "__iter__"):
-        return [condition]
-    cdef list wanted = list(condition)
-    if column.content == NUMBERS and type(condition) is list and len(wanted) == 2:
-        if wanted[0] is None or wanted[1] is None:
+    cdef list values = list(condition) if hasattr(condition, "__iter__") else [condition]
+    if column.content == NUMBERS and type(condition) is list and len(values) == 2:
+        if values[0] is None or values[1] is None:
             raise ValueError(
                 f"where {column.name!r}: a list means any of its values, and None passes no "
-                f"filter; a range is the tuple {tuple(wanted)!r}"
+                f"filter; a range is the tuple {tuple(values)!r}"
             )
-    return wanted
+    return [value for value in values if not is_missing(value)]
 
 
-cdef list categories_between(CategoryColumn column, object low, object high):
-    try:
-        if low is not None and high is not None and high < low:
+cdef object pass_tags(Filter* test, TagColumn column, list wanted):
+    cdef AskedTags tags = AskedTags(column.vocabulary, column.asked_tags(wanted))
+    test.tags, test.bits = tags.tags, (<TagVocabulary>column.vocabulary).signature(tags.tags)
+    return tags
+
+
+cdef object pass_codes(Filter* test, list codes):
+    for code in codes:
+        test.bits |= bits_for(CODES, code)
+    if len(codes) != 1:
+        return pass_cells(test, codes)
+    test.low = test.high = codes[0]
+    return None
+
+
+cdef list codes_for(CategoryColumn column, list values):
+    cdef list codes = [], days = []
+    cdef bint has_moments = column.vocabulary.families[<int>MOMENTS] > 0
+    cdef int code
+    for value in values:
+        if has_moments and family_of(value) == DAYS:
+            days.append(value)
+            continue
+        code = column.find(value)
+        if code >= 0:
+            codes.append(code)
+        else:
+            column.refuse_foreign(column.vocabulary, value)
+    return codes + codes_within(column, Wanted(days, days, True), MOMENTS) if days else codes
+
+
+cdef inline Family ordered_with(Family family) noexcept:
+    return MOMENTS if family == DAYS else family
+
+
+cdef list codes_within(CategoryColumn column, Wanted wanted, Family family):
+    return [
+        code for code, value in enumerate(column.vocabulary.values)
+        if ordered_with(family_of(value)) == family and wanted.includes(value, digits_of(value))
+    ]
+
+
+cdef object pass_categories_between(Filter* test, CategoryColumn column, object low, object high):
+    """Levels are in the order given, and numbers and times in their own. No other category has one."""
+    check_ends(column, low, high)
+    if column.closed or (low is None and high is None):
+        test.low = -INFINITY if low is None else column.find(low)
+        test.high = INFINITY if high is None else column.find(high)
+        if test.low > test.high:
+            raise runs_backwards(column, low, high)
+        return None
+    cdef Family family = ordered_with(family_of(high if low is None else low))
+    for end in (low, high):
+        if end is None:
+            continue
+        if not QUANTITIES <= family <= DURATIONS or ordered_with(family_of(end)) != family:
             raise ValueError(
-                f"where {column.name!r}: the range {(low, high)!r} runs backwards; "
-                "give a set or list for any of several values"
+                f"where {column.name!r}: a tuple is a range, but categories such as {end!r} have no "
+                "order; give a set or list for any of several values, or declare the column Ordinal"
             )
-        return [
-            value for value in column.vocabulary.codes
-            if (low is None or low <= value) and (high is None or value <= high)
-        ]
-    except TypeError:
-        raise ValueError(
-            f"where {column.name!r}: its values cannot be compared with {(low, high)!r}"
-        ) from None
+        if family != MOMENTS or not (
+            column.vocabulary.families[<int>DAYS] or column.vocabulary.families[<int>MOMENTS]
+        ):
+            column.refuse_foreign(column.vocabulary, end)
+    cdef Wanted wanted = Wanted([column.as_stored(low)], [column.as_stored(high)], True)
+    check_order(column, wanted, low, high)
+    return pass_codes(test, codes_within(column, wanted, family))

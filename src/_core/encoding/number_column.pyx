@@ -1,13 +1,15 @@
 """A column of numbers, dates, times or durations, or one that has shown no value yet."""
 
 from cpython.exc cimport PyErr_CheckSignals
-from libc.math cimport NAN, floor, isfinite
+from libc.float cimport DBL_MAX
+from libc.math cimport NAN, copysign, floor, isfinite
 
 from dacl._core.encoding.cells cimport (
-    ABSENT, FLOAT, INTEGER, MOMENT, NO_DOMAIN, NOT_A_NUMBER, QUANTITY, ZONED_MOMENT, Cell, Form,
+    ABSENT, FLOAT, INTEGER, MOMENT, NO_DOMAIN, NOT_A_NUMBER, ORIGINAL, QUANTITY, ZONED_MOMENT, Form,
     domain_of_form, fits_int64, is_missing, to_number,
 )
 from dacl._core.encoding.column cimport at_row
+from dacl._core.encoding.identity cimport digits_of, digits_of_form
 from dacl._core.encoding.whole_column cimport Cells
 from dacl._core.tree.layout cimport Store, forms_of, row_at
 
@@ -23,6 +25,16 @@ cdef object refuse(NumberColumn column, object value):
             value, "and the column's dates must either both have a time zone, or both have none"
         )
     return column.refusal(value, f"is not a {column.holds or 'number'}")
+
+
+cdef Cell checked_cell(NumberColumn column, object value, Cell cell) except *:
+    if not isfinite(cell.x) or (cell.domain != column.domain and column.decided):
+        raise refuse(column, value)
+    return cell
+
+
+cdef inline void note_digits(NumberColumn column, int digits) noexcept:
+    column.measure.shape.digits = min(column.measure.shape.digits, digits)
 
 
 cdef inline bint is_plain_float(NumberColumn column, object value) noexcept:
@@ -46,8 +58,13 @@ cdef class NumberColumn(Column):
             cells[0] = value
             return FLOAT
         cdef Cell cell = to_number(value)
+        if self.lenient and cell.domain == self.domain == QUANTITY and not isfinite(cell.x):
+            # It is not compared, but a filter must still find it beyond every other number.
+            cell.x, cell.form = copysign(DBL_MAX, cell.x), ORIGINAL
         if not isfinite(cell.x) or cell.domain != self.domain:
             raise refuse(self, value)
+        if cell.form == ORIGINAL:
+            note_digits(self, digits_of(value))
         cells[0] = cell.x
         return cell.form
 
@@ -60,10 +77,7 @@ cdef class NumberColumn(Column):
         if not self.decided and self.attribute is None:
             cells[0] = 0  # no case has a value, so any value is as far from them all
             return 0
-        cdef Cell cell = to_number(value)
-        if not isfinite(cell.x) or (cell.domain != self.domain and self.decided):
-            raise refuse(self, value)
-        cells[0] = cell.x
+        cells[0] = checked_cell(self, value, to_number(value)).x
         return 0
 
     cdef bint copy_cells(self, Cells cells, double[:, :] asked) except -1:
@@ -91,6 +105,8 @@ cdef class NumberColumn(Column):
                 if form <= NOT_A_NUMBER or can_store(self, numbers[i], form):
                     row[self.axis] = numbers[i] if form > NOT_A_NUMBER else NAN
                     forms_of(store, row)[self.axis] = form
+                    if form > ORIGINAL:
+                        note_digits(self, digits_of_form(form))
                 else:
                     row[self.axis] = NAN
                     self.put(store, row, cells.value(numbers[i], form, i), i, originals)

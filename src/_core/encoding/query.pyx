@@ -11,7 +11,8 @@ from libc.stdlib cimport free, malloc
 from dacl._core.encoding.column cimport has_value
 from dacl._core.encoding.conditions cimport narrow_filter
 from dacl._core.encoding.operands cimport Operand
-from dacl._core.search.distances cimport LINEAR, NOMINAL, OVERFLOWING, TABLE, Term
+from dacl._core.search.distances cimport NOMINAL, OVERFLOWING, TABLE, Term
+from dacl._core.search.filters cimport Filter
 from dacl._core.search.question cimport require_value
 from dacl._core.search.searcher cimport run_search
 from dacl._core.tree.layout cimport Index, highest_of, lowest_of
@@ -44,7 +45,7 @@ cdef void compose(
             low = min(lowest[axis], measure.low, term.value)
             high = max(highest[axis], measure.high, term.value)
             term.scale = high - low if high > low else 1
-            if term.scale == INFINITY and term.kind == LINEAR:
+            if term.scale == INFINITY and measure.shape.spans[0] == 0:
                 term.kind, term.scale = OVERFLOWING, high / 2 - low / 2
         total += term.weight
         term += 1
@@ -145,13 +146,15 @@ cdef class Query(Searcher):
 
     cdef int set_filters(self, dict where) except -1:
         cdef Column column
+        cdef Filter* test
         if self.takes_any_name:
             return 0
         for name, condition in where.items():
             column = self.schema.column(name)
             if self.search.question.filter_count == self.schema.count:
                 raise ValueError(f"column {column.name!r} has two filters")
-            needed = narrow_filter(require_value(&self.search.question, column.axis), column, condition)
+            test = require_value(&self.search.question, column.axis)
+            needed = narrow_filter(test, column, condition, &self.search.question.index.store, self.errors)
             if needed is not None:
                 self.alive.append(needed)
         return 0
@@ -204,7 +207,7 @@ cdef class Query(Searcher):
         return 0
 
     cdef int check(self) except -1:
-        """Raise what a similarity function raised while distances were being measured."""
+        """Raise what a similarity function or a filter raised in the middle of a search."""
         if self.errors:
             raise self.errors[0]
         return 0

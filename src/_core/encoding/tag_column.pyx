@@ -26,9 +26,15 @@ cdef class TagColumn(CodedColumn):
                 pass
         raise self.refusal(value, "is not a set, list or tuple of tags")
 
+    cdef frozenset asked_tags(self, object value):
+        cdef frozenset tags = self.tags(value)
+        for tag in tags:
+            self.refuse_foreign((<TagVocabulary>self.vocabulary).tags, tag)
+        return tags
+
     cdef double cell_of(self, object value) except? -1:
         """The cell of the cases that have just these tags, or -1 if none has."""
-        cdef int code = code_for(self.vocabulary, self.tags(value))
+        cdef int code = code_for(self.vocabulary, self.asked_tags(value))
         return -1 if code < 0 else (<TagVocabulary>self.vocabulary).cell(code)
 
     cdef Form encode(self, object value, double* cells) except ABSENT:
@@ -44,7 +50,7 @@ cdef class TagColumn(CodedColumn):
         return 0
 
     cdef Operand operand(self, object value, const double* cells, list errors, bint alone):
-        return AskedTags(self.vocabulary, self.tags(value))
+        return AskedTags(self.vocabulary, self.asked_tags(value))
 
     cdef Cells take(self, const Store* store, const int[::1] slots):
         cdef Cells cells = CodedColumn.take(self, store, slots)

@@ -1,15 +1,18 @@
 from cpython.dict cimport PyDict_GetItemWithError
 from cpython.object cimport PyObject
 
+from dacl._core.encoding.big_dict cimport BigDict, part_for
+from dacl._core.encoding.identity cimport FAMILY_COUNT, key_for
 from dacl._core.search.distances cimport TagSet
 
 
 cdef class Vocabulary:
-    cdef dict codes
+    cdef BigDict codes
     cdef list values
     cdef list vacant
     cdef int* counts
     cdef int room
+    cdef int families[<int>FAMILY_COUNT]  # how many of the values are of each
 
     cdef int acquire(self, object value) except -1
     cdef int enter(self, object value) except -1
@@ -28,5 +31,6 @@ cdef class TagVocabulary(Vocabulary):
 
 cdef inline int code_for(Vocabulary vocabulary, object value) except -2:
     """A value's code, or -1 if it has none."""
-    cdef PyObject* code = PyDict_GetItemWithError(vocabulary.codes, value)
+    key = value if type(value) is str or type(value) is int else key_for(value)
+    cdef PyObject* code = PyDict_GetItemWithError(part_for(vocabulary.codes, key), key)
     return -1 if code == NULL else <object>code

@@ -2,12 +2,13 @@
 
 from libc.stdlib cimport free, malloc, realloc
 
+from dacl._core.encoding.identity cimport family_of
 from dacl._core.tree.layout cimport MAX_CODES, tag_bit
 
 
 cdef class Vocabulary:
     def __cinit__(self):
-        self.codes, self.values, self.vacant = {}, [], []
+        self.codes, self.values, self.vacant = BigDict(), [], []
 
     def __dealloc__(self):
         free(self.counts)
@@ -20,8 +21,8 @@ cdef class Vocabulary:
         return 0
 
     cdef int enter(self, object value) except -1:
-        """Give a value a code of its own, which `find` does not know."""
-        cdef int code = len(self.values)
+        """Give a value a code of its own, which `code_for` does not know."""
+        cdef int code = len(self.values), family = family_of(value)
         if self.vacant:
             code = self.vacant.pop()
             self.values[code] = value
@@ -32,6 +33,7 @@ cdef class Vocabulary:
                 self.grow(2 * self.room + 8)
             self.values.append(value)
         self.counts[code] = 1
+        self.families[family] += 1
         return code
 
     cdef int acquire(self, object value) except -1:
@@ -41,7 +43,7 @@ cdef class Vocabulary:
             return code
         code = self.enter(value)
         try:
-            self.codes[value] = code
+            self.codes.put(key_for(value), code)
         except BaseException:
             self.release(code)
             raise
@@ -50,8 +52,9 @@ cdef class Vocabulary:
     cdef int release(self, int code) except -1:
         self.counts[code] -= 1
         if self.counts[code] == 0:
+            self.families[<int>family_of(self.values[code])] -= 1
             try:
-                self.codes.pop(self.values[code], None)
+                self.codes.discard(key_for(self.values[code]))
             except TypeError:
                 pass  # an unhashable value was never among the codes
             self.values[code] = None
@@ -81,7 +84,7 @@ cdef class TagVocabulary(Vocabulary):
 
     cdef TagSet* tag_set(self, frozenset tags) except NULL:
         """Some tags as the codes of those that have one. The caller frees it."""
-        cdef list known = sorted([self.tags.codes[tag] for tag in tags if tag in self.tags.codes])
+        cdef list known = sorted([code for tag in tags if (code := code_for(self.tags, tag)) >= 0])
         cdef TagSet* result = <TagSet*>malloc(sizeof(TagSet) + len(known) * sizeof(int))
         if result == NULL:
             raise MemoryError()

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from dacl._core.encoding.cells cimport (
-    ABSENT, CATEGORY, INTEGER, NOT_A_NUMBER, ORIGINAL, fits_int64, is_missing, rebuild_value,
+    ABSENT, CATEGORY, FLOAT16, INTEGER, NOT_A_NUMBER, ORIGINAL, fits_int64, has_reference, is_missing,
+    rebuild_value,
 )
 
 
@@ -47,11 +48,11 @@ cdef class Cells:
     cdef object value(self, double x, Form form, Py_ssize_t row):
         if form == ORIGINAL:
             return self.originals[row]
-        if form > ORIGINAL or (form >= CATEGORY and not 0 <= x < len(self.categories)):
+        if form > FLOAT16 or (has_reference(form) and not 0 <= x < len(self.categories)):
             raise ValueError(f"a cell has the unknown form {<int>form} or code {x}")
         if INTEGER <= form < CATEGORY and not fits_int64(x):
             return x
-        return rebuild_value(x, form, self.categories[<Py_ssize_t>x] if form >= CATEGORY else None)
+        return rebuild_value(x, form, self.categories[<Py_ssize_t>x] if has_reference(form) else None)
 
     def tolist(self, absent=None):
         """The values as a list.

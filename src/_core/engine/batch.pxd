@@ -10,6 +10,7 @@ cdef class Batch:
     cdef Py_ssize_t size
     cdef const double[:, ::1] queries  # a row of cells for each
     cdef const int[::1] order  # in which they are answered, or None for their own
+    cdef object blank  # a mask of the queries that ask nothing and are not answered, or None
     cdef unsigned claimed
     cdef unsigned stop
     cdef int chunk
@@ -20,6 +21,7 @@ cdef class Batch:
     cdef list ragged
 
     cdef int set_queries(self, const double[:, ::1] queries) except -1
+    cdef int pass_over(self, object blank) except -1
     cdef void pose(self, Search* search, Py_ssize_t row) noexcept nogil
     cdef int record(self, Search* search, Py_ssize_t row) except -1 nogil
     cdef int work(self, Searcher searcher) except -1

@@ -65,7 +65,7 @@ cdef class Batch:
         self.queries = queries
         if self.size < 256 or cells < CACHED_CELLS or top_hub(index).count != 1:
             return 0
-        # Each turn costs a branch, so take no more than bring a part of the tree into the cache.
+        # Each turn costs a branch. Once a part of the tree fits in the cache, more turns gain nothing.
         cdef int turns = min(16, <int>log2(min(cells / 4096.0, self.size / 8.0)))
         cdef const Node* root = <Node*>top_hub(index).children[0]
         cdef unsigned short[::1] paths = np.empty(self.size, np.uint16)
@@ -73,6 +73,11 @@ cdef class Batch:
             for i in range(self.size):
                 paths[i] = path_of(root, &queries[i, 0], queries.shape[1], turns)
         self.order = np.argsort(paths, kind="stable").astype(np.intc)
+        return 0
+
+    cdef int pass_over(self, object blank) except -1:
+        order = np.arange(self.size, dtype=np.intc) if self.order is None else np.asarray(self.order)
+        self.order, self.blank = order[~blank[order]], blank
         return 0
 
     cdef void pose(self, Search* search, Py_ssize_t row) noexcept nogil:
@@ -99,13 +104,14 @@ cdef class Batch:
         cdef Py_ssize_t start = 0, end = 0, i, count, together = 1
         cdef int64_t cells = 0, cases = 0, answered = 0
         cdef bint ordered = self.order is not None
+        cdef Py_ssize_t size = self.order.shape[0] if ordered else self.size
         cdef Run run_together = chosen_search()
         searches[0] = &searcher.search
         with nogil:
             while not atomic_value(&self.stop):
                 if start == end:
                     start = atomic_add(&self.claimed, self.chunk)
-                    end = min(start + self.chunk, self.size)
+                    end = min(start + self.chunk, size)
                     if start >= end:
                         break
                 count = min(together, end - start)
@@ -173,12 +179,14 @@ cdef class Batch:
     cdef tuple matches(self, object workers, bint ragged):
         """Distances and ids: two matrices, or if `ragged` two lists of arrays."""
         if ragged:
-            self.ragged = [None] * self.size
+            self.ragged = [(np.zeros(0), np.zeros(0, np.int64))] * self.size
             self.run(workers)
             return [found[0] for found in self.ragged], [found[1] for found in self.ragged]
         self.distances = distances = np.empty((self.size, self.k))
         self.ids = ids = np.empty((self.size, self.k), np.int64)
         self.run(workers)
+        if self.blank is not None:
+            distances[self.blank], ids[self.blank] = np.inf, -1
         if self.fewest < self.k:
             return distances[:, :self.fewest].copy(), ids[:, :self.fewest].copy()
         return distances, ids

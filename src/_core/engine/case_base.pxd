@@ -5,13 +5,15 @@ from dacl._core.engine.engine cimport Engine
 
 cdef class CaseBase(Engine):
     cdef readonly Schema schema
-    cdef dict keys  # arrival ids by the user's own ids, if there is a column of those
+    cdef object arrivals  # by the code of a user's own id, the arrival id of the last case that had it
     cdef readonly bint growing  # whether new cases may bring new columns
 
     cdef Query begin_query(self, dict options)
     cdef Query ask_with(self, const double* row)
     cdef int finish(self, Query query) except -1
     cdef int finish_quietly(self, Query query) except -1
+    cdef int slot_of_code(self, int code) except -2
+    cdef int note_key(self, int slot) except -1
     cdef object id_of(self, int slot)
     cpdef object slots(self, ids)
     cpdef object user_ids(self, ids)

@@ -2,8 +2,11 @@
 
 from libc.stdint cimport int64_t
 
+from array import array
+
 import numpy as np
 
+from dacl._core.encoding.vocabulary cimport code_for
 from dacl._core.search.searcher cimport Searcher
 from dacl._core.tree.forest cimport ALL_GROUPS
 from dacl._core.tree.layout cimport Store, id_at, notes_of, row_at
@@ -21,7 +24,7 @@ cdef class CaseBase(Engine):
     """Its methods take and give arrival ids, unless they say otherwise. None stands for all cases."""
 
     def __cinit__(self):
-        self.schema, self.keys = Schema(()), {}
+        self.schema, self.arrivals = Schema(()), array("q")
 
     cpdef reconfigured(self):
         self.schema.describe(&self.forest.index)
@@ -62,9 +65,29 @@ cdef class CaseBase(Engine):
         """The slot of a case, by the id that users know."""
         if self.schema.key is None:
             return Engine.slot_of(self, case_id)
-        if case_id not in self.keys:
+        cdef int code = code_for(self.schema.key.vocabulary, case_id)
+        if code < 0:
+            code = code_for(self.schema.key.vocabulary, self.schema.key.as_stored(case_id))
+        cdef int slot = self.slot_of_code(code)
+        if slot < 0:
             raise KeyError(f"no case has the id {case_id!r}")
-        return find_slot(&self.forest.index.store, self.keys[case_id])
+        return slot
+
+    cdef int slot_of_code(self, int code) except -2:
+        """The slot of the case whose own id has this code, or -1."""
+        cdef const Store* store = &self.forest.index.store
+        cdef int slot = find_slot(store, self.arrivals[code]) if 0 <= code < len(self.arrivals) else -1
+        # Codes are used again, and so are the arrival ids of a change that failed.
+        return slot if slot >= 0 and row_at(store, slot)[self.schema.key.axis] == code else -1
+
+    cdef int note_key(self, int slot) except -1:
+        """Let a row that is about to be indexed be found by its own id."""
+        cdef const Store* store = &self.forest.index.store
+        cdef int code = <int>row_at(store, slot)[self.schema.key.axis]
+        while len(self.arrivals) <= code:
+            self.arrivals.append(0)
+        self.arrivals[code] = id_at(store, slot)
+        return 0
 
     cdef object id_of(self, int slot):
         """The id that users know a case by."""
@@ -86,11 +109,16 @@ cdef class CaseBase(Engine):
         return slots.base
 
     cpdef object user_ids(self, ids):
-        """An array of arrival ids, of any shape, as the ids that users know."""
+        """An array of arrival ids, of any shape, as the ids that users know. Padding becomes None."""
         if self.schema.key is None:
             return ids
-        keys = [self.id_of(slot) for slot in self.slots(np.ravel(ids)).tolist()]
-        return id_array(keys).reshape(np.shape(ids))
+        found = ids >= 0
+        keys = id_array([self.id_of(slot) for slot in self.slots(ids[found]).tolist()])
+        if len(keys) == ids.size:
+            return keys.reshape(ids.shape)
+        padded = np.full(ids.shape, None)
+        padded[found] = keys
+        return padded
 
     def arrival_id(self, case_id):
         """The reverse of `user_ids`, for one case."""

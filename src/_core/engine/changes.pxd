@@ -28,7 +28,7 @@ cdef class Changes:
     cdef int replace(self, int slot, double* new, list originals) except -1
     cdef int forget(self, object ids) except -1
     cdef int discard(self, int slot) except -1
-    cdef int drop_row(self, const double* row) except -1
+    cdef int drop_originals(self, const double* row) except -1
     cdef int settle(self) except -1
 
 

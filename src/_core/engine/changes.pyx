@@ -12,7 +12,7 @@ from libc.string cimport memcpy, memset
 
 from dacl._core.encoding.category_column cimport CategoryColumn
 from dacl._core.encoding.cells cimport ABSENT, ORIGINAL, is_missing
-from dacl._core.encoding.column cimport Column, has_value
+from dacl._core.encoding.column cimport Column, has_value, original_of
 from dacl._core.engine.placement cimport DECLINED, NO_SLOT
 from dacl._core.tree.layout cimport Store, code_of, forms_of, id_at, notes_of, row_at
 from dacl._core.tree.store cimport append_rows, truncate
@@ -98,12 +98,12 @@ cdef class Changes:
         cdef CategoryColumn key = self.cases.schema.key
         if not has_value(key, row):
             raise ValueError(f"column {key.name!r}: every case needs an id")
-        value = key.stored(row + key.axis)
-        if key.vocabulary.counts[code_of(row[key.axis])] == 1 and type(value) in (str, int):
+        cdef int code = code_of(row[key.axis])
+        if key.vocabulary.counts[code] == 1:
             return 0  # no other row has it, whether stored or waiting
-        if value in self.cases.keys or value in seen:
-            raise ValueError(f"column {key.name!r}: the id {value!r} is a duplicate")
-        seen.add(value)
+        if code in seen or self.cases.slot_of_code(code) >= 0:
+            raise ValueError(f"column {key.name!r}: the id {key.stored(row + key.axis)!r} is a duplicate")
+        seen.add(code)
         return 0
 
     cdef int enrol(self, int first, list originals) except -1:
@@ -111,24 +111,17 @@ cdef class Changes:
         cdef Store* store = &self.cases.forest.index.store
         cdef int slot
         for number, column, value in originals:
-            (<Column>column).originals[id_at(store, first + <int>number)] = value
+            (<Column>column).originals.put(id_at(store, first + <int>number), value)
         if self.cases.schema.key is not None:
             for slot in range(first, store.end):
-                self.cases.keys[self.cases.id_of(slot)] = id_at(store, slot)
+                self.cases.note_key(slot)
         return 0
 
     cdef int withdraw(self, int first, list originals) except -1:
-        """Undo `enrol`, however far it came. Keys come only after all the originals."""
+        """Undo `enrol`, however far it came."""
         cdef Store* store = &self.cases.forest.index.store
-        cdef int slot
-        if self.cases.schema.key is not None:
-            for slot in range(first, store.end):
-                try:
-                    del self.cases.keys[self.cases.id_of(slot)]
-                except KeyError:
-                    break
         for number, column, _ in originals:
-            (<Column>column).originals.pop(id_at(store, first + <int>number), None)
+            (<Column>column).originals.discard(id_at(store, first + <int>number))
         return 0
 
     cdef int entered(self, const double* row, int group) except -1:
@@ -219,26 +212,26 @@ cdef class Changes:
                 forms_of(store, new)[column.axis] = forms_of(store, old)[column.axis]
                 column.retain(old + column.axis)
                 if forms_of(store, old)[column.axis] == ORIGINAL:
-                    originals.append((0, column, column.originals[case_id]))
+                    originals.append((0, column, original_of(column, case_id)))
         new[store.width] = case_id
         memcpy(notes_of(store, new), notes_of(store, old), store.notes * sizeof(double))
         try:
             if key is not None and new[key.axis] != old[key.axis]:
                 raise ValueError(f"column {key.name!r}: a case cannot change its id")
             self.predictor.revising(old, new)
-            group = self.placement.regroup(old, new, old_group)
+            group = self.placement.regroup(old, new, old_group, originals)
             forest.move(slot, group, new)
         except BaseException:
             self.cases.schema.release(store, new)
             raise
         memcpy(forms_of(store, row_at(store, slot)), forms_of(store, new), store.width)
         self.cases.touch(case_id)
+        self.drop_originals(old)
+        for _, column, value in originals:
+            column.originals.put(case_id, value)
         self.entered(new, group)
         self.placement.left(old, old_group)
-        self.drop_row(old)
-        for _, column, value in originals:
-            column.originals[case_id] = value
-        return 0
+        return self.cases.schema.release(store, old)
 
     cdef int forget(self, object ids) except -1:
         if is_many(ids, self.cases.schema.key is not None):
@@ -254,22 +247,19 @@ cdef class Changes:
         cdef bytes memory = copy_of_row(store, slot)
         cdef const double* row = <const double*><const char*>memory
         cdef int group = self.cases.forest.group_at(slot)
-        if self.cases.schema.key is not None:
-            del self.cases.keys[self.cases.id_of(slot)]
         self.cases.forest.remove(slot)
         self.cases.touch(<int64_t>row[store.width])
         self.placement.left(row, group)
-        return self.drop_row(row)
+        self.drop_originals(row)
+        return self.cases.schema.release(store, row)
 
-    cdef int drop_row(self, const double* row) except -1:
-        """Give up the originals and the codes of a row that is no longer stored."""
+    cdef int drop_originals(self, const double* row) except -1:
         cdef Store* store = &self.cases.forest.index.store
-        cdef Schema schema = self.cases.schema
         cdef int axis
         for axis in range(store.width):
             if forms_of(store, row)[axis] == ORIGINAL:
-                del (<Column>schema.owners[axis]).originals[<int64_t>row[store.width]]
-        return schema.release(store, row)
+                (<Column>self.cases.schema.owners[axis]).originals.discard(<int64_t>row[store.width])
+        return 0
 
     cdef int settle(self) except -1:
         """End a verb: forget what the placement has no room for, and let it tidy up."""

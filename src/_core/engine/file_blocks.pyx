@@ -12,7 +12,9 @@ from libc.string cimport memcpy
 
 import numpy as np
 
-from dacl._core.encoding.cells cimport CATEGORY, DATE, DATETIME, ORIGINAL, TIMEDELTA, Form
+from dacl._core.encoding.cells cimport (
+    DATE, DATETIME, FLOAT16, FLOAT32, ORIGINAL, TIMEDELTA, Form, has_reference,
+)
 from dacl._core.encoding.column cimport Column
 from dacl._core.engine.engine cimport Engine
 from dacl._core.tree.layout cimport MAX_COLUMNS, Store, code_of, forms_of, id_at, notes_of, row_at
@@ -131,7 +133,7 @@ cdef int list_objects(Block* block, Column column, Py_ssize_t start, list object
     cdef Form form
     for i in range(block.header.count):
         cell, form = block.values + start + i, <Form>block.forms[start + i]
-        if form < CATEGORY:
+        if not has_reference(form):
             continue
         place = len(objects)
         if form != ORIGINAL:
@@ -233,7 +235,7 @@ def merge(list blocks not None, Py_ssize_t width, decode):
                         raise ValueError(f"a cell of form {form} cannot hold {x}")
                     if form == ORIGINAL:
                         originals[column][row] = own[<Py_ssize_t>x]
-                    if form >= CATEGORY:
+                    if has_reference(form):
                         x += len(objects)
                 values[column, row] = x
         objects += own
@@ -252,4 +254,4 @@ cdef bint possible(double x, int form, Py_ssize_t objects) noexcept:
         return -62135596800.0 <= x < 253402300800.0  # the years 1 to 9999
     if DATETIME <= form <= TIMEDELTA:
         return fabs(x) < 2.0 ** 32
-    return form <= ORIGINAL and 0 <= x < objects and x == floor(x)
+    return form == FLOAT32 or form == FLOAT16 or form <= ORIGINAL and 0 <= x < objects and x == floor(x)

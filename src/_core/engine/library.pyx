@@ -87,7 +87,7 @@ cdef class Library:
         self._engine.begin_start(metric)
         try:
             self.compose(placement, predictor, infer_columns)
-            self._engine.keys, self._engine.growing, self.matches_type = {}, growing, matches_type
+            self._engine.growing, self.matches_type = growing, matches_type
             self._changes.reshape(schema, forest)
         finally:
             self._engine.end_change()

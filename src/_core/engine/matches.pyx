@@ -8,8 +8,8 @@ from libc.string cimport memcpy
 
 import numpy as np
 
-from dacl._core.encoding.cells cimport ABSENT, CATEGORY, ORIGINAL, Form, own_copy
-from dacl._core.encoding.column cimport Column, stored_for
+from dacl._core.encoding.cells cimport ABSENT, ORIGINAL, Form, has_reference, own_copy
+from dacl._core.encoding.column cimport Column, original_of, stored_for
 from dacl._core.engine.case_base cimport id_array
 from dacl._core.tree.layout cimport forms_of, row_at
 from dacl._core.search.result cimport Hit
@@ -71,10 +71,10 @@ cdef class Found:
             self.numbers[rank] = hits[rank].distance
             memcpy(self.rows + rank * stride, row, stride)
             for axis in range(width):
-                if forms[axis] < CATEGORY:
+                if not has_reference(forms[axis]):
                     continue
                 if forms[axis] == ORIGINAL:
-                    reference = (<Column>owners[axis]).originals[<int64_t>row[width]]
+                    reference = original_of(<Column>owners[axis], <int64_t>row[width])
                 else:
                     reference = stored_for(<Column>owners[axis], row + axis)
                 Py_INCREF(reference)
@@ -132,9 +132,9 @@ cdef class Found:
                 column = <Column>each
                 form = <Form>forms_of(&self.layout, row)[column.axis]
                 if form != ABSENT:
-                    reference = <object>self.references[used] if form >= CATEGORY else None
+                    reference = <object>self.references[used] if has_reference(form) else None
                     case[column.name] = column.rebuild(row + column.axis, form, reference)
-                    used += form >= CATEGORY
+                    used += has_reference(form)
             cases.append(case)
         return cases
 

@@ -14,8 +14,8 @@ cdef class Placement:
 
     cdef int check_schema(self, Schema schema) except -1
     cdef int admit(self, double* row, list originals) except -2
-    cdef object groups_for(self, int first)
-    cdef int regroup(self, const double* old, const double* new, int group) except -1
+    cdef object groups_for(self, int first, object saved)
+    cdef int regroup(self, const double* old, const double* new, int group, list originals) except -1
     cdef int entered(self, const double* row, int group) except -1
     cdef int left(self, const double* row, int group) except -1
     cdef int reshaped(self) except -1

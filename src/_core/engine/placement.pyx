@@ -21,11 +21,14 @@ cdef class Placement:
         """The group of a new case, or DECLINED. The row is valid, and not yet in the store."""
         return 0
 
-    cdef object groups_for(self, int first):
-        """An int32 group for each row of a table appended from `first` on, or None for group 0."""
-        return None
+    cdef object groups_for(self, int first, object saved):
+        """An int32 group for each row of a table appended from `first` on, or None for group 0.
 
-    cdef int regroup(self, const double* old, const double* new, int group) except -1:
+        If the table is being loaded, `saved` has the groups that its cases were in.
+        """
+        return saved
+
+    cdef int regroup(self, const double* old, const double* new, int group, list originals) except -1:
         """The group of a case that is about to be revised."""
         return group
 

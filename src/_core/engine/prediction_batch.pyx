@@ -64,6 +64,8 @@ def predict_table(
     cdef CaseBase cases = predictor.cases
     cdef const Store* store = &cases.forest.index.store
     batch.solutions, batch.examples = np.empty(size), np.empty(size, np.intc)
+    if batch.blank is not None:
+        batch.solutions.base[batch.blank], batch.examples.base[batch.blank] = np.nan, -1
     batch.run(workers)
     if not predictor.target.classes:
         return batch.solutions.base
@@ -84,7 +86,7 @@ def share_table(
     target = predictor.cases.schema.target
     batch.places = np.zeros(len(target.categories) + 1, np.intc)
     for place, value in enumerate(classes):
-        batch.places[<int>(<CategoryColumn?>target).vocabulary.codes[value]] = place
+        batch.places[(<CategoryColumn?>target).find(value)] = place
     batch.shares = shares = np.zeros((size, len(classes) or 1))
     batch.run(workers)
     return shares[:, :len(classes)]

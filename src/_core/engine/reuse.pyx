@@ -13,7 +13,7 @@ from libc.math cimport NAN
 from libc.stdlib cimport free, malloc
 
 from dacl._core.search.question cimport require_value
-from dacl._core.search.result cimport Result
+from dacl._core.search.result cimport Result, tie_key
 from dacl._core.search.searcher cimport ask_for, run_search
 from dacl._core.tree.layout cimport id_at, row_at
 
@@ -121,7 +121,7 @@ cdef inline double winner(const Share* shares, int classes, int* example) noexce
     if classes == 0:
         return NAN
     for i in range(1, classes):
-        if shares[i].share > shares[best].share:
+        if tie_key(shares[i].share) > tie_key(shares[best].share):
             best = i
     example[0] = shares[best].slot
     return shares[best].code

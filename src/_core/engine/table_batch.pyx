@@ -59,24 +59,34 @@ cdef class TableBatch(Batch):
         return 0
 
     cdef int ask_table(self, dict table) except -1:
-        """Make each row of a table a query. Its columns are lists or Cells."""
+        """Make each row of a table a query. Its columns are lists or Cells.
+
+        A row that asks nothing has no matches, but a table in which none could ask is refused.
+        """
         cdef Column column
         cdef Py_ssize_t row
+        cdef bint could_ask = False
         if self.query.takes_any_name:
             return 0
         for name, values in table.items():
             column = self.query.schema.column(name)
             if not column.compared:
                 continue
+            could_ask |= self.query.recipe.weights[column.number] != 0
             check_length(column, values, self.size)
             if type(values) is list:
                 self.ask_column(column, values)
             elif not column.copy_cells(values, self.rows[:, column.axis:column.axis + column.width]):
                 self.ask_column(column, (<Cells>values).tolist())
+        if self.size and not could_ask:
+            raise asks_nothing(self.query.schema, &self.rows[0, 0])
+        self.set_queries(self.rows)
+        blank = None
         for row in range(self.size):
             if not asks_something(&self.query.recipe, &self.rows[row, 0]):
-                raise at_row(asks_nothing(self.query.schema, &self.rows[row, 0]), row)
-        return self.set_queries(self.rows)
+                blank = np.zeros(self.size, bool) if blank is None else blank
+                blank[row] = True
+        return 0 if blank is None else self.pass_over(blank)
 
     cdef int ask_cases(self, const int[::1] slots) except -1:
         """Make each of these stored cases a query."""

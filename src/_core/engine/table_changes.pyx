@@ -136,8 +136,8 @@ cdef list encode_table(Changes changes, Store* store, Py_ssize_t size, dict tabl
     return originals
 
 
-cdef int index_table(Changes changes, int first, list originals, object given_groups) except -1:
-    """Put the rows from `first` on in their trees: in the given groups, or as the placement says."""
+cdef int index_table(Changes changes, int first, list originals, object saved_groups) except -1:
+    """Put the rows from `first` on in their trees: as the placement says."""
     cdef Store* store = &changes.cases.forest.index.store
     cdef const int[::1] groups = None
     cdef int slot
@@ -146,7 +146,7 @@ cdef int index_table(Changes changes, int first, list originals, object given_gr
         reserve = bytes(min(64 * <Py_ssize_t>(store.end - first), RESERVE))
         # All that needs much memory comes before the step that cannot be undone.
         changes.enrol(first, originals)
-        groups = changes.placement.groups_for(first) if given_groups is None else given_groups
+        groups = changes.placement.groups_for(first, saved_groups)
         if groups is not None and groups.shape[0] != store.end - first:
             raise ValueError("there must be one group for each case")
         changes.cases.forest.add_many(first, groups)

@@ -96,6 +96,8 @@ cdef class HeldOut:
             places[self.cases.schema.column(name).number] = i
         if type(queries) is dict:
             batch.ask_table(queries)
+            if batch.blank is not None:
+                raise ValueError(f"row {batch.blank.argmax()}, the query gives a value for no attribute")
         elif len(queries) == slots.shape[0]:
             batch.ask_cases(self.slots[queries])
         else:

@@ -4,18 +4,36 @@ The thesis parts the cases by their class, so that each meta-case is a class's p
 column can part them in the same way.
 """
 
+from libc.stdint cimport int64_t
+
 import numpy as np
 
-from dacl._core.encoding.cells cimport CATEGORY, Form
-from dacl._core.encoding.column cimport Column, has_value
+from dacl._core.encoding.cells cimport ORIGINAL, is_missing
+from dacl._core.encoding.column cimport Column, original_of
+from dacl._core.encoding.identity cimport exact_value, key_for
 from dacl._core.encoding.schema cimport Schema
 from dacl._core.mcl.sub_libraries cimport MOST_GROUPS, SubLibraries
 from dacl._core.tree.layout cimport NUMBERS, TAG_SETS, Store, forms_of, row_at
 
 
-cdef object key_of(Column column, const double* row):
-    """What the cases of a sub-library share: their cell, or None if it is missing."""
-    return row[column.axis] if has_value(column, row) else None
+cdef object key_of(Column column, const Store* store, const double* row, list originals):
+    """What the cases of a sub-library share, or None if it is missing.
+
+    That is their cell, unless other values have it too. A row that is not stored brings `originals`.
+    """
+    cdef double x = row[column.axis]
+    if column.content != NUMBERS or forms_of(store, row)[column.axis] != ORIGINAL:
+        return x if x == x else None
+    if originals is None:
+        value = original_of(column, <int64_t>row[store.width])
+    else:
+        value = [original for _, owner, original in originals if owner is column][0]
+    if x != x:
+        return None if is_missing(value) else ("not a number", key_for(value))
+    exact = exact_value(value)
+    if column.holds == "number":
+        return x if exact == x else (exact,)
+    return x if exact == int(x) * 1_000_000_000 + round((x - int(x)) * 1e6) * 1000 else (exact,)
 
 
 cdef class ByClass(SubLibraries):
@@ -55,37 +73,41 @@ cdef class ByClass(SubLibraries):
             )
         return group
 
-    cdef int group_for(self, const double* row) except -1:
-        group = self.by_key.get(key_of(self.grouping(self.cases.schema), row))
-        return self.new_group(0) if group is None else group
+    cdef object key_in(self, const double* row, list originals):
+        return key_of(self.grouping(self.cases.schema), &self.cases.forest.index.store, row, originals)
 
     cdef int admit(self, double* row, list originals) except -2:
-        return self.group_for(row)
+        group = self.by_key.get(self.key_in(row, originals))
+        return self.new_group(0) if group is None else group
 
-    cdef int regroup(self, const double* old, const double* new, int group) except -1:
-        return self.group_for(new)
+    cdef int regroup(self, const double* old, const double* new, int group, list originals) except -1:
+        return self.admit(<double*>new, originals)
 
-    cdef object groups_for(self, int first):
+    cdef object groups_for(self, int first, object saved):
         cdef const Store* store = &self.cases.forest.index.store
         cdef int[::1] groups = np.empty(store.end - first, np.intc)
         cdef dict known = self.by_key.copy()
         cdef Column column = self.grouping(self.cases.schema)
-        cdef int newest = -1, i
+        cdef int newest = -1 if saved is None else saved.max(initial=-1), i
+        cdef set taken = set()
         for i in range(groups.shape[0]):
-            key = key_of(column, row_at(store, first + i))
+            key = key_of(column, store, row_at(store, first + i), None)
             group = known.get(key)
             if group is None:
-                group = known[key] = newest = self.new_group(newest + 1)
+                # A file of format 1 may have put values that share a cell in one group.
+                if saved is None or (group := int(saved[i])) in taken:
+                    group = newest = self.new_group(newest + 1)
+                known[key] = group
+                taken.add(group)
             groups[i] = group
         return groups.base
 
     cdef int opened(self, const double* row, int group) except -1:
         """The id of a meta-case is the value that its cases share."""
         cdef Column column = self.grouping(self.cases.schema)
-        cdef Form form = <Form>forms_of(&self.cases.forest.index.store, row)[column.axis]
-        key = value = key_of(column, row)
-        if key is not None and column.content == NUMBERS and form < CATEGORY:
-            value = column.rebuild(row + column.axis, form, None)
+        key = value = self.key_in(row, None)
+        if key is not None and column.content == NUMBERS:
+            value = column.value(&self.cases.forest.index.store, row)
         elif key is not None:
             value = column.typical(row + column.axis)
         self.by_key[key], self.keys[group], self.centre(group).id = group, key, value

@@ -14,6 +14,7 @@ from libc.math cimport INFINITY
 from dacl._core.search.distances cimport Term, local_bound, nearest_in, weigh, weighted_mean
 from dacl._core.search.filters cimport Filter
 from dacl._core.search.question cimport Question, distance_to
+from dacl._core.search.result cimport tie_key
 from dacl._core.search.scratch cimport NarrowTerm
 from dacl._core.search.searcher cimport Search
 from dacl._core.simd.lanes cimport (
@@ -109,13 +110,14 @@ cdef inline unsigned filter_boxes(const Search* search, const Node* node) noexce
         low = bounds_of(node, test.axis)
         passing &= at_most(load(low), splat(search.scratch.filters[i].high))
         passing &= at_most(splat(search.scratch.filters[i].low), load(low + LANES))
+        passing &= at_most(load(low), load(low + LANES))  # a box of missing cells has no ends
         if test.bits:
             passing &= any_bit(bits_of(node, test.axis), test.bits)
     return passing
 
 
 cdef double exact_bound(Search* search, const Node* node, int lane) noexcept nogil:
-    """No case in a child is nearer than this, to the last bit of float64."""
+    """No case in a child has a lower key than this, to the last bit of float64."""
     cdef const Question* question = &search.question
     cdef const double* low = low_of(question.index, node, lane)
     cdef const double* high = high_of(question.index, node, lane)
@@ -130,7 +132,7 @@ cdef double exact_bound(Search* search, const Node* node, int lane) noexcept nog
         term = &question.terms[i]
         local = local_bound(term, low + term.axis, high + term.axis, bits_of(node, term.axis)[lane])
         total += weigh(term, local, question.squared)
-    return weighted_mean(total, question.weight, question.squared)
+    return tie_key(weighted_mean(total, question.weight, question.squared))
 
 
 cdef inline double earliest_id(const Search* search, const Node* node, int lane) noexcept nogil:
@@ -142,7 +144,7 @@ cdef inline bint cannot_win(
 ) noexcept nogil:
     """BOB in float64: whether a child's cases are further than the k-th best, or tied and later."""
     if search.result.count < search.question.k:
-        return bound > search.question.radius
+        return bound > search.scratch.radius
     if bound != search.result.hits[0].distance:
         return bound > search.result.hits[0].distance
     return earliest_id(search, node, lane) > id_at(

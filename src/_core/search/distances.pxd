@@ -21,7 +21,7 @@ cpdef enum Kind:
     TABLE
     TAGS
     FUNCTION  # a similarity function in Python
-    OVERFLOWING  # linear, over a range so wide that only half of it fits in float64
+    OVERFLOWING  # what `compose` makes of a ramp whose range is so wide that only half fits in float64
 
 cpdef enum Curve:
     RAMP
@@ -37,6 +37,7 @@ cdef struct Shape:
     Curve curve
     double tolerances[2]
     double spans[2]  # where a ramp reaches 1, or 0 for the range; for other curves, the scale
+    int digits  # the binary digits of the narrowest floats that the column has been given
 
 cdef struct CostStep:
     # The categories that cost less than the next step, as a bit set and a range of codes.
@@ -83,6 +84,24 @@ cdef inline double at_most_one(double distance) noexcept nogil:
     return distance if distance < 1 else 1
 
 
+cdef inline double rounding_of(int digits) noexcept nogil:
+    """The most by which rounding to so many binary digits changes a number, as a share of it."""
+    return 1.0 / (1LL << digits)
+
+
+cdef inline double with_allowance(double edge, double allowance) noexcept nogil:
+    """An edge, moved out by what rounding may have added to a gap, but never by much."""
+    return edge + min(allowance, edge / 1024)
+
+
+cdef inline double edge_around(double value, double tolerance, int digits) noexcept nogil:
+    """The greatest gap from a value that may be within a tolerance as people typed the three.
+
+    In float64, 1.1 - 1.0 is a little more than 0.1.
+    """
+    return with_allowance(tolerance, 2 * rounding_of(digits) * (fabs(value) + 2 * tolerance))
+
+
 cdef inline double shape_scale(const Term* term, int side) noexcept nogil:
     cdef const Shape* shape = <const Shape*>term.operand
     if shape.curve != RAMP:
@@ -96,13 +115,23 @@ cdef inline double shaped_distance(const Term* term, int side, double gap) noexc
     cdef double excess = min(gap, DBL_MAX) - shape.tolerances[side]
     if shape.curve == SIGMOID:
         return 1 / (1 + exp(-excess / shape.spans[side]))
-    if excess <= 0:
+    if excess <= 0 or gap <= edge_around(term.value, shape.tolerances[side], shape.digits):
         return 0
     if shape.curve == EXPONENTIAL:
         return 1 - exp(-excess / shape.spans[side])
     if shape.curve == STEP:
         return 1
     return at_most_one(excess / shape_scale(term, side))
+
+
+cdef inline double halved_ramp(const Term* term, double x) noexcept nogil:
+    """A ramp worked out on halves, so that neither the gap nor the range overflows."""
+    cdef const Shape* shape = <const Shape*>term.operand
+    cdef int side = x > term.value
+    cdef double excess = fabs(x / 2 - term.value / 2) - shape.tolerances[side] / 2
+    if excess <= 0:
+        return 0
+    return at_most_one(excess / (term.scale - shape.tolerances[side] / 2))
 
 
 cdef inline int shared_tags(const TagSet* query, double cell) noexcept nogil:
@@ -134,6 +163,8 @@ cdef inline double special_distance(const Term* term, const double* cells) noexc
             return min(shaped_distance(term, 0, 0), shaped_distance(term, 1, 0))
         return shaped_distance(term, x > term.value, gap)
     if term.kind == CYCLIC:
+        if gap > DBL_MAX:
+            gap = fabs(fmod(x, term.scale) - fmod(term.value, term.scale))
         gap = fmod(gap, term.scale)
         return at_most_one(min(gap, term.scale - gap) / (term.scale / 2))
     if term.kind == TABLE:
@@ -142,7 +173,7 @@ cdef inline double special_distance(const Term* term, const double* cells) noexc
     if term.kind == TAGS:
         return jaccard_distance(<const TagSet*>term.operand, x)
     if term.kind == OVERFLOWING:
-        return fabs(x / 2 - term.value / 2) / term.scale
+        return halved_ramp(term, x)
     callback = <const Callback*>term.operand
     return callback.distance(callback.context, <int>x)
 

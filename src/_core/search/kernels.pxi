@@ -93,7 +93,7 @@ cdef inline unsigned filter_block(
 ) noexcept nogil:
     """The cases of a block that may pass a filter. They are tested again in float64."""
     cdef const float* axis = block + test.axis * LANES
-    cdef lanes cells = load(axis), value
+    cdef lanes cells = load(axis)
     cdef unsigned passing = 0
     cdef int i
     if test.tags != NULL:
@@ -101,8 +101,7 @@ cdef inline unsigned filter_block(
     if not 1 < test.count <= LANES:
         return at_most(splat(narrow.low), cells) & at_most(cells, splat(narrow.high))
     for i in range(test.count):
-        value = splat(narrow.values[i])
-        passing |= at_most(value, cells) & at_most(cells, value)
+        passing |= at_most(splat(narrow.lows[i]), cells) & at_most(cells, splat(narrow.highs[i]))
     return passing
 
 

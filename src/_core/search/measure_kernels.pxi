@@ -5,7 +5,7 @@ from libc.math cimport fabs
 
 from dacl._core.search.distances cimport (
     CYCLIC, EXPONENTIAL, RAMP, SHAPED, SIGMOID, STEP, TABLE, TAGS, Costs, Curve, Shape, TagSet,
-    Term, is_plain, shape_scale,
+    Term, edge_around, is_plain, shape_scale,
 )
 from dacl._core.search.scratch cimport NarrowTerm
 from dacl._core.simd.lanes cimport (
@@ -39,7 +39,8 @@ cdef inline lanes decay(lanes x) noexcept nogil:
 cdef inline lanes excess_of(const Term* term, int side, lanes gap) noexcept nogil:
     """(gap - tolerance) / scale, rounded down."""
     cdef const Shape* shape = <const Shape*>term.operand
-    cdef float tolerance = min(shape.tolerances[side], 1e37) * (1 + ROUNDING)
+    cdef float tolerance = min(edge_around(term.value, shape.tolerances[side], shape.digits), 1e37)
+    tolerance *= 1 + ROUNDING
     return mul(
         fma(gap, splat(1 - 2 * ROUNDING), splat(-tolerance)),
         splat(1 / max(shape_scale(term, side), 1e-30)),

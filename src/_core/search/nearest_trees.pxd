@@ -2,7 +2,7 @@ from libc.math cimport fabs
 
 from dacl._core.search.distances cimport weighted_mean
 from dacl._core.search.question cimport Question
-from dacl._core.search.result cimport Hit
+from dacl._core.search.result cimport Hit, hit_at
 
 
 cdef struct Clock:
@@ -31,6 +31,6 @@ cdef int nearest_trees(
 
 cdef inline Hit nearest_tree(const Question* question) noexcept nogil:
     """The distance to the nearest meta-case, and its group: -1 if there is none."""
-    cdef Hit nearest = Hit(-1, -1)
+    cdef Hit nearest = hit_at(-1, -1)
     nearest_trees(question, Clock(0, 0), nearest, &nearest, 1)
     return nearest

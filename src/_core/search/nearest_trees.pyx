@@ -3,7 +3,7 @@
 from libc.math cimport INFINITY
 
 from dacl._core.search.question cimport distances_side_by_side
-from dacl._core.search.result cimport insert_sorted, worse
+from dacl._core.search.result cimport hit_at, insert_sorted, worse
 from dacl._core.simd.clones cimport wide_void
 from dacl._core.tree.layout cimport Tree
 
@@ -53,11 +53,11 @@ cdef int nearest_trees(
         if clock.horizon or after.slot >= 0:
             for i in range(count):
                 distances[i] = with_arrival(question, distances[i], clock, centres[i][question.index.width])
-                if not worse(Hit(distances[i], groups[i]), after):
+                if not worse(hit_at(distances[i], groups[i]), after):
                     distances[i] = INFINITY
         for _turn in range(min(count, wanted)):
             i = least_of(distances, count)
             if distances[i] < INFINITY:
-                found = insert_sorted(nearest, found, wanted, Hit(distances[i], groups[i]))
+                found = insert_sorted(nearest, found, wanted, hit_at(distances[i], groups[i]))
                 distances[i] = INFINITY
     return found

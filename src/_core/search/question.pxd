@@ -1,12 +1,13 @@
 # What a search is asked. The search only reads it.
 
-from libc.math cimport fabs
+from libc.math cimport fabs, rint
 
 from dacl._core.search.distances cimport (
-    Term, at_most_one, coordinate_distance, is_plain, local_distance, special_distance, weigh,
-    weighted_mean,
+    CYCLIC, LINEAR, SHAPED, Shape, Term, at_most_one, coordinate_distance, is_plain, local_distance,
+    rounding_of, special_distance, weigh, weighted_mean, with_allowance,
 )
 from dacl._core.search.filters cimport Filter, any_value, passes
+from dacl._core.search.result cimport tie_key
 from dacl._core.tree.layout cimport Index, Strategy
 
 
@@ -63,6 +64,39 @@ cdef inline void distances_side_by_side(
                 distances[i] += weigh(&term, local, squared)
     for i in range(count):
         distances[i] = weighted_mean(distances[i], question.weight, squared)
+
+
+cdef inline double key_of(const Question* question, double distance) noexcept nogil:
+    """What cases are ranked by. The distances of a KDTree have no weights or scales to blur a tie."""
+    return distance if question.index.coordinates else tie_key(distance)
+
+
+cdef inline double rounding_in(const Term* term) noexcept nogil:
+    """How far the rounding of the values that people typed may have moved a local distance."""
+    if term.kind != LINEAR and term.kind != SHAPED and term.kind != CYCLIC:
+        return 0
+    cdef const Shape* shape = <const Shape*>term.operand
+    cdef double scale = min(shape.spans[0], shape.spans[1]) or term.scale
+    return 2 * rounding_of(shape.digits) * (fabs(term.value) / scale + 1) * (1 + (term.kind == CYCLIC))
+
+
+cdef inline double radius_as_typed(const Question* question) noexcept nogil:
+    """The radius, wide enough to hold a case that lies on it as typed: 0.4 is 0.15 from 0.25."""
+    cdef double allowance = 0, rounding = rounding_of(53)
+    cdef const Term* term
+    cdef int i
+    if question.radius > 1e6 or rint(question.radius * 1e9) / 1e9 != question.radius:
+        return question.radius  # so many digits were computed and not typed, and each of them counts
+    for i in range(question.term_count):
+        term = &question.terms[i]
+        if question.index.coordinates:
+            allowance += 2 * rounding * fabs(term.value)
+        else:
+            allowance += weigh(term, rounding_in(term), question.squared)
+    if not question.index.coordinates:
+        allowance = weighted_mean(allowance, question.weight, question.squared) * (1 + question.radius)
+    allowance += question.radius * rounding * (4 + question.term_count)
+    return with_allowance(question.radius, allowance)
 
 
 cdef inline bint passes_filters(const Question* question, const double* row) noexcept nogil:

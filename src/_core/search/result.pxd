@@ -2,13 +2,18 @@
 
 from libc.stdint cimport int64_t
 from libc.stdlib cimport realloc
+from libc.string cimport memcpy
 
 from dacl._core.tree.layout cimport Leaf
 
 
+cdef enum:
+    NOISY_BITS = 12  # of float64's 52
+
 cdef struct Hit:
     double distance
     int slot
+    int residue  # what `tie_key` took from the distance, until the search gives it back
 
 cdef struct Result:
     Hit* hits  # nearest first once the search is over; until then a heap with the worst on top
@@ -20,6 +25,31 @@ cdef struct Result:
     int64_t cases
     const Leaf** trace  # when not NULL, takes each leaf visited
     int traced
+
+
+cdef inline Hit hit_at(double distance, int slot) noexcept nogil:
+    return Hit(distance, slot, 0)
+
+
+cdef inline int64_t bits_in(double x) noexcept nogil:
+    cdef int64_t bits
+    memcpy(&bits, &x, 8)
+    return bits
+
+
+cdef inline double from_bits(int64_t bits) noexcept nogil:
+    cdef double x
+    memcpy(&x, &bits, 8)
+    return x
+
+
+cdef inline double tie_key(double distance) noexcept nogil:
+    """A distance rounded to 12 significant digits or so, by which a library ranks its cases.
+
+    0.1 + 0.2 + 0.3 and 0.3 + 0.2 + 0.1 differ in their last bits. Ranked by those, cases that are
+    equally far would be chosen by the order of the columns, and not by their own.
+    """
+    return from_bits((bits_in(distance) + (1 << (NOISY_BITS - 1))) >> NOISY_BITS << NOISY_BITS)
 
 
 cdef inline bint worse(Hit a, Hit b) noexcept nogil:

@@ -72,8 +72,9 @@ cdef inline bint can_bound(const Index* index, const Term* term, double slope) n
 
 
 cdef inline bint narrow_terms(const Question* question, Scratch* scratch) noexcept nogil:
-    """Turn weights and scales into slopes. Returns whether the kernels err little both ways."""
-    cdef double share, slope, per_weight = 1 / question.weight
+    """Turn weights and scales into slopes. Returns whether sums are near the truth, not just below it."""
+    # Under weights so small that float64 itself loses digits, the kernels can bound nothing.
+    cdef double share, slope, per_weight = 1 / question.weight if question.weight > 1e-290 else 0
     cdef bint close_both_ways = True
     cdef const Term* term
     cdef NarrowTerm* narrow
@@ -83,7 +84,7 @@ cdef inline bint narrow_terms(const Question* question, Scratch* scratch) noexce
         share = sqrt(term.weight * per_weight) if question.squared else term.weight * per_weight
         slope = share / term.scale if term.kind == LINEAR else 1
         narrow.offset, narrow.cap, narrow.slope = term.axis * LANES, share, slope
-        narrow.unbounded = not can_bound(question.index, term, slope)
+        narrow.unbounded = per_weight == 0 or not can_bound(question.index, term, slope)
         narrow.nominal = term.kind == NOMINAL
         if narrow.nominal:
             narrow.bit = category_bit(term)
@@ -93,8 +94,8 @@ cdef inline bint narrow_terms(const Question* question, Scratch* scratch) noexce
         scratch.all_plain = False
         if narrow.unbounded or term.kind != TABLE:
             close_both_ways = False
-            # `looseness` only says when a box is worth bounding again in float64. That can gain
-            # everything where float32 overflows, and little beside a kernel or for a function.
+            # `looseness` is how far below a box's float64 bound its float32 one may lie, so it says
+            # when to bound the box again. It only affects speed.
             scratch.looseness += 1 if narrow.unbounded and term.kind != FUNCTION else 1e-3 * share
     return close_both_ways
 
@@ -104,6 +105,7 @@ cdef inline void prepare_kernels(Search* search) noexcept nogil:
     cdef Scratch* scratch = &search.scratch
     scratch.looseness, scratch.all_plain = 0, True
     cdef bint close_both_ways = question.index.coordinates or narrow_terms(question, scratch)
+    # top_k.pxi explains the ranked search and the eager one.
     scratch.ranked = close_both_ways and question.k <= MOST_RANKED
     scratch.eager = not scratch.ranked
     scratch.stretch = 1 + 2.1 * (
@@ -148,4 +150,4 @@ cdef inline void narrow_filter(
     narrow.low, narrow.high = test.low - zero, test.high - zero
     if test.count <= LANES:
         for i in range(test.count):
-            narrow.values[i] = test.values[i] - zero
+            narrow.lows[i], narrow.highs[i] = test.intervals[i].low - zero, test.intervals[i].high - zero

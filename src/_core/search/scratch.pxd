@@ -23,7 +23,8 @@ cdef struct NarrowTerm:
 cdef struct NarrowFilter:
     float low
     float high
-    float values[LANES]
+    float lows[LANES]  # of its intervals, if it has no more than these
+    float highs[LANES]
 
 cdef struct Scratch:
     # The question as the kernels take it, and their margin of error. See rounding.pxi.
@@ -35,6 +36,7 @@ cdef struct Scratch:
     float stretch
     float looseness
     # The progress of the search. See top_k.pxi.
+    double radius  # the question's, as a key, with room for rounding
     float ball
     float exact_ball
     bint ranked

@@ -7,7 +7,7 @@ from libc.math cimport INFINITY
 
 from dacl._core.search.nearest_trees cimport Clock, nearest_trees
 from dacl._core.search.question cimport EVERY_GROUP, Question
-from dacl._core.search.result cimport Hit
+from dacl._core.search.result cimport Hit, hit_at
 from dacl._core.search.searcher cimport Search
 from dacl._core.tree.layout cimport EXACT, PER_TREE, PME, SCAN, Node, Strategy, Tree, is_leaf, top_hub
 
@@ -67,7 +67,7 @@ cdef void visit_group(Search* search, int group) noexcept nogil:
 cdef void probe_groups(Search* search) noexcept nogil:
     """Search under the nearest meta-cases, and under further ones while fewer than k are found."""
     cdef const Question* question = &search.question
-    cdef Hit last = Hit(-1, -1)
+    cdef Hit last = hit_at(-1, -1)
     cdef int probed = 0
     while probed < question.probe or (not has_k(search) and question.radius == INFINITY):
         if not nearest_trees(question, Clock(0, 0), last, &last, 1):

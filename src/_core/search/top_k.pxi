@@ -9,11 +9,15 @@
 # An `eager` search measures candidates in float64 as they come, into the heap of hits. That is
 # needed where the kernels give only lower bounds. It also pays when many cases tie, because the
 # worst hit then rules out boxes by its exact distance and its id.
+#
+# Until the search is over, the distance of a hit is the key by which it is ranked.
 
 from libc.math cimport INFINITY
 
-from dacl._core.search.question cimport distance_to, distances_side_by_side, passes_filters
-from dacl._core.search.result cimport Hit, Result, reserve_hits, worse
+from dacl._core.search.question cimport (
+    distance_to, distances_side_by_side, key_of, passes_filters, radius_as_typed,
+)
+from dacl._core.search.result cimport Hit, Result, bits_in, from_bits, reserve_hits, worse
 from dacl._core.search.scratch cimport LEAF_ROOM, MOST_RANKED, Scratch
 from dacl._core.search.searcher cimport Search
 from dacl._core.simd.lanes cimport (
@@ -31,6 +35,23 @@ cdef inline const double* row_of(const Search* search, int slot) noexcept nogil:
     return row_at(&search.question.index.store, slot)
 
 
+cdef inline Hit keyed_hit(const Search* search, double distance, int slot) noexcept nogil:
+    cdef double key = key_of(&search.question, distance)
+    return Hit(key, slot, <int>(bits_in(distance) - bits_in(key)))
+
+
+cdef inline void report_distances(Search* search) noexcept nogil:
+    """Turn keys back into distances. Tied hits all take the first one's, so that none is nearer."""
+    cdef Hit* hits = search.result.hits
+    cdef double key = -1, distance = 0
+    cdef int rank
+    for rank in range(search.result.count):
+        if hits[rank].distance != key:
+            key = hits[rank].distance
+            distance = min(from_bits(bits_in(key) + hits[rank].residue), search.question.radius)
+        hits[rank].distance = distance
+
+
 cdef inline float ball_for(const Search* search, double distance) noexcept nogil:
     cdef double reach = distance * distance if search.question.squared else distance
     reach *= search.scratch.stretch
@@ -46,7 +67,10 @@ cdef inline void clear_top_k(Search* search) noexcept nogil:
     cdef int i
     search.result.count = scratch.candidate_count = 0
     scratch.subtree_bound = 0
-    scratch.ball = scratch.exact_ball = ball_for(search, search.question.radius)
+    scratch.radius = search.question.radius
+    if scratch.radius < INFINITY:
+        scratch.radius = key_of(&search.question, radius_as_typed(&search.question))
+    scratch.ball = scratch.exact_ball = ball_for(search, scratch.radius)
     if scratch.ranked:
         for i in range(0, search.question.k, 16):
             store(scratch.best + i, splat(INFINITY))
@@ -84,13 +108,13 @@ cdef inline int latest_useful_slot(const Search* search) noexcept nogil:
 cdef void measure_exactly(Search* search, int slot) noexcept nogil:
     """Measure a case in float64, and make it a hit if it is among the best."""
     cdef Result* result = &search.result
-    cdef Hit hit = Hit(distance_to(&search.question, row_of(search, slot)), slot)
+    cdef Hit hit = keyed_hit(search, distance_to(&search.question, row_of(search, slot)), slot)
     if result.count == search.question.k:
         if not worse(result.hits[0], hit):
             return
         sift_down(result.hits, result.count, 0, hit)
     else:
-        if hit.distance > search.question.radius or not reserve_hits(result, result.count + 1):
+        if hit.distance > search.scratch.radius or not reserve_hits(result, result.count + 1):
             return
         result.hits[result.count] = hit
         result.count += 1
@@ -287,6 +311,7 @@ cdef void visit_leaf(Search* search, const Node* node, int lane) noexcept nogil:
 cdef inline void sort_by_counting(Search* search) noexcept nogil:
     """Place each of a few candidates by how many beat it, which never mispredicts a branch."""
     cdef double distances[LEAF_ROOM]
+    cdef double keys[LEAF_ROOM]
     cdef long long slots[LEAF_ROOM]
     cdef const double* rows[LEAF_ROOM]
     cdef long long ranks[LANES]
@@ -300,17 +325,19 @@ cdef inline void sort_by_counting(Search* search) noexcept nogil:
         for i in range(count):
             slots[i], rows[i] = candidates[i], row_of(search, candidates[i])
         distances_side_by_side(&search.question, rows, count, distances)
+    for i in range(count):
+        keys[i] = key_of(&search.question, distances[i])
     for start in range(0, count, 16):
-        count_before(distances, slots, count, start, ranks)
+        count_before(keys, slots, count, start, ranks)
         for i in range(start, min(start + 16, count)):
-            search.result.hits[ranks[i - start]] = Hit(distances[i], candidates[i])
+            search.result.hits[ranks[i - start]] = keyed_hit(search, distances[i], candidates[i])
     count = min(count, search.question.k)
-    while count and search.result.hits[count - 1].distance > search.question.radius:
+    while count and search.result.hits[count - 1].distance > search.scratch.radius:
         count -= 1
     search.result.count = count
 
 
-cdef inline void finish_top_k(Search* search) noexcept nogil:
+cdef inline void sort_hits(Search* search) noexcept nogil:
     """Measure the candidates that are left, and sort the hits."""
     cdef Result* result = &search.result
     cdef Scratch* scratch = &search.scratch
@@ -324,8 +351,8 @@ cdef inline void finish_top_k(Search* search) noexcept nogil:
             return
         if scratch.candidate_count == 1:
             slot = scratch.candidate_slots[0]
-            result.hits[0] = Hit(distance_to(&search.question, row_of(search, slot)), slot)
-            result.count = result.hits[0].distance <= search.question.radius
+            result.hits[0] = keyed_hit(search, distance_to(&search.question, row_of(search, slot)), slot)
+            result.count = result.hits[0].distance <= scratch.radius
         else:
             sort_by_counting(search)
         return
@@ -335,3 +362,9 @@ cdef inline void finish_top_k(Search* search) noexcept nogil:
     for last in range(result.count - 1, 0, -1):
         hit, result.hits[last] = result.hits[last], result.hits[0]
         sift_down(result.hits, last, 0, hit)
+
+
+cdef inline void finish_top_k(Search* search) noexcept nogil:
+    sort_hits(search)
+    if not search.question.index.coordinates or search.question.radius < INFINITY:
+        report_distances(search)

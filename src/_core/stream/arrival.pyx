@@ -9,9 +9,11 @@ from dacl._core.engine.case_base cimport CaseBase
 from dacl._core.engine.reuse cimport Target, solution_of
 from dacl._core.mcl.meta_case cimport Centre
 from dacl._core.mcl.ranking cimport uniform
+from dacl._core.search.distances cimport edge_around
 from dacl._core.search.filters cimport Filter
 from dacl._core.search.nearest_trees cimport Clock, nearest_trees
 from dacl._core.search.question cimport distance_to, require_value
+from dacl._core.search.result cimport hit_at
 from dacl._core.search.searcher cimport ask_for, run_search
 from dacl._core.stream.cluster cimport Cluster
 from dacl._core.stream.merging cimport no_merge
@@ -52,7 +54,7 @@ cdef class Arrival:
         """The nearest case but this one, which is among the stored when it is asked about again."""
         cdef const Store* store = &query.search.question.index.store
         cdef const Hit* hits
-        cdef Hit nearest = Hit(INFINITY, -1)
+        cdef Hit nearest = hit_at(INFINITY, -1)
         cdef int rank
         ask_for(&query.search, 2 if self.row[store.width] < store.next_id else 1)
         query.search.question.strategy = EXACT
@@ -110,7 +112,7 @@ cdef class Arrival:
         cdef bytearray memory = bytearray(wanted * sizeof(Hit))
         cdef Hit* nearest = <Hit*><char*>memory
         cdef int found = nearest_trees(
-            &query.search.question, Clock(self.number, self.horizon), Hit(-1, -1), nearest, wanted
+            &query.search.question, Clock(self.number, self.horizon), hit_at(-1, -1), nearest, wanted
         )
         self.libraries.cases.finish_quietly(query)
         return [candidate(self, nearest[rank]) for rank in range(found)]
@@ -130,7 +132,7 @@ cdef class Arrival:
             self.libraries, self.row, self.most_groups, split_gain, split_pause, self.refinement,
             &self.merge,
         )
-        return None if group < 0 else candidate(self, Hit(NAN, group))
+        return None if group < 0 else candidate(self, hit_at(NAN, group))
 
     @property
     def solved(self):
@@ -175,6 +177,7 @@ cdef class Arrival:
         if solution == solution:
             tolerance = 0 if self.predictor.target.classes else tolerance
             test = require_value(&query.search.question, self.predictor.target.axis)
+            tolerance = edge_around(solution, tolerance, 53)
             test.low, test.high = solution - tolerance, solution + tolerance
         return self.nearest_other(query).distance
 
@@ -189,6 +192,15 @@ cdef class Arrival:
         cdef double guess = NAN if query.errors else solution_of(&query.search, self.predictor.target)
         self.libraries.cases.finish_quietly(query)
         return self.error_of(guess)
+
+    def is_mistaken(self, double tolerance=0):
+        """Say whether `predict` is wrong on this case, or that cannot be told.
+
+        Args:
+            tolerance: How far off a numeric prediction may be and still be right.
+        """
+        error = self.error
+        return error is None or error > edge_around(self.solution(), tolerance, 53)
 
 
 cdef Candidate candidate(Arrival arrival, Hit group):

@@ -159,7 +159,7 @@ cdef class ByStream(SubLibraries):
         giver.split_gain, giver.protected_until = merge.split_gain, store.next_id + store.live // 2
         return source
 
-    cdef int regroup(self, const double* old, const double* new, int group) except -1:
+    cdef int regroup(self, const double* old, const double* new, int group, list originals) except -1:
         """A case whose attributes have changed moves to the nearest meta-case."""
         cdef Column column
         cdef Query query

@@ -2,7 +2,7 @@
 
 from dacl._core.engine.reuse cimport is_solved, search_among_solved
 from dacl._core.search.question cimport distance_to, passes_filters
-from dacl._core.search.result cimport insert_sorted
+from dacl._core.search.result cimport hit_at, insert_sorted
 from dacl._core.tree.layout cimport Store, id_at, leaf_cell, row_at
 from dacl._core.tree.store cimport find_slot
 
@@ -37,7 +37,7 @@ cdef void gather(Pool* pool, const Search* search, Target target, int latest, in
             row, seen = row_at(store, slot), seen + 1
             if id_at(store, slot) <= newest and row[target.axis] == row[target.axis]:
                 if passes_filters(&search.question, row):
-                    enter(pool, store, Hit(distance_to(&search.question, row), slot), newest)
+                    enter(pool, store, hit_at(distance_to(&search.question, row), slot), newest)
         slot -= 1
     pool.latest = pool.count
     for rank in range(search.result.count):
@@ -63,6 +63,6 @@ cdef int rank_with_age(const Pool* pool, double cost_of_age, int k, Hit* best) n
     for step in range(start, start + pool.count):
         i = step if step < pool.count else step - pool.count
         count = insert_sorted(
-            best, count, k, Hit(pool.hits[i].distance + cost_of_age * pool.ages[i], pool.hits[i].slot)
+            best, count, k, hit_at(pool.hits[i].distance + cost_of_age * pool.ages[i], pool.hits[i].slot)
         )
     return count

@@ -15,7 +15,7 @@ from dacl.dask.scoring import check_frame
 from dacl.extras import require
 from dacl.libraries.case_library import CaseLibrary
 from dacl.options import Axis, Metric, QueryOptions, Search, Split, Task, with_query_options
-from dacl.results import Matches, Prediction
+from dacl.results import Matches, Prediction, tie_keys
 from dacl.tables.columns import read
 from dacl.tables.inference import Declared
 
@@ -305,5 +305,11 @@ class PartitionedLibrary:
 def merge(distances: Any, ids: Any, k: int | None) -> tuple[Any, Any]:
     """The best of each partition's matches. They come in order, so ties go to the earlier case."""
     distances, ids = np.concatenate(distances, axis=-1), np.concatenate(ids, axis=-1)
-    order = np.argsort(distances, axis=-1, kind="stable")[..., :k]
-    return np.take_along_axis(distances, order, -1), np.take_along_axis(ids, order, -1)
+    keys = distances.copy()
+    tie_keys(keys.reshape(-1))
+    order = np.argsort(keys, axis=-1, kind="stable")[..., :k]
+    # Tied distances may differ in their last bits. As in one library, all take the first one's.
+    is_first = np.diff(np.take_along_axis(keys, order, -1).view(np.int64), prepend=-1) != 0
+    firsts = np.maximum.accumulate(is_first * np.arange(order.shape[-1]), -1)
+    reported = np.take_along_axis(distances, np.take_along_axis(order, firsts, -1), -1)
+    return reported, np.take_along_axis(ids, order, -1)

@@ -112,8 +112,8 @@ def candidates(library: CaseLibrary, table: Any, k: Any, asks: list[dict[str, An
     """The cases that answer any row of a table under any of these options, in order of arrival."""
     found = []
     for ask in asks:
-        ids = library.retrieve_many(table, k, **ask)[1]
-        found += ids if isinstance(ids, list) else [ids.ravel()]
+        distances, ids = library.retrieve_many(table, k, **ask)
+        found += ids if isinstance(ids, list) else [ids[distances < np.inf]]
     ids = library.in_order(np.concatenate([np.zeros(0, np.int64), *found]))
     return Cases(library.to_columns(ids), None if has_own_ids(library) else ids)
 

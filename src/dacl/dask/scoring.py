@@ -104,8 +104,9 @@ def matches(k: Any, options: Any, dtype: Any, queries: Any, library: CaseLibrary
         counts = np.fromiter(map(len, ids), np.int64, len(ids))
         distances, ids = np.concatenate([[], *distances]), np.concatenate([counts[:0], *ids])
     else:
-        counts = np.full(len(ids), ids.shape[1])
+        matched = distances < np.inf  # a blank query has none
+        counts, distances, ids = matched.sum(axis=1), distances[matched], ids[matched]
     index = queries.index.repeat(counts)
     ranks = np.arange(len(index)) - np.repeat(counts.cumsum() - counts, counts)
-    found = pd.DataFrame({"rank": ranks, "id": ids.ravel(), "distance": distances.ravel()}, index)
+    found = pd.DataFrame({"rank": ranks, "id": ids, "distance": distances}, index)
     return found.astype({"id": dtype})

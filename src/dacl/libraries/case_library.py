@@ -37,6 +37,7 @@ from dacl.options import (
 )
 from dacl.results.display import unused_name
 from dacl.results.matches import Matches, Prediction
+from dacl.results.read_only import ReadOnly
 from dacl.results.trees import TreeStatistics, Visits
 from dacl.tables import Cells
 from dacl.tables.columns import Read, as_cases, read
@@ -147,7 +148,7 @@ class CaseLibrary(Library[Matches], Stored):
     @property
     def attributes(self) -> Mapping[Any, Attribute]:
         """How each compared column is measured. One that has shown no value yet is left out."""
-        return self._schema.attributes
+        return ReadOnly(self._schema.attributes, "pass attributes= to a new library")
 
     @property
     def target(self) -> Hashable | None:
@@ -170,7 +171,8 @@ class CaseLibrary(Library[Matches], Stored):
         plan, index = self._plan, self._engine.reading(self._engine.index_settings)
         del index["balance"]
         roles = {"target": plan.target, "task": plan.task, "ignore": plan.ignore, "id": plan.key}
-        return roles | {"attributes": self.attributes, "metric": self.metric, "k": self.k} | index
+        measures = {"attributes": self.attributes, "metric": self.metric, "k": self.k}
+        return ReadOnly(roles | measures | index)
 
     def categories(self, column: Hashable) -> list[Any]:
         """List the different values in a column of categories, and any declared levels.
@@ -205,7 +207,8 @@ class CaseLibrary(Library[Matches], Stored):
     @property
     def weights(self) -> dict[Any, float]:
         """The weight of each attribute. `set_weights` changes them."""
-        return {name: float(attribute.weight) for name, attribute in self.attributes.items()}
+        weights = {name: float(each.weight) for name, each in self._schema.attributes.items()}
+        return ReadOnly(weights, "use set_weights")
 
     def set_weights(self, weights: Mapping[Any, float], *, fixed: bool = True) -> None:
         """Change the weights of some attributes for good.
@@ -244,6 +247,7 @@ class CaseLibrary(Library[Matches], Stored):
             (name, holds, (attributes or {}).get(name, attribute))
             for name, holds, attribute in settings["columns"]
         ]
+        settings["inferred"] = [n for n in settings["inferred"] if n not in (attributes or ())]
         return CaseLibrary._from_settings(settings)
 
     def __repr__(self) -> str:
@@ -282,6 +286,8 @@ class CaseLibrary(Library[Matches], Stored):
 
         Returns:
             The distances and the ids, nearest first: matrices, or with `radius` lists of arrays.
+            A blank row has no matches: in a matrix its distances are infinite, and its ids are -1,
+            or None if they are your own.
 
         Example:
             >>> dacl.CaseLibrary({"x": [0, 5, 10]}).retrieve_many({"x": [1, 9]}, k=1)[1].tolist()
@@ -362,7 +368,7 @@ class CaseLibrary(Library[Matches], Stored):
             **options: Any of the `QueryOptions`.
 
         Returns:
-            An array of solutions, with NaN or None where no case has one.
+            An array of solutions, with NaN or None for a blank row or where no case has one.
         """
         size, columns, _ = self._read(table)
         found = self._engine.reading(
@@ -655,6 +661,7 @@ class CaseLibrary(Library[Matches], Stored):
             "id": plan.key,
             "growing": plan.growing,
             "columns": [(c.name, c.holds, c.attribute) for c in self._schema.columns],
+            "inferred": [column.name for column in self._schema.columns if column.inferred],
             "metric": self.metric,
             "k": self.k,
             "index": self._engine.index_settings(),
@@ -683,6 +690,9 @@ class CaseLibrary(Library[Matches], Stored):
         target, task, ignore, key = (settings[name] for name in names)
         plan = Plan(target, task, tuple(ignore), key, {}, settings["growing"])
         columns = [make_column(n, plan.role(n), holds, a) for n, holds, a in settings["columns"]]
+        inferred = set(settings.get("inferred", ()))  # format 1 did not say
+        for column in columns:
+            column.inferred = column.name in inferred
         self._set_up(plan, columns, settings["metric"], settings["k"], settings["index"])
 
     def _restore_cases(self, cases: State) -> None:

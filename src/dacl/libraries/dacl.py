@@ -23,6 +23,7 @@ from dacl.policies.choosing import (
     as_drift,
     for_predictor,
 )
+from dacl.results.read_only import ReadOnly
 from dacl.stream.evaluation import StreamEvaluation, run_test_then_train
 from dacl.stream.reports import Event, PredictionRule
 from dacl.tables.columns import as_cases
@@ -142,7 +143,7 @@ class DACL(GroupedLibrary):
     @property
     def policies(self) -> dict[str, Any]:
         """The routing, retention, forgetting and upkeep in force."""
-        return {kind: getattr(self._governance, kind) for kind in KINDS}
+        return ReadOnly({kind: getattr(self._governance, kind) for kind in KINDS})
 
     @property
     def drift(self) -> Drift | None:

@@ -10,6 +10,7 @@ from dacl._core.mcl.sub_libraries import MOST_GROUPS, SubLibraries
 from dacl.libraries.case_library import CaseLibrary
 from dacl.libraries.stored import State
 from dacl.options import IndexSettings
+from dacl.results.read_only import ReadOnly
 from dacl.results.trees import TreeStatistics
 
 
@@ -99,14 +100,14 @@ class GroupedLibrary(CaseLibrary):
     def sizes(self) -> dict[Any, int]:
         """The number of cases under each meta-case, by id. This reads no case."""
         return self._engine.reading(
-            lambda: {name: self._groups.size(group) for group, name in self._names().items()}
+            lambda: ReadOnly({name: self._groups.size(g) for g, name in self._names().items()})
         )
 
     @property
     def centres(self) -> dict[Any, dict[Any, Any]]:
         """Each virtual meta-case, by id. This reads no case."""
         return self._engine.reading(
-            lambda: {name: self._virtual(group)[0] for group, name in self._names().items()}
+            lambda: ReadOnly({name: self._virtual(g)[0] for g, name in self._names().items()})
         )
 
     def meta_case_of(self, query: Any) -> Any:

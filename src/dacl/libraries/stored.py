@@ -52,6 +52,17 @@ class Stored:
         restored._restore(state)
         return restored
 
+    if not TYPE_CHECKING:  # a type checker would take this to allow any name
+
+        def __setattr__(self, name, value):
+            is_ours = type(self).__module__.startswith("dacl.")
+            if is_ours and not name.startswith("_") and not hasattr(type(self), name):
+                raise AttributeError(
+                    f"setting {name!r} would not change a {type(self).__name__}; "
+                    "its options are given when it is made"
+                )
+            super().__setattr__(name, value)
+
     def __reduce__(self) -> tuple[Any, ...]:
         # dacl's own fields are all private, so public ones are those of a user's subclass.
         own = {name: value for name, value in vars(self).items() if not name.startswith("_")}

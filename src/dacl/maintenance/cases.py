@@ -6,6 +6,7 @@ import numpy as np
 
 from dacl._core.engine.case_base import CaseBase
 from dacl._core.learning.case_editing import Subset
+from dacl._core.search.distances import tolerance_as_typed
 from dacl.attributes.numbers import amount
 from dacl.checks import positive_integer
 
@@ -27,6 +28,9 @@ class Cases:
             )
         self.target = target.name
         self.tolerance = checked_tolerance(target.name, engine.schema.task, tolerance)
+        if self.tolerance:
+            sizes = np.abs(engine.cells(None, [target.name])[target.name].values)
+            self.tolerance = tolerance_as_typed(self.tolerance, np.fmax.reduce(sizes, initial=0))
         self.subset = Subset(engine, self.tolerance, search)
         self.ids = engine.arrival_ids()
         self.voting = engine.schema.task != "regression"

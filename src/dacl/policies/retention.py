@@ -79,5 +79,4 @@ class Mistakes:
         Args:
             arrival: The new case.
         """
-        error = arrival.error
-        return error is None or error > self.tolerance
+        return arrival.is_mistaken(self.tolerance)

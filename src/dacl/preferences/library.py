@@ -23,6 +23,7 @@ from dacl.preferences.searches import SEARCHES, Posterior, Search, SearchName
 from dacl.preferences.similarity import Labels, Similarity
 from dacl.preferences.space import Pairs, Point, Solution, Space
 from dacl.preferences.state import StoredPreferences
+from dacl.results.read_only import ReadOnly
 from dacl.tables.inference import Declared
 
 # Each use of random numbers has its own stream, so only the seed and the next id need saving.
@@ -323,7 +324,7 @@ class PreferenceLibrary(StoredPreferences):
             names = [name for name in self._base.names if name in declared or name in learned]
             weights = declared | learned
             total = sum(weights[name] for name in names) or 1
-            return {name: weights[name] / total for name in names}
+            return ReadOnly({name: weights[name] / total for name in names})
 
         return self._engine.reading(shares)
 
@@ -331,7 +332,7 @@ class PreferenceLibrary(StoredPreferences):
     def solution_weights(self) -> dict[Any, float]:
         """How much each attribute of a solution counts with the oracle. They sum to 1."""
         weights = self._ensemble.model.weights.tolist()
-        return dict(zip(self._base.space.attributes, weights, strict=True))
+        return ReadOnly(dict(zip(self._base.space.attributes, weights, strict=True)))
 
     @property
     def beta(self) -> float:

@@ -26,7 +26,7 @@ class Tabular:
         Args:
             backend: "pandas", "polars" or "pyarrow".
         """
-        return make_frame(self.to_columns(), backend)
+        return make_frame(self.to_columns(), backend, as_stored=False)
 
     def __repr__(self) -> str:
         columns, more = shown(self.to_columns())

@@ -37,6 +37,8 @@ def as_table(table: Any) -> Any:
         return table
     if type(table) is np.ndarray and table.ndim == 2 and table.size and table.dtype.kind in "fiub":
         return table
+    if isinstance(table, np.ma.MaskedArray):  # `check_array` would drop the mask
+        return np.ma.array(as_table(table.data), mask=np.ma.getmaskarray(table))
     # Left to itself, numpy would turn the numbers of a mixed list into text.
     dtype = object if isinstance(table, list | tuple) else None
     return check_array(table, dtype=dtype, ensure_all_finite=False)
@@ -160,7 +162,8 @@ class CaseEstimator(BaseEstimator):  # type: ignore[misc]
             return_distance: Whether to give the distances too.
 
         Returns:
-            A matrix of distances and one of row numbers, nearest first, or only the second.
+            A matrix of distances and one of row numbers, nearest first, or only the second. A
+            blank row has infinite distances, and the row numbers -1.
         """
         check_is_fitted(self, "library_")
         library, workers = self.library_, self._workers()
@@ -182,9 +185,10 @@ class CaseEstimator(BaseEstimator):  # type: ignore[misc]
         """
         choice("mode", mode, MODES)
         distances, ids = self.kneighbors(X, n_neighbors)
-        values = distances.ravel() if mode == "distance" else np.ones(ids.size)
-        starts = np.arange(len(ids) + 1) * ids.shape[1]
-        return csr_matrix((values, ids.ravel(), starts), (len(ids), self.library_.next_id))
+        matched = ids >= 0  # a blank row has no neighbours
+        values = distances[matched] if mode == "distance" else np.ones(matched.sum())
+        starts = np.concatenate([[0], matched.sum(axis=1).cumsum()])
+        return csr_matrix((values, ids[matched], starts), (len(ids), self.library_.next_id))
 
 
 def from_rows(rows: NDArray[Any], names: list[Any]) -> Any:

@@ -1,6 +1,8 @@
 """The classifier, the regressor and the transformer."""
 
+from collections import Counter
 from collections.abc import Hashable, Iterable
+from contextlib import suppress
 from typing import Any, Self
 
 import numpy as np
@@ -26,6 +28,13 @@ from dacl.tables.inference import Declared
 def solutions(y: Any, task: Task) -> NDArray[Any]:
     if y is None:
         raise ValueError("this estimator requires y to be passed, but the target y is None")
+    if np.ma.is_masked(y):
+        # The cases stay, with no solution, as those of a library do.
+        blank = column_or_1d(np.ma.getmaskarray(y))
+        known = solutions(np.ravel(y.data)[~blank], task)
+        masked: Any = np.ma.array(np.zeros(len(blank), known.dtype), mask=True)
+        masked[~blank] = known
+        return masked  # type: ignore[no-any-return]
     dtype = np.float64 if task == "regression" else None
     column: NDArray[Any] = column_or_1d(y, dtype=dtype, warn=True)
     if column.dtype == object:
@@ -42,8 +51,24 @@ class CasePredictor(CaseEstimator):
     def _predict(self, X: Any) -> Any:
         table, library = self._table(X), self.library_
         if type(table) is list and len(table) == 1:
-            return [library.predict(table[0])]
-        return library.predict_many(table, workers=self._workers())
+            with suppress(ValueError):  # a batch names the row, and allows it to be blank
+                return [library.predict(table[0])]
+        found = library.predict_many(table, workers=self._workers())
+        blank = np.equal(found, np.array(None)) if found.dtype == object else found != found
+        if blank.any():
+            found[blank] = self._without_evidence()
+        return found
+
+    def _solutions(self) -> list[Any]:
+        target = self.library_.target
+        column = self.library_.to_columns(columns=[target])[target]
+        return column[column.present()].tolist()
+
+    def _without_evidence(self) -> Any:
+        """The answer for a blank row."""
+        if self.library_.task == "regression":
+            return np.mean(self._solutions())
+        return Counter(self._solutions()).most_common(1)[0][0]
 
 
 class CaseClassifier(ClassifierMixin, CasePredictor):  # type: ignore[misc]
@@ -81,7 +106,7 @@ class CaseClassifier(ClassifierMixin, CasePredictor):  # type: ignore[misc]
         """
         labels = solutions(y, "classification")
         self._build(X, labels, "classification")
-        self.classes_ = np.unique(labels)
+        self.classes_ = np.unique(np.ma.compressed(labels))
         return self
 
     def partial_fit(self, X: Any, y: ArrayLike, classes: ArrayLike | None = None) -> Self:
@@ -95,7 +120,7 @@ class CaseClassifier(ClassifierMixin, CasePredictor):  # type: ignore[misc]
         known: list[ArrayLike] = [self.classes_] if fitted else []
         if classes is not None:
             known.append(classes)
-        every = unique_labels(labels, *known)
+        every = unique_labels(np.ma.compressed(labels), *known)
         if fitted:
             self._extend(X, labels)
         else:
@@ -108,6 +133,7 @@ class CaseClassifier(ClassifierMixin, CasePredictor):  # type: ignore[misc]
 
         Args:
             X: The queries, with the columns that were fitted. A missing value is not compared.
+                A blank row gets the commonest class.
         """
         return np.asarray(self._predict(X), self.classes_.dtype)
 
@@ -119,6 +145,9 @@ class CaseClassifier(ClassifierMixin, CasePredictor):  # type: ignore[misc]
         """
         table = self._table(X)
         found = self.library_.predict_proba_many(table, workers=self._workers())
+        if (blank := ~found.any(axis=1)).any():
+            counts = Counter(self._solutions())
+            found[blank] = [counts[each] / counts.total() for each in self.library_.classes]
         if found.shape[1] == len(self.classes_):
             return found
         shares = np.zeros((len(found), len(self.classes_)))
@@ -169,6 +198,7 @@ class CaseRegressor(RegressorMixin, CasePredictor):  # type: ignore[misc]
 
         Args:
             X: The queries, with the columns that were fitted. A missing value is not compared.
+                A blank row gets the mean of all solutions.
         """
         return np.asarray(self._predict(X), np.float64)
 

@@ -1,6 +1,7 @@
 """What each column is for and what it holds, from the user's word and the first values."""
 
 import re
+import reprlib
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
@@ -19,6 +20,7 @@ from dacl.checks import choice, suggestion
 from dacl.options import TASKS, Role, Task
 from dacl.tables.columns import Values
 
+SAMPLE = 100  # rows that show what a column holds
 COLLECTIONS = (set, frozenset, list, np.ndarray)
 # The column for each thing that a measure `holds`. All others hold numbers or times.
 COLUMN_TYPES: dict[str | None, type[Column]] = {"category": CategoryColumn, "tags": TagColumn}
@@ -186,12 +188,36 @@ def infer(
         return make_column(name, role, "category", hint)
     if value is None:
         return make_column(name, role, None, None)
-    attribute: Attribute = Numeric()
+    if role != "target" and is_by_position(value, values):
+        if role == "ignored":
+            return make_column(name, role, None, Nominal())
+        raise ValueError(
+            f"column {name!r}: {reprlib.repr(value)} could be a vector, a place or a set of tags; "
+            "declare it in attributes= as dacl.Vector(), dacl.Location() or dacl.Tags()"
+        )
     if isinstance(value, COLLECTIONS) and role != "target":
-        attribute = Tags()
-    elif is_categorical(name, role, value, values):
-        attribute = Nominal()
-    return make_column(name, role, domain, attribute)
+        return make_column(name, role, domain, Tags())
+    if not is_categorical(name, role, value, values):
+        return make_column(name, role, domain, Numeric())
+    column = make_column(name, role, domain, Nominal())
+    column.inferred = role != "ignored" and domain in (None, "number")
+    return column
+
+
+def is_by_position(first: Any, values: Values) -> bool:
+    """Whether cells may be numbers in an order that matters, which a set of tags would lose."""
+    if not isinstance(first, list | tuple | np.ndarray):
+        return False
+    cells = [cell for cell in values[:SAMPLE] if isinstance(cell, list | tuple | np.ndarray)]
+    items = [item for cell in cells or [first] for item in np.ravel(np.array(cell, object))[:8]]
+    present = [item for item in items if not is_missing(item)]
+    if not present or any(domain_of(item) != "number" for item in present):
+        return False
+    if any(isinstance(item, float | np.floating) for item in present):
+        return True
+    # Tuples of whole numbers are categories, as versions are, and lists of any length are tags.
+    lengths = {np.size(cell) for cell in cells or [first]}
+    return not isinstance(first, tuple) and len(lengths) == 1 and min(lengths) > 1
 
 
 def first_value(values: Values) -> Any:
@@ -211,8 +237,7 @@ def is_categorical(name: Hashable, role: Role, first: Any, values: Values) -> bo
     if isinstance(values, Cells):
         return domain is None or isinstance(first, bool)
     if domain is not None and not isinstance(first, bool | np.bool_):
-        # Long integers that are only carried along are codes, which float64 would confuse.
-        return role == "ignored" and any(type(v) is int and abs(v) >= 2**53 for v in values)
+        return False
     others = set(map(type, values)) - {str, bool, np.bool_, type(None), type(...)}
     if not others or role == "ignored":
         return True

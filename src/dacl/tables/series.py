@@ -16,7 +16,8 @@ from dacl.attributes import Attribute, Nominal, Ordinal
 Values: TypeAlias = list[Any] | Cells
 Hinted: TypeAlias = tuple[Values, Attribute | None]  # with the attribute that its type asks for
 NUMBER_FORMS = {"f": Form.FLOAT, "i": Form.INTEGER, "u": Form.INTEGER, "b": Form.BOOLEAN}
-PLAIN_NUMBERS = "?efd" + np.typecodes["AllInteger"]  # `tolist` makes Python numbers of these
+NARROW_FORMS = {"f": Form.FLOAT32, "e": Form.FLOAT16}  # by the character of the dtype
+PLAIN_NUMBERS = "?d" + np.typecodes["AllInteger"]  # `tolist` loses nothing of these
 # Up to these sizes, a list is quicker to make and to read than Cells.
 FEW_NUMBERS = 128
 FEW_WORDS = 1024
@@ -65,7 +66,8 @@ def from_polars(series: Any) -> Hinted:
     dtype = series.dtype
     kind = type(dtype)
     if kind is pl.Boolean or dtype.is_float() or dtype.is_integer():
-        if len(series) <= FEW_NUMBERS:
+        narrow, too_wide = dtype.is_float() and kind is not pl.Float64, "128" in kind.__name__
+        if too_wide or (len(series) <= FEW_NUMBERS and not narrow):
             return series.to_list(), None
         if not series.null_count():
             return from_array(series.to_numpy()), None
@@ -73,6 +75,8 @@ def from_polars(series: Any) -> Hinted:
         return from_array(filled.to_numpy(), series.is_null().to_numpy()), None
     if kind in (pl.Date, pl.Duration) or (kind is pl.Datetime and dtype.time_zone is None):
         return from_array(series.to_numpy()), None
+    if kind is pl.Datetime and dtype.time_unit == "ns":
+        return zoned_nanoseconds(series.name, series.to_list(), series.to_numpy()), None
     hint: Attribute | None = Nominal() if kind is pl.Categorical else None
     if kind is pl.Enum:
         hint = ordinal(dtype.categories.to_list())
@@ -91,11 +95,12 @@ def from_arrow(array: Any) -> Hinted:
 
     kind, types = array.type, pa.types
     if types.is_floating(kind) or types.is_integer(kind) or types.is_boolean(kind):
-        if len(array) <= FEW_NUMBERS:
+        narrow = types.is_float32(kind) or types.is_float16(kind)
+        if len(array) <= FEW_NUMBERS and not narrow:
             return array.to_pylist(), None
         if not array.null_count:
             return from_array(np.asarray(array)), None
-        filled = array.fill_null(False if types.is_boolean(kind) else 0)
+        filled = array if narrow else array.fill_null(False if types.is_boolean(kind) else 0)
         return from_array(np.asarray(filled), np.asarray(array.is_null())), None
     naive = types.is_timestamp(kind) and kind.tz is None
     if naive or types.is_duration(kind) or types.is_date32(kind):
@@ -112,6 +117,23 @@ def from_arrow(array: Any) -> Hinted:
         if len(coded.dictionary) > len(coded) or coded.dictionary.null_count:
             return coded.to_pylist(), hint
     return from_codes(np.asarray(coded.indices), coded.dictionary.to_pylist()), hint
+
+
+def zoned_nanoseconds(name: str, rounded: list[Any], instants: NDArray[Any]) -> list[Any]:
+    """Python's datetime ends at microseconds, so only pandas can hold a finer time with a zone."""
+    finer = np.flatnonzero((instants.view(np.int64) % 1000 != 0) & ~np.isnat(instants))
+    if not len(finer):
+        return rounded
+    try:
+        from pandas import Timestamp
+    except ImportError:
+        raise ValueError(
+            f"row {finer[0]}, column {name!r}: a time with both a zone and nanoseconds needs "
+            "pandas; install it, or cast the column to microseconds"
+        ) from None
+    for row in finer.tolist():
+        rounded[row] = Timestamp(instants[row], tz="UTC").tz_convert(rounded[row].tzinfo)
+    return rounded
 
 
 def ordinal(levels: list[Any]) -> Ordinal | None:
@@ -148,8 +170,9 @@ def from_array(array: NDArray[Any], missing: NDArray[np.bool_] | None = None) ->
         if missing is not None:
             return Cells(cells.values, np.where(missing, np.uint8(Form.NONE), cells.forms), [], {})
         return cells
-    # `tolist` would turn nanoseconds into plain integers.
-    listed: list[Any] = list(array) if array.dtype.str.endswith("[ns]") else array.tolist()
+    listed: list[Any] = array.tolist()
+    if kind in "mM" and any(type(value) is int for value in listed):
+        listed = list(array)  # `tolist` makes plain integers of what Python's times cannot hold
     if missing is not None:
         for row in np.flatnonzero(missing.reshape(len(array), -1).any(1)):
             listed[row] = None
@@ -157,8 +180,11 @@ def from_array(array: NDArray[Any], missing: NDArray[np.bool_] | None = None) ->
 
 
 def number_cells(array: NDArray[Any]) -> Cells | None:
+    if array.itemsize > 8:
+        return None
     values = np.require(array, np.float64, "A")
-    forms = np.broadcast_to(np.uint8(NUMBER_FORMS[array.dtype.kind]), len(array))
+    form = NARROW_FORMS.get(array.dtype.char, NUMBER_FORMS[array.dtype.kind])
+    forms = np.broadcast_to(np.uint8(form), len(array))
     if array.dtype.kind == "f":
         blank = np.isnan(values)
         forms = np.where(blank, np.uint8(Form.NOT_A_NUMBER), forms) if blank.any() else forms

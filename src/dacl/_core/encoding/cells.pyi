@@ -19,6 +19,8 @@ class Form(IntEnum):
     CATEGORY = 12
     TAG_SET = 13
     ORIGINAL = 14
+    FLOAT32 = 15
+    FLOAT16 = 16
 
 def is_missing(value: object) -> bool: ...
 def domain_of(value: object) -> str | None: ...

@@ -4,6 +4,7 @@ from typing import Any, Self
 from dacl.options import Role
 
 class Column:
+    inferred: bool
     def __new__(
         cls,
         name: Hashable,

@@ -83,6 +83,12 @@ class Arrival:
                 taken to remove this share of its error, divided by the number of attributes.
             split_pause: The share of the library that must arrive between two such splits.
         """
+    def is_mistaken(self, tolerance: float = 0) -> bool:
+        """Say whether `predict` is wrong on this case, or that cannot be told.
+
+        Args:
+            tolerance: How far off a numeric prediction may be and still be right.
+        """
     def distance_to_same_solution(self, tolerance: float = 0.0) -> float:
         """Find the distance to the nearest case with the same solution, or to any if this has none.
 
