@@ -38,7 +38,7 @@ def test_public_streams(table):
             library.retain(case | {library.target: solution})
         return right / len(frame)
 
-    assert score("electricity") > 0.884
+    assert score("electricity") > 0.9
     assert score("letter") >= score("letter", drift=False)
 
 
@@ -123,3 +123,44 @@ def test_baselines_by_hand():
     assert (numbers.majority, numbers.last) == (4, 5.5)
     with pytest.raises(ValueError, match="row 1, column 'x'"):
         dacl.DACL(target="y").test_then_train([cases[0], {"x": "text", "y": "a"}])
+
+
+@pytest.mark.parametrize("column", ["size", "district", "floor"])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_table_sorted_by_an_attribute_is_not_drift(column, sign):
+    rng = np.random.default_rng(0)
+    size, district, floor = rng.random(3000), rng.integers(6, size=3000), rng.random(3000)
+    rent = 80 * size + 9 * district + rng.normal(0, 0.4, 3000)
+    table = {"size": size, "district": district.astype(str), "floor": floor, "rent": rent}
+    key = district if column == "district" else table[column]
+    errors = []
+    for drift in (True, False):
+        library = dacl.DACL(target="rent", drift=drift)
+        for row in np.argsort(sign * key[:2500], kind="stable"):
+            library.retain({name: values[row].item() for name, values in table.items()})
+        guesses = library.predict_many({name: values[2500:] for name, values in table.items()})
+        errors.append(np.abs(guesses - rent[2500:]).mean())
+    assert errors[0] < 1.1 * errors[1]
+
+
+@pytest.mark.parametrize("change", ["jump", "trend"])
+def test_drift_is_followed_beside_a_column_that_counts_time(change):
+    rng = np.random.default_rng(0)
+    x, clock = rng.random(4000), np.arange(4000)
+    y = 10 * x + (30 * (clock > 3000) if change == "jump" else clock / 50)
+    history = dacl.DACL(target="y").test_then_train({"x": x, "t": clock, "y": y}, every=500).history
+    assert history[-1].recent < 1
+
+
+def test_a_rare_class_does_not_make_a_stream_look_sorted():
+    rng = np.random.default_rng(0)
+    x = rng.random(6000)
+    y = np.where(np.arange(6000) < 4000, x < 0.06, x > 0.94)
+    assert dacl.DACL(target="y").test_then_train({"x": x, "y": y}).history[-1].recent > 0.95
+
+
+def test_a_prediction_does_not_read_the_unsolved_cases():
+    library = dacl.DACL([{"x": x, "y": x} for x in (0.1, 0.5, 0.9)], target="y")
+    library.retain_many({"x": np.random.default_rng(0).random(30_000)})
+    assert library.predict({"x": 0.5}) == 0.5
+    assert library.visits({"x": 0.3}, where={"y": (None, None)}).cases < 1000

@@ -8,16 +8,31 @@ from dacl._core.search.distances cimport Kind, Shape
 from dacl._core.tree.layout cimport Content, Store, code_of
 
 
+cdef struct Range:
+    # The least and the greatest stored value within the fences. engine/ranges.pyx keeps this.
+    double low
+    double high
+    double fence_low
+    double fence_high
+    bint provisional
+    double spread
+
 cdef struct Measure:
     # What `compose` needs to make a column's term.
     int axis
     Kind kind
     bint has_operand  # whether each query makes one; the terms of other columns point to `shape`
     double weight  # 0 for a column that is not compared
-    double scale  # 0 for the range of the cases, the query and the two bounds
+    double scale  # 0 for what covers the range, the query and the two bounds
     double low
     double high
+    Range range
     Shape shape
+    # What a stream has learned of the column. See stream/emphasis.pyx and stream/evidence.pyx.
+    double emphasis
+    bint weight_is_fixed
+    double step
+    int steps_seen
 
 
 cdef class Column:
@@ -31,6 +46,8 @@ cdef class Column:
     cdef Content content
     cdef Measure measure
     cdef bint compared
+    cdef bint is_scaled_by_range
+    cdef bint follows_cases  # whether the cases count toward that range, and not its bounds alone
     cdef bint decided  # whether `holds` is known yet
     cdef public bint inferred  # whether it holds categories only because its first value was one
     cdef bint closed  # whether it takes only the levels that its attribute lists

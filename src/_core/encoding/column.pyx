@@ -43,19 +43,26 @@ cdef class Column:
         self.compared, self.decided = role == "attribute", holds is not None
         self.lenient = role == "ignored" and not (measure is not None and measure.closed)
         self.width, self.content, self.originals = 1, NUMBERS, BigDict()
-        self.measure.kind, self.measure.weight = LINEAR, self.compared
+        self.measure.kind, self.measure.weight, self.measure.emphasis = LINEAR, self.compared, 1
         self.measure.low, self.measure.high, self.measure.shape.digits = INFINITY, -INFINITY, DOUBLE_DIGITS
+        self.measure.range = Range(INFINITY, -INFINITY, -INFINITY, INFINITY, False, 0)
         if measure is None:
             return
         self.measure.kind, self.measure.scale = KINDS[measure.kind], measure.scale
         self.measure.weight = attribute.weight if self.compared else 0
+        self.measure.weight_is_fixed = attribute.weight_is_fixed
         self.measure.low, self.measure.high = measure.bounds
         self.measure.shape.curve = CURVES[measure.curve]
         self.measure.shape.tolerances, self.measure.shape.spans = measure.tolerances, measure.spans
+        is_ramp = measure.kind == "linear" or (measure.kind == "shaped" and not all(measure.spans))
+        self.is_scaled_by_range = self.compared and is_ramp and measure.scale == 0
+        self.follows_cases = self.is_scaled_by_range and not measure.bounds_only
 
     def reweigh(self, attribute):
         """Take an attribute that differs from the present one in its weight alone."""
-        self.measure.weight = attribute.weight
+        self.measure.weight, self.measure.weight_is_fixed = attribute.weight, attribute.weight_is_fixed
+        if attribute.weight_is_fixed:
+            self.measure.emphasis = 1
         with cython.critical_section(self):  # `attribute` is also read without the lock
             self.attribute = attribute
 

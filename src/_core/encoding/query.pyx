@@ -15,7 +15,7 @@ from dacl._core.search.distances cimport NOMINAL, OVERFLOWING, TABLE, Term
 from dacl._core.search.filters cimport Filter
 from dacl._core.search.question cimport require_value
 from dacl._core.search.searcher cimport run_search
-from dacl._core.tree.layout cimport Index, highest_of, lowest_of
+from dacl._core.tree.layout cimport Index
 
 from dacl.checks import checked_weight, positive_integer, suggestion
 from dacl.options import QueryOptions
@@ -25,8 +25,6 @@ cdef void compose(
     Question* question, const Recipe* recipe, const double* row, const void** operands
 ) noexcept nogil:
     """Make one term for each attribute that has a value and a weight, in the order of the columns."""
-    cdef const double* lowest = lowest_of(question.index)
-    cdef const double* highest = highest_of(question.index)
     cdef const Measure* measure
     cdef Term* term = question.terms
     cdef double low, high, total = 0
@@ -42,8 +40,8 @@ cdef void compose(
         if term.kind == TABLE and term.operand == NULL:
             term.kind = NOMINAL  # a category outside the table is like itself only
         if term.scale == 0:
-            low = min(lowest[axis], measure.low, term.value)
-            high = max(highest[axis], measure.high, term.value)
+            low = min(measure.range.low, measure.low, term.value)
+            high = max(measure.range.high, measure.high, term.value)
             term.scale = high - low if high > low else 1
             if term.scale == INFINITY and measure.shape.spans[0] == 0:
                 term.kind, term.scale = OVERFLOWING, high / 2 - low / 2

@@ -14,6 +14,9 @@ cdef class Schema:
     cdef dict by_name
     cdef tuple names, attribute_names
     cdef tuple with_stores, with_operands
+    cdef tuple ranged  # the columns whose ranges follow the cases
+    cdef Measure** ranged_measures
+    cdef int ranged_count
     cdef Measure** measures
     cdef PyObject** owners  # the column of each axis
 

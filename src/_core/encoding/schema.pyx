@@ -36,7 +36,7 @@ cdef class Schema:
         cdef Column column
         self.columns, self.by_name = tuple(columns), {}
         self.count = len(self.columns)
-        self.measures = <Measure**>malloc((self.count + 1) * sizeof(Measure*))
+        self.measures = <Measure**>malloc((2 * self.count + 1) * sizeof(Measure*))
         if self.measures == NULL:
             raise MemoryError()
         for number, column in enumerate(self.columns):
@@ -64,6 +64,10 @@ cdef class Schema:
         self.with_operands = tuple(
             [column for column in self.columns if column.compared and column.measure.has_operand]
         )
+        self.ranged = tuple([column for column in self.columns if column.follows_cases])
+        self.ranged_measures, self.ranged_count = self.measures + self.count, len(self.ranged)
+        for number, column in enumerate(self.ranged):
+            self.ranged_measures[number] = &column.measure
 
     def __dealloc__(self):
         free(self.measures)
@@ -86,6 +90,11 @@ cdef class Schema:
             return None
         return "classification" if self.target.content == CODES else "regression"
 
+    def range_ends(self):
+        """The axis of each range that follows the cases, and the two cells at its ends."""
+        cdef Column column
+        return [(column.axis, column.measure.range.low, column.measure.range.high) for column in self.ranged]
+
     cpdef Column column(self, object name):
         column = self.by_name.get(name)
         if column is None:
@@ -98,7 +107,7 @@ cdef class Schema:
         cdef int axis
         for column in self.columns:
             for axis in range(column.axis, column.axis + column.width):
-                index.contents[axis] = column.content
+                index.contents[axis], index.spreads[axis] = column.content, column.measure.range.spread
                 index.weights[axis], index.spans[axis] = column.measure.weight, column.measure.scale
 
     cdef dict as_dict(self, object case):

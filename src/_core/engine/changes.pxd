@@ -5,6 +5,7 @@ from dacl._core.encoding.schema cimport Schema
 from dacl._core.engine.case_base cimport CaseBase
 from dacl._core.engine.placement cimport Placement
 from dacl._core.engine.predictor cimport Predictor
+from dacl._core.engine.ranges cimport Ranges
 from dacl._core.tree.forest cimport Forest
 
 
@@ -13,6 +14,7 @@ cdef class Changes:
     cdef CaseBase cases
     cdef Placement placement
     cdef Predictor predictor
+    cdef readonly Ranges ranges
     cdef object infer_columns
 
     cdef int reshape(self, Schema schema, Forest forest) except -1

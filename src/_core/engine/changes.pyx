@@ -48,7 +48,7 @@ cdef class Changes:
         if placement.cases is not predictor.cases:
             raise ValueError("the placement and the predictor must serve the same cases")
         self.cases, self.placement, self.predictor = placement.cases, placement, predictor
-        self.infer_columns = infer_columns
+        self.ranges, self.infer_columns = Ranges(self.cases), infer_columns
 
     cdef int reshape(self, Schema schema, Forest forest) except -1:
         """Take on other columns, with a forest that fits them."""
@@ -125,6 +125,7 @@ cdef class Changes:
         return 0
 
     cdef int entered(self, const double* row, int group) except -1:
+        self.ranges.entered(row)
         self.predictor.entered(row)
         return self.placement.entered(row, group)
 
@@ -230,6 +231,7 @@ cdef class Changes:
         for _, column, value in originals:
             column.originals.put(case_id, value)
         self.entered(new, group)
+        self.ranges.left(old)
         self.placement.left(old, old_group)
         return self.cases.schema.release(store, old)
 
@@ -249,6 +251,7 @@ cdef class Changes:
         cdef int group = self.cases.forest.group_at(slot)
         self.cases.forest.remove(slot)
         self.cases.touch(<int64_t>row[store.width])
+        self.ranges.left(row)
         self.placement.left(row, group)
         self.drop_originals(row)
         return self.cases.schema.release(store, row)
@@ -268,6 +271,7 @@ cdef class Changes:
         while slot != NO_SLOT:
             self.discard(slot)
             slot = self.placement.next_to_forget()
+        self.ranges.settle()
         return self.placement.tidy(forgot)
 
 

@@ -36,7 +36,9 @@ def retain_table(Changes changes not None, Py_ssize_t size, dict table not None,
             return retain_together(changes, size, table, ids)
         if ids is not None:
             raise ValueError("a DACL numbers its cases itself, so it cannot take ids=")
-        return id_array(retain_one_by_one(changes, size, table))
+        ids = id_array(retain_one_by_one(changes, size, table))
+        changes.ranges.took_table(size)
+        return ids
     except BaseException:
         if changes_to(cases.forest) == count:
             changes.reshape(schema, forest)
@@ -47,9 +49,9 @@ def retain_table(Changes changes not None, Py_ssize_t size, dict table not None,
 
 def load_table(
     Changes changes not None, dict columns not None, ids, groups, const double[:, :] notes not None,
-    int64_t next_id,
+    int64_t next_id, ranges,
 ):
-    """Take in saved cases as they were, past every policy."""
+    """Take in saved cases as they were, past every policy. `ranges` is None if none were saved."""
     changes.cases.begin_change(NO_ACCESS)
     cdef Store* store = &changes.cases.forest.index.store
     cdef int first = store.end
@@ -66,6 +68,10 @@ def load_table(
                 notes_of(store, row_at(store, first + row))[note] = notes[row, note]
         index_table(changes, first, originals, groups)
         store.next_id = max(store.next_id, next_id)
+        if ranges is None:
+            changes.ranges.took_table(len(ids))
+        else:
+            changes.ranges.restore(ranges)
     finally:
         changes.cases.end_change()
 
@@ -77,6 +83,7 @@ cdef object retain_together(Changes changes, Py_ssize_t size, dict table, object
     changes.cases.touch_all(ids)
     index_table(changes, first, encode_table(changes, store, size, table, given_ids), None)
     ids = changes.cases.user_ids(ids)
+    changes.ranges.took_table(size)
     changes.settle()
     return ids
 
@@ -96,6 +103,7 @@ cdef list retain_one_by_one(Changes changes, Py_ssize_t size, dict table):
         # were the next to arrive.
         for slot in range(size):
             PyErr_CheckSignals()
+            row_at(&waiting, slot)[schema.width] = changes.cases.forest.index.store.next_id + slot
             changes.predictor.learn(row_at(&waiting, slot))
         while offered < size:
             if changes.cases.schema is not schema:
@@ -149,6 +157,7 @@ cdef int index_table(Changes changes, int first, list originals, object saved_gr
         groups = changes.placement.groups_for(first, saved_groups)
         if groups is not None and groups.shape[0] != store.end - first:
             raise ValueError("there must be one group for each case")
+        changes.ranges.expect_table(first)
         changes.cases.forest.add_many(first, groups)
     except BaseException:
         del reserve

@@ -104,7 +104,6 @@ cdef class Subset:
 
     cdef void pose(self, const Index* index, int case) noexcept nogil:
         """Put a case as a query to an index, under the ranges of the whole library."""
-        self.search.question.index = self.whole
         self.cases.pose(self.search, case)
         self.search.question.index, self.search.question.radius = index, INFINITY
 

@@ -1,11 +1,13 @@
 """Distances from candidate ideals to solutions, and how likely each ideal makes some preferences.
 
 Ideals and solutions are rows in the encoding of a library, which the caller keeps from changing. The
-ideal is the query, so each distance is the one that `retrieve` would report, up to rounding.
+ideal is the query, so each distance is the one that `retrieve` would report, up to rounding. Only
+an ideal with a wild value differs: it does not widen the range, as a query would.
 """
 
 cimport cython
 from cpython.exc cimport PyErr_CheckSignals
+from libc.math cimport INFINITY
 from libc.string cimport memcpy, memset
 
 import numpy as np
@@ -66,9 +68,15 @@ cdef class Measurer:
         if self.rows.shape[1] != query.width:
             raise ValueError("the rows and the ideals must have the same columns")
         self.block, self.plain = np.empty((len(rows) + 1, BLOCK)), np.empty((query.width, 3))
-        # Every ideal lies within the library's ranges, so any one case shows the scales.
-        cdef const double* lowest = lowest_of(query.search.question.index)
-        compose(&query.search.question, &query.recipe, lowest, query.operands)
+        # A row that lies within every range shows the scales.
+        cdef int column
+        memcpy(query.row, lowest_of(query.search.question.index), query.width * sizeof(double))
+        for column in range(query.schema.ranged_count):
+            if query.schema.ranged_measures[column].range.low < INFINITY:
+                query.row[query.schema.ranged_measures[column].axis] = (
+                    query.schema.ranged_measures[column].range.low
+                )
+        compose(&query.search.question, &query.recipe, query.row, query.operands)
         cdef const Term* term
         cdef double* plain
         cdef int i

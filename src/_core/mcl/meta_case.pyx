@@ -10,7 +10,8 @@ from libc.stdlib cimport calloc, free
 
 from dacl._core.encoding.column cimport Column
 from dacl._core.tree.layout cimport NUMBERS
-from dacl._core.mcl.ranking cimport Entry, Ranking, scramble
+from dacl._core.mcl.ranking cimport Entry, Ranking
+from dacl._core.tree.sampling cimport scramble
 from dacl._core.search.distances cimport CYCLIC, LINEAR
 
 cdef double HEADROOM = 2.0 ** 32  # values are summed divided by this, so no sum overflows

@@ -1,6 +1,8 @@
 cimport cython
 from libc.stdint cimport int64_t, uint64_t
 
+from dacl._core.tree.sampling cimport scramble
+
 
 @cython.final
 cdef class Entry:
@@ -22,14 +24,6 @@ cdef class Ranking:
     cdef int remove(self, double value) except -1
     cdef Entry first(self)
     cdef Entry second(self)
-
-
-cdef inline uint64_t scramble(uint64_t x) noexcept nogil:
-    """The output function of SplitMix64 (Steele, Lea and Flood 2014)."""
-    x = (x + 1) * 0x9E3779B97F4A7C15ULL
-    x = (x ^ x >> 30) * 0xBF58476D1CE4E5B9ULL
-    x = (x ^ x >> 27) * 0x94D049BB133111EBULL
-    return x ^ x >> 31
 
 
 cdef inline double uniform(uint64_t seed, int64_t number) noexcept nogil:

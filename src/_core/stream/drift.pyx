@@ -3,6 +3,7 @@
 A rule ranks the nearest and the latest cases by distance + recency * spacing * age, under the
 library's weights or under learned ones, and lets k of them vote. When a case's solution arrives,
 every rule may be scored on how it would have predicted that case. Nothing else changes any state.
+The leader answers only the queries that the stream has given evidence on: see evidence.pyx.
 """
 
 from libc.stdint cimport int64_t
@@ -10,18 +11,19 @@ from libc.stdlib cimport qsort
 
 import numpy as np
 
+from dacl._core.encoding.column cimport Column
 from dacl._core.encoding.query cimport Query
 from dacl._core.engine.predictor cimport Predictor
 from dacl._core.engine.reuse cimport vote
-from dacl._core.mcl.ranking cimport scramble
 from dacl._core.search.question cimport Question, distance_to
 from dacl._core.search.result cimport Hit, check_memory, reserve_hits, worse
 from dacl._core.search.searcher cimport Search, ask_for, run_search
 from dacl._core.stream.emphasis cimport Emphasis, loss_of
+from dacl._core.stream.evidence cimport continues_a_sort, is_like_the_latest, learn_steps
 from dacl._core.stream.notes cimport LATEST_SOLVED, NOTES
-from dacl._core.stream.ordering cimport looks_sorted
 from dacl._core.stream.voters cimport MOST_VOTERS, Pool, gather, keep_solved, measure_again, rank_with_age
-from dacl._core.tree.layout cimport Store, notes_of, row_at
+from dacl._core.tree.layout cimport MAX_CASES, Store, notes_of, row_at
+from dacl._core.tree.sampling cimport scramble
 
 
 cdef enum:
@@ -29,6 +31,7 @@ cdef enum:
     SPACING_MEMORY = 100
     USUAL_MEMORY = 300
     RECENT_MEMORY = 16
+    SORT_MEMORY = 6
     LEAST_TEACHERS = 15  # voters from which the weights are learned
 
 cdef struct Rule:
@@ -47,7 +50,8 @@ cdef class DriftPredictor(Predictor):
     Rules are numbered by their weights, then their recency, then their k.
     """
 
-    cdef Predictor plain  # for a caller who gives k or weights, and until enough cases are scored
+    cdef Predictor plain  # for a caller who gives k or weights, and wherever there is no evidence
+    cdef int plain_k
     cdef object prefers, is_surprised  # the policy's methods
     cdef int[::1] ks
     cdef const double[::1] recencies
@@ -60,11 +64,11 @@ cdef class DriftPredictor(Predictor):
     cdef double[::1] losses  # by rule
     cdef int leader
     cdef int64_t newest  # the latest case to have had a solution
-    cdef int64_t solved  # how many have had one
     cdef int64_t scored
     cdef double spacing[2]  # the usual distance to the nearest case, under each weighting
     cdef double usual_loss, recent_loss  # of the leader
     cdef bint surprised
+    cdef double sortedness  # the share of the latest scored cases that continued a sort
 
     def __cinit__(
         self, cases, k, *, ks, recencies, int nearest, int latest, double decay, double learning_rate,
@@ -74,6 +78,7 @@ cdef class DriftPredictor(Predictor):
         if not 1 <= min(sizes) <= max(sizes) <= MOST_VOTERS or recencies[0] != 0 or stride < 1:
             raise ValueError("these are not the constants of a valid drift policy")
         self.plain, self.prefers, self.is_surprised = Predictor(cases, k), prefers, is_surprised
+        self.plain_k = min(self.k, MAX_CASES)
         self.ks, self.recencies = np.array(sorted(ks), np.intc), np.array(recencies, np.float64)
         self.nearest, self.latest, self.stride = nearest, latest, stride
         self.warm_up, self.eager, self.decay = warm_up, eager, decay
@@ -90,12 +95,13 @@ cdef class DriftPredictor(Predictor):
         return self.ks[self.ks.shape[0] - 1]
 
     cdef inline bint is_ready(self) noexcept nogil:
-        return self.scored >= self.warm_up and self.most_voters() <= MOST_VOTERS
+        return self.scored >= self.warm_up and self.sortedness < 0.5 and self.most_voters() <= MOST_VOTERS
 
     cpdef set_k(self, k):
         """From now on, every rule has this k."""
         Predictor.set_k(self, k)
         self.plain.set_k(k)
+        self.plain_k = min(self.k, MAX_CASES)
         self.ks[:], self.k_is_fixed = min(self.k, MOST_VOTERS + 1), True
 
     cpdef reshaped(self):
@@ -110,17 +116,25 @@ cdef class DriftPredictor(Predictor):
     cdef Predictor rule_for(self, Query query, object k):
         if k is not None or query.reweighted or not self.is_ready():
             return self.plain.rule_for(query, k)
-        cdef Rule rule = self.rule(self.leader)
-        ask_for(&query.search, max(rule.k, self.nearest) if rule.recency else rule.k)
         return self
 
+    cdef inline bint has_evidence_on(self, const Search* search) noexcept nogil:
+        return is_like_the_latest(&search.question, self.cases.schema.measures, self.target, self.newest)
+
     cdef void pose(self, Search* search) noexcept nogil:
-        if self.rule(self.leader).learned:
+        cdef Rule rule = self.rule(self.leader)
+        if not self.has_evidence_on(search):
+            ask_for(search, self.plain_k)
+            return
+        ask_for(search, max(rule.k, self.nearest) if rule.recency else rule.k)
+        if rule.learned:
             self.emphasis.apply(&search.question)
 
     cdef int choose(self, Search* search) except -1 nogil:
         cdef Rule rule = self.rule(self.leader)
         cdef Pool pool
+        if not self.has_evidence_on(search):
+            return self.plain.choose(search)
         keep_solved(search, self.target)
         if rule.recency == 0:
             return 0
@@ -150,12 +164,13 @@ cdef class DriftPredictor(Predictor):
         return 0
 
     cdef int learn(self, const double* row) except -1:
-        return self.consider(row, self.newest)
+        return self.consider(row, <int64_t>row[self.cases.forest.index.width], self.newest)
 
     cdef int revising(self, const double* old, const double* new) except -1:
         """A solution that comes late is scored by the cases that were solved when its case came."""
+        cdef const Store* store = &self.cases.forest.index.store
         if not self.has_solution(old):
-            self.consider(new, <int64_t>notes_of(&self.cases.forest.index.store, old)[LATEST_SOLVED])
+            self.consider(new, <int64_t>new[store.width], <int64_t>notes_of(store, old)[LATEST_SOLVED])
         return 0
 
     cdef void entered(self, const double* row) noexcept:
@@ -165,12 +180,12 @@ cdef class DriftPredictor(Predictor):
     cdef inline bint has_solution(self, const double* row) noexcept:
         return self.target.axis >= 0 and row[self.target.axis] == row[self.target.axis]
 
-    cdef int consider(self, const double* row, int64_t newest) except -1:
+    cdef int consider(self, const double* row, int64_t number, int64_t newest) except -1:
         """Score every solved case at first and while the leader does badly, and otherwise a sample."""
         if not self.has_solution(row) or newest < 0 or self.most_voters() > MOST_VOTERS:
             return 0
-        self.solved += 1
-        if self.scored >= self.eager and not self.surprised and scramble(self.solved) % self.stride:
+        # The id decides, since a count of cases would have to be saved with each of them.
+        if self.scored >= self.eager and not self.surprised and scramble(number) % self.stride:
             return 0
         cdef Query query = self.cases.ask_with(row)
         if query.search.question.term_count:
@@ -185,7 +200,8 @@ cdef class DriftPredictor(Predictor):
         cdef Search* search = &query.search
         cdef bint learned = self.rule(self.leader).learned
         ask_for(search, max(self.most_voters(), self.nearest))
-        self.pose(search)
+        if learned:
+            self.emphasis.apply(&search.question)
         run_search(search)
         keep_solved(search, self.target)
         gather(&pools[learned], search, self.target, self.latest, newest)
@@ -204,7 +220,6 @@ cdef class DriftPredictor(Predictor):
         cdef const Store* store = &question.index.store
         cdef Pool pools[2]
         cdef Hit voters[MOST_VOTERS]
-        cdef double ageless[MOST_VOTERS]
         cdef int number, learned, example, i, count = 0, rules = self.losses.shape[0], best = rules // 2
         cdef double solution = row[self.target.axis], nearest, guess, loss, leaders_loss = 0
         cdef Rule rule
@@ -218,10 +233,10 @@ cdef class DriftPredictor(Predictor):
             for i in range(pools[learned].count):
                 nearest = min(nearest, pools[learned].hits[i].distance)
             self.spacing[learned] += (nearest - self.spacing[learned]) / min(self.scored, SPACING_MEMORY)
-        # Recency would win on any sorted table, and then give its last solution to every query.
-        cdef bint in_order = looks_sorted(
-            store, &pools[0], self.target.axis, self.target.classes, solution, newest
-        )
+        cdef bint in_order = continues_a_sort(store, self.target, solution, newest)
+        self.sortedness += (in_order - self.sortedness) / SORT_MEMORY
+        if pools[0].latest:
+            learn_steps(question, self.cases.schema.measures, row_at(store, pools[0].hits[0].slot))
         for number in range(rules):
             rule, i = self.rule(number), number % self.ks.shape[0]
             if i == 0:
@@ -230,9 +245,7 @@ cdef class DriftPredictor(Predictor):
             loss = loss_of(self.target, guess, solution)
             if number == self.leader:
                 leaders_loss = loss
-            if rule.recency == 0:
-                ageless[i] = loss
-            self.losses[number] = self.decay * self.losses[number] + (ageless[i] if in_order else loss)
+            self.losses[number] = self.decay * self.losses[number] + loss
             if rule.learned and self.losses[number] < self.losses[best]:
                 best = number
         count = self.rank(&pools[1], self.rule(best), max(self.most_voters(), LEAST_TEACHERS), voters)
@@ -260,30 +273,39 @@ cdef class DriftPredictor(Predictor):
         cdef Rule rule = self.rule(self.leader)
         if not self.is_ready():
             return None
-        factors = list(self.emphasis.factors)
+        factors = [(<Column>column).measure.emphasis for column in self.cases.schema.columns]
         return rule.k, rule.recency, factors if rule.learned else [1.0] * len(factors)
 
     def state(self):
+        cdef Column column
+        columns = self.cases.schema.columns
         return {
-            "counts": [self.newest, self.solved, self.scored, self.leader],
+            "counts": [self.newest, self.scored, self.leader],
             "averages": [
                 self.spacing[0], self.spacing[1], self.usual_loss, self.recent_loss,
                 self.emphasis.usual_step,
             ],
+            "sortedness": self.sortedness,
             "losses": list(self.losses),
-            "emphasis": list(self.emphasis.factors),
+            "emphasis": [column.measure.emphasis for column in columns],
+            "steps": [(column.measure.step, column.measure.steps_seen) for column in columns],
         }
 
     def restore(self, state):
+        cdef Column column
+        self.newest, *_, self.scored, leader = state["counts"]  # format 1 had one more
         factors, losses = np.array(state["emphasis"], np.float64), np.array(state["losses"], np.float64)
         if losses.shape != (len(self.losses),):
             raise ValueError("the saved prediction rules are not those of this drift policy")
-        if not 0 <= state["counts"][3] < len(losses) or not (abs(np.log(factors)) < 7).all():
+        if not 0 <= leader < len(losses) or not (abs(np.log(factors)) < 7).all():
             raise ValueError("the saved prediction rule is not a valid one")
-        self.newest, self.solved, self.scored, self.leader = state["counts"]
+        self.leader = leader
         self.spacing[0], self.spacing[1], self.usual_loss, self.recent_loss, self.emphasis.usual_step = (
             state["averages"]
         )
-        self.losses = losses
-        np.asarray(self.emphasis.factors)[:len(factors)] = factors
+        self.losses, self.sortedness = losses, state.get("sortedness", 0)
+        for column, factor in zip(self.cases.schema.columns, factors):
+            column.measure.emphasis = factor
+        for column, (step, seen) in zip(self.cases.schema.columns, state.get("steps", ())):
+            column.measure.step, column.measure.steps_seen = step, max(0, seen)
         self.surprised = self.is_surprised(self.recent_loss, self.usual_loss, self.target.classes)

@@ -9,9 +9,8 @@ from dacl._core.search.result cimport Hit
 
 @cython.final
 cdef class Emphasis:
-    cdef double[::1] factors  # on each column's weight
+    cdef Schema schema
     cdef double[::1] gradient  # by term
-    cdef bytes free  # which columns' weights may be learned
     cdef double rate
     cdef double shrinkage
     cdef double usual_step

@@ -9,7 +9,7 @@ from libc.math cimport INFINITY, exp, fabs, log, sqrt
 
 import numpy as np
 
-from dacl._core.encoding.column cimport Column
+from dacl._core.encoding.column cimport Measure
 from dacl._core.search.distances cimport Term, local_distance, weigh
 from dacl._core.search.question cimport distance_to
 from dacl._core.stream.voters cimport MOST_VOTERS
@@ -56,25 +56,18 @@ cdef void add_gradient(
 @cython.final
 cdef class Emphasis:
     def __cinit__(self, double rate, double shrinkage):
-        self.factors, self.gradient, self.free = np.ones(0), np.ones(0), b""
         self.rate, self.shrinkage = rate, shrinkage
+        self.follow(Schema(()))
 
     cdef int follow(self, Schema schema) except -1:
-        """Take on the columns as they are now. A weight that the user has fixed has a factor of 1."""
-        cdef Column column
-        free = [
-            column.attribute is None or not column.attribute.weight_is_fixed for column in schema.columns
-        ]
-        factors = np.append(self.factors, np.ones(schema.count))[:schema.count]
-        self.factors, self.free = np.where(free, factors, 1.0), bytes(free)
-        self.gradient = np.empty(schema.count)
+        self.schema, self.gradient = schema, np.empty(schema.count + 1)
         return 0
 
     cdef void apply(self, Question* question) noexcept nogil:
         cdef int i
         question.weight = 0
         for i in range(question.term_count):
-            question.terms[i].weight *= self.factors[question.terms[i].column]
+            question.terms[i].weight *= self.schema.measures[question.terms[i].column].emphasis
             question.weight += question.terms[i].weight
 
     cdef void learn(
@@ -83,7 +76,8 @@ cdef class Emphasis:
         """Take one step, from voters that were found under the present factors."""
         cdef double pulls[MOST_VOTERS]
         cdef double size = 0, logarithm
-        cdef int i, column
+        cdef Measure* measure
+        cdef int i
         if not find_pulls(&question.index.store, target, voters, count, solution, pulls):
             return
         for i in range(question.term_count):
@@ -97,8 +91,8 @@ cdef class Emphasis:
         # Steps are divided by their usual size, as in RMSProp, so one rate suits any scale of loss.
         self.usual_step += (size - self.usual_step) * (0.01 if self.usual_step else 1)
         for i in range(question.term_count):
-            column = question.terms[i].column
-            if (<const char*>self.free)[column]:
-                logarithm = (1 - self.shrinkage) * log(self.factors[column])
+            measure = self.schema.measures[question.terms[i].column]
+            if not measure.weight_is_fixed:
+                logarithm = (1 - self.shrinkage) * log(measure.emphasis)
                 logarithm += self.rate * self.gradient[i] / sqrt(self.usual_step)
-                self.factors[column] = exp(max(-6.0, min(6.0, logarithm)))
+                measure.emphasis = exp(max(-6.0, min(6.0, logarithm)))

@@ -3,8 +3,8 @@
 from dacl._core.engine.reuse cimport is_solved, search_among_solved
 from dacl._core.search.question cimport distance_to, passes_filters
 from dacl._core.search.result cimport hit_at, insert_sorted
-from dacl._core.tree.layout cimport Store, id_at, leaf_cell, row_at
-from dacl._core.tree.store cimport find_slot
+from dacl._core.tree.layout cimport Store, id_at, row_at
+from dacl._core.tree.store cimport find_slot, previous_live
 
 
 cdef int keep_solved(Search* search, Target target) except -1 nogil:
@@ -28,17 +28,14 @@ cdef void gather(Pool* pool, const Search* search, Target target, int latest, in
     cdef const double* row
     cdef Hit hit
     pool.count = 0
-    slot = slot if slot >= 0 else store.end - 1
+    slot = slot if slot >= 0 else previous_live(store, store.end - 1)
     # Where few cases are solved or pass the filters, looking further back would take too long.
-    while slot >= store.first and pool.count < latest and seen < 8 * latest:
-        if store.gap_start <= slot < store.gap_end:
-            slot = store.gap_start
-        elif leaf_cell(store, slot)[0] != NULL:
-            row, seen = row_at(store, slot), seen + 1
-            if id_at(store, slot) <= newest and row[target.axis] == row[target.axis]:
-                if passes_filters(&search.question, row):
-                    enter(pool, store, hit_at(distance_to(&search.question, row), slot), newest)
-        slot -= 1
+    while slot >= 0 and pool.count < latest and seen < 8 * latest:
+        row, seen = row_at(store, slot), seen + 1
+        if id_at(store, slot) <= newest and row[target.axis] == row[target.axis]:
+            if passes_filters(&search.question, row):
+                enter(pool, store, hit_at(distance_to(&search.question, row), slot), newest)
+        slot = previous_live(store, slot - 1)
     pool.latest = pool.count
     for rank in range(search.result.count):
         hit = search.result.hits[rank]

@@ -257,3 +257,5 @@ cdef void measure_ranges(Index* index, int first_new) noexcept nogil:
         slot += step
     for axis in range(index.width):
         index.ranges[axis] = max(0.0, high[axis] - low[axis])
+        if 0 < 11 * index.spreads[axis] < index.ranges[axis]:
+            index.ranges[axis] = 4 * index.spreads[axis]  # about what is left without the wild values

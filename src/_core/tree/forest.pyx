@@ -50,7 +50,7 @@ cdef class Forest:
         self.workspace = Workspace()
         index.width, index.coordinates, index.workspace = width, coordinates, <void*>self.workspace
         index.contents = <Content*>calloc(width + 1, sizeof(Content))
-        index.weights = <double*>calloc(5 * (width + 1), sizeof(double))
+        index.weights = <double*>calloc(6 * (width + 1), sizeof(double))
         index.apex = new_node(index)
         hub = new_node(index) if index.apex != NULL else NULL
         if hub != NULL:
@@ -59,7 +59,7 @@ cdef class Forest:
         if hub == NULL or index.contents == NULL or index.weights == NULL:
             raise MemoryError()
         index.spans, index.ranges = index.weights + width + 1, index.weights + 2 * (width + 1)
-        index.scratch = index.ranges + width + 1
+        index.spreads, index.scratch = index.ranges + width + 1, index.ranges + 2 * (width + 1)
         for axis in range(width):
             index.weights[axis] = 1 if coordinates else 0
         fit_node(index, hub)

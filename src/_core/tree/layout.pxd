@@ -113,6 +113,7 @@ cdef struct Index:
     Content* contents
     double* weights  # these and the spans steer only the choice of splits
     double* spans  # 0 where an axis is scaled by its range
+    double* spreads  # between the deciles of an axis that may have wild values, or 0
     double* ranges
     double* scratch  # two numbers an axis, for the writer
     void* workspace  # the forest's Workspace

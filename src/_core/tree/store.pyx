@@ -4,7 +4,7 @@ from libc.stdlib cimport free, malloc, realloc
 from libc.string cimport memcpy, memset
 
 from dacl._core.tree.layout cimport (
-    MAX_CASES, PAGE_ROWS, PAGE_SHIFT, Leaf, id_at, leaf_cell, position_of, row_at, slot_at,
+    MAX_CASES, PAGE_ROWS, PAGE_SHIFT, Leaf, id_at, position_of, row_at, slot_at,
 )
 
 

@@ -30,6 +30,7 @@ class Measure(NamedTuple):
         holds: "category" or "tags", or None for numbers and times.
         scale: What a difference is divided by, or 0 for the range. For "cyclic" it is the period.
         bounds: The range covers at least these.
+        bounds_only: Whether the stored cases do not count toward the range.
         curve: For "shaped", how the distance rises with the gap beyond the tolerance.
         tolerances: For "shaped", what is taken off the gap, for cases below and above the query.
         spans: For the same two sides, the scale of the curve. For a ramp it is the gap at which the
@@ -54,6 +55,7 @@ class Measure(NamedTuple):
     text: bool = False
     function: Callable[..., Any] | None = None
     compare_all: Callable[[Any, list[Any]], Any] | None = None
+    bounds_only: bool = False
 
 
 @dataclass(frozen=True)

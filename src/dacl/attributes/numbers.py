@@ -67,7 +67,7 @@ class Numeric(Shaped):
 
     Args:
         span: The gap at which the similarity reaches 0. By default it is the range of the stored
-            cases and the query, so it changes as they do.
+            cases and the query, so it changes as they do. Wild values do not count toward it.
         tolerance: The gap up to which the similarity is 1.
         bounds: A (low, high) that the range covers at least. It has no effect beside a `span`.
         free: "below" or "above" lets every case on that side of the query match fully.
@@ -101,6 +101,24 @@ class Numeric(Shaped):
             raise ValueError(f"Numeric: bounds must be a finite (low, high), not {self.bounds!r}")
         self._set("bounds", tuple(self.bounds))
         return measure._replace(bounds=(ends[0], ends[1]))
+
+
+@dataclass(frozen=True)
+class WithRange(Attribute):
+    """A measure with its range fixed, so that some of a library's cases are measured as all are.
+
+    Args:
+        attribute: A measure that is scaled by the range.
+        bounds: The (low, high) of that range.
+        weight: As for `Attribute`.
+    """
+
+    attribute: Attribute
+    bounds: tuple[Any, Any]
+
+    def measure(self) -> Measure:
+        low, high = map(number_of, self.bounds)
+        return self.attribute.measure()._replace(bounds=(low, high), bounds_only=True)
 
 
 @dataclass(frozen=True)

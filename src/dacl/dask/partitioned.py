@@ -16,9 +16,11 @@ from dacl.extras import require
 from dacl.libraries.case_library import CaseLibrary
 from dacl.options import Axis, Metric, QueryOptions, Search, Split, Task, with_query_options
 from dacl.results import Matches, Prediction, tie_keys
+from dacl.tables import fences_for, rows_for_fences
 from dacl.tables.columns import read
 from dacl.tables.inference import Declared
 
+dask = require("dask", "dask")
 distributed = require("distributed", "dask")
 
 # A batch goes out in pieces that bring back about this many cells.
@@ -70,13 +72,21 @@ class PartitionedLibrary:
         summaries = self._client.gather([self._submit(partitions.summary_of, e) for e in encoded])
         # This holds no case. It checks queries, and knows the columns.
         self._blank = partitions.shared_columns(summaries)
+        if dask.config.get("dataframe.convert-string", None) is not False:
+            # A filter on a column that is not compared fails loudly if its type has changed.
+            exempt = [*(attributes or ()), *self._blank.options["ignore"], id, task and target]
+            partitions.refuse_printed_objects(summaries, exempt)
         if id is not None:
             self._check_ids(frame, id)
-        self._ranged = partitions.with_ranges(self._blank, summaries)
         sizes = [summary.size for summary in summaries]
+        starts = [0, *accumulate(sizes)]
+        names = list(dict.fromkeys(name for summary in summaries for name in summary.ranged))
+        self._ranged = partitions.with_ranges(self._blank, self._find_ends(encoded, starts, names))
         self._libraries = [
-            self._submit(partial(partitions.build, self._ranged, end - size, size), part)
-            for part, size, end in zip(encoded, sizes, accumulate(sizes), strict=True)
+            self._submit(
+                partial(partitions.build, self._ranged, start, each.size, each.digest), part
+            )
+            for part, start, each in zip(encoded, starts[:-1], summaries, strict=True)
         ]
         self._size = sum(sizes)
         self._classes = list(dict.fromkeys(c for summary in summaries for c in summary.classes))
@@ -87,6 +97,20 @@ class PartitionedLibrary:
 
     def _submit(self, function: Callable[..., Any], *futures: Any) -> Any:
         return self._client.submit(function, *futures, pure=False)
+
+    def _find_ends(self, encoded: list[Any], starts: list[int], names: list[Any]) -> dict[Any, Any]:
+        """Each column's ends in each partition, within the fences that one library would set."""
+        rows = rows_for_fences(starts[-1])
+        by_partition = np.split(rows, np.searchsorted(rows, starts[1:-1]))
+        samples = [
+            self._submit(partial(partitions.sample, names, own - start), part)
+            for part, own, start in zip(encoded, by_partition, starts[:-1], strict=True)
+        ]
+        sample = np.concatenate(self._client.gather(samples), axis=1)
+        fences = dict(zip(names, map(fences_for, sample), strict=True))
+        ends = [self._submit(partial(partitions.ends_within, fences), part) for part in encoded]
+        found = np.reshape(self._client.gather(ends), (len(encoded), len(names), 2))
+        return dict(zip(names, found.swapaxes(0, 1), strict=True))
 
     def _check_ids(self, frame: Any, key: Any) -> None:
         counts = frame[key].value_counts()
@@ -134,6 +158,11 @@ class PartitionedLibrary:
     def attributes(self) -> Mapping[Any, Attribute]:
         """How each compared column is measured."""
         return self._blank.attributes
+
+    @property
+    def ranges(self) -> Mapping[Any, tuple[Any, Any]]:
+        """The (low, high) in force for each column that is scaled by its range."""
+        return self._ranged.ranges
 
     @property
     def classes(self) -> list[Any]:

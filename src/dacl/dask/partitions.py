@@ -1,13 +1,15 @@
 """The library of one partition, and the columns that all partitions must share."""
 
-from collections.abc import Hashable, Iterable
-from dataclasses import replace
-from typing import Any, NamedTuple
+import hashlib
+import re
+from collections.abc import Collection, Hashable, Iterable
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dacl.attributes import Attribute, Numeric
+from dacl.attributes import Attribute
+from dacl.attributes.numbers import WithRange
 from dacl.extras import require
 from dacl.libraries.case_library import CaseLibrary
 from dacl.tables import Cells
@@ -16,13 +18,26 @@ from dacl.tables import Cells
 require("dask.sizeof", "dask").sizeof.register(CaseLibrary, lambda library: library.nbytes)
 
 
+# What `str` makes of a boolean, a date, a time, a duration, a Decimal or a collection.
+PRINTED_OBJECT = re.compile(
+    r"True|False|\d{4}-\d\d-\d\d([ T]\d\d:.*)?|(-?\d+ days?,? )?\d+:\d\d:\d\d.*"
+    r"|-?\d+(\.\d+)?(E[-+]\d+)?|set\(\)|[\[{(].*[\]})]",
+    re.DOTALL,
+)
+
+
 class Summary(NamedTuple):
     size: int
     blank: CaseLibrary  # the partition's library without its cases
     example: dict[Hashable, Any]  # the first value of each column that has one
-    ranges: dict[Hashable, tuple[float, float]]
+    ranged: list[Hashable]  # the columns that are scaled by a range
+    printed: dict[Hashable, bool]  # of each column with text, whether that looks like objects
+    digest: str  # of the cases
     classes: list[Any]
     unsolved: bool
+
+
+Encoded: TypeAlias = tuple[dict[Any, Cells], Summary]
 
 
 class Cases(NamedTuple):
@@ -30,26 +45,53 @@ class Cases(NamedTuple):
     numbers: NDArray[np.int64] | None  # their rows in the whole frame, unless they have own ids
 
 
-def encode(options: dict[str, Any], number: int, frame: Any) -> tuple[dict[Any, Cells], Summary]:
+def encode(options: dict[str, Any], number: int, frame: Any) -> Encoded:
     """Check and encode a partition, as if it were the whole table."""
     try:
         library = CaseLibrary(frame, **options)
     except ValueError as error:
         raise ValueError(f"partition {number}: {error}") from None
-    columns, attributes = library.to_columns(), library.attributes
-    example, ranges, unsolved = {}, {}, False
+    columns, example, unsolved = library.to_columns(), {}, False
     for name, cells in columns.items():
         present = np.flatnonzero(cells.present())
         unsolved |= name == library.target and len(present) < len(library)
         if len(present):
             example[name] = cells[present[0]]
-        if len(present) and isinstance(attributes.get(name), Numeric):
-            ranges[name] = float(cells.values[present].min()), float(cells.values[present].max())
-    blank = library.empty_copy()
-    return columns, Summary(len(library), blank, example, ranges, library.classes, unsolved)
+    blank, ranged = library.empty_copy(), list(library.ranges)
+    printed = {
+        name: looks_printed(columns[name]) for name in example if isinstance(example[name], str)
+    }
+    digest = digest_of(columns)
+    return columns, Summary(
+        len(library), blank, example, ranged, printed, digest, library.classes, unsolved
+    )
 
 
-def summary_of(encoded: tuple[dict[Any, Cells], Summary]) -> Summary:
+def looks_printed(cells: Cells) -> bool:
+    """Whole numbers alone do not count, since codes such as 10115 are often text by design."""
+    words = [each for each in cells.categories[:100] if isinstance(each, str)]
+    return all(map(PRINTED_OBJECT.fullmatch, words)) and not all(map(str.isdigit, words))
+
+
+def digest_of(columns: dict[Any, Cells]) -> str:
+    """The same for the same cases in any process, so that a partition that changed is noticed."""
+    digest = hashlib.blake2b()
+    for cells in columns.values():
+        digest.update(np.nan_to_num(cells.values).tobytes() + cells.forms.tobytes())
+        digest.update(
+            repr(list(map(spelled, [*cells.categories, *cells.originals.values()]))).encode()
+        )
+    return digest.hexdigest()
+
+
+def spelled(value: Any) -> Any:
+    if isinstance(value, set | frozenset):
+        return sorted(map(repr, value))  # their order differs between processes
+    # The default text of an object gives its address, which differs too.
+    return type(value).__name__ if type(value).__repr__ is object.__repr__ else value
+
+
+def summary_of(encoded: Encoded) -> Summary:
     return encoded[1]
 
 
@@ -75,14 +117,45 @@ def shared_columns(summaries: list[Summary]) -> CaseLibrary:
     return shared.empty_copy()
 
 
-def with_ranges(blank: CaseLibrary, summaries: list[Summary]) -> CaseLibrary:
+def refuse_printed_objects(summaries: list[Summary], exempt: Collection[Hashable]) -> None:
+    """By default Dask turns every column of Python objects into text, before dacl sees it."""
+    for name in summaries[0].blank.columns:
+        found = [summary for summary in summaries if name in summary.printed]
+        if name in exempt or not any(summary.printed[name] for summary in found):
+            continue
+        if all(summary.printed[name] or summary.example[name].isdigit() for summary in found):
+            raise ValueError(
+                f"column {name!r} is text such as {found[0].example[name]!r}, which Dask may have "
+                'made of other values; set {"dataframe.convert-string": False} in dask.config '
+                "before making the frame, or give the column a type. If it is text, declare it "
+                'Nominal(), or for a target pass task="classification"'
+            )
+
+
+def sample(names: list[Hashable], rows: NDArray[np.int64], encoded: Encoded) -> NDArray[np.float64]:
+    """The cells of some rows, with a row for each of some columns."""
+    return np.array([encoded[0][name].values[rows] for name in names]).reshape(
+        len(names), len(rows)
+    )
+
+
+def ends_within(fences: dict[Hashable, tuple[float, float]], encoded: Encoded) -> list[Any]:
+    """The least and the greatest cell of each of some columns that is not wild."""
+    ends = []
+    for name, (low, high) in fences.items():
+        values = encoded[0][name].values
+        inside = values[(low <= values) & (values <= high)]
+        ends.append((inside.min(initial=np.inf), inside.max(initial=-np.inf)))
+    return ends
+
+
+def with_ranges(blank: CaseLibrary, ends: dict[Hashable, NDArray[np.float64]]) -> CaseLibrary:
     """The same with the ranges of the whole table, whichever cases it comes to hold."""
     ranged: dict[Hashable, Attribute] = {}
-    for name, attribute in blank.attributes.items():
-        ranges = [summary.ranges[name] for summary in summaries if name in summary.ranges]
-        if ranges and isinstance(attribute, Numeric):
-            lows, highs = zip(attribute.measure().bounds, *ranges, strict=True)
-            ranged[name] = replace(attribute, bounds=(min(lows), max(highs)))
+    for name, by_partition in ends.items():
+        attribute = blank.attributes[name]
+        lows, highs = zip(attribute.measure().bounds, *by_partition.tolist(), strict=True)
+        ranged[name] = WithRange(attribute, (min(lows), max(highs)), weight=attribute.weight)
     return blank.empty_copy(ranged)
 
 
@@ -98,11 +171,9 @@ def has_own_ids(library: CaseLibrary) -> bool:
     return library.options["id"] is not None
 
 
-def build(
-    blank: CaseLibrary, start: int, size: int, encoded: tuple[dict[Any, Cells], Summary]
-) -> CaseLibrary:
+def build(blank: CaseLibrary, start: int, size: int, digest: str, encoded: Encoded) -> CaseLibrary:
     columns, summary = encoded
-    if summary.size != size:
+    if summary.digest != digest:
         raise RuntimeError("a partition was lost, and came back with other rows when recomputed")
     numbers = None if has_own_ids(blank) else np.arange(start, start + size)
     return assemble(blank, [Cases(columns, numbers)])

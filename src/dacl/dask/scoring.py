@@ -70,7 +70,10 @@ def retrieve(
     """
     asked = {"radius": radius, "workers": workers, **options}
     check_library(library)
-    return score(partial(matches, k, asked, library.ids.dtype), library, queries)
+    ids = library.ids
+    # Parquet cannot tell what a column of objects will hold.
+    dtype = class_type(ids.tolist()) if ids.dtype == object else ids.dtype
+    return score(partial(matches, k, asked, dtype), library, queries)
 
 
 def class_type(classes: list[Any]) -> Any:

@@ -39,7 +39,7 @@ from dacl.results.display import unused_name
 from dacl.results.matches import Matches, Prediction
 from dacl.results.read_only import ReadOnly
 from dacl.results.trees import TreeStatistics, Visits
-from dacl.tables import Cells
+from dacl.tables import Cells, value_of
 from dacl.tables.columns import Read, as_cases, read
 from dacl.tables.frames import make_frame
 from dacl.tables.inference import ColumnType, Declared, Plan, columns_for, make_column, make_plan
@@ -149,6 +149,22 @@ class CaseLibrary(Library[Matches], Stored):
     def attributes(self) -> Mapping[Any, Attribute]:
         """How each compared column is measured. One that has shown no value yet is left out."""
         return ReadOnly(self._schema.attributes, "pass attributes= to a new library")
+
+    @property
+    def ranges(self) -> Mapping[Any, tuple[Any, Any]]:
+        """The (low, high) in force for each column that is scaled by its range.
+
+        It leaves out wild values, and a query that lies outside widens it for itself.
+        """
+
+        def in_own_units() -> dict[Any, tuple[Any, Any]]:
+            holds = {name: column.holds for name, column in self.schema.items()}
+            return {
+                name: (value_of(low, holds[name]), value_of(high, holds[name]))
+                for name, (low, high) in self._changes.ranges.in_force().items()
+            }
+
+        return ReadOnly(self._engine.reading(in_own_units), "give Numeric a span or bounds")
 
     @property
     def target(self) -> Hashable | None:
@@ -615,7 +631,12 @@ class CaseLibrary(Library[Matches], Stored):
                 self._engine, method, voters, tolerance, margin, keep_classes, search
             )
             if len(pruned) and not preview:
-                self.forget(pruned.ids)
+                # What is left was chosen under the present ranges, which new fences would alter.
+                self._changes.ranges.held = True
+                try:
+                    self.forget(pruned.ids)
+                finally:
+                    self._changes.ranges.held = False
             return pruned
 
         return self._engine.reading(prune) if preview else self._engine.changing(prune)
@@ -668,6 +689,9 @@ class CaseLibrary(Library[Matches], Stored):
             "learned": self._learned(),
         }
 
+    def _learned(self) -> State:
+        return {"ranges": self._changes.ranges.state()}
+
     def _state(self) -> State:
         groups, notes = self._engine.placements()
         cases = {
@@ -695,9 +719,10 @@ class CaseLibrary(Library[Matches], Stored):
             column.inferred = column.name in inferred
         self._set_up(plan, columns, settings["metric"], settings["k"], settings["index"])
 
-    def _restore_cases(self, cases: State) -> None:
-        load_table(self._changes, **cases)
+    def _restore_cases(self, cases: State, settings: State) -> None:
+        # Format 1 has no fences, so they are set as for a new table.
+        load_table(self._changes, **cases, ranges=settings.get("learned", {}).get("ranges"))
 
     def _restore(self, state: State) -> None:
         self._restore_settings(state["settings"])
-        self._restore_cases(state["cases"])
+        self._restore_cases(state["cases"], state["settings"])

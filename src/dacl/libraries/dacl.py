@@ -243,8 +243,8 @@ class DACL(GroupedLibrary):
             # Format 1 kept this with the progress.
             self._predictor.restore(settings.get("learned", progress)["drift"])
 
-    def _restore_cases(self, cases: State) -> None:
-        super()._restore_cases(cases)
+    def _restore_cases(self, cases: State, settings: State) -> None:
+        super()._restore_cases(cases, settings)
         self._groups.loaded()
 
 

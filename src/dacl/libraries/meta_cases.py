@@ -214,9 +214,9 @@ class GroupedLibrary(CaseLibrary):
         for group, index in settings["indexes"]:
             self._engine.configure(group, index)
 
-    def _restore_cases(self, cases: State) -> None:
+    def _restore_cases(self, cases: State, settings: State) -> None:
         check_groups(cases["groups"])
-        super()._restore_cases(cases)
+        super()._restore_cases(cases, settings)
 
 
 def check_groups(groups: Any) -> None:

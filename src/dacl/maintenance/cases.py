@@ -37,13 +37,13 @@ class Cases:
         rows = self.subset.rows
         self.solutions = rows[:, target.axis]
         has_value = np.zeros(len(rows), bool)
-        self.numeric_columns = []
+        self.ends = [
+            (rows[:, axis], end) for axis, *ends in engine.schema.range_ends() for end in ends
+        ]
         for column in engine.schema.columns:
             values = rows[:, column.axis]
             if column.role == "attribute" and column.attribute is not None:
                 has_value |= ~np.isnan(values) & (column.attribute.weight > 0)
-                if column.holds not in ("category", "tags"):
-                    self.numeric_columns.append(values)
         self.is_judged = has_value & ~np.isnan(self.solutions)
         self.judged = np.flatnonzero(self.is_judged)
 
@@ -56,12 +56,7 @@ class Cases:
 
     def extremes(self) -> list[int]:
         """The earliest case at each end of each numeric attribute's range."""
-        return [
-            int(end(values))
-            for values in self.numeric_columns
-            for end in (np.nanargmin, np.nanargmax)
-            if np.fmin.reduce(values, initial=math.inf) < math.inf
-        ]
+        return [int((values == end).argmax()) for values, end in self.ends if math.isfinite(end)]
 
 
 def checked_tolerance(target: object, task: str | None, tolerance: float | None) -> float:

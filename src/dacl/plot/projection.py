@@ -1,12 +1,11 @@
 """Cases as points in a plane, by landmark MDS (de Silva and Tenenbaum 2004)."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dacl.attributes import Numeric
+from dacl.attributes.numbers import WithRange
 from dacl.libraries.case_library import CaseLibrary
 from dacl.tables import is_missing
 
@@ -16,12 +15,8 @@ LANDMARKS = 100
 def excerpt(library: CaseLibrary, ids: NDArray[Any]) -> CaseLibrary:
     """Some cases, numbered from 0, in a library that measures them as the whole one does."""
     attributes = dict(library.attributes)
-    for name, attribute in attributes.items():
-        if isinstance(attribute, Numeric):
-            cells = library.to_columns(columns=[name])[name]
-            values = np.append(cells.values, attribute.measure().bounds)
-            if len(known := values[np.isfinite(values)]):
-                attributes[name] = replace(attribute, bounds=(known.min(), known.max()))
+    for name, ends in library.ranges.items():
+        attributes[name] = WithRange(attributes[name], ends, weight=attributes[name].weight)
     columns = library.to_columns(ids, attributes)
     return CaseLibrary(columns, attributes=attributes, metric=library.metric)
 

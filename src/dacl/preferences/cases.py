@@ -109,8 +109,8 @@ class PreferenceCases:
     def pooled(self, ids: list[int]) -> Pairs:
         return np.concatenate([self.space.no_pairs, *(self.outcome(i).preferences for i in ids)])
 
-    def load(self, cases: State) -> None:
-        self.problems._restore_cases(cases)
+    def load(self, cases: State, settings: State) -> None:
+        self.problems._restore_cases(cases, settings)
         self.ids = self.problems.ids.tolist()
         stored = b"".join(self.problems.categories(POINTS))
         if not self.space.holds(self.points(stored)).all():

@@ -62,4 +62,4 @@ class StoredPreferences(Stored):
         self._seed = settings["seed"]
         self._similarity = Similarity.from_state(settings["similarity"])
         self._ensemble = Ensemble(**settings["ensemble"])
-        self._base.load(state["cases"])
+        self._base.load(state["cases"], settings)

@@ -2,5 +2,14 @@
 
 from dacl._core.encoding.cells import DOMAINS, is_missing, number_of, value_of
 from dacl._core.encoding.whole_column import Cells
+from dacl._core.engine.ranges import fences_for, rows_for_fences
 
-__all__ = ["DOMAINS", "Cells", "is_missing", "number_of", "value_of"]
+__all__ = [
+    "DOMAINS",
+    "Cells",
+    "fences_for",
+    "is_missing",
+    "number_of",
+    "rows_for_fences",
+    "value_of",
+]

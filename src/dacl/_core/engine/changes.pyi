@@ -1,4 +1,8 @@
 from typing import final
 
+from dacl._core.engine.ranges import Ranges
+
 @final
-class Changes: ...
+class Changes:
+    @property
+    def ranges(self) -> Ranges: ...

@@ -21,4 +21,5 @@ def load_table(
     groups: ArrayLike,
     notes: NDArray[np.float64],
     next_id: int,
+    ranges: dict[str, Any] | None,
 ) -> None: ...
