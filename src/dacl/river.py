@@ -118,22 +118,24 @@ class CaseClassifier(Predictor, base.Classifier):  # type: ignore[misc]
         if y not in self._zeros and not is_missing(y):
             self._zeros = self._zeros | {y: 0.0}
 
-    def predict_one(self, x: Features) -> Any:
+    def predict_one(self, x: Features, **keywords: Any) -> Any:
         """Give the label that wins the vote, or None if no case can be compared.
 
         Args:
             x: The features by name. One that no case has shown is left out.
+            **keywords: What a river pipeline may pass along. They are not used.
         """
         try:
             return self.library.predict(x)
         except ValueError:
             return self._ask_known(self.library.predict, x)
 
-    def predict_proba_one(self, x: Features) -> dict[Any, float]:
+    def predict_proba_one(self, x: Features, **keywords: Any) -> dict[Any, float]:
         """Give each label's share of the vote, or an empty dict if no case can be compared.
 
         Args:
             x: As for `predict_one`.
+            **keywords: What a river pipeline may pass along. They are not used.
         """
         try:
             shares = self.library.predict_proba(x)
@@ -165,11 +167,12 @@ class CaseRegressor(Predictor, base.Regressor):  # type: ignore[misc]
         """
         self._retain(self._case(x, y))
 
-    def predict_one(self, x: Features) -> float:
+    def predict_one(self, x: Features, **keywords: Any) -> float:
         """Give the weighted mean. If no case can be compared it is 0.0, as river expects.
 
         Args:
             x: The features by name. One that no case has shown is left out.
+            **keywords: What a river pipeline may pass along. They are not used.
         """
         try:
             return self.library.predict(x) or 0.0
@@ -198,11 +201,12 @@ class CaseClusterer(Adapter, base.Clusterer):  # type: ignore[misc]
         if x:
             self._retain(x)
 
-    def predict_one(self, x: Features) -> int:
+    def predict_one(self, x: Features, **keywords: Any) -> int:
         """Give the id of the nearest meta-case, or 0 if none can be compared.
 
         Args:
             x: The features by name. One that no case has shown is left out.
+            **keywords: What a river pipeline may pass along. They are not used.
         """
         try:
             return self.library.meta_case_of(x) or 0

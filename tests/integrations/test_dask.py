@@ -1,6 +1,8 @@
 """Libraries and queries spread over a local cluster, against one library in this process."""
 
+import datetime as dt
 import os
+from decimal import Decimal
 from itertools import pairwise
 
 import numpy as np
@@ -202,3 +204,53 @@ def test_a_worker_killed_midway(client, tmp_path, spread_out):
         ids = dacl.dask.retrieve(single, spread(QUERIES, [0, 5, 15, 25])).compute()["id"]
     assert not fuse.exists()
     assert np.ravel(ids).tolist() == single.retrieve_many(QUERIES)[1].ravel().tolist()
+
+
+@pytest.mark.parametrize("size", [300, 70_000])
+def test_wild_values_are_those_of_the_whole_table(client, size):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"tails": rng.standard_cauchy(size), "junk": rng.random(size)})
+    frame.loc[70:71, "junk"] = 888_888  # all that their partition holds
+    whole = dacl.CaseLibrary(frame)
+    with dacl.dask.PartitionedLibrary(spread(frame, [*CUTS[:-1], size])) as parts:
+        assert parts.ranges == whole.ranges
+        assert parts.ranges["junk"][1] < 1
+        queries = pd.concat([frame[60:80], frame[:1] * np.nan])
+        assert listed(parts.retrieve_many(queries)) == listed(whole.retrieve_many(queries))
+
+
+OBJECTS = {
+    "booleans": [True, None, False, True],
+    "dates": [dt.date(2030, 1, day) for day in (1, 2, 9, 30)],
+    "decimals": [Decimal(text) for text in ("1", "2", "9.5", "30.25")],
+    "tags": [{"a"}, {"a", "b"}, set(), {"c"}],
+}
+
+
+@pytest.mark.parametrize("kind", OBJECTS)
+def test_objects_that_dask_has_made_text_are_refused(client, kind):
+    frame = pd.DataFrame({"v": OBJECTS[kind], "y": [1.0, 2.0, 3.0, 4.0]})
+    whole = dacl.CaseLibrary(frame, target="y")
+    with pytest.raises(ValueError, match=r"'v'.*convert-string"):
+        dacl.dask.PartitionedLibrary(dd.from_pandas(frame, 2), target="y")
+    with pytest.raises(ValueError, match="'v'"):
+        dacl.dask.predict(whole, dd.from_pandas(frame, 2)).compute()
+    with dask.config.set({"dataframe.convert-string": False}):
+        parts = dacl.dask.PartitionedLibrary(dd.from_pandas(frame, 2), target="y")
+    np.testing.assert_equal(parts.predict_many(frame), whole.predict_many(frame))
+
+
+def test_a_partition_that_comes_back_with_other_rows_is_refused():
+    from dacl.dask.partitions import build, encode
+
+    first, again, other = (encode({}, 0, cases(seed=seed)) for seed in (0, 0, 1))
+    assert len(build(first[1].blank, 0, 300, first[1].digest, again)) == 300
+    with pytest.raises(RuntimeError, match="other rows"):
+        build(first[1].blank, 0, 300, first[1].digest, other)
+
+
+def test_matches_with_text_ids_go_to_parquet(client, tmp_path):
+    library = dacl.CaseLibrary({"name": ["a", "b"], "x": [0, 9]}, id="name")
+    queries = dd.from_pandas(pd.DataFrame({"x": [8, None, 1]}), 2)
+    dacl.dask.retrieve(library, queries, 1).to_parquet(tmp_path)
+    assert pd.read_parquet(tmp_path)["id"].to_dict() == {0: "b", 2: "a"}

@@ -84,3 +84,10 @@ def test_clusters_never_mix_distant_groups():
     even, odd = ({model.predict_one(x) for x in points[start::2]} for start in (0, 1))
     assert even.isdisjoint(odd)
     assert even | odd <= model.centers.keys()
+
+
+@pytest.mark.parametrize("kind", [CaseClassifier, CaseRegressor])
+def test_keywords_from_a_pipeline_are_taken(kind):
+    model = kind()
+    model.learn_one({"x": 1}, 3)
+    assert model.predict_one({"x": 1}, t=5) == 3

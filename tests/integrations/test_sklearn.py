@@ -133,3 +133,23 @@ def test_wrong_columns_are_named_and_change_nothing():
         with pytest.raises(ValueError, match=message):
             call()
     assert (len(model.library_), model.classes_.tolist()) == (30, ["no", "yes"])
+
+
+def test_a_blank_row_gets_the_commonest_class_or_the_mean():
+    rows, queries = [[0.0], [1.0], [9.0]], np.array([[np.nan], [9.0]])
+    classifier = CaseClassifier().fit(rows, [7, 7, 8])
+    assert classifier.predict(queries).tolist() == [7, 8]
+    assert classifier.predict(queries[:1]).tolist() == [7]
+    assert classifier.predict_proba(queries).tolist() == [[2 / 3, 1 / 3], [0, 1]]
+    assert CaseRegressor().fit(rows, [1, 2, 9]).predict(queries).tolist() == [4, 9]
+    assert classifier.kneighbors_graph(queries, 2).toarray().tolist() == [[0, 0, 0], [0, 1, 1]]
+
+
+@pytest.mark.parametrize("kind", [CaseClassifier, CaseRegressor])
+def test_masked_cells_are_missing(kind):
+    rows = np.ma.array([[5, 0], [6, 1], [7, 2], [0, 3]], mask=[[0, 0], [0, 0], [0, 0], [1, 0]])
+    model = kind(1, tune=False).fit(rows, np.ma.array([1, 0, 3, 4], mask=[0, 1, 0, 0]))
+    assert model.library_[1]["target"] is model.library_[3][0] is None
+    assert model.predict([[5.8, 0.8]]).tolist() == [1]
+    assert model.predict(np.ma.array([[5, 3]], mask=[[1, 0]])).tolist() == [4]
+    assert kind is CaseRegressor or model.classes_.tolist() == [1, 3, 4]

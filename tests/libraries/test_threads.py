@@ -329,3 +329,105 @@ def test_the_gil_stays_off():
         assert not sys._is_gil_enabled()
         """
     )
+
+
+@posix
+def test_a_batch_ends_only_when_its_helpers_have():
+    run_alone(
+        """
+        import signal
+        running = []
+
+        def slow(asked, value):
+            if threading.current_thread() is threading.main_thread():
+                time.sleep(0.02)
+            else:
+                running.append(value)
+                for _ in range(3):
+                    time.sleep(0.05)
+                    os.kill(os.getpid(), signal.SIGUSR1)
+                time.sleep(0.05)
+                running.pop()
+            return 0.5
+
+        def time_out(*_):
+            raise TimeoutError
+
+        signal.signal(signal.SIGUSR1, time_out)
+        library = dacl.CaseLibrary({"v": ["a"]}, attributes={"v": slow})
+        with pytest.raises(TimeoutError):
+            library.retrieve_many({"v": ["b", "c"]}, workers=2)
+        assert not running
+        library.forget(0)
+        """
+    )
+
+
+@pytest.mark.skipif("asan" in os.environ.get("LD_PRELOAD", ""), reason="greenlets switch stacks")
+def test_greenlets_may_take_turns_inside_a_measure():
+    pytest.importorskip("gevent")
+    run_alone(
+        """
+        import gevent
+
+        def yielding(asked, value):
+            gevent.sleep(0.001 * asked)
+            return 1 / (1 + abs(asked - value))
+
+        libraries = [dacl.CaseLibrary({"v": range(4)}, attributes={"v": yielding}) for _ in range(20)]
+        jobs = [gevent.spawn(each.retrieve, {"v": v}, 1) for each in libraries for v in (3, 1, 2)]
+        change = gevent.spawn(pytest.raises, RuntimeError, libraries[0].forget, 0)
+        gevent.joinall([*jobs, change], raise_error=True)
+        assert [job.value.ids[0] for job in jobs] == [3, 1, 2] * 20
+        for library in libraries:
+            library.forget(0)
+        """
+    )
+
+
+@pytest.mark.parametrize(
+    "work",
+    [
+        lambda library: library.tune(),
+        lambda library: library.evaluate(),
+        lambda library: library.prune(),
+        lambda library: library.competence(),
+        lambda library: library.predict_many(library.to_columns()),
+    ],
+    ids=["tune", "evaluate", "prune", "competence", "batch"],
+)
+def test_queries_go_on_while_a_writer_waits_for_long_work(make, work):
+    begun, answered = threading.Event(), threading.Event()
+
+    def stalling(asked, value):
+        begun.set()
+        assert answered.wait(30)
+        return 0.5
+
+    table = {"x": range(30), "own": ["v"] * 30, "y": list("ab") * 15}
+    answered.set()
+    library = make(table, target="y", attributes={"own": stalling})
+    begun.clear()
+    answered.clear()
+    with ThreadPoolExecutor(2) as pool:
+        working = pool.submit(work, library)
+        assert begun.wait(30)
+        writing = pool.submit(library.retain, {"x": 99, "y": "a"})
+        time.sleep(0.05)
+        assert library.retrieve({"x": 99}, 1).ids.tolist() == [29]
+        assert library.predict_many({"x": [0]}, 1).tolist() == ["a"]
+        answered.set()
+    working.result()
+    assert library[writing.result()] == {"x": 99, "y": "a"}
+
+
+def test_readers_pass_between_the_removals_of_a_long_pruning():
+    x = np.random.default_rng(0).random(20_000)
+    library = dacl.CaseLibrary({"x": x, "y": x > 0.5}, target="y")
+
+    def read():
+        assert library.predict_many({"x": [0.1, 0.9]}, 1).tolist() == [False, True]
+
+    with meanwhile(read):
+        pruned = library.prune()
+    assert len(library) == pruned.remaining < 2_000

@@ -4,7 +4,7 @@ cimport cython
 
 
 cdef enum:
-    MOST_IN_ONE = 10000
+    MOST_IN_ONE = 4000
 
 
 @cython.final

@@ -8,7 +8,6 @@ import threading
 import numpy as np
 
 from dacl._core.engine.result_arrays cimport hit_arrays
-from dacl._core.engine.rwlock cimport Hold
 from dacl._core.search.question cimport Question
 from dacl._core.search.result cimport check_memory
 from dacl._core.search.searcher cimport MOST_TOGETHER, Run, chosen_search
@@ -137,41 +136,49 @@ cdef class Batch:
                         PyErr_CheckSignals()
         return 0
 
-    def _help(self, Searcher searcher not None, list errors):
-        cdef Hold hold
-        self.engine.lock.lend(&hold)
+    def _help(self, Searcher searcher not None, busy, list errors):
+        if not busy.acquire(blocking=False):
+            return  # the batch ended before this thread began
         try:
-            self.work(searcher)
+            self.engine.lock.lend()
+            try:
+                self.work(searcher)
+            finally:
+                self.engine.lock.done_reading()
         except BaseException as error:
             atomic_add(&self.stop, 1)
             errors.append(error)
         finally:
-            self.engine.lock.done_reading(&hold)
+            busy.release()
 
     cdef int run(self, object workers) except -1:
         """Answer every query. The caller holds the lock, for the helping threads too."""
         cdef int count = 1 if type(workers) is int and workers == 1 else thread_count(workers)
-        cdef list helpers = [], errors = []
+        cdef list helpers = [], locks = [], errors = []
+        cdef Py_ssize_t ended = 0
         self.chunk = max(1, min(256, self.size // count))
         try:
             for _ in range(min(count, self.size) - 1):
-                arguments = self.searcher.twin(), errors
-                helpers.append(threading.Thread(target=self._help, args=arguments))
-                helpers[len(helpers) - 1].start()
+                locks.append(busy := threading.Lock())
+                helper = threading.Thread(target=self._help, args=(self.searcher.twin(), busy, errors))
+                helper.start()
+                helpers.append(helper)
             self.work(self.searcher)
         except BaseException:
             atomic_add(&self.stop, 1)
             raise
         finally:
-            # The helpers read the forest, so not even a second Ctrl-C may leave them behind.
-            while helpers:
+            # The helpers read the forest, so no signal may leave them behind. Waiting for a plain lock
+            # can be repeated after an interruption, whereas `join` then takes the thread for ended.
+            while ended < len(locks):
                 try:
-                    if helpers[0].ident is not None:
-                        helpers[0].join()
-                    del helpers[0]
-                except KeyboardInterrupt as error:
+                    locks[ended].acquire()
+                    ended += 1
+                except BaseException as error:
                     atomic_add(&self.stop, 1)
                     errors.append(error)
+        for helper in helpers:
+            helper.join()
         if errors:
             raise errors[0]
         return 0

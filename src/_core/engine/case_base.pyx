@@ -7,6 +7,7 @@ from array import array
 import numpy as np
 
 from dacl._core.encoding.vocabulary cimport code_for
+from dacl._core.engine.rwlock cimport pause_now_and_then
 from dacl._core.search.searcher cimport Searcher
 from dacl._core.tree.forest cimport ALL_GROUPS
 from dacl._core.tree.layout cimport Store, id_at, notes_of, row_at
@@ -15,9 +16,10 @@ from dacl._core.tree.store cimport find_slot
 
 cpdef object id_array(list ids):
     """Users' own ids as an array: of int64 if they all fit, and otherwise of objects."""
-    if all([type(each) is int and -2 ** 63 <= each < 2 ** 63 for each in ids]):
-        return np.array(ids, np.int64)
-    return np.fromiter(ids, object, len(ids))
+    for each in ids:
+        if type(each) is not int or not -2 ** 63 <= each < 2 ** 63:
+            return np.fromiter(ids, object, len(ids))
+    return np.array(ids, np.int64)
 
 
 cdef class CaseBase(Engine):
@@ -103,6 +105,7 @@ cdef class CaseBase(Engine):
         cdef int[::1] slots = np.empty(wanted.shape[0], np.intc)
         cdef Py_ssize_t i
         for i in range(wanted.shape[0]):
+            pause_now_and_then(i)
             slots[i] = find_slot(&self.forest.index.store, wanted[i])
             if slots[i] < 0:
                 raise KeyError(f"no case has the id {wanted[i]}")
@@ -113,7 +116,13 @@ cdef class CaseBase(Engine):
         if self.schema.key is None:
             return ids
         found = ids >= 0
-        keys = id_array([self.id_of(slot) for slot in self.slots(ids[found]).tolist()])
+        cdef const int[::1] slots = self.slots(ids[found])
+        cdef list listed = []
+        cdef Py_ssize_t i
+        for i in range(slots.shape[0]):
+            pause_now_and_then(i)
+            listed.append(self.id_of(slots[i]))
+        keys = id_array(listed)
         if len(keys) == ids.size:
             return keys.reshape(ids.shape)
         padded = np.full(ids.shape, None)

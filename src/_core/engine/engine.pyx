@@ -6,7 +6,7 @@ import operator
 
 import numpy as np
 
-from dacl._core.engine.rwlock cimport FULL_ACCESS, NO_ACCESS, READ_ACCESS, Hold
+from dacl._core.engine.rwlock cimport FULL_ACCESS, NO_ACCESS, READ_ACCESS
 from dacl._core.search.result cimport Result
 from dacl._core.simd.atomics cimport swap_pointer
 from dacl._core.tree.forest cimport ALL_GROUPS, NEW_TREES
@@ -23,7 +23,7 @@ cdef enum:
 
 
 cdef class Engine:
-    """Apart from `reading`, `changing` and `len`, its methods need the caller to hold the lock."""
+    """Apart from `reading`, `studying`, `changing` and `len`, its methods need the caller to hold the lock."""
 
     def __cinit__(self):
         self.lock, self.forest = Lock(), Forest(0, True)
@@ -33,20 +33,18 @@ cdef class Engine:
             Py_DECREF(<object>self.spare)
 
     def __len__(self):
-        cdef Hold hold
-        self.lock.read(&hold)
+        self.lock.read()
         cdef int count = self.forest.index.store.live
-        self.lock.done_reading(&hold)
+        self.lock.done_reading()
         return count
 
     def reading(self, function, /, *arguments, **options):
         """Call a function while no other thread can change the cases."""
-        cdef Hold hold
-        self.lock.read(&hold)
-        try:
-            return function(*arguments, **options)
-        finally:
-            self.lock.done_reading(&hold)
+        return self.lock.study(False, function, arguments, options)
+
+    def studying(self, function, /, *arguments, **options):
+        """As `reading`, for a function that is sure to take long. Writers that are waiting go first."""
+        return self.lock.study(True, function, arguments, options)
 
     def changing(self, function, /, *arguments, **options):
         """Call a function whose changes other threads see, and a journal records, as one."""

@@ -10,7 +10,7 @@ from dacl._core.encoding.points cimport ANY_WIDTH, as_points, check_finite, name
 from dacl._core.engine.batch cimport Batch
 from dacl._core.engine.engine cimport Engine
 from dacl._core.engine.result_arrays cimport hit_arrays
-from dacl._core.engine.rwlock cimport NO_ACCESS, Hold
+from dacl._core.engine.rwlock cimport NO_ACCESS
 from dacl._core.search.searcher cimport Search, Searcher
 from dacl._core.tree.forest cimport ALL_GROUPS, NEW_TREES, Forest
 from dacl._core.tree.layout cimport Store, id_at, row_at
@@ -97,11 +97,10 @@ cdef class PointEngine(Engine):
         return searcher
 
     cdef tuple answer(self, object points, object k, object radius, object search, object workers):
-        cdef Hold hold
         cdef PointSearcher searcher
         cdef PointBatch batch
         cdef cnp.ndarray array
-        self.lock.read(&hold)
+        self.lock.read()
         try:
             array = as_points(points, self.forest.index.width, self.names)
             searcher = self.begin_query(k, radius, search)
@@ -118,7 +117,7 @@ cdef class PointEngine(Engine):
             self.put_back(searcher)
             return found
         finally:
-            self.lock.done_reading(&hold)
+            self.lock.done_reading()
 
     def work_of(self, point, k, search):
         """The nodes, cases and leaves that one query visits."""

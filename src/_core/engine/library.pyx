@@ -12,7 +12,7 @@ from dacl._core.engine.matches cimport Found
 from dacl._core.engine.placement cimport Placement
 from dacl._core.engine.predictor cimport Predictor, require_classes, required_target
 from dacl._core.engine.reuse cimport Share, tally, vote
-from dacl._core.engine.rwlock cimport NO_ACCESS, Hold
+from dacl._core.engine.rwlock cimport NO_ACCESS
 from dacl._core.engine.table_batch cimport limit
 from dacl._core.search.result cimport Result
 from dacl._core.tree.forest cimport NEW_TREES, Forest
@@ -96,14 +96,13 @@ cdef class Library:
         return len(self._engine)
 
     def __getitem__(self, case_id):
-        cdef Hold hold
         cdef const Store* store
-        self._engine.lock.read(&hold)
+        self._engine.lock.read()
         try:
             store = &self._engine.forest.index.store
             return self._engine.schema.decode(store, row_at(store, self._engine.slot_of(case_id)))
         finally:
-            self._engine.lock.done_reading(&hold)
+            self._engine.lock.done_reading()
 
     cdef Found matches(self, Query query, dict asked):
         cdef Found found = self.matches_type.__new__(self.matches_type)
@@ -129,9 +128,8 @@ cdef class Library:
             >>> cars.retrieve({"year": 2011}, k=1, where={"fuel": "gas"}).cases
             [{'year': 2012, 'fuel': 'gas'}]
         """
-        cdef Hold hold
         cdef Query question
-        self._engine.lock.read(&hold)
+        self._engine.lock.read()
         try:
             question = self._engine.begin_query(options)
             limit(question, k, radius)
@@ -141,14 +139,13 @@ cdef class Library:
             self._engine.finish(question)
             return found
         finally:
-            self._engine.lock.done_reading(&hold)
+            self._engine.lock.done_reading()
 
     cdef object solve(self, Wanted wanted, asked, k, dict options):
-        cdef Hold hold
         cdef Query query
         cdef Predictor rule
         cdef const Result* voters
-        self._engine.lock.read(&hold)
+        self._engine.lock.read()
         try:
             if self._predictor.target.axis < 0:
                 required_target(self._engine.schema)
@@ -167,7 +164,7 @@ cdef class Library:
             self._engine.finish(query)
             return answer
         finally:
-            self._engine.lock.done_reading(&hold)
+            self._engine.lock.done_reading()
 
     def predict(self, query, k=None, **options):
         """Reuse the nearest cases' solutions: their vote for classes, or their mean for numbers.

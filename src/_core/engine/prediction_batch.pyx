@@ -9,6 +9,7 @@ from dacl._core.encoding.query cimport Query
 from dacl._core.engine.case_base cimport CaseBase
 from dacl._core.engine.predictor cimport Predictor, require_classes, required_target
 from dacl._core.engine.reuse cimport Share, tally, vote
+from dacl._core.engine.rwlock cimport pause_now_and_then
 from dacl._core.engine.table_batch cimport TableBatch
 from dacl._core.search.searcher cimport Search
 from dacl._core.tree.layout cimport Store, row_at
@@ -69,11 +70,15 @@ def predict_table(
     batch.run(workers)
     if not predictor.target.classes:
         return batch.solutions.base
-    return [
-        cases.schema.target.value(store, row_at(store, batch.examples[row]))
-        if batch.examples[row] >= 0 else None
-        for row in range(size)
-    ]
+    cdef list classes = []
+    cdef Py_ssize_t row
+    for row in range(size):
+        pause_now_and_then(row)
+        if batch.examples[row] < 0:
+            classes.append(None)
+        else:
+            classes.append(cases.schema.target.value(store, row_at(store, batch.examples[row])))
+    return classes
 
 
 def share_table(

@@ -10,10 +10,10 @@ cdef class Ranges:
     cdef int64_t staleness  # the changes since the fences were set
     cdef bint in_doubt  # whether some column's fences must be set again at once
     cdef bint fenced  # whether there were enough cases for fences when they were last set
-    cdef public bint held  # whether the fences stay, whatever changes
 
     cdef void entered(self, const double* row) noexcept
     cdef void left(self, const double* row) noexcept
+    cdef void keep_fences(self) noexcept
     cdef int settle(self) except -1
     cdef int expect_table(self, int first) except -1
     cdef int took_table(self, Py_ssize_t size) except -1

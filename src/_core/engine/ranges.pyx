@@ -176,12 +176,14 @@ cdef class Ranges:
             if x == extent.low or x == extent.high:
                 find_ends_of(index, axis, extent, extent.low, extent.high)
 
+    cdef void keep_fences(self) noexcept:
+        """Let the changes so far call for no new fences."""
+        self.staleness, self.fenced = 0, self.cases.forest.index.store.live >= FEWEST_VALUES
+
     cdef int settle(self) except -1:
         """Set the fences again if that is due. This ends every verb."""
         cdef int live = self.cases.forest.index.store.live
-        if self.held:
-            self.staleness, self.fenced = 0, live >= FEWEST_VALUES
-        elif self.staleness >= max(<int>FEWEST_CHANGES, live // STALE_SHARE):
+        if self.staleness >= max(<int>FEWEST_CHANGES, live // STALE_SHARE):
             self.refresh(USUAL_SAMPLE, False)
         elif self.fenced != (live >= FEWEST_VALUES):
             self.refresh(USUAL_SAMPLE, False)

@@ -1,13 +1,6 @@
 cimport cython
 
 
-cdef struct Hold:
-    # Lives on the stack of a reader, and links the locks that its thread holds.
-    void* lock
-    Hold* outer
-    bint counted
-
-
 # What a writer's own thread may do if it calls the library again, as a callback would.
 cdef enum Access:
     NO_ACCESS
@@ -18,16 +11,32 @@ cdef enum Access:
 @cython.final
 cdef class Lock:
     cdef unsigned readers_in, readers_out, writers_in, writers_out
+    cdef unsigned phase  # changes each time that a writer shuts readers out
+    cdef unsigned studies  # the long reads that are under way
     cdef size_t writer
     cdef int depth
     cdef Access access
     cdef object __weakref__
 
-    cdef int read(self, Hold* hold) except -1
-    cdef void done_reading(self, Hold* hold) noexcept nogil
-    cdef void lend(self, Hold* hold) noexcept nogil
+    cdef int read(self) except -1
+    cdef int lend(self) except -1
+    cdef void done_reading(self) noexcept nogil
+    cdef object study(self, bint patient, function, tuple arguments, dict options)
     cdef int write(self, Access access) except -1
     cdef void done_writing(self) noexcept nogil
     cdef object call(self, Access access, function, tuple arguments)
+    cdef object call_beside_readers(self, function, tuple arguments)
+    cdef void let_readers_pass(self) noexcept
+    cdef void take_turn(self) noexcept
+    cdef void pass_turn(self) noexcept nogil
+    cdef void shut_out_readers(self) noexcept
+    cdef void admit_readers(self) noexcept nogil
     cdef bint try_read(self) noexcept nogil
-    cdef bint held_for_reading(self) noexcept nogil
+
+cdef void hand_over_gil() noexcept
+
+
+cdef inline void pause_now_and_then(Py_ssize_t turn) noexcept:
+    """Let other threads have the GIL in a long loop over Python objects, as the interpreter would."""
+    if turn & 16383 == 16383:
+        hand_over_gil()

@@ -1,10 +1,14 @@
 """A phase-fair reader-writer lock (Brandenburg and Anderson 2010): neither side can starve.
 
 A thread may take it again while it holds it, except to write in the middle of its own read.
+A waiting writer shuts new readers out. So that they need not wait for a long read too, that is
+declared as a study, and a writer lets all studies end before it shuts anyone out.
 Waiters poll with the GIL released, so the lock holds no state that a fork could strand.
 """
 
 cimport cython
+from libc.stdlib cimport free, malloc
+from libc.string cimport memcpy
 
 import os
 import weakref
@@ -16,8 +20,10 @@ from dacl._core.simd.atomics cimport (
 
 cdef extern from *:
     """
-    static _Thread_local void *innermost_hold;
-    #define this_thread() ((size_t)&innermost_hold)
+    typedef struct { void *lock; int depth; int counted; } Hold;
+    typedef struct { int count; int room; Hold *many; Hold few[8]; } Holds;
+    static _Thread_local Holds holds_of_this_thread;
+    #define this_thread() ((size_t)&holds_of_this_thread)
     #ifdef _WIN32
     #include <windows.h>
     #define rest(turn) Sleep((turn) > 200)
@@ -27,7 +33,17 @@ cdef extern from *:
     #define rest(turn) ((turn) < 200 ? sched_yield() : usleep((turn) < 400 ? 50 : 500))
     #endif
     """
-    void* innermost_hold
+    ctypedef struct Hold:
+        void* lock
+        int depth
+        bint counted  # among the lock's readers, as it is unless a writer or another reader covers it
+    # The locks that a thread has for reading. Its greenlets share them, and may end in any order.
+    ctypedef struct Holds:
+        int count
+        int room  # of `many`, which is NULL while `few` will do
+        Hold* many
+        Hold few[8]
+    Holds holds_of_this_thread
     size_t this_thread() nogil
     void rest(long long turn) nogil
 
@@ -36,9 +52,11 @@ cdef enum:
     PRESENT = 2
     WRITER_BITS = 3
     READER = 4
+    SHORT_SLEEP = 201  # the first turn on which `rest` sleeps
     PATIENT_TURNS = 420  # some tens of milliseconds
 
 cdef set every_lock = set()  # weak references
+cdef unsigned forks = 0  # between the first process and this one
 
 
 cdef void wait_for(unsigned* counter, unsigned mask, unsigned value, bint equal) noexcept:
@@ -50,35 +68,67 @@ cdef void wait_for(unsigned* counter, unsigned mask, unsigned value, bint equal)
                 turn += 1
 
 
+cdef void hand_over_gil() noexcept:
+    # Without a real sleep, this thread would take the GIL back before a waiting one had woken.
+    with nogil:
+        rest(SHORT_SLEEP)
+
+
+cdef inline Hold* listed(Holds* holds) noexcept nogil:
+    return holds.many if holds.many != NULL else holds.few
+
+
+cdef inline Hold* hold_on(Holds* holds, Lock lock) noexcept nogil:
+    cdef int i
+    for i in range(holds.count):
+        if listed(holds)[i].lock == <void*>lock:
+            return listed(holds) + i
+    return NULL
+
+
+cdef inline bint is_held(Lock lock) noexcept nogil:
+    return hold_on(&holds_of_this_thread, lock) != NULL
+
+
+cdef inline Hold* take_hold(Holds* holds, Lock lock) except NULL:
+    cdef Hold* hold = hold_on(holds, lock)
+    if hold == NULL:
+        if holds.count == (holds.room or 8):
+            hold = <Hold*>malloc(2 * holds.count * sizeof(Hold))
+            if hold == NULL:
+                raise MemoryError()
+            memcpy(hold, listed(holds), holds.count * sizeof(Hold))
+            free(holds.many)
+            holds.many, holds.room = hold, 2 * holds.count
+        hold = listed(holds) + holds.count
+        hold.lock, hold.depth, hold.counted = <void*>lock, 0, False
+        holds.count += 1
+    hold.depth += 1
+    return hold
+
+
 @cython.final
 cdef class Lock:
     def __cinit__(self):
         every_lock.add(weakref.ref(self, every_lock.discard))
 
-    cdef bint held_for_reading(self) noexcept nogil:
-        cdef Hold* hold = <Hold*>innermost_hold
-        while hold != NULL and hold.lock != <void*>self:
-            hold = hold.outer
-        return hold != NULL
-
-    cdef void lend(self, Hold* hold) noexcept nogil:
+    cdef int lend(self) except -1:
         """Let this thread read under another thread's hold, which must outlast it."""
-        global innermost_hold
-        hold.lock, hold.outer, hold.counted = <void*>self, <Hold*>innermost_hold, False
-        innermost_hold = hold
+        take_hold(&holds_of_this_thread, self)
+        return 0
 
-    cdef int read(self, Hold* hold) except -1:
-        cdef bint writing = relaxed_load(&self.writer) == this_thread()
-        cdef bint counted = not writing and not self.held_for_reading()
+    cdef int read(self) except -1:
+        cdef Holds* holds = &holds_of_this_thread
+        cdef bint writing = relaxed_load(&self.writer) == <size_t>holds
         cdef unsigned phase
         if writing and self.access == NO_ACCESS:
             raise RuntimeError("a library cannot be used in the middle of a change to it")
-        if counted:
+        cdef Hold* hold = take_hold(holds, self)
+        if hold.depth == 1 and not writing:
+            hold.counted = True
             phase = atomic_add(&self.readers_in, READER) & WRITER_BITS
             if phase:
                 wait_for(&self.readers_in, WRITER_BITS, phase, False)
-        self.lend(hold)
-        hold.counted = counted
         return 0
 
     cdef bint try_read(self) noexcept nogil:
@@ -92,21 +142,67 @@ cdef class Lock:
             rest(turn)
         return False
 
-    cdef void done_reading(self, Hold* hold) noexcept nogil:
-        global innermost_hold
-        innermost_hold = hold.outer
+    cdef void done_reading(self) noexcept nogil:
+        cdef Holds* holds = &holds_of_this_thread
+        cdef Hold* hold = hold_on(holds, self)
+        hold.depth -= 1
+        if hold.depth:
+            return
         if hold.counted:
             atomic_add(&self.readers_out, READER)
+        holds.count -= 1
+        hold[0] = listed(holds)[holds.count]
+        if holds.count == 0 and holds.many != NULL:
+            free(holds.many)
+            holds.many, holds.room = NULL, 0
+
+    cdef object study(self, bint patient, function, tuple arguments, dict options):
+        """Call a function that reads, perhaps for long.
+
+        If a writer is already waiting, a `patient` caller lets it go first. Any other reads at once,
+        as an ordinary reader, since studies that overlapped could keep the writer out for ever.
+        """
+        cdef bint declared = not is_held(self) and relaxed_load(&self.writer) != this_thread()
+        cdef unsigned generation = forks
+        if declared and patient:
+            self.take_turn()
+            atomic_add(&self.studies, 1)
+            self.pass_turn()
+        elif declared:
+            atomic_add(&self.studies, 1)
+            if atomic_value(&self.writers_in) != atomic_value(&self.writers_out):
+                atomic_add(&self.studies, -1)
+                declared = False
+        try:
+            self.read()
+            try:
+                return function(*arguments, **options)
+            finally:
+                self.done_reading()
+        finally:
+            if declared and generation == forks:
+                atomic_add(&self.studies, -1)
+
+    cdef void take_turn(self) noexcept:
+        wait_for(&self.writers_out, ~0U, atomic_add(&self.writers_in, 1), True)
+
+    cdef void pass_turn(self) noexcept nogil:
+        atomic_publish(&self.writers_out, self.writers_out + 1)
+
+    cdef void shut_out_readers(self) noexcept:
+        self.phase ^= 1
+        wait_for(&self.readers_out, ~0U, atomic_add(&self.readers_in, PRESENT | self.phase), True)
+
+    cdef void admit_readers(self) noexcept nogil:
+        atomic_add(&self.readers_in, -(atomic_value(&self.readers_in) & WRITER_BITS))
 
     cdef int write(self, Access access) except -1:
-        cdef unsigned ticket, readers
-        if self.held_for_reading():
+        if is_held(self):
             raise RuntimeError("a library cannot be changed from inside a query on it")
         if relaxed_load(&self.writer) != this_thread():
-            ticket = atomic_add(&self.writers_in, 1)
-            wait_for(&self.writers_out, ~0U, ticket, True)
-            readers = atomic_add(&self.readers_in, PRESENT | ticket & 1)
-            wait_for(&self.readers_out, ~0U, readers, True)
+            self.take_turn()
+            wait_for(&self.studies, ~0U, 0, True)
+            self.shut_out_readers()
             relaxed_store(&self.writer, this_thread())
         elif self.access != FULL_ACCESS:
             raise RuntimeError("a library cannot be used in the middle of a change to it")
@@ -114,21 +210,48 @@ cdef class Lock:
         return 0
 
     cdef void done_writing(self) noexcept nogil:
+        cdef Hold* hold
         # Only a writer with full access can have begun the change that ends here.
         self.depth, self.access = self.depth - 1, FULL_ACCESS
-        if self.depth == 0:
-            relaxed_store(&self.writer, 0)
-            atomic_add(&self.readers_in, -(atomic_value(&self.readers_in) & WRITER_BITS))
-            atomic_publish(&self.writers_out, self.writers_out + 1)
+        if self.depth:
+            return
+        hold = hold_on(&holds_of_this_thread, self)
+        if hold != NULL and not hold.counted:  # a greenlet began to read during a callback
+            hold.counted = True
+            atomic_add(&self.readers_in, READER)
+        relaxed_store(&self.writer, 0)
+        self.admit_readers()
+        self.pass_turn()
 
     cdef object call(self, Access access, function, tuple arguments):
         """In the middle of a change, call a function that has this much access to the library."""
         cdef Access before = self.access
         self.access = access
         try:
-            return function(*arguments)
+            result = function(*arguments)
         finally:
             self.access = before
+        if is_held(self):
+            raise RuntimeError("a library cannot be changed while another greenlet is querying it")
+        return result
+
+    # A long change can use these while the library is whole. Other writers still wait.
+
+    cdef object call_beside_readers(self, function, tuple arguments):
+        """Call a function that only reads, and let other threads read meanwhile."""
+        if self.depth > 1:
+            return self.call(READ_ACCESS, function, arguments)
+        self.admit_readers()
+        try:
+            return self.call(READ_ACCESS, function, arguments)
+        finally:
+            self.shut_out_readers()
+
+    cdef void let_readers_pass(self) noexcept:
+        if self.depth == 1:
+            self.admit_readers()
+            hand_over_gil()
+            self.shut_out_readers()
 
 
 cdef object held_across_fork = {}
@@ -155,7 +278,7 @@ cdef Lock hold_all(list held):
     while wanted := [lock for lock in every_live_lock() if lock not in known]:
         for lock in wanted:
             known.add(lock)
-            if relaxed_load(&lock.writer) != this_thread() and not lock.held_for_reading():
+            if relaxed_load(&lock.writer) != this_thread() and not is_held(lock):
                 idle = atomic_value(&lock.writers_in) == atomic_value(&lock.writers_out)
                 taken = idle and lock.try_read()
                 if not taken:
@@ -171,29 +294,33 @@ def before_fork():
     # A child must not inherit half a change. A writer may be waiting for a lock that is already
     # held here, so wait without limit only while holding none.
     cdef Lock busy
-    cdef Hold hold
     held = held_across_fork[this_thread()] = []
     while (busy := hold_all(held)) is not None:
         let_go(held)
-        busy.read(&hold)
-        hold.counted = False
-        busy.done_reading(&hold)
+        busy.read()
+        hold_on(&holds_of_this_thread, busy).counted = False
+        busy.done_reading()
         held.append(busy)
     for function in before_forking:
         function()
 
 
 def after_fork(bint child):
+    global forks
     cdef Lock lock
     cdef bint writing
     let_go(held_across_fork.pop(this_thread(), []))
     if not child:
         return
+    forks += 1
     for lock in every_live_lock():
         # The other threads are gone, and so are their places in the queue.
         writing = relaxed_load(&lock.writer) == this_thread()
-        lock.readers_in = PRESENT if writing else READER * lock.held_for_reading()
+        lock.readers_in = lock.readers_in & WRITER_BITS if writing else READER * is_held(lock)
         lock.readers_out, lock.writers_in, lock.writers_out = 0, writing, 0
+        lock.studies = 0
+        if not writing:
+            lock.writer, lock.depth, lock.access = 0, 0, FULL_ACCESS
 
 
 if hasattr(os, "register_at_fork"):

@@ -10,6 +10,7 @@ from dacl._core.encoding.query cimport asks_nothing, compose
 from dacl._core.encoding.schema cimport check_length
 from dacl._core.encoding.whole_column cimport Cells
 from dacl._core.engine.case_base cimport CaseBase
+from dacl._core.engine.rwlock cimport pause_now_and_then
 from dacl._core.search.searcher cimport Search
 from dacl._core.tree.layout cimport row_at
 
@@ -94,6 +95,7 @@ cdef class TableBatch(Batch):
         cdef Py_ssize_t row
         cdef const double* cells
         for row in range(self.size):
+            pause_now_and_then(row)
             cells = row_at(&self.query.search.question.index.store, slots[row])
             memcpy(&self.rows[row, 0], cells, self.query.width * sizeof(double))
             for column in self.query.schema.with_operands:

@@ -1,4 +1,4 @@
-"""Whole tables entering a library, all or nothing."""
+"""Whole tables entering or leaving a library, all or nothing."""
 
 from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport int64_t
@@ -15,11 +15,12 @@ from dacl._core.engine.journal cimport Journal
 from dacl._core.engine.rwlock cimport NO_ACCESS
 from dacl._core.tree.forest cimport Forest
 from dacl._core.tree.layout cimport Store, forms_of, notes_of, row_at
-from dacl._core.tree.store cimport append_rows, open_store, truncate
+from dacl._core.tree.store cimport append_rows, find_slot, open_store, truncate
 
 
 cdef enum:
     RESERVE = 2 << 20  # bytes set aside, since undoing a change for lack of memory needs a little
+    REMOVALS_AT_ONCE = 1024
     SPARE_GROUPS = 1000000  # how far a saved group's number may exceed the number of cases
 
 
@@ -74,6 +75,32 @@ def load_table(
             changes.ranges.restore(ranges)
     finally:
         changes.cases.end_change()
+
+
+def prune_cases(Changes changes not None, choose):
+    """Forget the cases that a function chooses. It gives their arrival ids, and a report to return.
+
+    Other threads can query all the while, but none can change the library in between.
+    """
+    cdef CaseBase cases = changes.cases
+    cdef const int64_t[::1] ids
+    cdef Py_ssize_t i
+    cdef int slot
+    cases.begin_change(NO_ACCESS)
+    try:
+        ids, report = cases.lock.call_beside_readers(choose, ())
+        for i in range(ids.shape[0]):
+            slot = find_slot(&cases.forest.index.store, ids[i])
+            if slot >= 0:
+                changes.discard(slot)
+            if i % REMOVALS_AT_ONCE == REMOVALS_AT_ONCE - 1:
+                cases.lock.let_readers_pass()
+        # What is left was chosen under the present ranges, which new fences would alter.
+        changes.ranges.keep_fences()
+        changes.settle()
+        return report
+    finally:
+        cases.end_change()
 
 
 cdef object retain_together(Changes changes, Py_ssize_t size, dict table, object given_ids):

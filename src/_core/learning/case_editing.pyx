@@ -71,8 +71,9 @@ cdef class Subset:
         cdef int slot
         self.cases.query.schema.describe(&forest.index)
         append_rows(&forest.index.store, positions.shape[0])
-        for slot in range(positions.shape[0]):
-            self.copy_case(positions[slot], &forest.index.store, slot)
+        with nogil:
+            for slot in range(positions.shape[0]):
+                self.copy_case(positions[slot], &forest.index.store, slot)
         forest.assign_ids(0, positions)
         forest.add_many(0, None)
         self.held, self.search.question.index = forest, &forest.index
@@ -90,7 +91,7 @@ cdef class Subset:
         self.held.remove(slot)
         return 0
 
-    cdef void copy_case(self, int case, Store* store, int slot) noexcept:
+    cdef void copy_case(self, int case, Store* store, int slot) noexcept nogil:
         cdef const double* row = row_at(&self.whole.store, self.slots[case])
         memcpy(row_at(store, slot), row, store.width * sizeof(double))
         notes_of(store, row_at(store, slot))[0] = case

@@ -1,4 +1,4 @@
-# cython: boundscheck=True
+# cython: boundscheck=True, show_performance_hints=False
 """Walks over the "solves" relation, after Smyth and Keane (1995) and Smyth and McKenna (2001).
 
 `sets` has a row for each case with the positions of those that solve it, padded with -1.
@@ -16,18 +16,35 @@ def invert(const int[:, ::1] sets not None):
     # each start from one place up to its own.
     cdef int64_t[::1] starts = np.zeros(sets.shape[0] + 2, np.int64)
     cdef int row, i, case
-    for row in range(sets.shape[0]):
-        for i in range(sets.shape[1]):
-            starts[sets[row, i] + 2] += sets[row, i] >= 0
+    with nogil:
+        for row in range(sets.shape[0]):
+            for i in range(sets.shape[1]):
+                starts[sets[row, i] + 2] += sets[row, i] >= 0
     np.cumsum(starts, out=starts.base)
     cdef int[::1] members = np.empty(starts[sets.shape[0] + 1], np.intc)
-    for row in range(sets.shape[0]):
-        for i in range(sets.shape[1]):
-            case = sets[row, i]
-            if case >= 0:
-                members[starts[case + 1]] = row
-                starts[case + 1] += 1
+    with nogil:
+        for row in range(sets.shape[0]):
+            for i in range(sets.shape[1]):
+                case = sets[row, i]
+                if case >= 0:
+                    members[starts[case + 1]] = row
+                    starts[case + 1] += 1
     return starts.base[:sets.shape[0] + 1], members.base
+
+
+def relative_coverage(const int[:, ::1] sets not None):
+    """For each case, the sum over those that it solves of one over their number of solvers."""
+    cdef double[::1] coverage = np.zeros(sets.shape[0])
+    cdef int row, i, solvers
+    with nogil:
+        for row in range(sets.shape[0]):
+            solvers = 0
+            for i in range(sets.shape[1]):
+                solvers += sets[row, i] >= 0
+            for i in range(sets.shape[1]):
+                if sets[row, i] >= 0:
+                    coverage[sets[row, i]] += 1.0 / solvers
+    return coverage.base
 
 
 cdef int first_of(int[::1] earlier, int case) except -1:
@@ -51,7 +68,7 @@ def components(const int[:, ::1] sets not None):
     return earlier.base
 
 
-cdef bint row_names_any(const int[:, ::1] sets, int row, const unsigned char[::1] mask) except -1:
+cdef bint row_names_any(const int[:, ::1] sets, int row, const unsigned char[::1] mask) except -1 nogil:
     cdef int i
     for i in range(sets.shape[1]):
         if sets[row, i] >= 0 and mask[sets[row, i]]:
@@ -63,9 +80,10 @@ def cover(const int[:, ::1] sets not None, const int[::1] order not None):
     """Take the cases in order, each unless one that was taken solves it. Returns a mask."""
     cdef unsigned char[::1] taken = np.zeros(sets.shape[0], np.uint8)
     cdef int turn
-    for turn in range(order.shape[0]):
-        if not row_names_any(sets, order[turn], taken):
-            taken[order[turn]] = True
+    with nogil:
+        for turn in range(order.shape[0]):
+            if not row_names_any(sets, order[turn], taken):
+                taken[order[turn]] = True
     return taken.base.view(bool)
 
 

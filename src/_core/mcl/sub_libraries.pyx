@@ -12,7 +12,6 @@ import numpy as np
 
 from dacl._core.encoding.column cimport Column, has_value
 from dacl._core.encoding.query cimport Query
-from dacl._core.engine.rwlock cimport Hold
 from dacl._core.search.measuring cimport distances_to
 from dacl._core.search.nearest_trees cimport nearest_tree
 from dacl._core.search.question cimport distance_to
@@ -99,10 +98,9 @@ cdef class SubLibraries(Placement):
 
     def nearest(self, asked):
         """The id of the meta-case nearest to a query, or None if there is none."""
-        cdef Hold hold
         cdef Query query
         cdef int group
-        self.cases.lock.read(&hold)
+        self.cases.lock.read()
         try:
             query = self.cases.begin_query(None)
             query.ask(asked)
@@ -110,7 +108,7 @@ cdef class SubLibraries(Placement):
             self.cases.finish(query)
             return self.centre(group).id if group >= 0 else None
         finally:
-            self.cases.lock.done_reading(&hold)
+            self.cases.lock.done_reading()
 
     def arrival_numbers(self, ids):
         """For cases by arrival id, how many cases had been offered before each."""

@@ -60,18 +60,27 @@ cdef bint add_pages(Store* store, int wanted) noexcept nogil:
     return True
 
 
+cdef void clear_rows(Store* store, int first) noexcept nogil:
+    cdef int slot
+    for slot in range(first, store.end):
+        memset(row_at(store, slot), 0, store.stride)
+        row_at(store, slot)[store.width] = store.next_id + (slot - first)
+
+
 cdef int append_rows(Store* store, Py_ssize_t count) except -1:
     """Add rows with the next ids and return the first slot. They hold no case until linked."""
-    cdef int first = store.end, slot
+    cdef int first = store.end
     if count > MAX_CASES - first:
         raise ValueError(f"a library holds at most {MAX_CASES:,} cases")
     if not add_pages(store, (first + count + PAGE_ROWS - 1) >> PAGE_SHIFT):
         truncate(store, first)
         raise MemoryError(f"no memory for {count:,} more cases")
     store.end += count
-    for slot in range(first, store.end):
-        memset(row_at(store, slot), 0, store.stride)
-        row_at(store, slot)[store.width] = store.next_id + (slot - first)
+    if count * store.stride < SLAB_BYTES:
+        clear_rows(store, first)
+    else:
+        with nogil:
+            clear_rows(store, first)
     return first
 
 

@@ -18,7 +18,7 @@ from dacl._core.engine.placement import Placement
 from dacl._core.engine.prediction_batch import predict_table, share_table
 from dacl._core.engine.predictor import Predictor
 from dacl._core.engine.table_batch import retrieve_others, retrieve_table
-from dacl._core.engine.table_changes import load_table, retain_table
+from dacl._core.engine.table_changes import load_table, prune_cases, retain_table
 from dacl.attributes import Attribute
 from dacl.attributes.measure import FreeWeight
 from dacl.checks import checked_weight, positive_integer, suggestion
@@ -537,7 +537,7 @@ class CaseLibrary(Library[Matches], Stored):
         """
         from dacl.learning.tuning import learn
 
-        outcome = self._engine.reading(
+        outcome = self._engine.studying(
             lambda: learn(self._engine, self.k, method, k, judgements, order, seed, workers)
         )
         return self._engine.changing(outcome.adopt, self)
@@ -575,7 +575,7 @@ class CaseLibrary(Library[Matches], Stored):
             voters = self.k if k is None else positive_integer("k", k)
             return evaluate(self._engine, folds, voters, seed, sample, workers, options)
 
-        return self._engine.reading(measure)
+        return self._engine.studying(measure)
 
     def competence(
         self,
@@ -595,7 +595,7 @@ class CaseLibrary(Library[Matches], Stored):
         """
         from dacl.maintenance.competence import assess
 
-        return self._engine.reading(assess, self._engine, tolerance, neighbours, search)
+        return self._engine.studying(assess, self._engine, tolerance, neighbours, search)
 
     def prune(
         self,
@@ -625,21 +625,13 @@ class CaseLibrary(Library[Matches], Stored):
         """
         from dacl.maintenance.pruning import choose_cases
 
-        def prune() -> "Pruned":
+        def choose() -> tuple[NDArray[np.int64], "Pruned"]:
             voters = self.k if k is None else k
-            pruned = choose_cases(
+            return choose_cases(
                 self._engine, method, voters, tolerance, margin, keep_classes, search
             )
-            if len(pruned) and not preview:
-                # What is left was chosen under the present ranges, which new fences would alter.
-                self._changes.ranges.held = True
-                try:
-                    self.forget(pruned.ids)
-                finally:
-                    self._changes.ranges.held = False
-            return pruned
 
-        return self._engine.reading(prune) if preview else self._engine.changing(prune)
+        return self._engine.studying(choose)[1] if preview else prune_cases(self._changes, choose)
 
     # The index.
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dacl._core.engine.case_base import CaseBase
-from dacl._core.learning.competence import components, cover, invert, subsumed
+from dacl._core.learning.competence import components, cover, invert, relative_coverage, subsumed
 from dacl.maintenance.cases import Cases
 from dacl.results.display import Tabular
 
@@ -24,9 +24,7 @@ class Solving:
         self.solvers = cases.subset.reachability(cases.judged, count)
         self.starts, self.covered = invert(self.solvers)
         self.solver_counts = np.count_nonzero(self.solvers >= 0, axis=1)
-        self.relative_coverage = np.zeros(len(self.solvers))
-        shares = (1 / np.maximum(self.solver_counts, 1))[self.covered]
-        self.relative_coverage[self.judged] = np.add.reduceat(shares, self.starts[self.judged])
+        self.relative_coverage = relative_coverage(self.solvers)
 
     def ranked(self) -> NDArray[np.intc]:
         """The judged cases by falling relative coverage. Sums equal but for rounding tie."""

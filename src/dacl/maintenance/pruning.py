@@ -58,8 +58,8 @@ def choose_cases(
     margin: float | None,
     keep_classes: bool,
     search: Search,
-) -> Pruned:
-    """The cases that an editor would remove. The caller holds the lock."""
+) -> tuple[NDArray[np.int64], Pruned]:
+    """The arrival ids of the cases that an editor would remove, and its report."""
     choice("method", method, METHODS)
     if method in CLEANERS and margin is not None:
         raise ValueError(f"margin applies to {' and '.join(CONDENSERS)}, not to {method}")
@@ -72,7 +72,7 @@ def choose_cases(
     spared = spare_classes(cases, kept) if keep_classes else cases.ids[:0]
     names = engine.cells(spared, [cases.target])[cases.target].tolist() if cases.voting else []
     removed = cases.ids[~kept]
-    return Pruned(engine.user_ids(removed), engine.cells(removed), int(kept.sum()), names)
+    return removed, Pruned(engine.user_ids(removed), engine.cells(removed), int(kept.sum()), names)
 
 
 def spare_classes(cases: Cases, kept: editors.Mask) -> NDArray[np.int64]:

@@ -26,6 +26,9 @@ class Engine:
     def reading(
         self, function: Callable[_P, _R], /, *arguments: _P.args, **options: _P.kwargs
     ) -> _R: ...
+    def studying(
+        self, function: Callable[_P, _R], /, *arguments: _P.args, **options: _P.kwargs
+    ) -> _R: ...
     def changing(
         self, function: Callable[_P, _R], /, *arguments: _P.args, **options: _P.kwargs
     ) -> _R: ...

@@ -1,11 +1,13 @@
-from collections.abc import Hashable, Mapping
-from typing import Any
+from collections.abc import Callable, Hashable, Mapping
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from dacl._core.encoding.whole_column import Cells
 from dacl._core.engine.changes import Changes
+
+_R = TypeVar("_R")
 
 def retain_table(
     changes: Changes,
@@ -23,3 +25,4 @@ def load_table(
     next_id: int,
     ranges: dict[str, Any] | None,
 ) -> None: ...
+def prune_cases(changes: Changes, choose: Callable[[], tuple[NDArray[np.int64], _R]]) -> _R: ...
