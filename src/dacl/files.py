@@ -10,11 +10,9 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict, TypeVar, Unpack, ov
 from dacl.libraries.case_library import CaseLibrary
 from dacl.libraries.kdtree import KDTree
 from dacl.libraries.stored import Stored
-from dacl.storage import database, snapshots
-from dacl.storage.claims import Claim
+from dacl.storage import files, snapshots
 from dacl.storage.errors import NotSupplied
-from dacl.storage.files import AnyPath, located, replace
-from dacl.storage.journal import FileJournal
+from dacl.storage.files import AnyPath, located
 from dacl.storage.settings import SettingsDecoder
 from dacl.tables.inference import Declared
 
@@ -95,7 +93,7 @@ def load(
     """
     path = located(path)
     supplied = SettingsDecoder(enums, own)
-    return snapshots.rebuild(path, database.read(path), supplied, partial(class_for, cls))
+    return snapshots.rebuild(path, files.read(path), supplied, partial(class_for, cls))
 
 
 @overload
@@ -154,17 +152,7 @@ def open(
     """
     path = located(path)
     supplied = SettingsDecoder(enums, own)
-    if create is None:
-        database.regular_file(path)
-    claim = Claim(path, lasting=True)
-    try:
-        if create is not None and not os.path.exists(path):
-            replace(create(), path)
-        contents = database.read(path)
-        journal = FileJournal(path, claim, contents, sync)
-        library = snapshots.rebuild(path, contents, supplied, partial(class_for, cls))
-        journal.attach(library)
-    except BaseException:
-        claim.release()
-        raise
-    return library
+    if create is not None and not os.path.exists(path):
+        files.create(path, create)
+    build = partial(snapshots.rebuild, path, own=supplied, class_for=partial(class_for, cls))
+    return files.open_library(path, build, sync)

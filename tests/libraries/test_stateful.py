@@ -19,7 +19,7 @@ from hypothesis.stateful import (
 from subjects import SUBJECTS
 
 import dacl
-from dacl.storage import journal, snapshots
+from dacl.storage import compaction, snapshots
 
 NUMBERS = st.integers(0, 60)
 
@@ -121,7 +121,7 @@ class Machine(RuleBasedStateMachine):
 
 @pytest.mark.parametrize("name", SUBJECTS)
 def test_random_operations(name, monkeypatch):
-    monkeypatch.setattr(journal, "LEAST_DEBT", 0)
+    monkeypatch.setattr(compaction, "LEAST_WASTE", 0)
     monkeypatch.setattr(snapshots, "BLOCK_CELLS", 0)
     run_state_machine_as_test(
         lambda: Machine(SUBJECTS[name]),

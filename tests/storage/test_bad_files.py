@@ -3,17 +3,16 @@
 import json
 import os
 import pickle
-import sqlite3
 import struct
-from contextlib import closing
 
 import fuzz
 import pytest
+from forging import CASES, FIXED, HEADER_SIZE, SETTINGS, file_of, forge, records_in
 from processes import can_cap_memory, run_alone
 from subjects import SUBJECTS
 
 import dacl
-from dacl.storage import BadFile, database
+from dacl.storage import BadFile, system
 
 
 @pytest.fixture
@@ -32,37 +31,20 @@ def refused(path, cause, match=None):
     assert os.listdir(path.parent) == [path.name]
 
 
-def execute(path, script):
-    with closing(sqlite3.connect(path)) as connection:
-        connection.executescript(script)
-
-
-def forge(path, table, number, change):
-    with closing(sqlite3.connect(path, isolation_level=None)) as connection:
-        (data,) = database.rows(connection, table, number, number + 1)
-        database.put(connection, table, number, change(data))
-
-
 @pytest.mark.parametrize("data", [b"x,y\n1,2\n", pickle.dumps([1]), bytes(8192), b"x"], ids=len)
 def test_foreign_files(data, path):
     path.write_bytes(data)
     refused(path, "foreign", "not a dacl file")
 
 
-def test_another_database(path):
-    path.unlink()
-    execute(path, "CREATE TABLE head (number)")
-    refused(path, "foreign", "other SQLite database")
-
-
-@pytest.mark.parametrize("kept", [0, 5, 99, 100, 4096, 10_000, -4096, -1])
+@pytest.mark.parametrize("kept", [0, 5, 95, 96, 100, 4096, -4096, -1])
 def test_truncated_files(kept, path):
     path.write_bytes(path.read_bytes()[:kept])
     refused(path, "truncated")
 
 
 def test_a_newer_format(path):
-    execute(path, "PRAGMA user_version = 99; CREATE TABLE more (x)")
+    path.write_bytes(file_of([(9, 1, b"more")], version=3))
     refused(path, "newer", "newer release")
 
 
@@ -74,21 +56,89 @@ def test_one_altered_byte(old, path):
     refused(path, "damaged", "checksum")
 
 
-@pytest.mark.parametrize(
-    "script",
-    [
-        "DELETE FROM blocks",
-        "DELETE FROM head WHERE number = 1",
-        "UPDATE blocks SET data = 'text'",
-        "INSERT INTO journal SELECT 1, checksum, data FROM blocks",
-        "CREATE TRIGGER t AFTER INSERT ON journal BEGIN DELETE FROM blocks; END",
-        """DROP TABLE journal; CREATE VIEW journal AS WITH RECURSIVE r(n) AS
-           (SELECT 0 UNION ALL SELECT n + 1 FROM r) SELECT n AS number, 0, 0 FROM r""",
-    ],
-)
-def test_altered_tables(script, path):
-    execute(path, script)
+def test_a_saved_file_is_laid_out_as_the_manual_says(path):
+    records = records_in(path.read_bytes())
+    assert [record[:2] for record in records] == [[FIXED, 0], [SETTINGS, 0], [CASES, 1]]
+    assert file_of(records) == path.read_bytes()
+
+
+@pytest.mark.parametrize("kinds", [(), (FIXED, SETTINGS), (FIXED, CASES), (SETTINGS, CASES), (9,)])
+def test_missing_and_unknown_records(kinds, path):
+    data = {kind: data for kind, _, data in records_in(path.read_bytes())}
+    path.write_bytes(file_of([(kind, 1, data.get(kind, b"")) for kind in kinds]))
     refused(path, "damaged")
+
+
+@pytest.fixture
+def states(path):
+    """The bytes of an open file, less the zeros at its end, with 0 to 3 cases."""
+    found = []
+    path.unlink()
+    with dacl.open(path, create=lambda: dacl.CaseLibrary([{"x": "a"}])) as library:
+        library.forget(0)
+        for number in range(4):
+            data = path.read_bytes()
+            found.append(data[: len(file_of(records_in(data)))])
+            library.retain({"x": f"v{number}"})
+    return found
+
+
+def test_no_cut_of_an_open_file_gives_a_shorter_library(states, path):
+    for kept in range(len(states[-1])):
+        path.write_bytes(states[-1][:kept])
+        with pytest.raises(BadFile, match="is truncated"):
+            dacl.load(path)
+
+
+def test_no_altered_byte_of_an_open_file_gives_another_library(states, path):
+    for place in range(len(states[-1])):
+        data = bytearray(states[-1])
+        data[place] ^= 16
+        path.write_bytes(data)
+        if 32 <= place < HEADER_SIZE:  # either mark can stand in for the other
+            assert len(dacl.load(path)) == 3
+        else:
+            with pytest.raises(BadFile, match=r"damaged|not a dacl file"):
+                dacl.load(path)
+
+
+def test_a_change_that_a_kill_tore_is_left_out(states, path):
+    before, after = states[-2:]
+    for kept in range(len(before), len(after) + 1):
+        path.write_bytes(before + after[len(before) : kept])
+        assert len(dacl.load(path)) == (3 if kept == len(after) else 2)
+    path.write_bytes(before + after[len(before) : -1])
+    with dacl.open(path) as library:
+        library.retain({"x": "new"})
+        assert [case["x"] for _, case in dacl.load(path).items()] == ["v0", "v1", "new"]
+
+
+@pytest.mark.parametrize("lost", [b"", bytes(4096)], ids=["short", "zeros"])
+def test_a_loss_of_power_leaves_an_earlier_state_and_says_so(lost, path, monkeypatch):
+    def leave(data):
+        with path.open("r+b") as file:
+            file.truncate(file.write(data))
+
+    subject, synced = SUBJECTS["CaseLibrary"], path.stat().st_size
+    with monkeypatch.context() as earlier:
+        earlier.setattr(system, "boot_stamp", lambda: 7)
+        library = dacl.open(path)
+        subject.add_many(library, [subject.case(200)])
+        subject.add_many(library, [subject.case(number) for number in range(201, 260)])
+        del library
+    data = path.read_bytes()
+    leave(data[: synced - 9] + lost)
+    with pytest.raises(BadFile):
+        dacl.load(path)
+    path.with_name("copy").write_bytes(data[: synced + 900] + lost)
+    with pytest.raises(BadFile):
+        dacl.load(path.with_name("copy"))
+    leave(data[: synced + 900] + lost)
+    with pytest.warns(RuntimeWarning, match="holds an earlier state"):
+        library = dacl.open(path)
+    with library:
+        assert subject.add(library, subject.case(201)) == 201
+        assert len(dacl.load(path)) == 202
 
 
 @pytest.mark.parametrize(
@@ -110,19 +160,19 @@ def test_a_file_builds_nothing_but_known_values(value, path):
         name, settings = json.loads(data)
         return json.dumps([name, {"dict": [*settings["dict"], ["more", value]]}]).encode()
 
-    forge(path, "head", database.SETTINGS, add)
+    forge(path, SETTINGS, add)
     refused(path, "damaged")
 
 
 def test_an_id_column_that_claims_to_hold_numbers(path):
     """Found by fuzzing: the keys were looked up in a vocabulary that such a column lacks."""
     dacl.CaseLibrary([{"x": 1, "key": 7}], id="key").save(path)
-    forge(path, "head", database.SETTINGS, lambda data: data.replace(b'"category"', b'"number"'))
+    forge(path, SETTINGS, lambda data: data.replace(b'"category"', b'"number"'))
     refused(path, "damaged", "to be the id")
 
 
 def test_endless_nesting(path):
-    forge(path, "head", database.SETTINGS, lambda _: b"[" * 1_000_000)
+    forge(path, SETTINGS, lambda _: b"[" * 1_000_000)
     refused(path, "damaged")
 
 
@@ -131,19 +181,14 @@ def test_declared_sizes_are_refused_in_little_memory(path):
     def patched(offset, layout, value):
         return lambda data: data[:offset] + struct.pack(layout, value) + data[offset + 4 :]
 
-    def wider(data):
-        columns = b"".join(b'{"tuple":[%d,null,null]},' % n for n in range(9_000))
-        return data.replace(b'["columns",[', b'["columns",[' + columns)
-
     groups = 32 + 200 * 8 * 6
-    changes = [("blocks", 0, patched(at, "<i", 2**31 - 1)) for at in (4, 8, 12, 16, 20, groups)]
-    changes += [("head", 0, lambda _: struct.pack("<3q", 0, 2**60, 0))]
-    paths = [path.with_name(str(number)) for number in range(len(changes) + 1)]
-    for copy, change in zip(paths, changes, strict=False):
+    paths = [path.with_name(str(at)) for at in (4, 8, 12, 16, 20, groups)]
+    for copy in paths:
         copy.write_bytes(path.read_bytes())
-        forge(copy, *change)
-    dacl.CaseLibrary({"x": range(100_000)}).save(paths[-1])
-    forge(paths[-1], "head", 1, wider)
+        forge(copy, CASES, patched(int(copy.name), "<i", 2**31 - 1))
+    with path.open("r+b") as file:
+        file.seek(HEADER_SIZE)
+        file.write(struct.pack("<Q", 2**40))
     run_alone(
         """
         cap_memory(60)
@@ -151,6 +196,7 @@ def test_declared_sizes_are_refused_in_little_memory(path):
             with pytest.raises(dacl.storage.BadFile):
                 dacl.load(path)
         """,
+        path,
         *paths,
     )
 

@@ -1,65 +1,26 @@
 """dacl.open: each change is in the file when its call returns, whatever goes wrong."""
 
 import copy
+import inspect
 import os
-import shutil
-import sqlite3
 import subprocess
 import sys
 import threading
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 
 import kills
+import numpy as np
 import pytest
+from forging import changes_in
+from processes import can_fork, kill_after
 from subjects import SUBJECTS
+from test_files import POLICIES
 
 import dacl
-from dacl.storage import FileInUse, journal, snapshots
+from dacl.storage import FileInUse, system
 
 CASES = SUBJECTS["CaseLibrary"]
-posix = pytest.mark.skipif(os.name != "posix", reason="needs fork and resource limits")
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
-
-
-@pytest.fixture(params=SUBJECTS)
-def subject(request):
-    return SUBJECTS[request.param]
-
-
-@pytest.fixture
-def path(tmp_path):
-    return tmp_path / "cases.dacl"
-
-
-@pytest.fixture
-def eager_folds(monkeypatch):
-    monkeypatch.setattr(journal, "LEAST_DEBT", 0)
-    monkeypatch.setattr(snapshots, "BLOCK_CELLS", 0)
-
-
-def count_rows(path, table):
-    with closing(sqlite3.connect(path)) as connection:
-        return connection.execute(f"SELECT count(*) FROM {table}").fetchone()[0]
-
-
-def test_the_file_is_current_at_every_step_of_folding(subject, path, eager_folds):
-    with dacl.open(path, create=lambda: subject.new(kills.SIZE)) as library:
-        for step in range(70):
-            kills.take_step(subject, library, step)
-            assert subject.contents(dacl.load(path)) == kills.after(subject, step + 1)
-        assert count_rows(path, "journal") < 35
-    assert count_rows(path, "journal") == 0
-    assert os.listdir(path.parent) == [path.name]
-    assert subject.answer(dacl.load(path), 1) == subject.answer(library, 1)
-
-
-def test_a_long_stream_keeps_the_file_small(path):
-    with dacl.open(path, create=lambda: CASES.new(100)) as library:
-        for number in range(100, 6_000):
-            library.retain(CASES.case(number))
-            library.forget(number - 100)
-        assert count_rows(path, "journal") < 2_500
-        assert dict(dacl.load(path).items()) == {n: CASES.case(n) for n in range(5_900, 6_000)}
 
 
 def test_settings_are_written_through(make, path):
@@ -73,9 +34,9 @@ def test_settings_are_written_through(make, path):
     assert (twin.weights["x"], twin.k, twin[0]["label"]) == (3, 2, "z")
 
 
-@posix
+@can_fork
 def test_kills(tmp_path):
-    tally, changes = kills.run(20, tmp_path)
+    tally, changes = kills.run(25, tmp_path)
     assert changes > sum(tally.values())
 
 
@@ -159,7 +120,7 @@ def files_at_most(size):
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
 
 
-@posix
+@can_fork
 def test_a_full_disk_leaves_the_old_snapshot(path):
     CASES.new().save(path)
     before, large = path.read_bytes(), CASES.new(5_000)
@@ -169,11 +130,11 @@ def test_a_full_disk_leaves_the_old_snapshot(path):
     assert os.listdir(path.parent) == [path.name]
 
 
-@posix
+@can_fork
 def test_a_full_disk_stops_changes_until_the_file_catches_up(subject, path):
     with dacl.open(path, create=subject.new) as library:
         subject.add(library, subject.case(20))
-        with files_at_most(os.path.getsize(f"{path}-wal")):
+        with files_at_most(100):
             with pytest.raises(OSError, match="made in memory only"):
                 subject.add(library, subject.case(21))
             with pytest.raises(OSError, match="nothing was changed"):
@@ -183,12 +144,42 @@ def test_a_full_disk_stops_changes_until_the_file_catches_up(subject, path):
         assert subject.contents(dacl.load(path)) == {n: subject.case(n) for n in range(23)}
 
 
+@can_fork
+def test_a_disk_that_fills_slowly_refuses_a_change_before_it_is_made(path):
+    def fill(library):
+        for number in range(20, 2_000):
+            library.retain(CASES.case(number))
+
+    with dacl.open(path, create=CASES.new) as library:
+        with files_at_most(40_000), pytest.raises(OSError, match="nothing was changed"):
+            fill(library)
+        assert len(dacl.load(path)) == len(library) > 100
+
+
+@can_fork
+def test_a_full_disk_at_close_and_at_open_leaves_every_case(path):
+    library = dacl.open(path, create=CASES.new)
+    library.forget(0)
+    with files_at_most(500):
+        with pytest.raises(OSError, match="whole, and has every case"):
+            library.close()
+        assert len(dacl.open(path)) == 19
+    assert os.listdir(path.parent) == [path.name]
+
+
+@pytest.mark.parametrize("linked", [False, True], ids=["by a draft", "in place"])
 @pytest.mark.parametrize("verb", ["add", "add_many"])
-def test_ctrl_c_at_any_line_of_the_journal_loses_nothing(verb, path, eager_folds):
+def test_ctrl_c_at_any_line_of_the_journal_loses_nothing(verb, linked, path, eager):
     def interrupt(frame, event, _):
         nonlocal lines
-        # A generator that is being discarded would swallow the exception.
-        if "storage" not in frame.f_globals.get("__name__", "") or "<gen" in frame.f_code.co_name:
+        name, code = frame.f_globals.get("__name__", ""), frame.f_code
+        if not name.startswith("dacl.storage") or name.endswith(("values", "settings")):
+            return None
+        # A finaliser, or a generator that is being discarded, would swallow the exception.
+        if code.co_flags & inspect.CO_GENERATOR or code.co_name == "close":
+            return None
+        # Python takes no signal between the last line of a `with` and the release of its lock.
+        if name.endswith("chores"):
             return None
         lines -= 1
         if lines == 0:
@@ -197,8 +188,10 @@ def test_ctrl_c_at_any_line_of_the_journal_loses_nothing(verb, path, eager_folds
 
     interrupted = 0
     with dacl.open(path, create=CASES.new) as library:
-        for turn in range(1, 160):
-            lines, cases = turn, [CASES.case(turn)] * 17
+        if linked:
+            os.link(path, path.with_name("link"))
+        for turn in range(900):
+            lines, cases = 1 + turn // 2, [CASES.case(turn)] * 17
             sys.settrace(interrupt)
             try:
                 getattr(CASES, verb)(library, cases if verb == "add_many" else cases[0])
@@ -208,21 +201,58 @@ def test_ctrl_c_at_any_line_of_the_journal_loses_nothing(verb, path, eager_folds
                 sys.settrace(None)
             library.forget(library.ids[:-20])
             assert dict(dacl.load(path).items()) == dict(library.items())
-    assert interrupted > 20
+    assert 100 < interrupted < 900
 
 
-def test_the_log_of_a_killed_writer_does_not_reach_a_new_snapshot(path, tmp_path):
-    wreck = tmp_path / "wreck"
-    with dacl.open(path, create=CASES.new) as library:
-        library.retain(CASES.case(20))
-        for suffix in ("", "-wal"):
-            shutil.copy(f"{path}{suffix}", f"{wreck}{suffix}")
-    assert len(dacl.load(wreck)) == 21
-    CASES.new(3).save(wreck)
-    assert len(dacl.load(wreck)) == 3
+def test_a_record_may_be_larger_than_one_call_of_the_system_takes(path, monkeypatch):
+    monkeypatch.setattr(system, "MOST_AT_ONCE", 1_000)
+    cases = [{"x": 1, "note": "long" * 9_000}, {"x": 2, "note": "short"}]
+    with dacl.open(path, create=lambda: dacl.CaseLibrary(ignore=["note"])) as library:
+        assert [library.retain(case) for case in cases] == [0, 1]
+        assert dict(dacl.load(path).items()) == dict(enumerate(cases))
 
 
-@posix
+@can_fork
+def test_many_cases_that_gain_many_columns_survive_a_kill(path):
+    def widen(library):
+        library.retain_many({"x": range(12_000)})
+        library.retain({f"c{number}": number for number in range(3_500)})
+
+    kill_after(widen, path, create=dacl.CaseLibrary)
+    library = dacl.load(path)
+    assert (len(library), library[11_999], library[12_000]["c3499"]) == (
+        12_001,
+        {"x": 11_999},
+        3499,
+    )
+
+
+def test_a_stream_read_from_its_open_file_predicts_as_its_writer(path):
+    rng = np.random.default_rng(3)
+    queries = [{"u": u, "v": v} for u, v in rng.random((150, 2)).tolist()]
+    with dacl.open(path, create=lambda: dacl.DACL(target="side")) as stream:
+        for number, (u, v) in enumerate(rng.random((1_500, 2)).tolist()):
+            stream.retain({"u": u, "v": v, "side": "lr"[(u > 0.4) != (number >= 1_150)]})
+            if number % 97 == 0 or number == 1_499:
+                twin = dacl.load(path)
+                assert twin.prediction_rule == stream.prediction_rule
+                assert list(map(twin.predict, queries)) == list(map(stream.predict, queries))
+    assert np.mean([twin.predict(it) == "rl"[it["u"] > 0.4] for it in queries]) > 0.85
+
+
+@pytest.mark.parametrize("policies", POLICIES, ids=lambda policies: "-".join(policies))
+def test_a_stream_has_its_meta_cases_and_its_count_in_its_open_file(policies, path):
+    def numbering(it):
+        return it.arrivals, {meta.id: meta.ids.tolist() for meta in it.meta_cases}
+
+    dacl.DACL(target="label", max_cases=30, **policies).save(path)
+    with dacl.open(path) as stream:
+        for number in range(150):
+            stream.retain(CASES.case(number))
+            assert numbering(dacl.load(path)) == numbering(stream)
+
+
+@can_fork
 def test_a_forked_child_reads_and_leaves_the_file_to_its_parent(subject, path):
     with dacl.open(path, create=subject.new) as library:
         subject.add(library, subject.case(20))
@@ -248,4 +278,35 @@ def test_a_library_left_open_is_closed_at_exit(path):
     code = "import dacl, sys; library = dacl.open(sys.argv[1]); library.forget(0)"
     subprocess.run([sys.executable, "-c", code, path], check=True)
     assert os.listdir(path.parent) == [path.name]
-    assert (count_rows(path, "journal"), len(dacl.load(path))) == (0, 19)
+    assert (changes_in(path), len(dacl.load(path))) == (1, 19)
+
+
+def test_a_close_that_fails_at_exit_is_reported_and_the_others_go_on(tmp_path):
+    code = """if True:
+        import dacl, os
+        libraries = [dacl.open(name, create=dacl.CaseLibrary) for name in "abc"]
+        for library in libraries:
+            library.retain({"x": 1})
+        os.rename("b", "moved")
+    """
+    done = subprocess.run(
+        [sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert "deleted or moved" in done.stderr
+    assert [changes_in(tmp_path / name) for name in "ac"] == [1, 1]
+
+
+@can_fork
+def test_the_drive_is_flushed_where_fsync_does_not_do_that(path, monkeypatch):
+    import fcntl
+
+    calls = []
+    monkeypatch.setattr(fcntl, "F_FULLFSYNC", 51, raising=False)
+    monkeypatch.setattr(fcntl, "fcntl", lambda _, command: calls.append(command))
+    monkeypatch.setattr(os, "fsync", calls.append)
+    CASES.new().save(path)
+    assert calls == [51, 51]  # the file and its folder
+    with dacl.open(path, sync=True) as library:
+        calls.clear()
+        library.forget(0)
+        assert calls == [51]

@@ -11,18 +11,21 @@ import random
 import sqlite3
 import struct
 import sys
+import tarfile
 import tempfile
 import warnings
+import zlib
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from pathlib import Path
 
+import forging
 import numpy as np
 from generate import EVERY, draw_case
 from subjects import SUBJECTS
 
 import dacl
-from dacl.storage import BadFile, database
+from dacl.storage import BadFile
 
 INTEGERS = [0, 1, -1, 2, 255, 256, 10_001, 2**24, 2**31 - 1, -(2**31), 2**53, 2**63 - 1, -(2**63)]
 FLOATS = [0.5, -0.0, 5e-324, 1e-300, 1e39, 1.7e308, -1.7e308, float("inf"), float("nan"), 2.0**53]
@@ -30,10 +33,12 @@ JSON_VALUES = [
     *(*INTEGERS, *FLOATS, None, True, "", "x", "number", "category", "tags", "date", [], [[]]),
     *({"tuple": []}, {"dict": []}, {"set": [1]}, {"free_weight": "nan"}, {"free_weight": "-1"}),
     {"instance": ["attributes", "Tags", []]},
+    *({"floats": ""}, {"floats": "AAAA"}, {"floats": "AAAAAAAA+H8="}, list(range(5_000))),
     {"array": ["<f8", [0, 2**40], ""]},
     {"array": ["<i8", [1], "/////////38="]},
     {"array": ["<f8", [1], "AAAAAAAA+H8="]},
 ]
+FORMAT1 = Path(__file__).parents[1] / "fixtures" / "format1"
 RICH_NAMES = [name for name in EVERY if name != "own"]
 REFUSALS = (ValueError, TypeError, KeyError, ArithmeticError)
 
@@ -51,7 +56,7 @@ def rich_library(kind):
 
 
 def seed_files(folder):
-    """The bytes of a file of each class, with entries in its journal."""
+    """The bytes of a file of each class, as it is while open and after some changes."""
     libraries = [subject.new(30) for subject in SUBJECTS.values()]
     libraries += [rich_library(type(it)) for it in libraries if isinstance(it, dacl.CaseLibrary)]
     libraries.append(dacl.PreferenceLibrary(catalogue={"a": [1, 2, 4], "b": [*"xyx"]}, seed=0))
@@ -65,10 +70,18 @@ def seed_files(folder):
             subject.remove(opened, list(subject.contents(opened))[:2])
             if number < len(SUBJECTS):
                 subject.add(opened, subject.case(30))
-            with contextlib.closing(sqlite3.connect(path)) as connection:
-                image = bytearray(connection.serialize())
-        image[18:20] = b"\1\1"  # no longer in WAL mode
-        files.append(bytes(image))
+            files.append(path.read_bytes().rstrip(b"\0") + bytes(400))
+    return files
+
+
+def old_files():
+    """The bytes of files of format 1, each with those of its log."""
+    names = [*SUBJECTS, "measures", "policies1", "catalogue"]
+    files = [((FORMAT1 / f"{name}.dacl").read_bytes(), b"") for name in names]
+    with tarfile.open(FORMAT1 / "killed.tar.xz") as archive:
+        for name in SUBJECTS:
+            parts = (archive.extractfile(f"{name}.dacl{ending}") for ending in ("", "-wal"))
+            files.append(tuple(part.read() for part in parts))
     return files
 
 
@@ -113,13 +126,48 @@ def mutate_json(rng, data):
 
 
 def forge(rng, path):
-    """Change one row and give it a right checksum, so that the change reaches the parsers."""
+    """Change a file and put its checksums right, so that the change reaches the parsers."""
+    data = path.read_bytes()
+    records, header = forging.records_in(data), forging.HEADER_SIZE
+    record = rng.choice(records)
+    match rng.randrange(12):
+        case 0:
+            changed = mutate_bytes(rng, data[:header]).ljust(header) + data[header:]
+            path.write_bytes(forging.resealed(changed))
+            return
+        case 1:
+            record[rng.randrange(2)] = rng.randrange(6)
+        case 2:
+            records.remove(record)
+        case 3:
+            records.insert(rng.randrange(len(records) + 1), record)
+        case _:
+            record[2] = (mutate_bytes if record[0] == forging.CASES else mutate_json)(
+                rng, record[2]
+            )
+    path.write_bytes(forging.file_of(records))
+
+
+def forge_old(rng, path):
+    """The same for format 1. The change goes into the log, if the file has one."""
     with contextlib.closing(sqlite3.connect(path, isolation_level=None)) as connection:
         connection.execute("PRAGMA synchronous = OFF")
-        table = rng.choice(["head", "head", "blocks", "blocks", "journal"])
-        number, _, data = rng.choice(connection.execute(f"SELECT * FROM {table}").fetchall())
-        mutate = mutate_json if table == "head" and number else mutate_bytes
-        database.put(connection, table, number, mutate(rng, data))
+        rows = [
+            (table, number, data)
+            for table in ("head", "blocks", "journal")
+            for number, _, data in connection.execute(f"SELECT * FROM {table}")
+        ]
+        table, number, data = rng.choice(rows)
+        data = (mutate_json if table == "head" and number else mutate_bytes)(rng, data)
+        row = number, zlib.crc32(data, number), data
+        connection.execute(f"REPLACE INTO {table} VALUES (?, ?, ?)", row)
+        left = {each: each.read_bytes() for each in (path, log_of(path)) if each.exists()}
+    for each, data in left.items():
+        each.write_bytes(data)
+
+
+def log_of(path):
+    return Path(f"{path}-wal")
 
 
 def use(library):
@@ -144,12 +192,15 @@ def use(library):
 
 def fuzz_files(rounds, folder, seed=0):
     """Returns how many of the changed files were refused."""
-    rng, path, files, refused = random.Random(seed), folder / "fuzzed", seed_files(folder), 0
+    rng, path, refused = random.Random(seed), folder / "fuzzed", 0
+    new, old = [(data, b"") for data in seed_files(folder)], old_files()
     for _ in range(rounds):
-        original, forged = rng.choice(files), rng.random() < 0.8
+        is_old, forged = rng.random() < 0.2, rng.random() < 0.8
+        original, log = rng.choice(old if is_old else new)
+        log_of(path).write_bytes(log)
         path.write_bytes(original if forged else mutate_bytes(rng, original))
         if forged:
-            forge(rng, path)
+            (forge_old if is_old else forge)(rng, path)
         before = path.read_bytes()
         try:
             library = dacl.load(path)

@@ -21,11 +21,11 @@ from pathlib import Path
 from subjects import SUBJECTS
 
 import dacl
-from dacl.storage import journal, snapshots
+from dacl.storage import compaction, snapshots
 
 SIZE = 120
-PHASES = ("writing", "folding", "saving", "closing")
-DONE, FOLDING = 0, 1
+PHASES = ("writing", "compacting", "compacting in place", "saving", "closing")
+DONE = 0
 
 
 def take_step(subject, library, step):
@@ -42,24 +42,25 @@ def after(subject, steps):
 
 
 def work(subject, path, phase, step, report):
-    if phase == "folding":
-        # Small blocks and no least debt keep a fold under way nearly all the time.
-        journal.LEAST_DEBT, snapshots.BLOCK_CELLS = 0, 0
+    if phase.startswith("compacting"):
+        # Small blocks and no least waste keep a compaction under way much of the time.
+        compaction.LEAST_WASTE, snapshots.BLOCK_CELLS = 0, 0
+        compaction.CHANGE_COST = 1 << 20
+    if phase == "compacting in place":
+        os.link(path, f"{path}-link")
     while True:
         library = dacl.load(path) if phase == "saving" else dacl.open(path)
         for _ in range(1) if phase in ("saving", "closing") else itertools.count():
             take_step(subject, library, step)
             if phase == "saving":
                 library.save(path)
-            else:
-                report[FOLDING] = library._engine.journal.folding is not None
             step = report[DONE] = step + 1
         library.close()
 
 
 def kill_once(subject, path, phase, step, delay):
-    """Returns the number of steps in the file, and whether a fold was under way."""
-    report = memoryview(mmap.mmap(-1, 16)).cast("q")
+    """Returns the number of steps in the file, and whether the kill left a draft."""
+    report = memoryview(mmap.mmap(-1, 8)).cast("q")
     report[DONE] = step
     child = os.fork()
     if child == 0:
@@ -78,7 +79,8 @@ def kill_once(subject, path, phase, step, delay):
     assert os.WIFSIGNALED(os.waitpid(child, 0)[1]), "the writer failed by itself"
     found, done = subject.contents(dacl.load(path)), report[DONE]
     assert found in (after(subject, done), after(subject, done + 1)), (subject.name, phase, done)
-    return done + (found != after(subject, done)), report[FOLDING]
+    Path(f"{path}-link").unlink(missing_ok=True)
+    return done + (found != after(subject, done)), any(path.parent.glob(f"{path.name}-*"))
 
 
 def run(kills, folder, seed=0):
@@ -91,10 +93,13 @@ def run(kills, folder, seed=0):
         if kill % len(turns) == 0:
             rng.shuffle(turns)
         name, phase = turns[kill % len(turns)]
-        steps[name], folding = kill_once(
+        steps[name], draft = kill_once(
             SUBJECTS[name], folder / name, phase, steps[name], rng.uniform(0, 0.025)
         )
-        tally.update({phase: 1, "in the middle of a fold": folding})
+        tally.update({phase: 1, "with a draft left": draft})
+    for name in SUBJECTS:
+        dacl.open(folder / name).close()
+    assert sorted(os.listdir(folder)) == sorted(SUBJECTS), "a draft was not cleared away"
     return tally, sum(steps.values())
 
 

@@ -24,9 +24,6 @@ from dacl._core.encoding.whole_column import Cells
 
 cdef enum:
     MAX_NOTES = 1000
-    # Blocks from before a column was added leave it out, so a file can hold more cells than bytes.
-    FREE_CELLS = 16000000
-    CELLS_PER_BYTE = 64
 
 cdef struct Header:
     int64_t next_id
@@ -186,7 +183,7 @@ def merge(list blocks not None, Py_ssize_t width, decode):
     `decode` turns the end of a block into its objects. Blocks without forms give "points".
     """
     cdef Header first = checked_header(blocks[0] if blocks else None), header
-    cdef Py_ssize_t size = 0, gone = 0, length = 0, start = 0, i, column
+    cdef Py_ssize_t size = 0, gone = 0, start = 0, i, column
     cdef int64_t next_id = 0
     for data in blocks:
         header = checked_header(data)
@@ -194,12 +191,12 @@ def merge(list blocks not None, Py_ssize_t width, decode):
             header.width == width or header.has_forms and header.width < width
         ):
             raise ValueError("a block does not fit the library")
-        size, gone, length = size + header.count, gone + header.gone, length + len(data)
+        size, gone = size + header.count, gone + header.gone
         next_id = max(next_id, header.next_id)
     ids, found = destinations(blocks, size, gone)
     size = len(ids)
-    if width > MAX_COLUMNS or size * width > FREE_CELLS + CELLS_PER_BYTE * length:
-        raise ValueError(f"{size:,} cases of {width:,} columns cannot come from {length:,} bytes")
+    if width > MAX_COLUMNS:
+        raise ValueError(f"a library cannot have {width:,} columns")
 
     cdef const int64_t[::1] rows = found
     cdef double[:, :] values = np.zeros((width, size), order="C" if first.has_forms else "F")

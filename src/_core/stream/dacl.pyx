@@ -121,6 +121,8 @@ cdef class ByStream(SubLibraries):
         if wanted and group == NO_GROUP:
             group = self.make_room(arrival.merge)
         self.arrivals += 1
+        if not wanted:
+            self.cases.learned()  # no stored case tells of this arrival
         # Merge costs can also fall, so each group's known cost lapses in its turn.
         if self.arrivals % APPRAISAL_INTERVAL == 0 and self.centres:
             lapsing = self.centres[self.arrivals // APPRAISAL_INTERVAL % len(self.centres)]
@@ -179,6 +181,7 @@ cdef class ByStream(SubLibraries):
             self.centre(group).id = self.next_name
             self.announce("opened", self.next_name, None)
             self.next_name += 1
+            self.cases.learned()
         return SubLibraries.opened(self, row, group)
 
     cdef int closed(self, int group) except -1:
@@ -295,6 +298,23 @@ cdef class ByStream(SubLibraries):
         self.refinement = state["refinement"]
         for group, figures in state["groups"]:
             self.centre(group).restore(figures)
+
+    def numbering(self):
+        """The count of arrivals, the next meta-case's id, and then each group's, or -1 if vacant."""
+        cdef Centre centre
+        names = [-1 if centre.id is None else centre.id for centre in self.centres]
+        return [self.arrivals, self.next_name, *names]
+
+    def restore_numbering(self, numbering):
+        """Call this after `restore`, whose figures may be those of a meta-case that has since gone."""
+        cdef Cluster cluster
+        cdef int64_t name
+        self.arrivals, self.next_name, *names = numbering
+        for group, name in enumerate(names):
+            cluster = <Cluster>self.centre(group)
+            if cluster.id != name:
+                cluster.clear()
+                cluster.id = None if name < 0 else name
 
     def loaded(self):
         cdef Cluster cluster

@@ -10,6 +10,7 @@ import dacl
 from dacl.cli.model import arguments_of, new_library
 from dacl.cli.options import Design, Reading
 from dacl.cli.output import progress
+from dacl.storage.layout import SIGNATURES
 from dacl.tables.spelling import loose
 
 
@@ -18,7 +19,7 @@ def is_library(path: Path) -> bool:
     if path.exists() and not path.is_file() and not path.is_dir():
         return False  # A pipe can be read only once, so its first bytes cannot be checked.
     with path.open("rb") as file:
-        return file.read(16) == b"SQLite format 3\0" or path.suffix == ".dacl"
+        return file.read(16).startswith(SIGNATURES) or path.suffix == ".dacl"
 
 
 def read(

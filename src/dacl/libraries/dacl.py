@@ -217,6 +217,7 @@ class DACL(GroupedLibrary):
 
     def _learned(self) -> State:
         learned = super()._learned()
+        learned["numbering"] = self._groups.numbering()
         if isinstance(self._predictor, DriftPredictor):
             learned["drift"] = self._predictor.state()
         return learned
@@ -235,12 +236,15 @@ class DACL(GroupedLibrary):
         self._governance, self._on_event = Governance(**settings["options"]), settings["on_event"]
         self._drift, self._k_was_given = as_drift(settings["drift"]), settings["fixed_k"]
         super()._restore_settings(settings)
-        progress = settings["progress"]
+        progress: State = settings["progress"]
         check_groups([group for group, _ in progress["groups"]])
         self._groups.restore(progress)
+        learned = settings.get("learned", progress)  # format 1 kept it with the progress
+        if "numbering" in learned:
+            check_groups(range(len(learned["numbering"]) - 2))
+            self._groups.restore_numbering(learned["numbering"])
         if isinstance(self._predictor, DriftPredictor):
-            # Format 1 kept this with the progress.
-            self._predictor.restore(settings.get("learned", progress)["drift"])
+            self._predictor.restore(learned["drift"])
 
     def _restore_cases(self, cases: State) -> None:
         super()._restore_cases(cases)

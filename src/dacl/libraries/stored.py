@@ -1,8 +1,8 @@
 """What every class that can be saved has in common: one state behind files, pickles and copies.
 
 The state is {"settings": _settings(), "cases": ...}, with "fixed": _fixed() if the class has such.
-A file takes the cases straight from the engine. After a kill its cases are current but its settings
-may be older, so `_restore` must bring the two together.
+A file takes the cases straight from the engine. After a kill its cases and what it learned are
+current, but the rest of its settings may be older, so `_restore` must bring them together.
 """
 
 import os
@@ -78,7 +78,7 @@ class Stored:
         Args:
             path: The file, which is replaced whole or not at all.
         """
-        from dacl.storage import save  # SQLite loads only for those who use files
+        from dacl.storage import save  # it loads only for those who use files
 
         save(self, path)
 

@@ -1,86 +1,114 @@
-"""The sole right to write a file: a lock on a small file beside it, which a kill also releases.
+"""The right to write a file: a lock on the file itself, under any name, which a kill releases.
 
-SQLite's own locks last for one transaction, and would stay with a file that `save` has replaced.
+An open library has a lasting claim, which refuses others at once. They wait for that of a `save`.
 """
 
 import errno
 import os
-import sys
+import stat
 import time
 import weakref
-from contextlib import suppress
+from collections.abc import Callable
+from contextlib import closing, suppress
 
+from dacl.storage import system
 from dacl.storage.errors import FileInUse
 
 PATIENCE = 60.0  # seconds of waiting for another's save to end
+PAUSE = 0.005  # seconds between attempts
+REFUSALS = 4  # in a row, since whoever clears a draft away holds a lasting claim for a moment
+NO_LINK = getattr(os, "O_NOFOLLOW", 0)
 
-if sys.platform == "win32":
 
-    def try_lock(path: str) -> int | None:
-        with suppress(FileExistsError):
-            return os.open(path, os.O_RDWR | os.O_CREAT | os.O_EXCL | os.O_TEMPORARY)
-        return None
+class Handle:
+    """An open file, which stays the same one whatever becomes of its name."""
 
-else:
-    import fcntl
+    descriptor = -1
 
-    def try_lock(path: str) -> int | None:
-        descriptor = os.open(path, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o666)
+    def __init__(self, path: str, flags: int, mode: int = 0o666) -> None:
+        self.owner = os.getpid()
+        self.descriptor = os.open(path, flags | system.PLAINLY, mode)
+        handles.add(self)
+        self.status = os.fstat(self.descriptor)
+
+    def is_at(self, path: str) -> bool:
         try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            # Its last holder may have removed it between our opening and our locking.
-            if os.path.samestat(os.fstat(descriptor), os.stat(path)):
-                os.ftruncate(descriptor, 0)
-                return descriptor
-        except BaseException as error:
-            if not isinstance(error, BlockingIOError | FileNotFoundError):
-                os.close(descriptor)
-                raise
-        os.close(descriptor)
+            return self.descriptor >= 0 and os.path.samestat(self.status, os.stat(path))
+        except FileNotFoundError:
+            return False
+
+    def claim(self, path: str, lasting: bool) -> "Handle | None":
+        """This handle if it gets the lock, and the last holder left the file at that path."""
+        if system.try_lock(self.descriptor, lasting) and self.is_at(path):
+            return self
+        self.close()
         return None
 
-
-class Claim:
-    """Others wait for a claim that is not `lasting`, and are refused at once by one that is."""
-
-    descriptor: int | None = None
-
-    def __init__(self, path: str, lasting: bool) -> None:
-        lock, deadline = f"{path}-lock", time.monotonic() + PATIENCE
-        if not os.path.isdir(os.path.dirname(path)):
-            raise FileNotFoundError(errno.ENOENT, "No such folder", os.path.dirname(path))
-        while (descriptor := try_lock(lock)) is None:
+    def remove(self, path: str) -> None:
+        """Take this name from the file, unless it has passed to another."""
+        if self.is_at(path):
+            if os.name == "nt":
+                self.close()  # Windows removes no file that is open
             with suppress(FileNotFoundError):
-                if os.path.getsize(lock) or time.monotonic() > deadline:
-                    raise FileInUse(
-                        f"{path!r} is open for writing elsewhere; close that library first, "
-                        "or use dacl.load to read a copy"
-                    )
-            time.sleep(0.005)
-        self.lock, self.descriptor = lock, descriptor
-        held.add(self)
-        if lasting:
-            os.ftruncate(descriptor, 1)
+                os.unlink(path)
 
-    def release(self, remove: bool = True) -> None:
-        descriptor, self.descriptor = self.descriptor, None
-        if descriptor is not None:
-            if remove:
+    def close(self) -> None:
+        descriptor, self.descriptor = self.descriptor, -1
+        if descriptor >= 0:
+            # A forked child shares the lock. It must not release it, and must not keep it alive.
+            if self.owner == os.getpid():
                 with suppress(OSError):
-                    os.unlink(self.lock)
+                    system.unlock(descriptor)
             os.close(descriptor)
 
-    __del__ = release
+    __del__ = close
 
 
-held: weakref.WeakSet[Claim] = weakref.WeakSet()
+def open_regular(path: str, flags: int) -> Handle:
+    mode = os.stat(path).st_mode
+    if not stat.S_ISREG(mode):
+        number = errno.EISDIR if stat.S_ISDIR(mode) else errno.EINVAL
+        raise OSError(number, "Not a regular file", path)
+    return Handle(path, flags)
 
 
-def disown() -> None:
-    """A forked child must neither keep its parent's claims alive nor release them."""
-    for claim in list(held):
-        claim.release(remove=False)
+def has_writer(path: str) -> bool:
+    try:
+        with closing(Handle(path, os.O_RDONLY)) as handle:
+            return system.has_lasting_lock(handle.descriptor)
+    except (FileNotFoundError, PermissionError):
+        return False
+
+
+def in_use(path: str) -> FileInUse:
+    return FileInUse(
+        f"{path!r} is open for writing elsewhere; close that library first, "
+        "or use dacl.load to read a copy"
+    )
+
+
+def patiently(attempt: Callable[[], Handle | None], locked: str, path: str) -> Handle:
+    """Repeat an attempt to claim the file `locked`, for the sake of the library at `path`."""
+    deadline, refusals = time.monotonic() + PATIENCE, 0
+    while (handle := attempt()) is None:
+        refusals = refusals + 1 if has_writer(locked) else 0
+        if refusals == REFUSALS or time.monotonic() > deadline:
+            raise in_use(path)
+        time.sleep(PAUSE)
+    return handle
+
+
+def claim(path: str, lasting: bool) -> Handle:
+    return patiently(lambda: open_regular(path, os.O_RDWR).claim(path, lasting), path, path)
+
+
+handles: weakref.WeakSet[Handle] = weakref.WeakSet()
+
+
+def close_in_child() -> None:
+    for handle in list(handles):
+        handle.close()
 
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=disown)
+    os.register_at_fork(after_in_child=close_in_child)

@@ -35,3 +35,8 @@ class FileInUse(OSError):
 
 class NotSupplied(TypeError):
     """The file needs something of the user's own, which must be passed again."""
+
+
+def explained(error: OSError, path: str, consequence: str) -> OSError:
+    """The system's error, with what it means for the library at a path."""
+    return OSError(error.errno, f"{error.strerror or error}; {consequence}", path)

@@ -1,18 +1,22 @@
-"""Writing a whole file, so that it is replaced whole or not at all."""
+"""Whole files: saving a library to a path, and reading or opening what is there."""
 
-import errno
 import os
-import sqlite3
-import stat
-from contextlib import closing, suppress
-from typing import TypeAlias
+from collections.abc import Callable
+from contextlib import ExitStack, closing, suppress
+from typing import TypeAlias, TypeVar
 
-from dacl.storage import database, snapshots
-from dacl.storage.claims import Claim
-from dacl.storage.errors import FileInUse
+from dacl.storage import claims, drafts, layout, reader, side_files, snapshots, system
+from dacl.storage.claims import Handle
+from dacl.storage.compaction import CompactFile
+from dacl.storage.drafts import Draft
+from dacl.storage.errors import BadFile, explained
+from dacl.storage.journal import FileJournal
+from dacl.storage.reader import Contents
 from dacl.storage.storable import Storable
+from dacl.storage.writer import FileLost, Writer
 
 AnyPath: TypeAlias = str | os.PathLike[str]
+Built = TypeVar("Built", bound=Storable)
 
 
 def located(path: AnyPath) -> str:
@@ -29,69 +33,101 @@ def save(library: Storable, path: AnyPath) -> None:
     """
     if not isinstance(library, Storable):
         raise TypeError(f"only a library or a KDTree can be saved, not a {type(library).__name__}")
-    path = located(path)
-    claim = Claim(path, lasting=False)
-    try:
-        replace(library, path)
-    finally:
-        claim.release()
+    with closing(drafts.for_saving(located(path), lasting=False)) as draft:
+        save_by(draft, lambda: library)
 
 
-def replace(library: Storable, path: str) -> None:
-    # The claim makes this name ours, so each save clears up after one that was killed.
-    draft, old = f"{path}-saving", database.regular_file(path) if os.path.exists(path) else None
-    if old is not None and not os.access(path, os.W_OK):
-        raise OSError(errno.EACCES, os.strerror(errno.EACCES), path)
-    remove(draft)
-    descriptor = os.open(draft, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600 if old else 0o666)
-    try:
+def create(path: str, make: Callable[[], Storable]) -> None:
+    """Save a new library, unless another process has just done so."""
+    with closing(drafts.for_saving(path, lasting=True)) as draft:
+        if not os.path.exists(path):
+            save_by(draft, make)
+
+
+def save_by(draft: Draft, make: Callable[[], Storable]) -> None:
+    path, old = draft.writer.path, None
+    with ExitStack() as held:
+        with suppress(FileNotFoundError):
+            old = held.enter_context(closing(claims.claim(path, lasting=False)))
+        held.enter_context(side_files.superseding(path, old))
+        library = make()
         try:
-            with closing(database.connect(draft, "rw")) as connection:
-                connection.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")
-                database.create_tables(connection)
-                with database.transaction(connection):
-                    library._engine.reading(snapshots.write, connection, library)
             if old is not None:
-                inherit_permissions(draft, old)
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
-        retire_log(path)
-        os.replace(draft, path)
-    except sqlite3.Error as error:
-        raise database.system_error(error, path, "; the file is as it was") from error
-    finally:
-        remove(draft)
-    if os.name == "posix":
-        folder = os.open(os.path.dirname(path), os.O_RDONLY)
+                draft.inherit(old)
+            library._engine.reading(draft.complete, snapshots.records_of(library))
+            draft.sync()
+            drafts.clear_leftovers(path, drafts.COMPACTING)
+            if old is not None and os.name == "nt":
+                old.close()  # Windows replaces no file that is open
+            draft.take_place()
+        except OSError as error:
+            raise explained(error, path, "the file is as it was") from error
+        system.sync_name(path)
+
+
+def read(path: str) -> Contents:
+    """One whole state of a file of any format, which is not changed by a byte."""
+    for _ in range(reader.ATTEMPTS):
+        with closing(claims.open_regular(path, os.O_RDONLY)) as handle:
+            if not side_files.is_format1(handle):
+                return reader.read(handle.descriptor, path)
+            # Format 1 is read by its name and with no lock, so a writer may have come meanwhile.
+            try:
+                contents = read_format1(handle, path, is_claimed=False)
+                if side_files.has_old_writer(path) or is_unchanged(handle, path):
+                    return contents
+            except (BadFile, OSError):
+                if is_unchanged(handle, path):
+                    raise
+    raise claims.in_use(path)
+
+
+def is_unchanged(handle: Handle, path: str) -> bool:
+    return handle.is_at(path) and os.stat(path).st_mtime_ns == handle.status.st_mtime_ns
+
+
+def read_format1(handle: Handle, path: str, is_claimed: bool) -> Contents:
+    from dacl.storage import format1  # SQLite loads only for those who have such files
+
+    return format1.read(path, system.read_at(handle.descriptor, 100, 0), is_claimed)
+
+
+def open_library(path: str, build: Callable[[Contents], Built], sync: bool) -> Built:
+    """The library that `build` makes of a file, with each of its changes written there."""
+    with ExitStack() as undo:
+        handle = undo.enter_context(closing(claims.claim(path, lasting=True)))
+        with side_files.superseding(path, handle):
+            # Of format 1 nothing is kept, and whatever replaces it in place must go after its end.
+            writer = Writer(handle, path, layout.empty_series(0, handle.status.st_size))
+            if side_files.is_format1(handle):
+                contents = read_format1(handle, path, is_claimed=True)
+            else:
+                contents = reader.read(handle.descriptor, path)
+            writer.tip = contents.tip or writer.tip
+            library = build(contents)
+            file = undo.enter_context(closing(CompactFile(writer, sync)))
+            try:
+                prepare(file, library, contents)
+            except OSError as error:
+                raise explained(error, path, "it was not opened") from error
+        drafts.clear_leftovers(path, drafts.SAVING, drafts.COMPACTING)
+        library._engine.journal = FileJournal(library, file)
+        undo.pop_all()
+    return library
+
+
+def prepare(file: CompactFile, library: Storable, contents: Contents) -> None:
+    """Make a file ready for changes: of format 2, and compact if there is room for that."""
+    file.check()
+    if contents.tip is None:
+        file.rewrite(library)
+        return
+    file.writer.resume(contents.tip)
+    file.start_counting(len(library._engine))
+    if contents.changes > 1:
         try:
-            os.fsync(folder)
-        finally:
-            os.close(folder)
-
-
-def remove(path: str) -> None:
-    with suppress(FileNotFoundError):
-        os.unlink(path)
-
-
-def inherit_permissions(draft: str, old: os.stat_result) -> None:
-    if hasattr(os, "chown"):
-        with suppress(PermissionError):
-            os.chown(draft, -1, old.st_gid)
-            os.chown(draft, old.st_uid, -1)
-    os.chmod(draft, stat.S_IMODE(old.st_mode))
-
-
-def retire_log(path: str) -> None:
-    """SQLite would apply the log of a killed writer to the new file, so empty it into the old."""
-    if os.path.exists(path) and os.path.exists(f"{path}-wal"):
-        try:
-            with closing(database.connect(path, "rw")) as connection:
-                if connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
-                    raise FileInUse(errno.EBUSY, "Another program keeps it busy", path)
-        except sqlite3.DatabaseError as error:
-            if database.code_of(error) in database.SYSTEM_ERRORS:
-                raise
-    for suffix in ("-wal", "-shm", "-journal"):
-        remove(path + suffix)
+            file.rewrite(library)
+        except FileLost:
+            raise
+        except OSError:
+            pass  # the file is whole as it is, and small changes may still fit

@@ -1,5 +1,7 @@
 """A library's class and settings as bytes and back. What is the user's own is asked for again."""
 
+import struct
+from base64 import b64decode, b64encode
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import fields, is_dataclass, replace
 from enum import Enum
@@ -95,6 +97,23 @@ def encode_settings(library: Storable) -> bytes:
     return as_bytes([name, SettingsEncoder(keyword).encode(library._settings())])
 
 
+class LearnedEncoder(Encoder):
+    """This state may be written with every change, and printing floats would take most of that."""
+
+    def encode(self, value: Any, depth: int = 0) -> Any:
+        if type(value) is list and value:
+            kinds = set(map(type, value))
+            if kinds == {float}:
+                return {"floats": b64encode(struct.pack(f"<{len(value)}d", *value)).decode()}
+            if kinds == {int} and max(map(abs, value)) < 2**63:
+                return value
+        return super().encode(value, depth)
+
+
+def encode_learned(library: Storable) -> bytes:
+    return as_bytes(LearnedEncoder().encode(library._learned()))
+
+
 def encode_fixed(library: Storable) -> bytes:
     return as_bytes(SettingsEncoder().encode(library._fixed()))
 
@@ -111,6 +130,7 @@ class SettingsDecoder(Decoder):
         self.asked: dict[str, list[Any]] = {}  # by keyword, with the columns of attributes
         self.readers |= {
             "cells": lambda parts: Cells(*parts),
+            "floats": lambda text: [x for (x,) in struct.iter_unpack("<d", b64decode(text))],
             "instance": lambda parts: instance_from(*parts),
             "own": lambda parts: self.own_object(*parts),
             "own_attribute": lambda parts: self.own_attribute(*parts),
@@ -131,10 +151,12 @@ class SettingsDecoder(Decoder):
         self.missing.append(f"{keyword}={{{name!r}: ...}}")
         return None
 
-    def state(self, settings: bytes, fixed: bytes) -> tuple[str, State]:
+    def state(self, settings: bytes, learned: bytes | None, fixed: bytes) -> tuple[str, State]:
         name, decoded = self.decode(settings)
         if name not in CLASSES:
             raise ValueError(f"it names the unknown class {name!r}")
+        if learned is not None:
+            decoded["learned"] = decoded.get("learned", {}) | self.decode(learned)
         state = {"settings": decoded, "fixed": self.decode(fixed)}
         if self.missing:
             listed = " and ".join(dict.fromkeys(self.missing))

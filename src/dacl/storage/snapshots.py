@@ -1,8 +1,7 @@
-"""A whole library into a file's tables, and out of them."""
+"""A library as the records of a file, and out of them."""
 
-import sqlite3
 import zoneinfo
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import TypeVar
 
 import numpy as np
@@ -10,20 +9,23 @@ import numpy as np
 from dacl._core.engine import file_blocks as blocks
 from dacl._core.engine.case_base import CaseBase
 from dacl._core.engine.engine import Engine
-from dacl.storage import database
-from dacl.storage.database import FIXED, SETTINGS, Contents, Manifest, put
 from dacl.storage.errors import BadFile, NotSupplied
-from dacl.storage.settings import SettingsDecoder, encode_fixed, encode_settings
+from dacl.storage.layout import Kind, Record
+from dacl.storage.reader import Contents
+from dacl.storage.settings import SettingsDecoder, encode_fixed, encode_learned, encode_settings
 from dacl.storage.storable import State, Storable
 from dacl.storage.values import Decoder, Encoder, as_bytes
 
-BLOCK_CELLS = 32_768  # writing one block is the longest that folding holds up a change
+# Writing one record is the longest that compaction holds up a change.
+BLOCK_CELLS = 32_768
+RECORD_BYTES = 1 << 18
+LEAST_ROWS = 16
 ENCODER = Encoder()
 Built = TypeVar("Built", bound=Storable)
 
 
 def block_rows(engine: Engine) -> int:
-    return max(16, BLOCK_CELLS // (engine.width + 2))
+    return max(LEAST_ROWS, BLOCK_CELLS // (engine.width + 2))
 
 
 def block_of(engine: Engine, ids: list[int]) -> bytes:
@@ -50,18 +52,31 @@ def check(value: object, place: str) -> None:
         raise TypeError(f"{place}: {error}") from None
 
 
-def write(connection: sqlite3.Connection, library: Storable) -> None:
-    """Replace all that the tables hold. The caller holds the lock and a transaction."""
-    for table in database.TABLES:
-        connection.execute(f"DELETE FROM {table}")
-    put(connection, "head", SETTINGS, encode_settings(library))
-    put(connection, "head", FIXED, encode_fixed(library))
-    engine, count, cursor = library._engine, 0, 0
+def blocks_of(engine: Engine, ids: list[int]) -> Iterator[Record]:
+    rows = block_rows(engine)
+    for first in range(0, len(ids), rows):
+        yield Kind.CASES, block_of(engine, ids[first : first + rows])
+
+
+def settings_of(library: Storable) -> Record:
+    return Kind.SETTINGS, encode_settings(library)
+
+
+def learned_of(library: Storable) -> Record:
+    return Kind.LEARNED, encode_learned(library)
+
+
+def records_of(library: Storable) -> Iterator[Record]:
+    """A whole library. Whoever takes the records holds the lock."""
+    fixed = encode_fixed(library)
+    for first in range(0, len(fixed), RECORD_BYTES):
+        yield Kind.FIXED, fixed[first : first + RECORD_BYTES]
+    yield settings_of(library)
+    engine, cursor = library._engine, 0
     # Even an empty library has a block, which carries the next id.
-    while (ids := blocks.ids_from(engine, cursor, block_rows(engine))) or not count:
-        put(connection, "blocks", count, block_of(engine, ids))
-        count, cursor = count + 1, ids[-1] + 1 if ids else 0
-    database.put_manifest(connection, Manifest(0, count, 0))
+    while (ids := blocks.ids_from(engine, cursor, block_rows(engine))) or cursor == 0:
+        yield Kind.CASES, block_of(engine, ids)
+        cursor = ids[-1] + 1 if ids else 1
 
 
 def rebuild(
@@ -69,23 +84,22 @@ def rebuild(
 ) -> Built:
     """The library that a file describes. Its blocks are given up on the way, to save memory."""
     try:
-        name, state = own.state(contents.settings, contents.fixed)
+        name, state = own.state(contents.settings, contents.learned, contents.fixed)
         kind = class_for(name)
         state["cases"] = cases_of(contents, state["settings"], Decoder(own.enums.values()))
         return kind._from_state(state)
     except (NotSupplied, MemoryError, ImportError, zoneinfo.ZoneInfoNotFoundError):
         raise
     except Exception as error:
-        # The checksums held, so something other than dacl wrote these rows.
+        # The checksums held, so something other than dacl wrote these records.
         raise BadFile(path, "damaged", f"{type(error).__name__}: {error}") from error
 
 
 def cases_of(contents: Contents, settings: State, decoder: Decoder) -> State:
     names = [name for name, *_ in settings.get("columns", ())]
     width = len(names) if "columns" in settings else settings["width"]
-    cases = blocks.merge(contents.blocks + contents.entries, width, decoder.decode)
+    cases = blocks.merge(contents.blocks, width, decoder.decode)
     contents.blocks.clear()
-    contents.entries.clear()
     if "columns" in cases:
         cases["columns"] = dict(zip(names, cases["columns"], strict=True))
     return cases
