@@ -137,7 +137,7 @@ def open(
 ) -> Any:
     """Open the library in a file, which then has each change before the call that makes it returns.
 
-    End with `close`, or use `with`.
+    End with `close`, or use `with`. A file of an older format is converted.
 
     Args:
         path: The file.

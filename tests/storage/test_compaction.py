@@ -204,6 +204,11 @@ def test_drafts_that_a_kill_left_are_cleared_away(verb, path, eager):
     assert os.listdir(path.parent) == [path.name]
 
 
+def test_a_library_that_is_dropped_takes_its_draft_along(path, eager):
+    until_drafting(dacl.open(path, create=lambda: CASES.new(100)), path)
+    assert os.listdir(path.parent) == [path.name]
+
+
 def test_a_draft_that_is_removed_costs_nothing(path, eager):
     with dacl.open(path, create=lambda: CASES.new(100)) as library:
         until_drafting(library, path)

@@ -1,7 +1,7 @@
 """Cases as the blocks of a file, and blocks as columns again. docs/reference/file-format.md has the layout.
 
-A block holds some cases as they now are, and the ids of some that have gone. A snapshot and a
-journal are both series of blocks, in which the last word on each id stands.
+A block holds some cases as they now are, and the ids of some that have gone. A file has a
+series of blocks, in which the last word on each id stands.
 """
 
 from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize

@@ -83,7 +83,10 @@ class Stored:
         save(self, path)
 
     def close(self) -> None:
-        """Finish with the file of `dacl.open`. Queries still work afterwards; changes do not."""
+        """Finish with the file of `dacl.open`. Queries still work afterwards; changes do not.
+
+        It raises `OSError` if the file was deleted, moved or overwritten. `save` still works then.
+        """
         if self._engine.journal is not None:
             self._engine.closing(self._engine.journal.close, self)
 

@@ -20,7 +20,7 @@ from dacl.storage.layout import Kind, Record
 from dacl.storage.storable import Storable
 from dacl.storage.writer import FileLost, Writer
 
-CHANGE_COST = 512  # a change takes about as long to load as this many more bytes would
+CHANGE_COST = 1024  # a change takes about as long to load as this many more bytes would
 LEAST_WASTE = 1 << 20  # bytes, below which a new file would cost more than it saves
 PACE = 2  # bytes of the draft for each byte of a change, so that the draft catches up
 
@@ -38,6 +38,9 @@ class Compaction:
         self.cursor: float = 0  # the cases below this id are in the draft
         self.rows = snapshots.LEAST_ROWS
         self.syncing: Chore | None = None
+
+    def __del__(self) -> None:
+        self.draft.discard()  # for a library that is dropped without `close`
 
     def follow(self, library: Storable, ids: list[int], state: list[Record], size: int) -> None:
         """Take in a change of this many bytes, and go on by at least one record."""
@@ -235,5 +238,6 @@ class CompactFile:
 
     def close(self) -> None:
         self.give_up()
+        self.settle()
         self.writer.handle.close()
         self.finish_retiring()

@@ -3,6 +3,7 @@
 import errno
 import os
 import stat
+import sys
 from collections.abc import Iterable
 from contextlib import suppress
 
@@ -36,7 +37,7 @@ class Draft:
 
     def inherit(self, old: Handle) -> bool:
         """Take on a file's permissions, and say whether its owner and attributes came as well."""
-        if os.name == "nt":
+        if sys.platform == "win32":
             return False
         descriptor, status, is_alike = self.writer.handle.descriptor, os.fstat(old.descriptor), True
         try:
@@ -45,7 +46,9 @@ class Draft:
             copy_attributes(old.descriptor, descriptor)
         except OSError:
             is_alike = False
-        os.fchmod(descriptor, stat.S_IMODE(status.st_mode))
+        # A file system that has no permissions may refuse to set even those that it shows.
+        if os.fstat(descriptor).st_mode != status.st_mode:
+            os.fchmod(descriptor, stat.S_IMODE(status.st_mode))
         return is_alike
 
     def take_place(self) -> None:
@@ -67,13 +70,15 @@ class Draft:
 
 def attributes_of(descriptor: int) -> dict[str, bytes]:
     """A file's extended attributes, among which is its access control list."""
-    if hasattr(os, "listxattr"):
+    if sys.platform == "linux":
         with suppress(OSError):
             return {name: os.getxattr(descriptor, name) for name in os.listxattr(descriptor)}
     return {}
 
 
 def copy_attributes(source: int, target: int) -> None:
+    if sys.platform != "linux":
+        return
     wanted, present = attributes_of(source), attributes_of(target)
     for name in present.keys() - wanted.keys():
         os.removexattr(target, name)

@@ -21,12 +21,7 @@ class FileJournal(Journal):
         # No cycle, so that a library that is dropped without `close` frees its file at once.
         self.library = weakref.ref(library)
         self.refusal: str | None = None
-        self.opener = os.getpid()
         journals.add(self)
-
-    def __del__(self) -> None:
-        if self.opener == os.getpid():
-            self.file.close()
 
     def check(self, value: object, place: str) -> None:
         snapshots.check(value, place)

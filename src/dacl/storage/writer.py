@@ -148,20 +148,16 @@ class Writer:
         self.move_to(self.tip.end, records)
         while self.tip.start > layout.HEADER_SIZE:
             generation, start, end, _ = self.tip
-            found = reader.records(
-                self.handle.descriptor, layout.empty_series(generation, start), end
-            )
+            series = layout.empty_series(generation, start)
+            found = (each[:2] for each in reader.records(self.handle.descriptor, series, end))
+            # A library that has outgrown the old records fits in front after one more move.
             fits = layout.HEADER_SIZE + end - start <= start
-            self.move_to(
-                layout.HEADER_SIZE if fits else end, (each[:2] for each in found), end - start
-            )
+            self.move_to(layout.HEADER_SIZE if fits else end, found, end - start)
 
     def move_to(self, start: int, records: Iterable[Record], length: int | None = None) -> None:
-        size = self.size
+        size, generation = self.size, (self.tip.generation + 1) & 0xFFFFFFFF
         try:
-            tip = self.write(
-                layout.empty_series(self.tip.generation + 1 & 0xFFFFFFFF, start), records
-            )
+            tip = self.write(layout.empty_series(generation, start), records)
         except BaseException:
             self.cut(size)
             raise
