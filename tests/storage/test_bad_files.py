@@ -171,6 +171,13 @@ def test_an_id_column_that_claims_to_hold_numbers(path):
     refused(path, "damaged", "to be the id")
 
 
+def test_a_prediction_rule_with_too_few_counts(path):
+    """Found by fuzzing: the last count was read from beyond the end of their list."""
+    dacl.DACL(target="y").save(path)
+    forge(path, SETTINGS, lambda data: data.replace(b'"counts",[-1,0,', b'"counts",[-1,'))
+    refused(path, "damaged", "lacks some of its counts")
+
+
 def test_endless_nesting(path):
     forge(path, SETTINGS, lambda _: b"[" * 1_000_000)
     refused(path, "damaged")
