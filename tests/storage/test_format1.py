@@ -96,6 +96,14 @@ def test_a_stale_log_beside_a_backup_that_expects_one_is_an_error(name, backup, 
     assert len(dacl.load(path)) == size
 
 
+def test_one_altered_byte_does_not_hide_the_log(tmp_path):
+    """Found by fuzzing: SQLite says twice that a file has a log, and only one was read."""
+    data = bytearray((path := unpack("restored.dacl", tmp_path)).read_bytes())
+    data[18] = 1
+    path.write_bytes(data)
+    assert len(dacl.load(path)) == 26
+
+
 def test_a_save_supersedes_a_killed_file(tmp_path):
     CASES.new(3).save(path := unpack("restored.dacl", tmp_path))
     assert (len(dacl.load(path)), os.listdir(tmp_path)) == (3, [path.name])

@@ -46,7 +46,8 @@ def read(path: str, header: bytes, is_claimed: bool) -> Contents:
     if len(header) == 100 and header[68:72] != b"dacl":
         raise BadFile(path, "foreign", "it is some other SQLite database")
     # `save` and `close` left a file that says it has no log, so one beside it is another's.
-    has_log = header[18:19] == b"\2" and os.path.exists(path + LOG) and os.path.getsize(path + LOG)
+    expects_log = header[18:20] != b"\1\1"
+    has_log = expects_log and os.path.exists(path + LOG) and os.path.getsize(path + LOG) > 0
     if len(header) < 100 or (not has_log and size < PAGE_SIZE * int.from_bytes(header[28:32])):
         raise BadFile(path, "truncated", f"it ends after {size:,} bytes")
     if not has_log:
