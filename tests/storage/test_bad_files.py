@@ -90,12 +90,26 @@ def test_no_cut_of_an_open_file_gives_a_shorter_library(states, path):
             dacl.load(path)
 
 
+def latest_mark(data):
+    first = max(32, 64, key=lambda place: struct.unpack_from("<Q", data, place))
+    return range(first, first + 32)
+
+
+def test_damage_to_a_change_and_to_its_mark(states, path):
+    """Found by fuzzing: the older mark vouched for the library before that change."""
+    data = bytearray(states[-1])
+    data[latest_mark(data)[0]] ^= 1
+    data[-1] ^= 1
+    path.write_bytes(data)
+    refused(path, "damaged", "checksum")
+
+
 def test_no_altered_byte_of_an_open_file_gives_another_library(states, path):
     for place in range(len(states[-1])):
         data = bytearray(states[-1])
         data[place] ^= 16
         path.write_bytes(data)
-        if 32 <= place < HEADER_SIZE:  # either mark can stand in for the other
+        if place in latest_mark(states[-1]):  # a reader may meet this one half written
             assert len(dacl.load(path)) == 3
         else:
             with pytest.raises(BadFile, match=r"damaged|not a dacl file"):

@@ -59,8 +59,8 @@ def records(descriptor: int, after: Tip, size: int) -> Iterator[tuple[int, bytes
         yield kind, data, Tip(generation, start, end, checksum) if last else None
 
 
-def parse_header(header: bytes, path: str) -> tuple[Tip, Mark]:
-    """Where the records start, and how far they must reach."""
+def parse_header(header: bytes, path: str) -> tuple[Tip, list[Mark]]:
+    """Where the records start, and the marks that are whole."""
     if not layout.MAGIC.startswith(header[: len(layout.MAGIC)]):
         raise BadFile(path, "foreign", "dacl.read_table reads tables, and pickle.load pickles")
     if len(header) < HEADER_SIZE:
@@ -70,13 +70,12 @@ def parse_header(header: bytes, path: str) -> tuple[Tip, Mark]:
     if layout.is_sealed(opening) and version > layout.VERSION:
         detail = f"its format is {version}, and this one reads up to {layout.VERSION}"
         raise BadFile(path, "newer", detail)
-    # One mark may have been read while it was being written. Reading on makes up for its loss.
     marks = [Mark(*layout.MARK.unpack_from(part)) for part in parts if layout.is_sealed(part)]
     if not (layout.is_sealed(opening) and marks):
         raise BadFile(path, "damaged", "its header fails its checksum")
     if version < layout.VERSION or start < HEADER_SIZE:
         raise BadFile(path, "damaged", "its header is not one that dacl writes")
-    return layout.empty_series(generation, start), max(marks)
+    return layout.empty_series(generation, start), marks
 
 
 def read(descriptor: int, path: str) -> Contents:
@@ -94,7 +93,8 @@ def read(descriptor: int, path: str) -> Contents:
 
 
 def read_under(header: bytes, descriptor: int, path: str) -> Contents:
-    tip, mark = parse_header(header, path)
+    tip, marks = parse_header(header, path)
+    mark = max(marks)
     status, contents, change, reached = os.fstat(descriptor), Contents(), [], False
     for kind, data, ended in records(descriptor, tip, status.st_size):
         change.append((kind, data))
@@ -108,6 +108,9 @@ def read_under(header: bytes, descriptor: int, path: str) -> Contents:
                 reached = tip.checksum == mark.checksum
     if not reached:
         check_power_failed(mark, tip, status, path)
+    # A mark may have been read while it was being written, but then its change is there.
+    if len(marks) == 1 and tip.end <= mark.end:
+        raise BadFile(path, "damaged", "its header fails its checksum")
     contents.tip = tip
     return contents
 
