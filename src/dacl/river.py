@@ -26,6 +26,7 @@ class Adapter:
     """The parameters and the library. river clones a model from attributes named as parameters."""
 
     _TARGET_OPTIONS: ClassVar[dict[str, Any]] = {}
+    _new_features = False  # whether the last query had some that no case has
 
     def __init__(
         self,
@@ -59,8 +60,18 @@ class Adapter:
                 raise
             self.library.retain(blank | case)
 
-    def _ask_known(self, verb: Callable[[Features], Any], x: Features) -> Any:
-        """In river features come and go, so ask again with those that can be compared, if any."""
+    def _ask(self, verb: Callable[[Features], Any], x: Features) -> Any:
+        """In river features come and go, so ask with those that can be compared, if any."""
+        query = x
+        if self._new_features:
+            # Being refused costs more than looking, since the error seeks a similar name.
+            known = set(self.library.columns)
+            query = {name: value for name, value in x.items() if name in known}
+            self._new_features = len(query) < len(x)
+        try:
+            return verb(query) if query else None
+        except ValueError:
+            self._new_features = True
         weights = self.library.weights
         query = {n: value for n, value in x.items() if weights.get(n) and not is_missing(value)}
         return verb(query) if query else None
@@ -78,7 +89,7 @@ class Predictor(Adapter):
         Args:
             x: As for `predict_one`.
         """
-        prediction = self._ask_known(self.library.reuse, x)
+        prediction = self._ask(self.library.reuse, x)
         return "No case can be compared." if prediction is None else repr(prediction.matches)
 
 
@@ -125,10 +136,7 @@ class CaseClassifier(Predictor, base.Classifier):  # type: ignore[misc]
             x: The features by name. One that no case has shown is left out.
             **keywords: What a river pipeline may pass along. They are not used.
         """
-        try:
-            return self.library.predict(x)
-        except ValueError:
-            return self._ask_known(self.library.predict, x)
+        return self._ask(self.library.predict, x)
 
     def predict_proba_one(self, x: Features, **keywords: Any) -> dict[Any, float]:
         """Give each label's share of the vote, or an empty dict if no case can be compared.
@@ -137,10 +145,7 @@ class CaseClassifier(Predictor, base.Classifier):  # type: ignore[misc]
             x: As for `predict_one`.
             **keywords: What a river pipeline may pass along. They are not used.
         """
-        try:
-            shares = self.library.predict_proba(x)
-        except ValueError:
-            shares = self._ask_known(self.library.predict_proba, x)
+        shares = self._ask(self.library.predict_proba, x)
         return self._zeros | shares if shares else {}
 
 
@@ -174,10 +179,7 @@ class CaseRegressor(Predictor, base.Regressor):  # type: ignore[misc]
             x: The features by name. One that no case has shown is left out.
             **keywords: What a river pipeline may pass along. They are not used.
         """
-        try:
-            return self.library.predict(x) or 0.0
-        except ValueError:
-            return self._ask_known(self.library.predict, x) or 0.0
+        return self._ask(self.library.predict, x) or 0.0
 
 
 class CaseClusterer(Adapter, base.Clusterer):  # type: ignore[misc]
@@ -208,10 +210,7 @@ class CaseClusterer(Adapter, base.Clusterer):  # type: ignore[misc]
             x: The features by name. One that no case has shown is left out.
             **keywords: What a river pipeline may pass along. They are not used.
         """
-        try:
-            return self.library.meta_case_of(x) or 0
-        except ValueError:
-            return self._ask_known(self.library.meta_case_of, x) or 0
+        return self._ask(self.library.meta_case_of, x) or 0
 
     @property
     def centers(self) -> dict[int, Features]:

@@ -226,6 +226,7 @@ def test_no_signature_takes_any_keyword(module):
         for name, thing in public(module).items()
         if (isinstance(thing, type) or inspect.isfunction(thing))
         and any(map(takes_any_keyword, parameters(thing)))
+        and not name.endswith("_one")  # river's pipelines pass whatever they were given
     ]
 
 

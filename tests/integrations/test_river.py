@@ -91,3 +91,12 @@ def test_keywords_from_a_pipeline_are_taken(kind):
     model = kind()
     model.learn_one({"x": 1}, 3)
     assert model.predict_one({"x": 1}, t=5) == 3
+
+
+def test_passing_features_do_not_pile_up():
+    model = CaseClassifier(max_cases=20)
+    for step in range(1200):
+        x = {f"word {step} {place}": 1.0 for place in range(10)} | {"length": step % 2}
+        assert model.predict_one(x) == step % 2 or step < 5
+        model.learn_one(x, step % 2)
+    assert len(model.library.columns) == 202

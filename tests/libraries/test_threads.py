@@ -374,7 +374,8 @@ def test_greenlets_may_take_turns_inside_a_measure():
             gevent.sleep(0.001 * asked)
             return 1 / (1 + abs(asked - value))
 
-        libraries = [dacl.CaseLibrary({"v": range(4)}, attributes={"v": yielding}) for _ in range(20)]
+        options = {"attributes": {"v": yielding}}
+        libraries = [dacl.CaseLibrary({"v": range(4)}, **options) for _ in range(20)]
         jobs = [gevent.spawn(each.retrieve, {"v": v}, 1) for each in libraries for v in (3, 1, 2)]
         change = gevent.spawn(pytest.raises, RuntimeError, libraries[0].forget, 0)
         gevent.joinall([*jobs, change], raise_error=True)

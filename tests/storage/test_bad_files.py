@@ -189,7 +189,7 @@ def test_a_prediction_rule_with_too_few_counts(path):
     """Found by fuzzing: the last count was read from beyond the end of their list."""
     dacl.DACL(target="y").save(path)
     forge(path, SETTINGS, lambda data: data.replace(b'"counts",[-1,0,', b'"counts",[-1,'))
-    refused(path, "damaged", "lacks some of its counts")
+    refused(path, "damaged", "values to unpack")
 
 
 def test_endless_nesting(path):

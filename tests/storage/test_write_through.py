@@ -169,6 +169,8 @@ def test_a_full_disk_at_close_and_at_open_leaves_every_case(path):
 
 @pytest.mark.parametrize("linked", [False, True], ids=["by a draft", "in place"])
 @pytest.mark.parametrize("verb", ["add", "add_many"])
+# Some of those lines are in a `__del__`, where Python reports an exception and goes on.
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
 def test_ctrl_c_at_any_line_of_the_journal_loses_nothing(verb, linked, path, eager):
     def interrupt(frame, event, _):
         nonlocal lines

@@ -152,7 +152,7 @@ cdef class CategoryColumn(CodedColumn):
             return 0
         else:
             code = self.find(value)
-        if code == UNSEEN and self.measure.kind != FUNCTION:
+        if code == UNSEEN and self.measure.kind != FUNCTION and not self.takes_any_type:
             self.refuse_foreign(self.vocabulary, value)
         cells[0] = code
         return 0

@@ -41,7 +41,7 @@ cdef class Column:
     cdef readonly object holds
     cdef readonly object attribute
     cdef readonly int number  # its place among the columns
-    cdef readonly int axis  # where its cells begin in a row
+    cdef public int axis  # where its cells begin in a row, once a schema has placed it
     cdef readonly int width  # how many cells it has
     cdef Content content
     cdef Measure measure
@@ -49,7 +49,8 @@ cdef class Column:
     cdef bint is_scaled_by_range
     cdef bint follows_cases  # whether the cases count toward that range, and not its bounds alone
     cdef bint decided  # whether `holds` is known yet
-    cdef public bint inferred  # whether it holds categories only because its first value was one
+    cdef public bint inferred  # whether its first value, and not the user, said what it holds
+    cdef public bint takes_any_type  # whether a query may give a type that no case has had yet
     cdef bint closed  # whether it takes only the levels that its attribute lists
     cdef bint lenient  # whether it takes any value, since it is only carried along
     cdef bint has_store  # whether its cells refer to something that must be retained and released

@@ -42,7 +42,7 @@ cdef class Column:
         self.name, self.role, self.holds, self.attribute = name, role, holds, attribute
         self.compared, self.decided = role == "attribute", holds is not None
         self.lenient = role == "ignored" and not (measure is not None and measure.closed)
-        self.width, self.content, self.originals = 1, NUMBERS, BigDict()
+        self.axis, self.width, self.content, self.originals = -1, 1, NUMBERS, BigDict()
         self.measure.kind, self.measure.weight, self.measure.emphasis = LINEAR, self.compared, 1
         self.measure.low, self.measure.high, self.measure.shape.digits = INFINITY, -INFINITY, DOUBLE_DIGITS
         self.measure.range = Range(INFINITY, -INFINITY, -INFINITY, INFINITY, False, 0)

@@ -11,6 +11,7 @@ from libc.stdlib cimport free, malloc
 from dacl._core.encoding.column cimport has_value
 from dacl._core.encoding.conditions cimport narrow_filter
 from dacl._core.encoding.operands cimport Operand
+from dacl._core.encoding.schema cimport DEPARTED
 from dacl._core.search.distances cimport NOMINAL, OVERFLOWING, TABLE, Term
 from dacl._core.search.filters cimport Filter
 from dacl._core.search.question cimport require_value
@@ -134,7 +135,9 @@ cdef class Query(Searcher):
             return 0
         self.reweighted = True
         for name, weight in weights.items():
-            column = self.schema.column(name)
+            column = self.schema.asked_column(name)
+            if column is DEPARTED:
+                continue
             if not column.compared:
                 raise ValueError(f"{name!r} is not compared, so it cannot have a weight")
             if not is_plain_weight(weight):
@@ -145,16 +148,24 @@ cdef class Query(Searcher):
     cdef int set_filters(self, dict where) except -1:
         cdef Column column
         cdef Filter* test
+        cdef bint asks_departed = False
         if self.takes_any_name:
             return 0
         for name, condition in where.items():
-            column = self.schema.column(name)
+            column = self.schema.asked_column(name)
+            if column is DEPARTED:
+                asks_departed = True
+                continue
             if self.search.question.filter_count == self.schema.count:
                 raise ValueError(f"column {column.name!r} has two filters")
             test = require_value(&self.search.question, column.axis)
             needed = narrow_filter(test, column, condition, &self.search.question.index.store, self.errors)
             if needed is not None:
                 self.alive.append(needed)
+        if asks_departed:
+            self.search.question.filter_count = 0
+            test = require_value(&self.search.question, 0)
+            test.low, test.high = INFINITY, -INFINITY  # no case has a value there, so none can pass
         return 0
 
     cdef const void* operand(self, Column column, object value, const double* row, bint alone) except? NULL:
@@ -177,11 +188,11 @@ cdef class Query(Searcher):
         for name, value in given.items():
             # Queries in a row mostly have the very same keys, which then need no look-up.
             if place >= self.recipe.count:
-                column = self.schema.column(name)
+                column = self.schema.asked_column(name)
             elif name is self.last_names[place]:
                 column = <Column>self.last_columns[place]
             else:
-                column = self.last_columns[place] = self.schema.column(name)
+                column = self.last_columns[place] = self.schema.asked_column(name)
                 self.last_names[place] = name
             place += 1
             if column.compared:

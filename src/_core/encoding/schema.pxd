@@ -12,15 +12,18 @@ cdef class Schema:
     cdef readonly int width  # the cells of a row
     cdef int count  # of columns
     cdef dict by_name
+    cdef public dict departed  # the names of columns that have left, as keys
     cdef tuple names, attribute_names
     cdef tuple with_stores, with_operands
     cdef tuple ranged  # the columns whose ranges follow the cases
     cdef Measure** ranged_measures
     cdef int ranged_count
     cdef Measure** measures
-    cdef PyObject** owners  # the column of each axis
+    cdef PyObject** owners  # the column of each axis, or NULL where one has left
 
     cpdef Column column(self, object name)
+    cdef int lay_out(self, int least_width) except -1
+    cdef Column asked_column(self, object name)
     cpdef tuple names_for(self, Py_ssize_t count)
     cdef void describe(self, Index* index) noexcept
     cdef dict as_dict(self, object case)
@@ -29,4 +32,5 @@ cdef class Schema:
     cdef int release(self, const Store* store, const double* row) except -1
     cdef dict decode(self, const Store* store, const double* row)
 
+cdef Column DEPARTED
 cdef int check_length(Column column, object values, Py_ssize_t size) except -1

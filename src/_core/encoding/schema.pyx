@@ -1,6 +1,7 @@
 """The columns of a library, and whole cases as rows of the store."""
 
-from libc.stdlib cimport free, malloc
+from libc.math cimport NAN
+from libc.stdlib cimport calloc, free, malloc
 
 from collections.abc import Mapping
 
@@ -8,11 +9,12 @@ import numpy as np
 
 from dacl._core.encoding.cells cimport ABSENT
 from dacl._core.encoding.whole_column cimport Cells
-from dacl._core.tree.layout cimport CODES, forms_of
+from dacl._core.tree.layout cimport CODES, MAX_COLUMNS, NUMBERS, forms_of, row_at
 
 from dacl.checks import suggestion
 
 cdef object ndarray = np.ndarray
+DEPARTED = Column(None, "ignored", None)
 
 
 cdef object not_one_case(object case):
@@ -29,12 +31,23 @@ cdef int check_length(Column column, object values, Py_ssize_t size) except -1:
     return 0
 
 
-cdef class Schema:
-    """Lays some columns out side by side in a row."""
+cdef int claim_axes(Schema schema, Column column) except -1:
+    cdef int axis
+    for axis in range(column.axis, column.axis + column.width):
+        if schema.owners[axis] != NULL:
+            raise ValueError(f"column {column.name!r} lies on another")
+        schema.owners[axis] = <PyObject*>column
+    column.measure.axis = column.axis
+    return 0
 
-    def __cinit__(self, columns):
+
+cdef class Schema:
+    """Lays some columns out in a row of at least so many cells. Those that have a place keep it."""
+
+    def __cinit__(self, columns, int least_width=0):
         cdef Column column
         self.columns, self.by_name = tuple(columns), {}
+        self.departed = {}
         self.count = len(self.columns)
         self.measures = <Measure**>malloc((2 * self.count + 1) * sizeof(Measure*))
         if self.measures == NULL:
@@ -43,8 +56,6 @@ cdef class Schema:
             if column is None:
                 raise TypeError("a column cannot be None")
             column.number, self.by_name[column.name] = number, column
-            column.axis = column.measure.axis = self.width
-            self.width += column.width
             self.measures[number] = &column.measure
             if column.role == "target":
                 self.target = column
@@ -52,12 +63,7 @@ cdef class Schema:
                 if column.content != CODES:
                     raise ValueError(f"column {column.name!r} must hold categories to be the id")
                 self.key = column
-        self.owners = <PyObject**>malloc((self.width + 1) * sizeof(PyObject*))
-        if self.owners == NULL:
-            raise MemoryError()
-        for column in self.columns:
-            for axis in range(column.axis, column.axis + column.width):
-                self.owners[axis] = <PyObject*>column
+        self.lay_out(least_width)
         self.names = tuple(self.by_name)
         self.attribute_names = tuple([column.name for column in self.columns if column.compared])
         self.with_stores = tuple([column for column in self.columns if column.has_store])
@@ -72,6 +78,33 @@ cdef class Schema:
     def __dealloc__(self):
         free(self.measures)
         free(self.owners)
+
+    cdef int lay_out(self, int least_width) except -1:
+        cdef Column column
+        cdef int axis, free_cells, room = least_width
+        for column in self.columns:
+            if column.axis > MAX_COLUMNS or not 0 <= least_width <= MAX_COLUMNS:
+                raise ValueError(f"a library holds at most {MAX_COLUMNS:,} columns")
+            room = max(room, column.axis + column.width)
+        self.width = room
+        for column in self.columns:
+            room += column.width * (column.axis < 0)
+        self.owners = <PyObject**>calloc(room + 1, sizeof(PyObject*))
+        if self.owners == NULL:
+            raise MemoryError()
+        for column in self.columns:
+            if column.axis >= 0:
+                claim_axes(self, column)
+        axis = 0
+        for column in self.columns:
+            if column.axis < 0:
+                free_cells = 0
+                while free_cells < column.width:
+                    free_cells = free_cells + 1 if self.owners[axis] == NULL else 0
+                    axis += 1
+                column.axis, self.width = axis - column.width, max(self.width, axis)
+                claim_axes(self, column)
+        return 0
 
     @property
     def attributes(self):
@@ -101,10 +134,19 @@ cdef class Schema:
             raise ValueError(f"unknown column {name!r}; {suggestion(name, self.by_name)}")
         return <Column>column
 
+    cdef Column asked_column(self, object name):
+        """The column that a query names, which is DEPARTED if it has left with its last case."""
+        column = self.by_name.get(name)
+        if column is None:
+            return DEPARTED if name in self.departed else self.column(name)
+        return <Column>column
+
     cdef void describe(self, Index* index) noexcept:
         """Tell the index what each axis holds, and how much a split on it is worth."""
         cdef Column column
         cdef int axis
+        for axis in range(self.width):
+            index.contents[axis], index.weights[axis] = NUMBERS, 0
         for column in self.columns:
             for axis in range(column.axis, column.axis + column.width):
                 index.contents[axis], index.spreads[axis] = column.content, column.measure.range.spread
@@ -149,6 +191,11 @@ cdef class Schema:
     cdef int put_table(self, Store* store, int first, dict table, list originals) except -1:
         """Write a list or Cells for each of some columns into the rows from `first` on."""
         cdef Column column
+        cdef int axis, slot
+        for axis in range(self.width):
+            if self.owners[axis] == NULL:
+                for slot in range(first, store.end):
+                    row_at(store, slot)[axis] = NAN
         for column in self.columns:
             values = table.get(column.name)
             if values is None:

@@ -13,7 +13,7 @@ from libc.stdlib cimport qsort
 from bisect import bisect_right
 from itertools import accumulate
 
-from dacl._core.encoding.cells cimport DATE, FLOAT, ORIGINAL, QUANTITY, Cell, Form, to_number
+from dacl._core.encoding.cells cimport DATE, ORIGINAL, QUANTITY, Cell, Form, to_number
 from dacl._core.encoding.identity cimport (
     DAYS, DOUBLE_DIGITS, digits_of, digits_of_form, end_of_day, family_of, half_gap, stands_for,
 )
@@ -98,7 +98,8 @@ cdef class Wanted:
         self.intervals = bytearray(count * sizeof(Interval))
         cdef Interval* intervals = <Interval*><char*>self.intervals
         for i in range(count):
-            low = high = end_cell(column, self.lows[i], -INFINITY)
+            low = end_cell(column, self.lows[i], -INFINITY)
+            high = low
             if self.highs[i] is not self.lows[i] or self.highs[i] is None:
                 high = end_cell(column, self.highs[i], INFINITY)
             if low.form == ORIGINAL or high.form == ORIGINAL:
@@ -121,7 +122,7 @@ cdef class Wanted:
 
 cdef inline Cell end_cell(NumberColumn column, object value, double open_end) except *:
     if value is None:
-        return Cell(open_end, FLOAT, column.domain)
+        return to_number(open_end)
     cdef Cell cell = to_number(value)
     if cell.domain == QUANTITY and column.domain == QUANTITY and not isfinite(cell.x):
         return cell  # no case is compared by such a number, but it can end a range

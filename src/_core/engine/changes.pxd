@@ -16,6 +16,8 @@ cdef class Changes:
     cdef Predictor predictor
     cdef readonly Ranges ranges
     cdef object infer_columns
+    cdef set emptied  # the columns that may have lost their last case
+    cdef int tables  # how many are being offered row by row, and so have rows that wait
 
     cdef int reshape(self, Schema schema, Forest forest) except -1
     cdef int widen(self, dict table, dict hints) except -1
@@ -31,6 +33,8 @@ cdef class Changes:
     cdef int forget(self, object ids) except -1
     cdef int discard(self, int slot) except -1
     cdef int drop_originals(self, const double* row) except -1
+    cdef int row_has_gone(self, const double* row) except -1
+    cdef int shed_columns(self) except -1
     cdef int settle(self) except -1
 
 

@@ -13,6 +13,7 @@ from libc.string cimport memcpy, memset
 from dacl._core.encoding.category_column cimport CategoryColumn
 from dacl._core.encoding.cells cimport ABSENT, ORIGINAL, is_missing
 from dacl._core.encoding.column cimport Column, has_value, original_of
+from dacl._core.engine.departures cimport note_emptied, without_unused
 from dacl._core.engine.placement cimport DECLINED, NO_SLOT
 from dacl._core.tree.layout cimport Store, code_of, forms_of, id_at, notes_of, row_at
 from dacl._core.tree.store cimport append_rows, truncate
@@ -49,6 +50,7 @@ cdef class Changes:
             raise ValueError("the placement and the predictor must serve the same cases")
         self.cases, self.placement, self.predictor = placement.cases, placement, predictor
         self.ranges, self.infer_columns = Ranges(self.cases), infer_columns
+        self.emptied = set()
 
     cdef int reshape(self, Schema schema, Forest forest) except -1:
         """Take on other columns, with a forest that fits them."""
@@ -67,11 +69,12 @@ cdef class Changes:
         cdef tuple columns = tuple(self.infer_columns(before.columns, table, hints))
         if columns == before.columns:
             return 0
-        cdef Schema schema = Schema(columns)
         cdef Column old, new
-        self.placement.check_schema(schema)
         for old, new in zip(before.columns, columns):
-            new.originals = old.originals
+            new.axis, new.originals = old.axis, old.originals
+        cdef Schema schema = Schema(columns, before.width)
+        schema.departed = before.departed
+        self.placement.check_schema(schema)
         if self.cases.journal is not None:
             for new in columns:
                 if new is not before.by_name.get(new.name):
@@ -173,7 +176,7 @@ cdef class Changes:
             schema.release(store, row)
             raise
         if group == DECLINED:
-            schema.release(store, row)
+            self.row_has_gone(row)
             case_id = None
         else:
             self.cases.touch(<int64_t>row[store.width])
@@ -254,7 +257,19 @@ cdef class Changes:
         self.ranges.left(row)
         self.placement.left(row, group)
         self.drop_originals(row)
-        return self.cases.schema.release(store, row)
+        return self.row_has_gone(row)
+
+    cdef int row_has_gone(self, const double* row) except -1:
+        self.cases.schema.release(&self.cases.forest.index.store, row)
+        if self.placement.sheds_columns and self.cases.growing:
+            note_emptied(self.cases, row, self.emptied)
+        return 0
+
+    cdef int shed_columns(self) except -1:
+        if self.emptied and not self.tables:
+            self.reshape(without_unused(self.cases, self.emptied), self.cases.forest)
+            self.emptied.clear()
+        return 0
 
     cdef int drop_originals(self, const double* row) except -1:
         cdef Store* store = &self.cases.forest.index.store
@@ -271,6 +286,7 @@ cdef class Changes:
         while slot != NO_SLOT:
             self.discard(slot)
             slot = self.placement.next_to_forget()
+        self.shed_columns()
         self.ranges.settle()
         return self.placement.tidy(forgot)
 

@@ -23,7 +23,7 @@ cdef enum:
 
 
 cdef class Engine:
-    """Apart from `reading`, `studying`, `changing` and `len`, its methods need the caller to hold the lock."""
+    """Its caller holds the lock, except for `len`, `reading`, `studying` and `changing`."""
 
     def __cinit__(self):
         self.lock, self.forest = Lock(), Forest(0, True)

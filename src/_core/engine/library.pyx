@@ -74,14 +74,15 @@ cdef class Library:
         return 0
 
     def _start(
-        self, *, columns, infer_columns, bint growing, metric, dict index not None,
-        Placement placement not None, Predictor predictor not None, matches_type,
+        self, *, columns, int width, departed, infer_columns, bint growing, metric,
+        dict index not None, Placement placement not None, Predictor predictor not None, matches_type,
     ):
         """Begin with no cases. If the library is `growing`, cases may bring new columns."""
-        cdef Schema schema = Schema(columns)
+        cdef Schema schema = Schema(columns, width)
         cdef Forest forest = Forest(schema.width, False, placement.notes)
         if not issubclass(matches_type, Found):
             raise TypeError("matches must derive from Found")
+        schema.departed = dict.fromkeys(departed)
         placement.check_schema(schema)
         forest.configure(NEW_TREES, index)
         self._engine.begin_start(metric)

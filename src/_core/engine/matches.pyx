@@ -122,19 +122,22 @@ cdef class Found:
 
     def _decode(self):
         cdef list cases = []
-        cdef Py_ssize_t rank, used = 0
+        cdef Py_ssize_t rank, axis, used = 0
         cdef const double* row
+        cdef const unsigned char* forms
         cdef Column column
-        cdef Form form
+        cdef list references = [None] * self.layout.width  # by axis, the order in which they were kept
         for rank in range(self.count):
             row, case = row_of(self, rank), {}
+            forms = forms_of(&self.layout, row)
+            for axis in range(self.layout.width):
+                if has_reference(forms[axis]):
+                    references[axis], used = <object>self.references[used], used + 1
             for each in self.schema.columns:
                 column = <Column>each
-                form = <Form>forms_of(&self.layout, row)[column.axis]
-                if form != ABSENT:
-                    reference = <object>self.references[used] if has_reference(form) else None
-                    case[column.name] = column.rebuild(row + column.axis, form, reference)
-                    used += has_reference(form)
+                axis = column.axis
+                if forms[axis] != ABSENT:
+                    case[column.name] = column.rebuild(row + axis, <Form>forms[axis], references[axis])
             cases.append(case)
         return cases
 

@@ -11,6 +11,7 @@ cdef class Placement:
     cdef CaseBase cases
     cdef int notes  # how many numbers it keeps beside each case
     cdef bint one_by_one  # whether the rows of a table must be offered singly
+    cdef bint sheds_columns  # whether columns leave with their last case
 
     cdef int check_schema(self, Schema schema) except -1
     cdef int admit(self, double* row, list originals) except -2

@@ -255,8 +255,6 @@ cdef class Lock:
 
 
 cdef object held_across_fork = {}
-# These are called just before a fork, while no other thread is in the middle of a change.
-before_forking = []
 
 
 cdef void let_go(list held) noexcept:
@@ -301,8 +299,6 @@ def before_fork():
         hold_on(&holds_of_this_thread, busy).counted = False
         busy.done_reading()
         held.append(busy)
-    for function in before_forking:
-        function()
 
 
 def after_fork(bint child):

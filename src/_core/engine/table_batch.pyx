@@ -70,7 +70,7 @@ cdef class TableBatch(Batch):
         if self.query.takes_any_name:
             return 0
         for name, values in table.items():
-            column = self.query.schema.column(name)
+            column = self.query.schema.asked_column(name)
             if not column.compared:
                 continue
             could_ask |= self.query.recipe.weights[column.number] != 0

@@ -38,6 +38,7 @@ def retain_table(Changes changes not None, Py_ssize_t size, dict table not None,
         if ids is not None:
             raise ValueError("a DACL numbers its cases itself, so it cannot take ids=")
         ids = id_array(retain_one_by_one(changes, size, table))
+        changes.shed_columns()
         changes.ranges.took_table(size)
         return ids
     except BaseException:
@@ -123,6 +124,7 @@ cdef list retain_one_by_one(Changes changes, Py_ssize_t size, dict table):
     cdef list ids = []
     cdef int offered = 0, slot
     open_store(&waiting, schema.width, changes.placement.notes, True)
+    changes.tables += 1
     try:
         for number, column, value in encode_table(changes, &waiting, size, table, None):
             originals.setdefault(number, []).append((0, column, value))
@@ -139,6 +141,7 @@ cdef list retain_one_by_one(Changes changes, Py_ssize_t size, dict table):
             offered += 1
             ids.append(changes.offer(row_at(&waiting, offered - 1), originals.get(offered - 1, []), False))
     finally:
+        changes.tables -= 1
         abandon(schema, &waiting, min(offered, waiting.end))
         truncate(&waiting, 0)
         free(waiting.pages)

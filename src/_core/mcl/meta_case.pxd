@@ -25,5 +25,6 @@ cdef class Centre:
     cdef list tallies  # a Ranking of the categories on each axis that has a mode
 
     cdef int reset(self, Schema schema) except -1
+    cdef int follow(self, Schema schema) except -1
     cdef int count(self, const double* row, int sign) except -1
     cdef int absorb(self, Centre other) except -1

@@ -74,19 +74,26 @@ cdef class Centre:
     cdef int reset(self, Schema schema) except -1:
         """Forget all cases, and take on a schema's columns. `row` moves."""
         cdef Total* totals = <Total*>calloc(schema.width + 1, sizeof(Total) + sizeof(double))
-        cdef Column column
-        cdef int axis
         if totals == NULL:
             raise MemoryError()
         free(self.totals)
         self.totals, self.row = totals, <double*>(totals + schema.width)
         self.size, self.width, self.tallies = 0, schema.width, [None] * schema.width
-        for column in schema.columns:
-            for axis in range(column.axis, column.axis + column.width):
-                self.row[axis] = NAN
-                totals[axis].average = average_of(column)
-                totals[axis].compared, totals[axis].period = column.compared, column.measure.scale
-                if totals[axis].average == MODE:
+        return self.follow(schema)
+
+    cdef int follow(self, Schema schema) except -1:
+        """Take on the columns of a schema of the same width. Only axes without values can have changed."""
+        cdef Total* total
+        cdef int axis
+        for axis in range(self.width):
+            total = &self.totals[axis]
+            if total.count == 0:
+                self.row[axis], total.average = NAN, UNUSED
+                if schema.owners[axis] != NULL:
+                    total.average = average_of(<Column>schema.owners[axis])
+                    total.compared = (<Column>schema.owners[axis]).compared
+                    total.period = (<Column>schema.owners[axis]).measure.scale
+                if total.average == MODE and self.tallies[axis] is None:
                     self.tallies[axis] = Ranking()
         return 0
 

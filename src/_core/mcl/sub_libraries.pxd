@@ -7,6 +7,7 @@ cpdef enum:
 
 
 cdef class SubLibraries(Placement):
+    cdef object counted  # the forest whose cases the centres have counted
     cdef list centres  # by group; one of size 0 is vacant
     cdef dict by_id  # the groups, by the id of their meta-case
 

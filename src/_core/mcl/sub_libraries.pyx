@@ -74,6 +74,11 @@ cdef class SubLibraries(Placement):
     cdef int reshaped(self) except -1:
         cdef const Index* index = &self.cases.forest.index
         cdef int group, slot = next_live(&index.store, 0)
+        if self.counted is self.cases.forest:
+            for group in range(len(self.centres)):
+                (<Centre>self.centres[group]).follow(self.cases.schema)
+            return 0
+        self.counted = self.cases.forest
         for group in range(len(self.centres)):
             self.clear_centre(group)
         while slot < index.store.end:

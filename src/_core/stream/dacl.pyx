@@ -74,6 +74,7 @@ cdef class ByStream(SubLibraries):
         if predictor.cases is not cases or max_libraries < 1 or (worth is None) != (max_cases == 0):
             raise ValueError("the parts of this stream do not fit together")
         self.notes, self.one_by_one, self.predictor = NOTES, True, predictor
+        self.sheds_columns = True
         self.keep, self.route, self.revisits, self.horizon = keep, route, revisits, horizon
         self.worth, self.reappraise, self.feedback, self.recheck = worth, reappraise, feedback, recheck
         self.review, self.max_libraries = review, max_libraries

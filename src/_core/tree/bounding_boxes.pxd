@@ -12,3 +12,4 @@ cdef void widen(Index* index, Leaf* leaf, const double* row) noexcept nogil
 cdef void tighten(Index* index, Leaf* leaf, const double* row) noexcept nogil
 cdef void choose_origin(Index* index, Node* node, bint rewrite) noexcept nogil
 cdef void measure_ranges(Index* index, int first_new) noexcept nogil
+cdef void clear_origins(const Index* index, Node* node, int axis) noexcept nogil

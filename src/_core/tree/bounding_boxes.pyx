@@ -76,7 +76,8 @@ cdef void write_case(Index* index, Leaf* leaf, int position) noexcept nogil:
             cell[axis * LANES] = <float>row[axis]
         return
     for axis in range(width):
-        if index.contents[axis] == TAG_SETS:
+        # A missing cell stays NaN, which is right for whatever column takes the axis over.
+        if index.contents[axis] == TAG_SETS and row[axis] == row[axis]:
             (<unsigned*>cell)[axis * LANES] = bits_for(TAG_SETS, row[axis])
         else:
             cell[axis * LANES] = narrow(node, axis, row[axis])
@@ -238,6 +239,16 @@ cdef void choose_origin(Index* index, Node* node, bint rewrite) noexcept nogil:
             node.origin = origin
     for lane in range(node.count):
         write_lane(index, node, lane)
+
+
+cdef void clear_origins(const Index* index, Node* node, int axis) noexcept nogil:
+    """Ready an axis that has no cells for any content. Codes are exact only about an origin of 0."""
+    cdef int lane
+    if node.origin != NULL:
+        node.origin[axis] = 0
+    for lane in range(node.count):
+        if not is_leaf(node, lane):
+            clear_origins(index, <Node*>node.children[lane], axis)
 
 
 cdef void measure_ranges(Index* index, int first_new) noexcept nogil:

@@ -88,7 +88,7 @@ def spelled(value: Any) -> Any:
     if isinstance(value, set | frozenset):
         return sorted(map(repr, value))  # their order differs between processes
     # The default text of an object gives its address, which differs too.
-    return type(value).__name__ if type(value).__repr__ is object.__repr__ else value
+    return re.sub(" at 0x\\w+", "", repr(value)) if not isinstance(value, str) else value
 
 
 def summary_of(encoded: Encoded) -> Summary:

@@ -113,8 +113,13 @@ class CaseLibrary(Library[Matches], Stored):
         self, plan: Plan, columns: list[Column], metric: Metric, k: int, index: dict[str, Any]
     ) -> None:
         placement, predictor = self._parts(k)
+        for column in columns:
+            # A table shows the types of a column's categories, but a stream may yet bring others.
+            column.takes_any_type = plan.growing and not column.inferred
         self._start(
             columns=columns,
+            width=plan.width,
+            departed=plan.departed,
             infer_columns=partial(columns_for, plan),
             growing=plan.growing,
             metric=metric,
@@ -674,6 +679,9 @@ class CaseLibrary(Library[Matches], Stored):
             "id": plan.key,
             "growing": plan.growing,
             "columns": [(c.name, c.holds, c.attribute) for c in self._schema.columns],
+            "axes": [column.axis for column in self._schema.columns],
+            "width": self._schema.width,
+            "departed": list(self._schema.departed),
             "inferred": [column.name for column in self._schema.columns if column.inferred],
             "metric": self.metric,
             "k": self.k,
@@ -704,11 +712,13 @@ class CaseLibrary(Library[Matches], Stored):
     def _restore_settings(self, settings: State) -> None:
         names = ("target", "task", "ignore", "id")
         target, task, ignore, key = (settings[name] for name in names)
-        plan = Plan(target, task, tuple(ignore), key, {}, settings["growing"])
+        # Format 1 has none of the keys that are asked for with `get`.
+        layout = settings.get("width", 0), tuple(settings.get("departed", ()))
+        plan = Plan(target, task, tuple(ignore), key, {}, settings["growing"], *layout)
         columns = [make_column(n, plan.role(n), holds, a) for n, holds, a in settings["columns"]]
-        inferred = set(settings.get("inferred", ()))  # format 1 did not say
-        for column in columns:
-            column.inferred = column.name in inferred
+        inferred = set(settings.get("inferred", ()))
+        for column, axis in zip(columns, settings.get("axes", range(len(columns))), strict=True):
+            column.axis, column.inferred = axis, column.name in inferred
         self._set_up(plan, columns, settings["metric"], settings["k"], settings["index"])
 
     def _restore_cases(self, cases: State, settings: State) -> None:

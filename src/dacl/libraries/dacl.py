@@ -245,8 +245,6 @@ class DACL(GroupedLibrary):
             check_groups(range(len(learned["numbering"]) - 2))
             self._groups.restore_numbering(learned["numbering"])
         if isinstance(self._predictor, DriftPredictor):
-            if len(learned["drift"]["counts"]) < 4:  # the core indexes them without a check
-                raise ValueError("the saved prediction rule lacks some of its counts")
             self._predictor.restore(learned["drift"])
 
     def _restore_cases(self, cases: State, settings: State) -> None:

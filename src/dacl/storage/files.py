@@ -54,7 +54,7 @@ def save_by(draft: Draft, make: Callable[[], Storable]) -> None:
         try:
             if old is not None:
                 draft.inherit(old)
-            library._engine.reading(draft.complete, snapshots.records_of(library))
+            library._engine.studying(draft.complete, snapshots.records_of(library))
             draft.sync()
             drafts.clear_leftovers(path, drafts.COMPACTING)
             if old is not None and os.name == "nt":

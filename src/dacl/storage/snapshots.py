@@ -97,9 +97,10 @@ def rebuild(
 
 def cases_of(contents: Contents, settings: State, decoder: Decoder) -> State:
     names = [name for name, *_ in settings.get("columns", ())]
-    width = len(names) if "columns" in settings else settings["width"]
+    # In format 1 each column had one cell, in order.
+    width, axes = settings.get("width", len(names)), settings.get("axes", range(len(names)))
     cases = blocks.merge(contents.blocks, width, decoder.decode)
     contents.blocks.clear()
     if "columns" in cases:
-        cases["columns"] = dict(zip(names, cases["columns"], strict=True))
+        cases["columns"] = {n: cases["columns"][axis] for n, axis in zip(names, axes, strict=True)}
     return cases

@@ -20,6 +20,8 @@ from dacl.checks import choice, suggestion
 from dacl.options import TASKS, Role, Task
 from dacl.tables.columns import Values
 
+NOMINAL, NUMERIC = Nominal(), Numeric()
+FEW_LACKING = 20
 SAMPLE = 100  # rows that show what a column holds
 COLLECTIONS = (set, frozenset, list, np.ndarray)
 # The column for each thing that a measure `holds`. All others hold numbers or times.
@@ -51,6 +53,9 @@ class Plan:
     key: Hashable | None
     attributes: Mapping[Hashable, Attribute]
     growing: bool
+    # What a saved stream kept of the columns that have left it: the cells of a row, and the names.
+    width: int = 0
+    departed: tuple[Hashable, ...] = ()
 
     def role(self, name: Hashable) -> Role:
         if name == self.key or name == self.target:
@@ -154,7 +159,8 @@ def check_new_name(
 ) -> None:
     if not plan.growing:
         raise ValueError(f"unknown column {name!r}; {suggestion(name, columns)}")
-    if not isinstance(name, str):
+    # Where cases lack many of the columns, lacking one more is no sign of a slip.
+    if not isinstance(name, str) or len(columns) > len(given) + FEW_LACKING:
         return
     import difflib
 
@@ -186,8 +192,17 @@ def infer(
         return make_column(name, role, "number", None)
     if hint is not None:
         return make_column(name, role, "category", hint)
+    column = from_values(name, role, value, values)
+    # Dates as classes are no slip, so numbers and times may follow them.
+    column.inferred = role == "attribute" or (role == "target" and domain in (None, "number"))
+    return column
+
+
+def from_values(name: Hashable, role: Role, value: Any, values: Values) -> Column:
+    """The column that some values suggest, of which `value` is the first that is not missing."""
     if value is None:
         return make_column(name, role, None, None)
+    domain = domain_of(value)
     if role != "target" and is_by_position(value, values):
         if role == "ignored":
             return make_column(name, role, None, Nominal())
@@ -197,11 +212,8 @@ def infer(
         )
     if isinstance(value, COLLECTIONS) and role != "target":
         return make_column(name, role, domain, Tags())
-    if not is_categorical(name, role, value, values):
-        return make_column(name, role, domain, Numeric())
-    column = make_column(name, role, domain, Nominal())
-    column.inferred = role != "ignored" and domain in (None, "number")
-    return column
+    categorical = is_categorical(name, role, value, values)
+    return make_column(name, role, domain, NOMINAL if categorical else NUMERIC)
 
 
 def is_by_position(first: Any, values: Values) -> bool:

@@ -4,7 +4,9 @@ from typing import Any, Self
 from dacl.options import Role
 
 class Column:
+    axis: int
     inferred: bool
+    takes_any_type: bool
     def __new__(
         cls,
         name: Hashable,
@@ -23,8 +25,6 @@ class Column:
     def attribute(self) -> Any: ...
     @property
     def number(self) -> int: ...
-    @property
-    def axis(self) -> int: ...
     @property
     def width(self) -> int: ...
     @property

@@ -5,6 +5,7 @@ from dacl._core.encoding.column import Column
 from dacl.options import Task
 
 class Schema:
+    departed: dict[Any, None]
     def __new__(cls, columns: Iterable[Column]) -> Self: ...
     @property
     def columns(self) -> tuple[Column, ...]: ...

@@ -24,6 +24,8 @@ class Library(Generic[_Matches]):
         self,
         *,
         columns: Iterable[Column],
+        width: int,
+        departed: Iterable[Any],
         infer_columns: Callable[[tuple[Column, ...], Any, Any], list[Column]],
         growing: bool,
         metric: Metric,
