@@ -124,6 +124,8 @@ cdef class CategoryColumn(CodedColumn):
     cdef int find(self, object value) except -2:
         """The code of a value that is not missing, or UNSEEN if it is a category that no case has."""
         cdef int code = look_up(self.vocabulary, value)
+        if code >= 0:
+            return code
         if code == UNSEEN:
             code = code_for(self.vocabulary, self.as_stored(value))
         self.check(value, code)

@@ -43,6 +43,13 @@ cdef object rebuild_value(double x, Form form, object reference)
 cdef object own_copy(object value)
 
 
+cdef inline bint is_blank(object value) except -1:
+    """`is_missing`, without the call for the commonest types."""
+    if type(value) is float:
+        return <double>value != <double>value
+    return type(value) is not str and type(value) is not int and is_missing(value)
+
+
 cdef inline bint fits_int64(double x) noexcept nogil:
     """Whether x is no larger than the integers that float64 holds exactly, which int64 also holds."""
     return -9.1e15 < x < 9.1e15

@@ -14,7 +14,7 @@ import reprlib
 import numpy as np
 
 from dacl._core.encoding.cells cimport (
-    ORIGINAL, has_reference, is_missing, missing_form, own_copy, rebuild_value,
+    ORIGINAL, has_reference, is_blank, missing_form, own_copy, rebuild_value,
 )
 from dacl._core.encoding.identity cimport DOUBLE_DIGITS
 from dacl._core.search.distances cimport LINEAR
@@ -139,7 +139,7 @@ cdef class Column:
         If the cells cannot rebuild it, (number, column, value) is added to `originals`.
         """
         cdef Form form
-        if type(value) is not str and is_missing(value):
+        if is_blank(value):
             form = missing_form(value)
         elif not self.lenient:
             form = self.encode(value, row + self.axis)

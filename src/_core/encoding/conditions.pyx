@@ -5,11 +5,11 @@ from libc.math cimport INFINITY
 import re
 
 from dacl._core.encoding.category_column cimport CategoryColumn
-from dacl._core.encoding.cells cimport QUANTITY, is_missing
+from dacl._core.encoding.cells cimport is_blank
 from dacl._core.encoding.identity cimport (
-    DAYS, DOUBLE_DIGITS, DURATIONS, MOMENTS, QUANTITIES, Family, digits_of, family_of,
+    DAYS, DURATIONS, MOMENTS, QUANTITIES, Family, digits_of, family_of,
 )
-from dacl._core.encoding.number_column cimport NumberColumn
+from dacl._core.encoding.number_column cimport is_its_own_cell
 from dacl._core.encoding.operands cimport AskedTags
 from dacl._core.encoding.tag_column cimport TagColumn
 from dacl._core.encoding.vocabulary cimport TagVocabulary
@@ -38,11 +38,14 @@ cdef object narrow_filter(Filter* test, Column column, object condition, const S
     cdef Wanted wanted
     if not is_range:
         values = any_of(column, condition)
-        wanted = Wanted.__new__(Wanted, values, values, True)
-        wanted.narrow(test, column, store, errors)
-        return wanted
+        for value in values:
+            if not is_its_own_cell(column, value):
+                wanted = Wanted.__new__(Wanted, values, values, True)
+                wanted.narrow(test, column, store, errors)
+                return wanted
+        return pass_cells(test, values)
     low, high = condition
-    if is_plain_range(column, low, high):
+    if (low is None or is_its_own_cell(column, low)) and (high is None or is_its_own_cell(column, high)):
         test.low = -INFINITY if low is None else low
         test.high = INFINITY if high is None else high
         if test.low <= test.high:
@@ -57,20 +60,9 @@ cdef object narrow_filter(Filter* test, Column column, object condition, const S
     return wanted
 
 
-cdef inline bint is_plain_end(object end) except -1:
-    return end is None or type(end) is float or (type(end) is int and -(1 << 30) < end < 1 << 30)
-
-
-cdef inline bint is_plain_range(NumberColumn column, object low, object high) except -1:
-    """Whether the ends are their own cells, and so are all the column's values. It is the usual case."""
-    if column.domain != QUANTITY or column.originals.size or column.measure.shape.digits != DOUBLE_DIGITS:
-        return False
-    return is_plain_end(low) and is_plain_end(high)
-
-
 cdef int check_ends(Column column, object low, object high) except -1:
     for end in (low, high):
-        if end is not None and is_missing(end):
+        if end is not None and is_blank(end):
             raise ValueError(f"where {column.name!r}: {end!r} cannot end a range; None leaves it open")
     return 0
 
@@ -105,7 +97,10 @@ cdef list any_of(Column column, object condition):
                 f"where {column.name!r}: a list means any of its values, and None passes no "
                 f"filter; a range is the tuple {tuple(values)!r}"
             )
-    return [value for value in values if not is_missing(value)]
+    for value in values:
+        if is_blank(value):
+            return [each for each in values if not is_blank(each)]
+    return values
 
 
 cdef object pass_tags(Filter* test, TagColumn column, list wanted):
@@ -117,10 +112,7 @@ cdef object pass_tags(Filter* test, TagColumn column, list wanted):
 cdef object pass_codes(Filter* test, list codes):
     for code in codes:
         test.bits |= bits_for(CODES, code)
-    if len(codes) != 1:
-        return pass_cells(test, codes)
-    test.low = test.high = codes[0]
-    return None
+    return pass_cells(test, codes)
 
 
 cdef list codes_for(CategoryColumn column, list values):

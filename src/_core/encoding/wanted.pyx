@@ -15,9 +15,9 @@ from itertools import accumulate
 
 from dacl._core.encoding.cells cimport DATE, ORIGINAL, QUANTITY, Cell, Form, to_number
 from dacl._core.encoding.identity cimport (
-    DAYS, DOUBLE_DIGITS, digits_of, digits_of_form, end_of_day, family_of, half_gap, stands_for,
+    DAYS, digits_of, digits_of_form, end_of_day, family_of, half_gap, stands_for,
 )
-from dacl._core.encoding.number_column cimport checked_cell
+from dacl._core.encoding.number_column cimport cells_are_exact, checked_cell
 from dacl._core.search.filters cimport Interval
 from dacl._core.tree.layout cimport forms_of
 
@@ -48,7 +48,10 @@ cdef void pass_intervals(Filter* test, Interval* intervals, Py_ssize_t count) no
 
 
 cdef bytearray pass_cells(Filter* test, list cells):
-    """Let a filter pass just these cells. Returns the memory that it then points to."""
+    """Let a filter pass just these cells. Returns the memory that it then points to, if any."""
+    if len(cells) == 1:
+        test.low = test.high = cells[0]
+        return None
     cdef bytearray memory = bytearray(len(cells) * sizeof(Interval))
     cdef Interval* intervals = <Interval*><char*>memory
     cdef Py_ssize_t i
@@ -93,7 +96,7 @@ cdef class Wanted:
         """Let a filter pass just the wanted values of a column. This must outlive the search."""
         cdef Py_ssize_t i, count = len(self.lows)
         cdef int digits = column.measure.shape.digits
-        cdef bint cells_suffice = digits == DOUBLE_DIGITS and column.originals.size == 0
+        cdef bint cells_suffice = cells_are_exact(column)
         cdef Cell low, high
         self.intervals = bytearray(count * sizeof(Interval))
         cdef Interval* intervals = <Interval*><char*>self.intervals

@@ -128,7 +128,6 @@ cdef class Changes:
         return 0
 
     cdef int entered(self, const double* row, int group) except -1:
-        self.ranges.entered(row)
         self.predictor.entered(row)
         return self.placement.entered(row, group)
 
@@ -180,6 +179,7 @@ cdef class Changes:
             case_id = None
         else:
             self.cases.touch(<int64_t>row[store.width])
+            self.ranges.entered(row)
             self.entered(row, group)
             case_id = <int64_t>row[store.width] if schema.key is None else schema.key.value(store, row)
         self.settle()
@@ -233,6 +233,7 @@ cdef class Changes:
         self.drop_originals(old)
         for _, column, value in originals:
             column.originals.put(case_id, value)
+        self.ranges.entered(new)
         self.entered(new, group)
         self.ranges.left(old)
         self.placement.left(old, old_group)

@@ -4,9 +4,9 @@ from libc.math cimport NAN
 
 import numpy as np
 
-from dacl._core.encoding.cells cimport is_missing
+from dacl._core.encoding.cells cimport is_blank
 from dacl._core.encoding.column cimport Column
-from dacl._core.encoding.number_column cimport NumberColumn
+from dacl._core.encoding.number_column cimport NumberColumn, is_its_own_cell
 from dacl._core.encoding.tag_column cimport TagColumn
 from dacl._core.encoding.wanted cimport Wanted
 from dacl._core.engine.case_base cimport CaseBase
@@ -28,6 +28,8 @@ cdef bint is_identical(const Pattern* pattern, const double* row) noexcept:
     cdef int axis
     for axis in range(pattern.index.width):
         test = &pattern.tests[axis]
+        if row[axis] < test.low or row[axis] > test.high:
+            return False
         if pattern.compared[axis]:
             if not (passes(test, row) if test.low == test.low else row[axis] != row[axis]):
                 return False
@@ -57,16 +59,17 @@ cdef int enter(const Pattern* pattern, const Node* node, int lane, list found) e
 
 
 cdef int descend(const Pattern* pattern, const Node* node, int branch, list found) except -1:
-    if is_child(branch):
-        return enter(pattern, node, lane_of(branch), found)
-    cdef int axis = node.splits.axes[branch]
-    cdef double split = node.splits.values[branch]
-    # Missing cells lie to the right. On an axis that is not compared, identical cases lie on both sides.
-    if not pattern.compared[axis] or pattern.tests[axis].low <= split:
-        descend(pattern, node, node.splits.sides[branch][0], found)
-    if not pattern.tests[axis].high <= split:
-        descend(pattern, node, node.splits.sides[branch][1], found)
-    return 0
+    cdef const Filter* test
+    cdef double split
+    cdef bint left, right
+    while not is_child(branch):
+        test, split = &pattern.tests[node.splits.axes[branch]], node.splits.values[branch]
+        # Missing cells lie to the right. On an axis that is not compared, identical cases lie on both sides.
+        left, right = test.low <= split or not pattern.compared[test.axis], not test.high <= split
+        if left and right:
+            descend(pattern, node, node.splits.sides[branch][0], found)
+        branch = node.splits.sides[branch][right]
+    return enter(pattern, node, lane_of(branch), found)
 
 
 def identical(CaseBase cases not None, case):
@@ -91,7 +94,7 @@ def identical(CaseBase cases not None, case):
             pattern.compared[axis] = column.compared
     for name, value in given.items():
         column = cases.schema.column(name)
-        if not column.compared or is_missing(value):
+        if not column.compared or is_blank(value):
             continue
         if column.measure.kind == FUNCTION and not hashes(value):
             # Each such value has a code of its own, so only the values can be compared.
@@ -104,7 +107,7 @@ def identical(CaseBase cases not None, case):
             column.ask(value, row + column.axis)
         for axis in range(column.axis, column.axis + column.width):
             pattern.tests[axis].low = pattern.tests[axis].high = row[axis]
-        if type(column) is NumberColumn and column.decided:
+        if type(column) is NumberColumn and column.decided and not is_its_own_cell(column, value):
             wanted = Wanted.__new__(Wanted, [value], [value], False)
             wanted.narrow(&pattern.tests[column.axis], column, &index.store, errors)
             alive.append(wanted)

@@ -16,6 +16,7 @@ cdef class Ranges:
     cdef void keep_fences(self) noexcept
     cdef int settle(self) except -1
     cdef int expect_table(self, int first) except -1
+    cdef bint is_large(self, Py_ssize_t size) noexcept
     cdef int took_table(self, Py_ssize_t size) except -1
     cdef int refresh(self, int size, bint doubted_only) except -1
     cdef void find_ends(self) noexcept

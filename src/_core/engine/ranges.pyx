@@ -205,9 +205,13 @@ cdef class Ranges:
             index.spreads[column.axis] = fences_of(values[place]).spread
         return 0
 
+    cdef bint is_large(self, Py_ssize_t size) noexcept:
+        """Whether a table that has just been indexed brought many of the cases."""
+        return size > 0 and STALE_SHARE * size >= self.cases.forest.index.store.live
+
     cdef int took_table(self, Py_ssize_t size) except -1:
-        """A table that brought many of the cases earns a larger sample, which is mostly all of them."""
-        if size and STALE_SHARE * size >= self.cases.forest.index.store.live:
+        """A large table earns a larger sample, which is mostly all of them."""
+        if self.is_large(size):
             self.refresh(TABLE_SAMPLE, False)
         return 0
 

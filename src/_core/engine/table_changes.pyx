@@ -196,6 +196,11 @@ cdef int index_table(Changes changes, int first, list originals, object saved_gr
         finally:
             abandon(changes.cases.schema, store, first)
         raise
+    if changes.ranges.is_large(store.end - first):
+        changes.ranges.find_ends()
+    else:
+        for slot in range(first, store.end):
+            changes.ranges.entered(row_at(store, slot))
     for slot in range(first, store.end):
         changes.entered(row_at(store, slot), 0 if groups is None else groups[slot - first])
     return 0

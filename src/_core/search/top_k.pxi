@@ -17,7 +17,7 @@ from libc.math cimport INFINITY
 from dacl._core.search.question cimport (
     distance_to, distances_side_by_side, key_of, passes_filters, radius_as_typed,
 )
-from dacl._core.search.result cimport Hit, Result, bits_in, from_bits, reserve_hits, worse
+from dacl._core.search.result cimport Hit, Result, bits_in, from_bits, reserve_hits, tie_key, worse
 from dacl._core.search.scratch cimport LEAF_ROOM, MOST_RANKED, Scratch
 from dacl._core.search.searcher cimport Search
 from dacl._core.simd.lanes cimport (
@@ -35,9 +35,13 @@ cdef inline const double* row_of(const Search* search, int slot) noexcept nogil:
     return row_at(&search.question.index.store, slot)
 
 
-cdef inline Hit keyed_hit(const Search* search, double distance, int slot) noexcept nogil:
-    cdef double key = key_of(&search.question, distance)
+cdef inline Hit keyed(double key, double distance, int slot) noexcept nogil:
     return Hit(key, slot, <int>(bits_in(distance) - bits_in(key)))
+
+
+cdef inline Hit measured(const Search* search, int slot) noexcept nogil:
+    cdef double distance = distance_to(&search.question, row_of(search, slot))
+    return keyed(key_of(&search.question, distance), distance, slot)
 
 
 cdef inline void report_distances(Search* search) noexcept nogil:
@@ -108,7 +112,7 @@ cdef inline int latest_useful_slot(const Search* search) noexcept nogil:
 cdef void measure_exactly(Search* search, int slot) noexcept nogil:
     """Measure a case in float64, and make it a hit if it is among the best."""
     cdef Result* result = &search.result
-    cdef Hit hit = keyed_hit(search, distance_to(&search.question, row_of(search, slot)), slot)
+    cdef Hit hit = measured(search, slot)
     if result.count == search.question.k:
         if not worse(result.hits[0], hit):
             return
@@ -320,17 +324,19 @@ cdef inline void sort_by_counting(Search* search) noexcept nogil:
     if search.question.index.coordinates:
         for i in range(count):
             slots[i] = candidates[i]
-            distances[i] = distance_to(&search.question, row_of(search, candidates[i]))
+            keys[i] = distances[i] = distance_to(&search.question, row_of(search, candidates[i]))
     else:
         for i in range(count):
             slots[i], rows[i] = candidates[i], row_of(search, candidates[i])
         distances_side_by_side(&search.question, rows, count, distances)
-    for i in range(count):
-        keys[i] = key_of(&search.question, distances[i])
+        # `count_before` reads whole vectors, which is quick only if they were written whole.
+        for start in range(0, count, 16):
+            for i in range(start, start + 16):
+                keys[i] = tie_key(distances[i])
     for start in range(0, count, 16):
         count_before(keys, slots, count, start, ranks)
         for i in range(start, min(start + 16, count)):
-            search.result.hits[ranks[i - start]] = keyed_hit(search, distances[i], candidates[i])
+            search.result.hits[ranks[i - start]] = keyed(keys[i], distances[i], candidates[i])
     count = min(count, search.question.k)
     while count and search.result.hits[count - 1].distance > search.scratch.radius:
         count -= 1
@@ -351,7 +357,7 @@ cdef inline void sort_hits(Search* search) noexcept nogil:
             return
         if scratch.candidate_count == 1:
             slot = scratch.candidate_slots[0]
-            result.hits[0] = keyed_hit(search, distance_to(&search.question, row_of(search, slot)), slot)
+            result.hits[0] = measured(search, slot)
             result.count = result.hits[0].distance <= scratch.radius
         else:
             sort_by_counting(search)

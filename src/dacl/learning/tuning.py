@@ -40,6 +40,8 @@ def learn(
     order, random = list(order), np.random.default_rng(seed)
     weighting = Weighting(engine, order)
     if judgements is not None:
+        if method == "neighbours":
+            raise ValueError('judgements need the method "direct" or "perceptron"')
         method = "direct" if method is None else method
         return from_judgements(engine, judgements, weighting, method, k, random)
     method = "neighbours" if method is None else method
