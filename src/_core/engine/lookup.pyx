@@ -28,7 +28,7 @@ cdef bint is_identical(const Pattern* pattern, const double* row) noexcept:
     cdef int axis
     for axis in range(pattern.index.width):
         test = &pattern.tests[axis]
-        if row[axis] < test.low or row[axis] > test.high:
+        if max(test.low - row[axis], row[axis] - test.high) > 0:  # one branch, which is mostly taken
             return False
         if pattern.compared[axis]:
             if not (passes(test, row) if test.low == test.low else row[axis] != row[axis]):
