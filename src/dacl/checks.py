@@ -2,7 +2,7 @@
 
 import operator
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 
@@ -33,6 +33,25 @@ def positive_integer(option: str, value: Any) -> int:
     if operator.index(value) < 1:
         raise ValueError(f"{option} must be at least 1, not {value}")
     return operator.index(value)
+
+
+def plain_json(option: str, mapping: object) -> str:
+    """A mapping as JSON, provided that it would come back the same."""
+    import json
+
+    if not isinstance(mapping, Mapping):
+        raise TypeError(f"{option} must be a mapping, not {mapping!r}")
+    for key, value in mapping.items():
+        try:
+            is_plain = json.loads(json.dumps({key: value})) == {key: value}
+        except (TypeError, ValueError):
+            is_plain = False
+        if not is_plain:
+            raise TypeError(
+                f"{option} cannot hold {key!r}: {value!r}; "
+                "give text, numbers, booleans, None, lists, and dicts with text keys"
+            )
+    return json.dumps(dict(mapping))
 
 
 def thread_count(workers: int) -> int:

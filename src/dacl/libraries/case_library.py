@@ -21,7 +21,7 @@ from dacl._core.engine.table_batch import retrieve_others, retrieve_table
 from dacl._core.engine.table_changes import load_table, retain_table
 from dacl.attributes import Attribute
 from dacl.attributes.measure import FreeWeight
-from dacl.checks import checked_weight, positive_integer, suggestion
+from dacl.checks import checked_weight, plain_json, positive_integer, suggestion
 from dacl.libraries.stored import State, Stored
 from dacl.options import (
     Axis,
@@ -81,6 +81,7 @@ class CaseLibrary(Library[Matches], Stored):
     """
 
     _described: tuple[Schema | None, Mapping[Any, ColumnType]] = (None, {})
+    _metadata = "{}"  # As JSON, it shares nothing that a caller could change unseen.
 
     def __init__(
         self,
@@ -198,6 +199,26 @@ class CaseLibrary(Library[Matches], Stored):
     def k(self, k: int) -> None:
         def adopt() -> None:
             self._predictor.set_k(k)
+            self._engine.reconfigured()
+
+        self._engine.changing(adopt)
+
+    @property
+    def metadata(self) -> Mapping[str, Any]:
+        """Your own notes, which are saved with the library. Assign a whole mapping to change them.
+
+        They are plain values: text, numbers, booleans, None, lists, and dicts with text keys.
+        """
+        import json
+
+        return MappingProxyType(json.loads(self._metadata))
+
+    @metadata.setter
+    def metadata(self, metadata: Mapping[str, Any]) -> None:
+        text = plain_json("metadata", metadata)
+
+        def adopt() -> None:
+            self._metadata = text
             self._engine.reconfigured()
 
         self._engine.changing(adopt)
@@ -659,6 +680,7 @@ class CaseLibrary(Library[Matches], Stored):
             "k": self.k,
             "index": self._engine.index_settings(),
             "learned": self._learned(),
+            "metadata": self._metadata,
         }
 
     def _state(self) -> State:
@@ -684,6 +706,7 @@ class CaseLibrary(Library[Matches], Stored):
         plan = Plan(target, task, tuple(ignore), key, {}, settings["growing"])
         columns = [make_column(n, plan.role(n), holds, a) for n, holds, a in settings["columns"]]
         self._set_up(plan, columns, settings["metric"], settings["k"], settings["index"])
+        self._metadata = settings.get("metadata", "{}")  # Format 1 has none.
 
     def _restore_cases(self, cases: State) -> None:
         load_table(self._changes, **cases)
