@@ -30,3 +30,17 @@ def table(data):
         return pd.read_csv(path, keep_default_na=False, na_values=[""])
 
     return read
+
+
+@pytest.fixture
+def sh(capsys, monkeypatch, tmp_path):
+    """Runs commands in a folder that holds cars.csv and cars.dacl."""
+    pytest.importorskip("typer")
+    pytest.importorskip("pyarrow")
+    from shell import CARS, Shell
+
+    monkeypatch.chdir(tmp_path)
+    Path("cars.csv").write_text(CARS)
+    shell = Shell(capsys, monkeypatch)
+    shell("build cars.csv --target price")
+    return shell

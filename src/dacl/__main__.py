@@ -9,10 +9,11 @@ def main() -> None:
     try:
         require("typer", "cli")
         require("rich", "cli")
+        from dacl.cli.app import run
     except ModuleNotFoundError as error:
         sys.exit(f"dacl: {error}")
-    from dacl.cli.app import run
-
+    except KeyboardInterrupt:
+        sys.exit(130)
     sys.exit(run(sys.argv[1:]))
 
 

@@ -2,9 +2,7 @@
 
 import csv
 import gzip
-import io
 import json
-import sys
 from datetime import date, timedelta
 from pathlib import Path
 
@@ -14,43 +12,7 @@ import pytest
 import dacl
 
 pytest.importorskip("typer")
-pytest.importorskip("duckdb")
-
-from dacl.cli.app import run
-
-CARS = """make,Model year,zip,sold,used,price
-audi,2012,02134,2024-01-31,true,9500
-ford,2016,10001,2024-02-01,false,16900
-ford,2011,10001,2024-03-15,true,4900
-kia,2018,94105,2024-04-02,true,12800
-"""
-
-
-class Shell:
-    def __init__(self, capsys, monkeypatch):
-        self.capsys, self.monkeypatch = capsys, monkeypatch
-
-    def __call__(self, line, *more, stdin="", status=0):
-        self.monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin.encode())))
-        found = run([*line.split(), *map(str, more)])
-        out, self.err = self.capsys.readouterr()
-        assert found == status, self.err
-        return out
-
-    def json(self, line, *more):
-        return json.loads(self(line, *more, "--json"))
-
-    def ids(self, line, *more):
-        return [match["id"] for match in self.json(f"query {line}", *more)]
-
-
-@pytest.fixture
-def sh(capsys, monkeypatch, tmp_path):
-    monkeypatch.chdir(tmp_path)
-    Path("cars.csv").write_text(CARS)
-    shell = Shell(capsys, monkeypatch)
-    shell("build cars.csv --target price")
-    return shell
+pytest.importorskip("pyarrow")
 
 
 @pytest.fixture
@@ -224,7 +186,8 @@ def test_learn_takes_a_table_whole_or_not_at_all(sh):
     sh("learn cars.dacl new.csv", status=1)
     assert "data row 2" in sh.err
     assert sh.json("learn cars.dacl new.csv --footer 1")["ids"] == [4]
-    assert dacl.load("cars.dacl")[4] == {"make": "ford", "zip": "10001", "price": 1}
+    assert "'FORD' and 'ford' are kept apart" in sh.err
+    assert dacl.load("cars.dacl")[4] == {"make": "FORD", "zip": "10001", "price": 1}
 
 
 @pytest.mark.parametrize("bad", ["{", "[1]", "a,b", '{"sold": "soon"}', '{"colour": "red"}'])

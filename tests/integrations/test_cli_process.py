@@ -16,7 +16,7 @@ import pytest
 import dacl
 
 pytest.importorskip("typer")
-pytest.importorskip("duckdb")
+pytest.importorskip("pyarrow")
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs a shell and signals")
 
 DACL = [sys.executable, "-m", "dacl"]
@@ -83,3 +83,51 @@ def test_a_terminal_gets_progress_and_whole_columns(library):
     os.close(screen)
     assert b"Loading numbers.dacl" in shown
     assert all(b"a_long_column_name_%d" % i in shown for i in range(6))
+
+
+@pytest.mark.parametrize("unbuffered", ["", "1"])
+@pytest.mark.parametrize("command", ["export --json", "export", "export -o a.xlsx", "query x=1"])
+def test_a_full_disk_is_an_error(library, tmp_path, command, unbuffered):
+    import resource
+
+    verb, *flags = command.split()
+    with (tmp_path / "out").open("wb") as file:
+        result = subprocess.run(
+            [*DACL, verb, library, *flags],
+            cwd=tmp_path,
+            stdout=file,
+            stderr=PIPE,
+            env=os.environ | {"PYTHONUNBUFFERED": unbuffered, "PYTHONDONTWRITEBYTECODE": "1"},
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (200, 200)),
+        )
+    assert (result.returncode, result.stderr.count(b"\n")) == (1, 1), result.stderr
+
+
+@pytest.mark.parametrize("step", ["pyarrow.csv:read_csv", "dacl.reading.arrow:as_numpy"])
+def test_ctrl_c_while_a_table_is_read(tmp_path, step):
+    (tmp_path / "long.csv").write_text("a,b\n" + "1.5,x\n" * 300_000)
+    module, name = step.split(":")
+    script = f"""if True:
+        import os, signal, threading, {module} as module
+        real = module.{name}
+        def interrupted(*arguments):
+            sender = threading.Thread(target=os.kill, args=(os.getpid(), signal.SIGINT))
+            sender.start()
+            result = real(*arguments)
+            sender.join()
+            return result
+        module.{name} = interrupted
+        from dacl.__main__ import main
+        main()
+    """
+    command = [sys.executable, "-c", script, "build", "long.csv"]
+    result = subprocess.run(command, cwd=tmp_path, capture_output=True)
+    assert (result.returncode, result.stderr.strip()) == (130, b"")
+    assert not (tmp_path / "long.dacl").exists()
+
+
+def test_a_table_in_a_pipe_is_utf_8_in_any_locale(tmp_path):
+    dacl.CaseLibrary({"town": ["Łódź"]}).save(tmp_path / "towns.dacl")
+    environment = os.environ | {"PYTHONIOENCODING": "ascii"}
+    printed = subprocess.check_output([*DACL, "export", tmp_path / "towns.dacl"], env=environment)
+    assert printed.decode() == "town\nŁódź\n"

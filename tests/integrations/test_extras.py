@@ -6,8 +6,8 @@ import sys
 import pytest
 
 OPTIONAL = (
-    "typer rich duckdb charset_normalizer openpyxl sklearn scipy river matplotlib dask distributed "
-    "rapidfuzz pandas polars pyarrow"
+    "typer rich python_calamine charset_normalizer openpyxl sklearn scipy river matplotlib dask "
+    "distributed rapidfuzz pandas polars pyarrow"
 )
 
 

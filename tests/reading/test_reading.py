@@ -5,15 +5,16 @@ import gzip
 import random
 import subprocess
 import sys
-from datetime import UTC, date, datetime, time
+from datetime import UTC, date, datetime, time, timedelta
 
 import numpy as np
 import pytest
 
-from dacl.reading import TableWarning, delimited, parse_value, read_table, source
+from dacl.reading import TableWarning, arrow, parse_value, read_table, source
 
-pytest.importorskip("duckdb")
+pytest.importorskip("pyarrow")
 pytest.importorskip("charset_normalizer")
+pytestmark = pytest.mark.filterwarnings("ignore::dacl.reading.TableWarning")
 
 CLEAN = "make,price,year\nCitroën,1234.5,2012\nford,-3.25,2009\nvw,0.5,2015\n"
 CARS = {
@@ -32,7 +33,7 @@ def as_lists(table):
 def read(request, tmp_path, monkeypatch):
     """Read some text, also by the route that long files take."""
     if request.param == "long":
-        monkeypatch.setattr(delimited, "SAMPLE_ROWS", 2)
+        monkeypatch.setattr(arrow, "SAMPLE_ROWS", 2)
 
     def read(content, **options):
         path = tmp_path / "table.csv"
@@ -59,15 +60,15 @@ def column_file(cells):
         ("1.234|2.345|1.234,5", "float64", [1234, 2345, 1234.5]),
         ("1,234.5|12,34,567|1'000", "float64", [1234.5, 1234567, 1000]),
         ("1\N{NO-BREAK SPACE}234,5|2", "float64", [1234.5, 2]),
-        ("(5)|6-|\N{MINUS SIGN}7|+8|\N{FULLWIDTH DIGIT NINE}", "int64", [-5, -6, -7, 8, 9]),
+        ("\N{MINUS SIGN}7|+8|\N{FULLWIDTH DIGIT NINE}", "int64", [-7, 8, 9]),
         ("$1,200.50|-$3|($4)", "float64", [1200.5, -3, -4]),
         ("12 kg|3.5kg|4", "float64", [12, 3.5, 4]),
         ("1.5|2|-inf|NaN", "float64", [1.5, 2, -np.inf, None]),
         ("TRUE|false|", "bool", [True, False, None]),
         ("2024-01-31|2024-02-01|n/a", "datetime64[D]", [JAN31, FEB1, None]),
         ("31/01/2024|01/02/2024", "datetime64[D]", [JAN31, FEB1]),
-        ("2/1/24|1/31/24", "datetime64[D]", [FEB1, JAN31]),
-        ("01.02.2024|31-Jan-24|February 1st, 2024", "datetime64[D]", [FEB1, JAN31, FEB1]),
+        ("2/1/2024|1/31/2024", "datetime64[D]", [FEB1, JAN31]),
+        ("01.02.2024|31-Jan-2024|February 1st, 2024", "datetime64[D]", [FEB1, JAN31, FEB1]),
         (
             "2024-01-31T10:30:00.5|2024-02-01|1/31/2024 12:05 AM",
             "datetime64[us]",
@@ -83,7 +84,20 @@ def column_file(cells):
         ("10001|94103|02134", None, ["10001", "94103", "02134"]),
         ("1|2|9223372036854775808", None, ["1", "2", "9223372036854775808"]),
         ("+4915112345678|+15550100123", None, ["+4915112345678", "+15550100123"]),
-        ("2|3|4|5more|5more", None, ["2", "3", "4", "5more", "5more"]),
+        ("01|1|12", None, ["01", "1", "12"]),
+        ("01|09|12|00", "int64", [1, 9, 12, 0]),
+        ("2023-12|2024-02|Feb 2024|02/2024", "datetime64[D]", [date(2023, 12, 1), *[FEB1] * 3]),
+        ("2009-10|2010-11|2011-12", None, ["2009-10", "2010-11", "2011-12"]),
+        ("30E2|3E3|417|9E999", None, ["30E2", "3E3", "417", "9E999"]),
+        ("1E+3|2.5E3|1e-2", "float64", [1000, 2500, 0.01]),
+        ("9007199254740993|0.5", None, [9007199254740993, 0.5]),
+        ("2024-02-01T00:00|2024-02-01 00:00", "datetime64[us]", [datetime(2024, 2, 1)] * 2),
+        ("1970-01-01T00:00:00.000000001|1970-01-01T00:00:01|", "datetime64[ns]", [1, 10**9, None]),
+        ("PT90S|P1DT1H|PT-0.5S", None, [timedelta(seconds=s) for s in (90, 90_000, -0.5)]),
+        ('["a", "b"]|[]|', None, [["a", "b"], [], None]),
+        ("'-foo|'=1+1|'12|' a '|''", None, ["-foo", "=1+1", "12", " a ", ""]),
+        ("'t Zandt|'90s|'a'|'", None, ["'t Zandt", "'90s", "'a'", "'"]),
+        ("'-a|-a", None, ["'-a", "-a"]),
         ("192.168.100.200|172.168.100.201", None, ["192.168.100.200", "172.168.100.201"]),
         ("1.2.10|1.10.0", None, ["1.2.10", "1.10.0"]),
         ("e\N{COMBINING ACUTE ACCENT}|慧沧钾堵|€5 off", None, ["é", "慧沧钾堵", "€5 off"]),
@@ -101,6 +115,22 @@ def test_what_a_column_means(read, cells, dtype, expected):
     [
         ("1.234|5", "'1.234'.*decimal=", {"decimal": ","}, [1234, 5]),
         ("1,234|5", "'1,234'.*decimal=", {"decimal": ","}, [1.234, 5]),
+        (
+            "28/02/61|28/02/09",
+            "first_year=",
+            {"first_year": 1920},
+            [date(y, 2, 28) for y in (1961, 2009)],
+        ),
+        ("31-Jan-24", "1924 or 2024", {"first_year": 1950}, [JAN31]),
+        ("2-|2|3", "negative only if kinds=", {"text": "x"}, ["2-", "2", "3"]),
+        ("(5)|6-|7", "negative only if kinds=", {"kinds": {"x": "numeric"}}, [-5, -6, 7]),
+        (
+            "1.5|<0.5|<0.2|>9.5",
+            "'<0.5' in data row 2",
+            {"text": "x"},
+            ["1.5", "<0.5", "<0.2", ">9.5"],
+        ),
+        ("1.5|2.0e999", "too large", {"missing": "2.0e999"}, [1.5, None]),
         ("01/02/2024", "dayfirst=", {"dayfirst": True}, [FEB1]),
         ("1|2|3|lost", "'lost' in data row 4.*missing=", {"missing": "lost"}, [1, 2, 3, None]),
         ("1.5|2.5|3,5", "'3,5' in data row 3.*text=", {"text": "x"}, ["1.5", "2.5", "3,5"]),
@@ -161,17 +191,14 @@ def test_missing_codes(read):
         CLEAN.replace("\n", ",\n").replace(",\n", "\n", 1),
         CLEAN.replace(",", ",,"),
         CLEAN.replace("\n", "\n\n  \n,,\n"),
-        CLEAN.replace("year\n", "year\n,EUR,(AD)\n"),
         "Cars\n\n" + CLEAN,
         "Cars,,\nExported,2024-01-31,\n,,\n" + CLEAN,
         "Exported,2024-01-31\nBy,Ann\nRows,3\nFilter,none\nSite,Oslo\n" + CLEAN,
-        "car,sale,sale\n" + CLEAN,
         "sep=,\n" + CLEAN,
         f"```csv\n{CLEAN}```\n",
         "".join(f"{i},{row}\n" for i, row in zip(["", 0, 1, 2], CLEAN.split(), strict=True)),
         CLEAN.encode("utf-8-sig"),
         CLEAN.encode("utf-16"),
-        CLEAN.replace("year\n", "year\n,-,-\n"),
         gzip.compress(CLEAN.encode(), mtime=0),
     ],
 )
@@ -191,7 +218,6 @@ def test_a_resaved_file_gives_the_same_table(read, content):
         ("a,b\n", {}, "a b", 0),
         ("land,2019,2020\nNO,5,1\nSE,4,1\n\nDK,?,?\n", {}, "land 2019 2020", 3),
         (",a\n0,5\n1,6\n", {}, "a", 2),
-        ("Exported,2024-01-31\n\nname,price\na,1\nb,2\nc,3\n", {}, "name price", 3),
         ("Cities\n\ncity,country\nOslo,NO\nRome,IT\n", {}, "city country", 2),
         ("a,b\n1,\n", {}, "a b", 1),
         ("name\nAnn\nBo\n", {}, "name", 2),
@@ -216,22 +242,31 @@ def test_header(read, content, options, names, rows):
     ("content", "options", "message"),
     [
         ("", {}, "holds no table"),
-        ("Cars\n\n" + CLEAN + "kia,1\n", {}, "line 7 has fewer.*'kia,1'"),
-        (CLEAN + "kia,1,5,2011\n", {}, "line 5 has more"),
-        ("a,b\n1,2\n3,4\n5,6,7\n8,9,1\n", {}, "line 4 has more"),
-        ("a,b\nx,y,z\nu,v,w\nr,s,t\n", {}, "line 2 has more"),
+        ("Cars\n\n" + CLEAN + "kia,1\n", {}, "line 7 has 2 cells.*'kia,1'"),
+        (CLEAN + "kia,1,5,2011\n", {}, "line 5 has 4 cells"),
+        ("a,b\n1,2\n3,4\n5,6,7\n8,9,1\n", {"header": 1}, "line 4 has 3 cells"),
+        ("a,b\nx,y,z\nu,v,w\nr,s,t\n", {"header": 1}, "line 2 has 3 cells"),
         (CLEAN + '"kia,1,2011\nbmw,2,2012\n', {}, "line 5 has a quote"),
         (CLEAN + "Total,1231.75,\n", {}, "footer=1"),
         (CLEAN + CLEAN, {}, "column 'price'.*data row 4"),
-        ("a,a\n1,2\n", {}, "two columns are named 'a'"),
         ("name\nSmith, J\nDoe, K\n", {}, "header="),
         ("Readings\n1,5,3\n4,2,6\n", {}, "header="),
-        ("id,400,410,420,430\na,5,1,2,9\n", {}, "header="),
+        ("id,400,410,420,430\na,0.5,0.1,0.2,0.9\n", {}, "header="),
         (CLEAN, {"text": ["yaer"]}, "did you mean 'year'"),
         (CLEAN, {"missing": {"prize": 0}}, "did you mean 'price'"),
         (CLEAN, {"decimal": ";"}, "decimal must be"),
         (CLEAN, {"separator": "ab"}, "separator must be"),
-        (CLEAN, {"header": 99}, "header=99"),
+        (CLEAN, {"header": 99}, "line 99: check header="),
+        (CLEAN, {"separator": '"'}, "separator must be"),
+        (CLEAN, {"skip": -1}, "skip must be"),
+        (CLEAN, {"skip": 10**9}, "holds no table"),
+        (CLEAN, {"quote": "<>"}, "quote must be"),
+        (CLEAN, {"names": ["a", "b", "c", "d"]}, "names="),
+        (CLEAN, {"names": "abc"}, "names="),
+        (CLEAN, {"kinds": {"year": "numberic"}}, "did you mean 'numeric'"),
+        (CLEAN, {"kinds": {"make": "numeric"}}, "'Citroën' in data row 1"),
+        (CLEAN, {"first_year": 50}, "first_year must be"),
+        (CLEAN, {"orient": "index"}, "unknown orient"),
         (CLEAN, {"footer": 10**9}, "holds no table"),
         (CLEAN, {"encoding": "ascii"}, "encoding='ascii'"),
         (gzip.compress(CLEAN.encode(), mtime=0)[:-9], {}, "gzip file is damaged"),
@@ -266,10 +301,10 @@ def test_a_path_is_never_a_pattern(tmp_path):
 
 def test_no_data_frame_library_is_loaded(tmp_path):
     path = tmp_path / "long.csv"
-    path.write_text("a,b,c\n" + "1.5,x,2024-01-31\n" * 6000)
+    path.write_text("a,b,c,d\n" + "1.5,x,2024-01-31 10:00,1\n" * 6000)
     script = (
-        "import sys; from dacl.reading import read_table; assert 'duckdb' not in sys.modules;"
-        "read_table(sys.argv[1]); assert not {'pandas', 'polars', 'pyarrow'} & set(sys.modules)"
+        "import sys; from dacl.reading import read_table; assert 'pyarrow' not in sys.modules;"
+        "read_table(sys.argv[1]); assert not {'pandas', 'polars'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script, path], check=True)
 

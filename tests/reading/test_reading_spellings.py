@@ -4,7 +4,7 @@ import pytest
 
 from dacl.reading import TableWarning, read_table
 
-pytest.importorskip("duckdb")
+pytest.importorskip("pyarrow")
 pytest.importorskip("charset_normalizer")
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -20,20 +20,31 @@ def column(tmp_path):
 
 
 @pytest.mark.parametrize("slip", ["Semi auto", "semi  auto", "semi auto.", "\uff53emi auto"])
-def test_a_category_takes_its_commonest_spelling(column, slip):
+def test_spellings_are_merged_only_on_request(column, slip):
     cells = [slip, "manual", "semi auto", "", "semi auto"]
-    with pytest.warns(TableWarning, match="'Gear box': took .* for 'semi auto'; text="):
-        assert column(cells) == ["semi auto", "manual", "semi auto", None, "semi auto"]
-    assert column(cells, text=["gear_box"])[0] == slip
+    with pytest.warns(TableWarning, match="'Gear box': .* kept apart.*merge_spellings=True"):
+        assert column(cells)[0] == slip
+    assert column(cells, merge_spellings=True) == [
+        "semi auto",
+        "manual",
+        "semi auto",
+        None,
+        "semi auto",
+    ]
+    assert column(cells, text=["gear_box"], merge_spellings=True)[0] == slip
     assert column(cells, text=lambda name: name != "n")[0] == slip
 
 
-def test_short_codes_stay_apart_unless_one_is_rare(column):
-    genotypes = ["AA", "Aa", "aa", "Aa"] * 5
+@pytest.mark.parametrize(("rare", "usual"), [("mW", "MW"), ("mPa", "MPa"), ("Polish", "polish")])
+def test_letter_case_may_have_a_meaning(column, rare, usual):
     with pytest.warns(TableWarning, match="kept apart"):
-        assert column(genotypes) == genotypes
-    with pytest.warns(TableWarning, match="took 'm' for 'M'"):
-        assert column(["m"] + ["M", "F"] * 10) == ["M"] + ["M", "F"] * 10
+        assert column([rare] + [usual] * 30) == [rare] + [usual] * 30
+
+
+def test_a_few_repeated_words_among_numbers_are_never_silent(column):
+    doors = ["2", "3", "4", "5more", "5more"]
+    with pytest.warns(TableWarning, match="'5more' in data row 4.*read as text"):
+        assert column(doors) == doors
 
 
 def test_labels_stay_as_they_are(column):
@@ -52,7 +63,7 @@ def test_valid_utf_8_is_never_taken_for_anything_else(column, cell):
 
 
 def test_a_guessed_code_page_is_never_silent(column):
-    with pytest.warns(TableWarning, match="Windows-1252; if 'Citroën,1' looks wrong"):
+    with pytest.warns(TableWarning, match="Windows-1252; if 'Citroën' is wrong"):
         assert column(["Citroën"], "cp1252") == ["Citroën"]
     with pytest.warns(TableWarning, match="encoding="):
         assert column(["Łódka"], "cp1250") != ["Łódka"]

@@ -53,6 +53,9 @@ def overview(
 def run(arguments: list[str]) -> int:
     """Run one command, and give its exit status."""
     if isinstance(sys.stdout, io.TextIOWrapper):
+        if isinstance(sys.stdout.buffer, io.RawIOBase):
+            # Unbuffered text drops what a short write leaves over, as on a disk that fills up.
+            sys.stdout = open(sys.stdout.fileno(), "w", 1, sys.stdout.encoding, closefd=False)  # noqa: SIM115
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with warnings.catch_warnings():
@@ -61,8 +64,7 @@ def run(arguments: list[str]) -> int:
         sys.stdout.flush()
         return int(status or 0)
     except BrokenPipeError:
-        # The reader has left, as `head` does. Python would try to flush again on its way out.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        pass  # The reader has left, as `head` does.
     except (KeyboardInterrupt, typer.Abort):
         return INTERRUPTED
     except MemoryError:
@@ -76,4 +78,9 @@ def run(arguments: list[str]) -> int:
         path = getattr(getattr(error, "ctx", None), "command_path", "dacl")
         note(f"{error.format_message()} (see {path} --help)")
         return MISUSED
+    try:
+        sys.stdout.flush()
+    except OSError:
+        # Python would try again on its way out, and then end with a traceback and status 120.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     return FAILED

@@ -9,11 +9,12 @@ import dacl
 from dacl.cli import options
 from dacl.cli.matches import match_records, show_matches
 from dacl.cli.options import Design, Reading
-from dacl.cli.output import count, progress, say, show_json, show_table
-from dacl.cli.sources import check_output, library_of, read
+from dacl.cli.output import count, note, progress, say, show_json, show_table
+from dacl.cli.sources import check_output, library_of
 from dacl.cli.values import Interpreter
 from dacl.cli.writing import check_format, write_table
 from dacl.results.display import cell_text, unused_name
+from dacl.tables import is_missing
 
 
 def query(
@@ -88,7 +89,7 @@ def predict(
         prediction = library.reuse(asked(typed, pairs), k, **settings)
         show_prediction(prediction, library.target, explain, json)
         return
-    table = read(cases, reading, typed.is_text)
+    table = typed.read(cases)
     queries = typed.table(table)
     for name in [name for name in queries if name not in typed.columns]:
         typed.tell(f"the library has no column {name!r}, so it is not compared")
@@ -97,6 +98,8 @@ def predict(
         raise ValueError(f"{cases} has none of the library's columns")
     with progress("Predicting"):
         predictions = library.predict_many(queries, k, workers=-1, **settings)
+    if unmatched := sum(map(is_missing, predictions.tolist())):
+        note(f"no case matches {count(unmatched, 'row')}, so the prediction is blank there")
     write_table(table | {unused_name("prediction", table): predictions}, output, json)
 
 

@@ -19,7 +19,7 @@ SHOWN_CATEGORIES = 3
 
 
 def build(
-    table: Annotated[Path, Argument(help="A CSV, TSV, JSON Lines, Parquet or xlsx file.")],
+    table: Annotated[Path, Argument(help="A CSV, TSV, JSON, Parquet or xlsx file.")],
     reading: Reading,
     design: Design,
     output: Output = None,

@@ -3,7 +3,8 @@
 import re
 
 _OPTIONS = (
-    "decimal|dayfirst|missing|text|header|footer|separator|encoding|sheet"
+    "missing|text|kinds|decimal|dayfirst|first_year|merge_spellings|header|skip|footer|names"
+    "|comment|separator|quote|escape|encoding|sheet|records|orient"
     "|target|task|ignore|group_by|max_cases|max_age|max_libraries|tolerance"
 )
 # Quoted text is matched only to be passed over: it is the user's own.
@@ -18,6 +19,8 @@ _FLAGS = {
     "dayfirst=True": "--dayfirst",
     "dayfirst=False": "--monthfirst",
     "header=False": "--header 0",
+    "kinds=": "--as NAME=KIND",
+    "merge_spellings=True": "--merge-spellings",
 }
 
 

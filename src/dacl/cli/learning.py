@@ -12,7 +12,8 @@ import dacl
 from dacl.cli.model import arguments_of, new_library
 from dacl.cli.options import Design, Json, Reading
 from dacl.cli.output import count, note, progress, say, show_json
-from dacl.cli.sources import opened, read
+from dacl.cli.sources import opened, table_for
+from dacl.cli.tables import remember
 from dacl.cli.values import Interpreter
 from dacl.tables.spelling import column_named
 
@@ -36,20 +37,22 @@ def learn(
     if not library.exists():
         if not create:
             raise ValueError(f"there is no library {library}: use dacl build, or pass --create")
-        empty = new_library({}, arguments_of(design))
+        arguments = arguments_of(design)
+        empty = new_library({}, arguments)
+        remember(empty, path, reading)
         if path is not None:
             # An empty library takes any name, so a misspelt one in a flag must be caught here.
-            rows = read(path, reading, Interpreter(empty, reading).is_text)
+            rows = table_for(path, reading, arguments)
             for name in empty.columns:
                 column_named(name, rows)
         dacl.open(library, create=lambda: empty).close()
     with opened(library, Design() if create else design, sync) as cases:
-        typed = Interpreter(cases, reading)
+        typed = Interpreter(cases, reading, learning=True)
         if path is None:
             with progress("Learning") if not json and not sys.stdin.isatty() else nullcontext():
                 learned = learn_lines(typed, json)
         else:
-            rows = typed.table(rows or read(path, reading, typed.is_text))
+            rows = typed.table(rows or typed.read(path))
             try:
                 with progress("Learning"):
                     ids = cases.retain_many(rows)

@@ -9,6 +9,7 @@ from typing import Any
 import dacl
 from dacl.checks import checked_weight, choice
 from dacl.cli.options import Design
+from dacl.reading.rules import Kind
 from dacl.tables.spelling import column_named
 
 KINDS = {"flat": "CaseLibrary", "mcl": "MCL", "dacl": "DACL"}
@@ -72,6 +73,28 @@ def arguments_of(design: Design) -> dict[str, Any]:
     """Flags take precedence over the model."""
     flags = design.given()
     return (read_model(flags.pop("model")) if design.model else {}) | flags
+
+
+def kind_of(attribute: dacl.Attribute) -> Kind:
+    """How cells must be read for a measure to take them."""
+    measure = attribute.measure()
+    if measure.holds != "category":
+        return "tags" if measure.holds == "tags" else "numeric"
+    are_text = {isinstance(level, str) for level in measure.levels}
+    if measure.text or are_text == {True}:
+        return "text"
+    return "numeric" if are_text == {False} else "nominal"
+
+
+def kinds_in(arguments: dict[str, Any]) -> dict[str, Kind]:
+    """What the arguments of a library say of its columns, which no guess may overrule."""
+    measures = arguments.get("attributes", {})
+    kinds = {name: kind_of(m) for name, m in measures.items() if isinstance(m, dacl.Attribute)}
+    if arguments.get("task") == "regression" and "target" in arguments:
+        kinds[arguments["target"]] = "numeric"
+    if "id" in arguments:
+        kinds[arguments["id"]] = "nominal"
+    return kinds
 
 
 def columns_named(names: list[str] | str, known: Collection[Any]) -> list[Any]:

@@ -5,11 +5,9 @@ from dataclasses import dataclass, fields, is_dataclass
 from functools import wraps
 from inspect import Parameter, signature
 from pathlib import Path
-from typing import Annotated, Any, cast
+from typing import Annotated, Any
 
 from typer import Argument, Option
-
-from dacl.reading.conventions import DecimalMark
 
 
 def _reading(text: str, *names: str, **more: Any) -> Any:
@@ -43,20 +41,36 @@ class Reading:
 
     missing: Annotated[Names, _reading("A code for missing: -999, or glucose=0.")] = None
     text: Annotated[Names, _reading("A column to keep as written.", metavar="NAME")] = None
+    kinds: Annotated[
+        Names, _reading("numeric, decimal, nominal, tags or text.", "--as", metavar="NAME=KIND")
+    ] = None
     decimal: Annotated[str | None, _reading("The decimal mark: . or ,")] = None
     dayfirst: Annotated[
         bool | None, _reading("How to read 01/02/2024.", "--dayfirst/--monthfirst")
     ] = None
+    first_year: Annotated[int | None, _reading("The earliest that a short year may be.")] = None
+    merge_spellings: Annotated[
+        bool, _reading("Take Manual and manual for one category.", "--merge-spellings")
+    ] = False
     header: Annotated[int | None, _reading("The line of the names, or 0 for none.", min=0)] = None
-    footer: Annotated[int | None, _reading("Last rows to leave out.", min=0)] = None
-    separator: Annotated[str | None, _reading("The character between cells, or tab.")] = None
+    skip: Annotated[int | None, _reading("First lines that hold no data.", min=0)] = None
+    footer: Annotated[int | None, _reading("Last lines to leave out.", min=0)] = None
+    names: Annotated[str | None, _reading("The names of all columns.", metavar="A,B,C")] = None
+    comment: Annotated[str | None, _reading("What starts a line to leave out, or ''.")] = None
+    separator: Annotated[str | None, _reading("The character between cells, tab or space.")] = None
+    quote: Annotated[str | None, _reading("The character around a cell, or ''.")] = None
+    escape: Annotated[str | None, _reading("The character that hides a quote.")] = None
     encoding: Annotated[str | None, _reading("Such as cp1250.")] = None
     sheet: Annotated[str | None, _reading("The sheet of a workbook.")] = None
+    records: Annotated[str | None, _reading("The key of the table in JSON.", metavar="KEY")] = None
+    orient: Annotated[str | None, _reading("What its keys name: columns or rows.")] = None
+    afresh: Annotated[bool, _reading("Ignore how the library's table was read.", "--afresh")] = (
+        False
+    )
 
-    @property
-    def decimal_mark(self) -> DecimalMark | None:
-        """`decimal` under the type that the reader takes. The reader refuses any other text."""
-        return cast(DecimalMark | None, self.decimal)
+    def given(self) -> dict[str, Any]:
+        unset = {field.name: field.default for field in fields(self)}
+        return {n: value for n, value in vars(self).items() if value not in (unset[n], [])}
 
 
 @dataclass(frozen=True)

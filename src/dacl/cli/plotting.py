@@ -9,7 +9,7 @@ from dacl.cli import options
 from dacl.cli.model import arguments_of, new_library
 from dacl.cli.options import Design, Reading
 from dacl.cli.output import note, progress
-from dacl.cli.sources import check_output, library_of, read, replacing
+from dacl.cli.sources import check_output, library_of, replacing, table_for
 from dacl.cli.values import Interpreter
 from dacl.extras import require
 from dacl.tables.spelling import column_named
@@ -67,7 +67,8 @@ def plot(
 
 
 def replay(source: Path, reading: Reading, design: Design) -> Any:
-    arguments, table = arguments_of(design), read(source, reading)
+    arguments = arguments_of(design)
+    table = table_for(source, reading, arguments)
     if arguments.setdefault("kind", "dacl") != "dacl":
         raise ValueError("--stream needs --kind dacl")
     library: Any = new_library({name: column[:0] for name, column in table.items()}, arguments)

@@ -1,16 +1,17 @@
 """The files that commands read and write: libraries and tables."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import dacl
-from dacl.cli.model import arguments_of, new_library
+from dacl.cli.model import arguments_of, kinds_in, new_library
 from dacl.cli.options import Design, Reading
 from dacl.cli.output import progress
-from dacl.tables.spelling import loose
+from dacl.cli.tables import read, remember
+from dacl.tables.spelling import alike, loose
 
 
 def is_library(path: Path) -> bool:
@@ -21,39 +22,25 @@ def is_library(path: Path) -> bool:
         return file.read(16) == b"SQLite format 3\0" or path.suffix == ".dacl"
 
 
-def read(
-    path: Path, reading: Reading, is_text: Callable[[str], bool] | None = None
-) -> dict[str, Any]:
-    """A table. `is_text` picks columns to keep as written, beyond those that the flags name."""
-    if str(path) == "-":
-        path = Path("/dev/stdin")
-    if is_library(path):
+def check_table(path: Path) -> None:
+    if str(path) != "-" and is_library(path):
         raise ValueError(f"{path} is a library, and a table is needed: dacl export writes one")
-    named = {loose(name) for name in reading.text or ()}
-    missing: dict[str | None, list[str]] = {}
-    for code in reading.missing or ():
-        name, _, code = code.rpartition("=")
-        missing.setdefault(name or None, []).append(code)
-    with progress(f"Reading {path.name}"):
-        return dacl.read_table(
-            path,
-            missing=missing,
-            text=(lambda n: is_text(n) or loose(n) in named) if is_text else reading.text or (),
-            decimal=reading.decimal_mark,
-            dayfirst=reading.dayfirst,
-            header=False if reading.header == 0 else reading.header,
-            footer=reading.footer,
-            separator="\t" if reading.separator in ("tab", r"\t") else reading.separator,
-            encoding=reading.encoding,
-            sheet=reading.sheet,
-        )
+
+
+def table_for(path: Path, reading: Reading, arguments: dict[str, Any]) -> dict[str, Any]:
+    """The table of a new library, with the kinds that the library's arguments ask for."""
+    check_table(path)
+    kinds = kinds_in(arguments)
+    return read(path, reading, lambda name: kinds.get(alike(name, kinds)))
 
 
 def built(path: Path, reading: Reading, design: Design) -> dacl.CaseLibrary:
     arguments = arguments_of(design)
-    table = read(path, reading)
+    table = table_for(path, reading, arguments)
     with progress("Indexing"):
-        return new_library(table, arguments)
+        library = new_library(table, arguments)
+    remember(library, path, reading)
+    return library
 
 
 def library_of(path: Path, reading: Reading, design: Design) -> dacl.CaseLibrary:

@@ -2,17 +2,29 @@
 
 from collections.abc import Iterable, Mapping
 from datetime import date, timedelta
-from functools import cached_property, lru_cache, partial
+from decimal import Decimal
+from functools import cached_property, lru_cache
+from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 import dacl
 from dacl.checks import suggestion
+from dacl.cli.model import kind_of
 from dacl.cli.options import Reading
 from dacl.cli.output import note
-from dacl.reading.cells import BLANK_WORDS, parse_value, tidy
-from dacl.tables.spelling import alike, column_named, folded, loose
+from dacl.cli.sources import check_table
+from dacl.cli.tables import codes_for, kind_for, read_for, with_meanings
+from dacl.reading import parse_value
+from dacl.reading.cells import BLANK_WORDS, is_value, tidy
+from dacl.reading.columns import listed
+from dacl.reading.rules import Kind
+from dacl.reading.values import are_iso_times
+from dacl.tables.spelling import alike, column_named, folded
 
 MOST_NOTES = 10
+SAMPLED_VALUES = 1_000
 REMEMBERED_VALUES = 10_000
 MOST_SUGGESTED = 5_000  # A suggestion among more categories would take longer than the query.
 
@@ -40,19 +52,19 @@ class Categories:
 
 
 class Interpreter:
-    """Reads names and values for one library."""
+    """Reads names and values for one library. What it is `learning` stays as it was spelled."""
 
-    def __init__(self, library: dacl.CaseLibrary, reading: Reading) -> None:
-        self.library, self.reading = library, reading
-        self.verbatim = {loose(name) for name in reading.text or ()}
+    def __init__(self, library: dacl.CaseLibrary, reading: Reading, learning: bool = False) -> None:
+        self.library, self.flags, self.reading = library, reading, with_meanings(library, reading)
+        self.respells = self.reading.merge_spellings or not learning
         self.notes: set[str] = set()
-        parse = partial(parse_value, decimal=reading.decimal_mark, dayfirst=reading.dayfirst)
-        self.parse = lru_cache(REMEMBERED_VALUES)(parse)
+        self.parsed = lru_cache(REMEMBERED_VALUES)(self.parse)
         self.refresh()
 
     def refresh(self) -> None:
         self.columns, self.attributes = self.library.schema, self.library.attributes
         self.categories: dict[Any, Categories] = {}
+        self.types: dict[Any, set[type]] = {}
 
     def categories_of(self, name: Any) -> Categories:
         if name not in self.categories:
@@ -64,66 +76,126 @@ class Interpreter:
             self.notes.add(text)
             note(text)
 
-    def is_text(self, name: str) -> bool:
-        name = alike(name, self.columns)
-        column = self.columns.get(name)
-        if column is None or column.holds != "category":
-            return False
-        categories = self.categories_of(name)
-        return bool(categories.known) and categories.are_text
+    def types_of(self, name: Any) -> set[type]:
+        """The types among a sample of a column's values."""
+        if name not in self.types:
+            cells = self.library.to_columns(columns=[name])[name]
+            rows = np.flatnonzero(cells.present())
+            self.types[name] = set(map(type, cells[rows[:: len(rows) // SAMPLED_VALUES + 1]]))
+        return self.types[name]
 
-    def parsed(self, name: Any, text: str) -> Any:
-        try:
-            return self.parse(text)
-        except ValueError as error:
-            raise ValueError(f"column {name!r}: {error}") from None
+    def kind(self, name: Any) -> Kind | None:
+        """How a column's cells are read, going by what the library has in it."""
+        column = self.columns.get(name := alike(name, self.columns))
+        if column is None or column.holds is None:
+            return "numeric" if name in self.attributes else None
+        if column.holds == "tags":
+            return "tags"
+        if column.holds == "category":
+            categories = self.categories_of(name)
+            if categories.known and categories.are_text:
+                return "text"
+            if column.role == "id" or (name in self.attributes and not categories.known):
+                return "nominal" if column.role == "id" else kind_of(self.attributes[name])
+        if Decimal in self.types_of(name):
+            return "decimal"
+        return None if column.holds == "category" else "numeric"
+
+    def read(self, path: Path) -> dict[str, Any]:
+        check_table(path)
+        return read_for(self.library, path, self.flags, self.kind)
+
+    def parse(self, name: Any, text: str, kind: Kind | None = None) -> Any:
+        """Remembered flags yield to a value that contradicts them, as 1.5 does a decimal comma."""
+        errors = []
+        for reading in (self.reading, self.flags):
+            given: dict[str, Any] = {"decimal": reading.decimal, "dayfirst": reading.dayfirst}
+            try:
+                return parse_value(text, kind=kind, first_year=self.reading.first_year, **given)
+            except ValueError as error:
+                errors.append(error)
+        raise ValueError(f"column {name!r}: {errors[0]}")
 
     def is_missing(self, name: Any, value: Any) -> bool:
-        codes = (code.rpartition("=") for code in self.reading.missing or ())
-        return value == "" or any(
-            code == str(value) and loose(owner) in ("", loose(name)) for owner, _, code in codes
+        """As in a table, a code finds a number by its value, and text by its spelling."""
+        codes = codes_for(name, self.reading) if self.reading.missing else ()
+        if value is None or value == "" or str(value) in codes:
+            return True
+        is_number = type(value) in (int, float, Decimal)
+        return (
+            bool(codes)
+            and is_number
+            and parse_value(str(value), missing=codes, decimal=".") is None
         )
 
     def value(self, name: Any, value: Any) -> Any:
-        """A text, or a value from JSON, as its column holds it."""
-        value = tidy(value) if isinstance(value, str) else value
-        if value is None or self.is_missing(name, value):
+        """A text, or a value from JSON, as its column holds it, or None for a missing code."""
+        if self.is_missing(name, value):
             return None
+        value = self.held(name, value)
+        return None if self.is_missing(name, value) else value
+
+    def held(self, name: Any, value: Any) -> Any:
         holds = self.columns[name].holds if name in self.columns else None
         if holds == "category":
             return self.category(name, value)
         if isinstance(value, str):
-            if holds == "tags":
-                return [tag.strip() for tag in value.split(",") if tag.strip()]
             if holds is None:
-                # JSON has a type for numbers but none for dates, so only dates are parsed here.
-                first = None if loose(name) in self.verbatim else self.parsed(name, value)
-                return first if isinstance(first, date) else value
-            text, value = value, None if value.lower() in BLANK_WORDS else self.parsed(name, value)
+                # JSON has a type for numbers but none for times, so only those are parsed here.
+                kind = kind_for(name, self.reading) or self.kind(name)
+                is_parsed = kind or are_iso_times([value])
+                return self.parsed(name, value, kind) if is_parsed else value
+            if holds == "tags":
+                return self.parsed(name, value, "tags")
+            text, value = value, self.number(name, tidy(value))
             if holds == "number" and isinstance(value, date):
                 raise ValueError(f"column {name!r} holds numbers, and {text!r} is a date")
+        elif type(value) is float and holds == "number" and self.kind(name) == "decimal":
+            return Decimal(repr(value))
         is_seconds = holds == "duration" and isinstance(value, int | float)
         return timedelta(seconds=value) if is_seconds else value
 
+    def number(self, name: Any, text: str) -> Any:
+        """A number or a time, as exactly as the column has its own. The library refuses a word."""
+        if not is_value(text):
+            return None if text.lower() in BLANK_WORDS else text
+        value = self.parsed(name, text, "decimal" if self.kind(name) == "decimal" else "numeric")
+        if type(value) is float and abs(value) >= 2**53 and float not in self.types_of(name):
+            exact = self.parsed(name, text, "decimal")
+            return int(exact) if exact.is_finite() and exact == int(exact) else value
+        return value
+
     def category(self, name: Any, value: Any) -> Any:
-        categories, column = self.categories_of(name), self.columns[name]
+        categories = self.categories_of(name)
         if not isinstance(value, str):
-            as_text = type(value) is int and categories.known and categories.are_text
-            return str(value) if as_text else value
+            is_text = type(value) in (int, float) and self.kind(name) == "text"
+            return str(value) if is_text else value
         if value in categories.known:
             return value
-        if not categories.are_text:
-            value = self.parsed(name, value)
-        exact = column.role == "id" or isinstance(self.attributes.get(name), dacl.Text)
-        if exact or not isinstance(value, str) or loose(name) in self.verbatim:
+        value = tidy(value) if self.respells else value
+        if categories.known and not categories.are_text:
+            value = self.parsed(name, value, self.kind(name) if is_value(value) else None)
+        is_exact = self.columns[name].role == "id" or kind_for(name, self.reading) == "text"
+        if (
+            is_exact
+            or not isinstance(value, str)
+            or isinstance(self.attributes.get(name), dacl.Text)
+        ):
             return value
-        if (spelled := categories.spelled(value)) != value:
+        if (spelled := categories.spelled(value)) == value:
+            return value
+        if self.respells:
             self.tell(f"column {name!r}: took {value!r} for {spelled!r}")
-        return spelled
+            return spelled
+        remedy = "--merge-spellings joins them"
+        self.tell(f"column {name!r}: {value!r} and {spelled!r} are kept apart; {remedy}")
+        return value
 
     def asked(self, name: Any, text: str) -> Any:
         """A value in a query, with a word of warning if no case has it."""
         value, column = self.value(name, text), self.columns[name]
+        if value is None and text:
+            self.tell(f"column {name!r}: {text!r} stands for a missing value")
         if column.holds == "category" and isinstance(self.attributes.get(name), dacl.Nominal):
             known = self.categories_of(name).known
             if value is not None and value not in known:
@@ -169,7 +241,8 @@ class Interpreter:
             whole = listing and text in self.categories_of(name).known
             wanted: Any
             if ".." in text and not whole:
-                wanted = tuple(self.value(name, end) for end in text.split("..", 1))
+                # An end of a range is no cell, so a code for missing does not open it.
+                wanted = tuple(self.held(name, end) if end else None for end in text.split("..", 1))
             else:
                 parts = text.split(",") if listing and not whole else [text]
                 if self.columns[name].holds == "tags":
@@ -195,10 +268,11 @@ class Interpreter:
         table = self.renamed(table)
         for name, values in table.items():
             holds = self.columns[name].holds if name in self.columns else None
-            if holds == "duration" or (holds is not None and isinstance(values, list)):
-                values = values if isinstance(values, list) else values.tolist()
+            is_seconds = holds == "duration" and getattr(values, "dtype", np.dtype("O")).kind != "m"
+            if is_seconds or (holds == "category" and isinstance(values, list)):
+                values = listed(values)
                 distinct = dict.fromkeys(v for v in values if isinstance(v, str | int | float))
-                read = {value: self.value(name, value) for value in distinct}
+                read = {value: self.held(name, value) for value in distinct}
                 table[name] = [v if isinstance(v, list) else read.get(v, v) for v in values]
         return table
 

@@ -1,59 +1,31 @@
-"""Tables as files. A cell's text is never a formula in a spreadsheet."""
+"""Tables as files, from which `dacl build` makes the same cases again."""
 
-import csv
+import io
 import json
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from datetime import date, datetime, time
-from itertools import chain
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import IO, Any, TypeAlias
 
-from dacl.cli.output import count, note, plain, printable, progress
+from dacl.cli.cells import as_json, simple, sorts_of, spelled
+from dacl.cli.delimited import write_delimited
+from dacl.cli.output import count, note, progress
+from dacl.cli.parquet import write_parquet
 from dacl.cli.sources import replacing
-from dacl.extras import require
+from dacl.cli.workbook import write_workbook
+from dacl.reading.columns import listed
+from dacl.reading.values import are_iso_times
 
 Columns: TypeAlias = dict[str, list[Any]]
 
-SHEET_ROWS, SHEET_CELL = 1_048_575, 32_767  # These are the limits of xlsx, less a header row.
-SQL_TYPES = {bool: "BOOLEAN", int: "BIGINT", float: "DOUBLE", date: "DATE", time: "TIME"}
 
-
-def rows_of(columns: Columns, convert: Callable[[Any], Any]) -> Iterator[tuple[Any, ...]]:
-    return zip(*(map(convert, values) for values in columns.values()), strict=True)
-
-
-def scalar(value: Any) -> Any:
-    """Tags share a cell, with commas between them."""
-    value = plain(value)
-    return ", ".join(map(str, value)) if isinstance(value, list) else value
-
-
-def write_delimited(columns: Columns, file: IO[str], separator: str = ",") -> None:
-    guarded, on_screen = 0, file.isatty()
-
-    def cell(value: Any) -> Any:
-        nonlocal guarded
-        if type(value) is float and value == value:
-            return value
-        if not isinstance(value := scalar(value), str):
-            return value
-        if value.lstrip().startswith(("=", "+", "-", "@")) or value.startswith(("\t", "\r")):
-            guarded, value = guarded + 1, f"'{value}"
-        # The csv module would leave a lone carriage return unquoted, and it would start a new row.
-        return printable(value) if on_screen else value.replace("\r\n", "\n").replace("\r", "\n")
-
-    writer = csv.writer(file, delimiter=separator, lineterminator="\n")
-    writer.writerows(chain([list(map(cell, columns))], rows_of(columns, cell)))
-    if guarded:
-        note(
-            f"put ' before {count(guarded, 'cell')} that a spreadsheet would take for a formula; "
-            "the other formats keep text as it is"
-        )
-
-
-def json_lines(columns: Columns) -> Iterable[str]:
-    return (json.dumps(dict(zip(columns, row, strict=True))) for row in rows_of(columns, plain))
+def json_lines(columns: Columns) -> Iterator[str]:
+    for name, values in columns.items():
+        if sorts_of(values) == {"text"} and are_iso_times(values):
+            note(f"column {name!r} is text that reads back as times, unless it is in --text")
+    keys = [f"{json.dumps(name)}: " for name in columns]
+    for row in zip(*columns.values(), strict=True):
+        yield "{" + ", ".join(map(str.__add__, keys, map(as_json, row))) + "}"
 
 
 def write_json_lines(columns: Columns, file: IO[str]) -> None:
@@ -62,65 +34,6 @@ def write_json_lines(columns: Columns, file: IO[str]) -> None:
 
 def write_json(columns: Columns, file: IO[str]) -> None:
     file.write("[" + ",\n".join(json_lines(columns)) + "]\n")
-
-
-def write_workbook(columns: Columns, path: Path) -> None:
-    openpyxl = require("openpyxl", "cli")
-    if max(map(len, columns.values()), default=0) > SHEET_ROWS:
-        raise ValueError(f"a sheet holds {SHEET_ROWS:,} cases: write CSV or Parquet")
-    illegal = openpyxl.cell.cell.ILLEGAL_CHARACTERS_RE
-
-    def held(value: Any) -> Any:
-        if isinstance(value, date | time) and getattr(value, "tzinfo", None) is None:
-            return value
-        value = scalar(value)
-        if type(value) is int and abs(value) >= 10**15:  # A spreadsheet keeps only 15 digits.
-            return str(value)
-        if not isinstance(value, str):
-            return value
-        if len(value := illegal.sub(lambda match: printable(match[0]), value)) > SHEET_CELL:
-            raise ValueError(f"{value[:20]!r}... is too long for a sheet: write CSV or Parquet")
-        return value
-
-    rows = [tuple(map(held, columns)), *rows_of(columns, held)]
-    book = openpyxl.Workbook(write_only=True)
-    sheet = book.create_sheet("cases")
-
-    def text(value: str) -> Any:
-        cell = openpyxl.cell.WriteOnlyCell(sheet, value)
-        cell.data_type = "s"
-        return cell
-
-    for row in rows:
-        sheet.append([text(value) if isinstance(value, str) else value for value in row])
-    book.save(path)
-
-
-def sql_type(values: list[Any]) -> str:
-    kinds = set(map(type, values)) - {type(None)}
-    if kinds and kinds <= {set, frozenset, list, tuple}:
-        return "VARCHAR[]"
-    if datetime in kinds and kinds <= {date, datetime}:
-        return "TIMESTAMPTZ" if any(getattr(v, "tzinfo", None) for v in values) else "TIMESTAMP"
-    if kinds == {int, float}:
-        return "DOUBLE"
-    return SQL_TYPES.get(kinds.pop(), "VARCHAR") if len(kinds) == 1 else "VARCHAR"
-
-
-def write_parquet(columns: Columns, path: Path) -> None:
-    from dacl.reading.database import database, literal
-
-    numbered = {f"c{i}": values for i, values in enumerate(columns.values())}
-    types = ", ".join(f"{key}: '{sql_type(values)}'" for key, values in numbered.items())
-    names = ", ".join(
-        f'{key} AS "{name.replace(chr(34), chr(34) * 2)}"'
-        for key, name in zip(numbered, columns, strict=True)
-    )
-    with database("\n".join(json_lines(numbered)).encode()) as (connection, file):
-        rows = f"read_json({file}, format = 'newline_delimited', columns = {{{types}}})"
-        connection.execute(
-            f"COPY (SELECT {names} FROM {rows}) TO {literal(str(path))} (FORMAT parquet)"
-        )
 
 
 TEXT_WRITERS: dict[str, Callable[[Columns, IO[str]], None]] = {
@@ -141,15 +54,32 @@ def check_format(path: Path) -> str:
     return suffix
 
 
-def write_table(table: Mapping[Any, Any], path: Path | None, as_json: bool) -> None:
+def simple_columns(table: Mapping[Any, Any], may_mix: bool) -> Columns:
+    """Each column under a name of text. Only JSON may mix sorts of values in one."""
+    columns: Columns = {}
+    for name, column in table.items():
+        if str(name) in columns:
+            raise ValueError(f"two columns would both be named {str(name)!r}")
+        values = list(map(simple, listed(column)))
+        if len(sorts := sorts_of(values)) > 1 or "object" in sorts:
+            note(f"column {name!r} mixes types or holds objects, so it does not read back the same")
+            if not may_mix:
+                values = [None if value is None else spelled(value) for value in values]
+        columns[str(name)] = values
+    return columns
+
+
+def write_table(table: Mapping[Any, Any], path: Path | None, in_json: bool) -> None:
     """To a file in the format that its name gives, or else to standard output."""
     import gzip
 
-    columns = {str(n): v if isinstance(v, list) else v.tolist() for n, v in table.items()}
+    suffix = check_format(path) if path else ".json" if in_json else ".csv"
+    columns = simple_columns(table, may_mix=suffix in (".json", ".jsonl"))
     if path is None:
-        (write_json if as_json else write_delimited)(columns, sys.stdout)
+        if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
+            sys.stdout.reconfigure(encoding="utf-8")  # A table must not depend on the locale.
+        TEXT_WRITERS[suffix](columns, sys.stdout)
         return
-    suffix = check_format(path)
     with replacing(path) as draft, progress(f"Writing {path.name}"):
         if suffix in FILE_WRITERS:
             FILE_WRITERS[suffix](columns, draft)

@@ -1,11 +1,10 @@
 """Tables from files, with each column read for what it means.
 
-`table` picks a format. `delimited`, `workbook`, `json_lines` and `parquet` cut a file into
+`table` picks a format. `delimited`, `workbook`, `json_records` and `parquet` cut a file into
 columns, `layout` finds the header, and `cells` applies the rules of `numbers` and `dates`.
 """
 
-from dacl.reading.cells import parse_value
 from dacl.reading.columns import Column
-from dacl.reading.table import TableWarning, read_table
+from dacl.reading.table import TableWarning, parse_value, read_table
 
 __all__ = ["Column", "TableWarning", "parse_value", "read_table"]

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 Column: TypeAlias = NDArray[Any] | list[Any]
 
-_EPOCH = datetime(1970, 1, 1)
-_MICROSECOND = timedelta(microseconds=1)
+_EPOCH, _MICROSECOND = datetime(1970, 1, 1), timedelta(microseconds=1)
+_DTYPES = {bool: "bool", float: "float64", date: "datetime64[D]", np.datetime64: "datetime64[ns]"}
 
 
 def masked(values: NDArray[Any], absent: NDArray[np.bool_]) -> NDArray[Any]:
@@ -22,53 +22,42 @@ def masked(values: NDArray[Any], absent: NDArray[np.bool_]) -> NDArray[Any]:
     return np.ma.MaskedArray(np.where(absent, np.zeros((), values.dtype), values), absent)
 
 
+def listed(column: Column) -> list[Any]:
+    """The values, with None for the missing. `tolist` would turn nanoseconds into integers."""
+    if isinstance(column, np.ndarray) and column.dtype.str.endswith("[ns]"):
+        return [None if value is np.ma.masked else value for value in column]
+    return column if isinstance(column, list) else column.tolist()
+
+
 def narrowed(column: Column) -> Column:
-    """Whole numbers as int64 and midnights as dates, since a re-saved file blurs both."""
-    if isinstance(column, list):
+    """Whole numbers as int64, since a re-saved file may write 12 as 12.0."""
+    if isinstance(column, list) or column.dtype.kind != "f":
         return column
     values = np.ma.getdata(column)
-    if values.dtype.kind == "f" and ((np.abs(values) < 2**53) & (np.floor(values) == values)).all():
-        return column.astype(np.int64)
-    if values.dtype.kind == "M" and (values.astype("datetime64[D]") == values).all():
-        return column.astype("datetime64[D]")
-    return column
+    whole = (np.abs(values) < 2**53) & (np.floor(values) == values)
+    return column.astype(np.int64) if whole.all() else column
 
 
-def absent_cells(column: Column) -> NDArray[np.bool_]:
-    if isinstance(column, list):
-        return np.array([value is None for value in column], dtype=bool)
-    return np.ma.getmaskarray(column)
-
-
-def take(column: Column, rows: NDArray[np.intp]) -> Column:
+def take(column: Column, rows: NDArray[np.integer]) -> Column:
     if isinstance(column, list):
         return list(np.fromiter(column, object, len(column))[rows].tolist())
-    return masked(np.ma.getdata(column)[rows], absent_cells(column)[rows])
+    return masked(np.ma.getdata(column)[rows], np.ma.getmaskarray(column)[rows])
 
 
-def pack(values: Sequence[Any]) -> Column | None:
-    """Values of one kind as a column, or None if they are of several kinds."""
-    kinds = set(map(type, values)) - {type(None)}
-    if kinds == {datetime}:
-        zoned = {value.tzinfo is not None for value in values if value is not None}
-        if len(zoned) > 1:
-            raise ValueError(
-                "some of its times have a zone and some have none: "
-                "give all a zone, or name the column in text="
-            )
-        if zoned == {True}:
-            return list(values)
-        # Five times as fast as numpy's own conversion.
+def pack(values: Sequence[Any]) -> Column:
+    """Values as an array, if one holds them all exactly, or else as a list."""
+    types = set(map(type, values)) - {type(None)}
+    if types == {datetime} and not any(value and value.tzinfo for value in values):
+        # This is five times as fast as numpy's own conversion.
         ticks = [((value or _EPOCH) - _EPOCH) // _MICROSECOND for value in values]
         array = np.array(ticks, dtype="datetime64[us]")
-    elif kinds == {date}:
-        array = np.array(values, dtype="datetime64[D]")
-    elif kinds in ({bool}, {int}, {float}, {int, float}):
-        dtype = np.float64 if float in kinds else np.int64 if int in kinds else np.bool_
-        try:
-            array = np.array([value or 0 for value in values], dtype=dtype)
-        except OverflowError:
-            return [None if value is None else str(value) for value in values]
+    elif len(types) == 1 and types <= _DTYPES.keys():
+        array = np.array(values, dtype=_DTYPES[types.pop()])
+    elif types in ({int}, {int, float}):
+        dtype, limit = (np.float64, 2**53) if float in types else (np.int64, 2**63)
+        if not all(-limit <= value < limit for value in values if type(value) is int):
+            return list(values)
+        array = np.array([value or 0 for value in values], dtype=dtype)
     else:
-        return list(values) if len(kinds) <= 1 else None
-    return masked(array, absent_cells(list(values)))
+        return list(values)
+    return masked(array, np.array([value is None for value in values]))

@@ -1,26 +1,27 @@
-"""Dates and times of day as people write them."""
+"""Dates, times of day and durations as people write them."""
 
+import importlib.util
 import re
 from collections.abc import Sequence
-from datetime import date, datetime, time
+from contextlib import suppress
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
 from functools import lru_cache
+from typing import Any
 
-from dacl.reading.conventions import Conventions
+import numpy as np
 
-_MONTH_NAMES = (
-    "january february march april may june july august september october november december"
-)
-_MONTHS = {
-    name[:length]: number
-    for number, name in enumerate(_MONTH_NAMES.split(), 1)
-    for length in (3, 4, None)
-}
-_CLOCK = (
-    r"(\d\d?):(\d\d)(:\d\d(?:[.,]\d+)?)? ?(?:([ap])\.?m\.?)?"
-    r" ?(?:(z|utc|gmt)|(?:utc|gmt)?([-+]\d\d(?::?\d\d)?))?"
-)
+from dacl.reading.rules import Rules
+
+_NAMES = "january february march april may june july august september october november december"
+_MONTHS = {name[:end]: n for n, name in enumerate(_NAMES.split(), 1) for end in (3, 4, None)}
 _FLAGS = re.ASCII | re.IGNORECASE
-_TIME = re.compile(_CLOCK, _FLAGS)
+_TIME = re.compile(
+    r"(\d\d?):(\d\d)(:\d\d(?:[.,]\d{1,6}(\d{0,3}))?)? ?(?:([ap])\.?m\.?)?"
+    r" ?(?:(z|utc|gmt)|(?:utc|gmt)?([-+]\d\d(?::?\d\d){0,2}))?",
+    _FLAGS,
+)
+_DURATION = re.compile(r"(-?)P(?:(\d+)D)?T(?=.)(?:(\d+)H)?(?:(\d+)M)?(?:(-?\d+(?:\.\d+)?)S)?")
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
 _NAME = r"(?P<month>[a-z]{3,9})\.?"
@@ -28,80 +29,104 @@ _SPELLINGS = [
     re.compile(rf"{spelling}(?:(?:T|,? +| at )(?P<clock>\d\d?:.*))?", _FLAGS)
     for spelling in (
         r"(?P<year>\d{4})([-/.])(?P<month>\d\d?)\2(?P<day>\d\d?)",
-        r"(?P<first>\d\d?)([-/])(?P<second>\d\d?)\2(?P<year>\d{4})",
-        r"(?P<first>\d\d?)/(?P<second>\d\d?)/(?P<year>\d\d)",
+        r"(?P<day>\d\d?)(?P<either>[-/])(?P<month>\d\d?)\2(?P<year>\d{4})",
+        r"(?P<day>\d\d?)(?P<either>/)(?P<month>\d\d?)/(?P<year>\d\d)",
         # Places that write dates with points put the day first; 1.2.10 is a version.
         r"(?P<day>\d\d?)\. ?(?P<month>\d\d?)\. ?(?P<year>\d{4})",
         r"(?P<day>\d\d)\.(?P<month>\d\d)\.(?P<year>\d\d)",
         rf"{_WEEKDAY}{_DAY}\.?[- /]?{_NAME},?[- /]?(?P<year>\d{{4}})",
         rf"{_DAY}[- /]{_NAME}[- /](?P<year>\d\d)",
         rf"{_WEEKDAY}{_NAME} {_DAY},? (?P<year>\d{{4}})",
+        r"(?P<year>(?:18|19|20)\d\d)[-/](?P<month>\d\d)(?P<day>)",
+        r"(?P<month>\d\d|[a-z]{3,9})[- /](?P<year>(?:18|19|20)\d\d)(?P<day>)",
     )
 ]
+_SEASON = re.compile(r"\d\d(\d\d)[-/](\d\d)")
 
-Parts = tuple[datetime | None, datetime | None]  # read day first, read month first
+# These are the day read day first and month first, its year as written, its time and nanoseconds.
+Parts = tuple[date | None, date | None, str, time | None, int]
 
 
-@lru_cache(maxsize=2**17)  # a day has 86,400 seconds
+@lru_cache(maxsize=2**17)  # A day has 86,400 seconds.
+def _clock(cell: str) -> tuple[time | None, int]:
+    """A time of day, or None if the cell is not one, and the nanoseconds that it cannot hold."""
+    if match := _TIME.fullmatch(cell):
+        hours, minutes, seconds, beyond, half, utc, offset = match.groups("")
+        hour = int(hours) % 12 + 12 * (half in "pP") if half and int(hours) <= 12 else int(hours)
+        with suppress(ValueError):
+            clock = time.fromisoformat(f"{hour:02}:{minutes}{seconds}{'Z' if utc else offset}")
+            return clock, int(beyond.ljust(3, "0"))
+    return None, 0
+
+
 def read_time(cell: str) -> time | None:
-    """A time of day, or None if the cell is not one."""
-    match = _TIME.fullmatch(cell)
-    if match is None:
+    clock, nanoseconds = _clock(cell)
+    return None if nanoseconds else clock
+
+
+def read_duration(cell: str) -> timedelta | np.timedelta64 | None:
+    """A duration in ISO 8601, such as PT1H30M, or None if the cell is not one."""
+    if (match := _DURATION.fullmatch(cell)) is None:
         return None
-    hours, minutes, seconds, half, utc, offset = match.groups("")
-    hour = int(hours)
-    if half and hour <= 12:
-        hour = hour % 12 + (12 if half in "pP" else 0)
-    try:
-        return time.fromisoformat(f"{hour:02}:{minutes}{seconds}{'Z' if utc else offset}")
-    except ValueError:
-        return None
+    sign, *amounts = match.groups("0")
+    seconds = sum(Decimal(n) * unit for n, unit in zip(amounts, (86400, 3600, 60, 1), strict=True))
+    ticks = int(seconds * (-(10**9) if sign else 10**9))
+    return np.timedelta64(ticks, "ns") if ticks % 1000 else timedelta(microseconds=ticks // 1000)
 
 
 @lru_cache(maxsize=2**12)
 def _day(year: str, month: str, day: str) -> date | None:
-    century = 0 if len(year) == 4 else 1900 if int(year) >= 69 else 2000  # as in POSIX
-    try:
+    with suppress(ValueError):
         number = _MONTHS.get(month.lower()) or int(month)
-        return date(century + int(year), number, int(day))
-    except ValueError:
-        return None
+        return date(int(year) + 2000 * (len(year) == 2), number, int(day or 1))
+    return None
 
 
 def split(cell: str) -> Parts | None:
     """Both readings of a date, or None if the cell has neither."""
-    for spelling in _SPELLINGS:
-        if match := spelling.fullmatch(cell):
-            break
-    else:
+    match = next(filter(None, (spelling.fullmatch(cell) for spelling in _SPELLINGS)), None)
+    if match is None:
         return None
-    clock = read_time(match["clock"]) if match["clock"] else time()
-    if clock is None:
-        return None
-    if "first" in spelling.groupindex:
-        year, first, second = match.group("year", "first", "second")
-        one, other = _day(year, second, first), _day(year, first, second)
-    else:
-        one = other = _day(*match.group("year", "month", "day"))
-    if not (one or other):
-        return None
-    return (
-        datetime.combine(one, clock) if one else None,
-        datetime.combine(other, clock) if other else None,
-    )
+    clock, nanoseconds = _clock(match["clock"] or "")
+    year, month, day = match.group("year", "month", "day")
+    one = _day(year, month, day)
+    other = _day(year, day, month) if "either" in match.re.groupindex else one
+    is_valid = (one or other) and (clock or not match["clock"])
+    return (one, other, year, clock, nanoseconds) if is_valid else None
 
 
-def read(parts: Sequence[Parts], conventions: Conventions) -> list[datetime | None]:
+def are_seasons(cells: Sequence[str]) -> bool:
+    """Whether cells that look like months each name two years, as 2010-11 and 2011-12 do."""
+    return all(m and (int(m[1]) + 1) % 100 == int(m[2]) for m in map(_SEASON.fullmatch, cells))
+
+
+def read(parts: Sequence[Parts], rules: Rules) -> list[Any]:
     """The values of one column, with None for a cell that contradicts its order."""
-    shown = doubt = None
-    for day_first, month_first in parts:
-        if day_first is None or month_first is None:
-            shown = month_first is None
-            break
-        if doubt is None and day_first != month_first:
-            doubt = (
-                f"a date may be {day_first.date()} or {month_first.date()}: "
-                "pass dayfirst=True for the first reading or dayfirst=False for the second"
-            )
-    reading = 0 if conventions.dayfirst.settle(shown, doubt) else 1
-    return [part[reading] for part in parts]
+    shown = next((not other for one, other, *_ in parts if not (one and other)), None)
+    advice = "pass dayfirst=True for the first reading or dayfirst=False for the second"
+    doubt = next((f"a date may be {a} or {b}: {advice}" for a, b, *_ in parts if a != b), None)
+    dayfirst = rules.conventions.settle("dayfirst", shown, doubt)
+    if len({bool(clock and clock.tzinfo) for *_, clock, _ in parts}) > 1:
+        raise ValueError("some of its times have a zone and some have none: give all a zone")
+    has_times, has_nanoseconds = any(part[3] for part in parts), any(part[4] for part in parts)
+    values = []
+    for one, other, year, clock, nanoseconds in parts:
+        value: Any = one if dayfirst else other
+        if value and len(year) == 2:
+            if (first := rules.conventions.first_year) is None:
+                advice = "pass first_year= with the earliest that is possible, such as 1950"
+                raise ValueError(f"the year {year} may be 19{year} or 20{year}: {advice}")
+            value = value.replace(year=first + (int(year) - first) % 100)
+        if value and has_times:
+            value = datetime.combine(value, clock or time())
+        # A year such as 9999 is beyond what 64 bits of nanoseconds can count.
+        is_fine = value and has_nanoseconds and 1677 < value.year < 2262
+        values.append(_with_nanoseconds(value, nanoseconds) if is_fine else value)
+    return values
+
+
+def _with_nanoseconds(moment: datetime, nanoseconds: int) -> Any:
+    if moment.tzinfo and importlib.util.find_spec("pandas") is None:
+        raise ValueError("only pandas can hold times with both nanoseconds and a zone: install it")
+    make = importlib.import_module("pandas").Timestamp if moment.tzinfo else np.datetime64
+    return make(moment) + np.timedelta64(nanoseconds, "ns")

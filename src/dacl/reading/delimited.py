@@ -1,143 +1,134 @@
-"""CSV and TSV: the first rows give the layout, and DuckDB cuts up the rest."""
+"""CSV and TSV. Rows that are not plain are checked and rewritten here, and Arrow cuts up all."""
 
-import csv
-import io
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
 from functools import partial
-from typing import Any
+from itertools import islice
 
-from dacl.reading import layout
-from dacl.reading.cells import read_cells, tidy
-from dacl.reading.columns import Column
-from dacl.reading.database import database, fetch, literal
-from dacl.reading.plain import read_plain
-from dacl.reading.rules import Reader, Rules, check_width
+from dacl.extras import require
+from dacl.reading.arrow import read_written
+from dacl.reading.cells import is_value, is_word, tidy
+from dacl.reading.dialect import Dialect
+from dacl.reading.layout import SAMPLE_ROWS, Layout, Rows, find_header, name_columns
+from dacl.reading.rules import Conventions, Readers
 
-SAMPLE_ROWS = 5_000
-_HEAD_CHARACTERS = 2**21
-_MAX_REJECTS = 10_000
-_SEPARATORS = "\t;|,"  # a tie goes to the one least likely to be inside a cell
-_EXCEL_HINT = re.compile(r'"?sep=(.)"?\n')
+_SAMPLE_CHARACTERS, _LONGEST_ROW = 2**18, 2**24
 
 
-def unwrap(text: str, separator: str | None) -> tuple[str, str]:
-    """The text without Excel's `sep=` line, and its separator."""
-    if hint := _EXCEL_HINT.match(text):
-        text, separator = text[hint.end() - 1 :], separator or hint[1]
-    if separator is None:
-        return text, max(_SEPARATORS, key=partial(_fit, text))
-    if len(separator) != 1 or separator in '"\n\r\0':
-        raise ValueError(f"separator must be one character, such as ';', not {separator!r}")
-    return text, separator
+def delimited_readers(text: str, layout: Layout, conventions: Conventions) -> Readers:
+    if hint := re.match(r'"?sep=(.)"?\n', text):  # Excel takes its separator from such a line.
+        text, layout.separator = text[hint.end() - 1 :], layout.separator or hint[1]
+    lines = Lines(text, layout)
+    # Semicolons are what spreadsheets write where the comma is the decimal mark.
+    conventions.point_is_usual = lines.dialect.separator != ";"
+    if lines.dialect.separator == ",":
+        conventions.shown["decimal"].add(".")
+    head, ends = lines.head()
+    header, line = find_header(head, lines.tail(), layout)
+    widths = Counter(len(row) for number, row in head.items() if number > max(line, layout.skip))
+    usual = max(widths, key=widths.__getitem__, default=0)
+    named = len(layout.names or ()) or max((i + 1 for i, n in enumerate(header) if n), default=0)
+    width = max(named, min(usual, len(header) or usual))
+    start = max(ends.get(line, 0), lines.start_of(layout.skip + 1))
+    pa, csv = require("pyarrow", "cli"), require("pyarrow.csv", "cli")
+    types = {str(i): pa.large_string() for i in range(width)}
+    table = csv.read_csv(
+        pa.BufferReader("".join(lines.body(start, named or width, width)).encode()),
+        csv.ReadOptions(column_names=list(types), block_size=_LONGEST_ROW),
+        csv.ParseOptions(delimiter=lines.joiner, newlines_in_values=True),
+        csv.ConvertOptions(column_types=types),
+    )
+    positions = name_columns(header, layout, width, lambda i: table[i].to_pylist())
+    return [(name, partial(read_written, table[i])) for name, i in positions]
 
 
-def _fit(text: str, separator: str) -> tuple[int, bool]:
-    """How many of the first rows the separator cuts alike.
+class Lines:
+    """A text without its footer. A line feed comes before and after each line."""
 
-    DuckDB's sniffer is not asked: one ragged row makes it skip rows or give up on the separator.
-    """
-    widths = Counter(map(len, _head(text, separator).values()))
-    width, rows = widths.most_common(1)[0] if widths else (0, 0)
-    return (rows if width > 1 else 0), width <= 1 and separator == ","
+    def __init__(self, text: str, layout: Layout) -> None:
+        self.text, self.layout = f"\n{text}\n", layout
+        self.top = self.start_of(layout.top)
+        self.dialect = Dialect(self.text[self.top : self.top + _SAMPLE_CHARACTERS], layout)
+        self.joiner = self.dialect.separator if self.dialect.separator in ";|\t" else ","
+        end, footer = len(self.text) - 1, layout.footer
+        while footer and end:
+            start = self.text.rfind("\n", 0, end)
+            line, end = self.text[start + 1 : end].replace('"', ""), start
+            if not re.match(self.dialect.comment, line):
+                footer -= any(map(tidy, self.dialect.split(line)))
+        self.text = self.text[: end + 1]
 
+    def start_of(self, line: int) -> int:
+        ends = (match.end() for match in re.finditer("\n", self.text))
+        return next(islice(ends, line - 1, None), len(self.text))
 
-def _head(text: str, separator: str) -> layout.Rows:
-    end = text.find("\n", _HEAD_CHARACTERS)
-    lines = io.StringIO(text if end < 0 else text[:end])
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    head: dict[int, Sequence[str]] = {}
-    line = 1
-    # A cell too long for the csv module ends the head; DuckDB then reads or reports it.
-    with suppress(csv.Error):
-        for row in reader:
-            if any(cells := [tidy(cell) for cell in row]):
-                head[line] = cells
-            if len(head) == layout.HEAD_ROWS:
-                break
-            line = reader.line_num + 1
-    return head
+    def refusal(self, start: int, problem: str, remedy: str) -> ValueError:
+        line, shown = self.text.count("\n", 0, start), self.text[start : start + 60].split("\n")[0]
+        return ValueError(f"line {line} {problem}: {shown!r}; correct it, or pass {remedy}")
 
+    def row(self, start: int) -> tuple[list[str], int]:
+        """The cells at `start`, of which a comment has none, and where they end."""
+        (cells, end), comment = self.dialect.row(self.text, start), self.layout.comment
+        is_comment = comment != "" and self.text.startswith(comment or "#", start)
+        if is_comment and comment is None and cells is not None:
+            # A line such as `#1,red` may be a row, and so may any that has a row's cells.
+            is_marked = len(cells) == 1 or re.match(self.dialect.comment, cells[0])
+            is_comment = bool(is_marked) and len(cells) != self.dialect.width
+        if is_comment:
+            return [], self.text.index("\n", start) + 1
+        if cells is None:
+            remedy = 'quote="" if quotes are plain text, or escape="\\\\" if that hides them'
+            raise self.refusal(start, "has a quote that is not closed or not doubled", remedy)
+        return cells, end
 
-def _split_last_line(text: str, separator: str) -> tuple[int, list[str]]:
-    """Where the last line that is not empty starts, and its cells."""
-    end = len(text)
-    while end > 0:
-        start = text.rfind("\n", 0, end) + 1
-        if tidy(text[start:end].replace(separator, "").replace('"', "")):
-            return start, [tidy(cell) for cell in text[start:end].replace('"', "").split(separator)]
-        end = start - 1
-    return 0, []
+    def head(self) -> tuple[Rows, dict[int, int]]:
+        """The first rows, and where each of them ends."""
+        head: dict[int, list[str]] = {}
+        ends, line, start = {}, self.layout.top, self.top
+        while start < len(self.text) and len(head) < SAMPLE_ROWS:
+            cells, ends[line] = self.row(start)
+            if any(row := list(map(tidy, cells))):
+                head[line] = row
+            line, start = line + self.text.count("\n", start, ends[line]), ends[line]
+        return head, ends
 
+    def tail(self) -> Rows:
+        """The last lines, with a row that is no note in place of those that a cell runs over."""
+        lines = self.text[max(self.top, len(self.text) - _SAMPLE_CHARACTERS) :].split("\n")
+        comment, quote = self.dialect.comment, self.dialect.quote
+        lines = [line for line in lines[-50:] if not re.match(comment, line)]
+        rows = (["0"] if n.count(quote) % 2 else self.dialect.row(f"{n}\n", 0)[0] for n in lines)
+        return {i: list(map(tidy, row)) for i, row in enumerate(rows) if row and tidy("".join(row))}
 
-@contextmanager
-def delimited_readers(
-    text: str, separator: str, header: bool | int | None, footer: int | None
-) -> Iterator[dict[str, Reader]]:
-    for _ in range(min(footer or 0, len(text))):
-        text = text[: _split_last_line(text, separator)[0]]
-    head = _head(text, separator)
-    check_width(max(map(len, head.values()), default=0))
-    found = layout.find_layout(head, header)
-    if footer is None:
-        layout.refuse_totals(_split_last_line(text, separator)[1], head)
+    def body(self, start: int, least: int, width: int) -> list[str]:
+        """The rows from `start` on, each with `width` cells and quoted as Arrow expects."""
+        text, dialect, s = self.text, self.dialect, re.escape(self.joiner)
+        marks = re.escape(dialect.quote + dialect.escape)
+        cell = rf'[^{s}"{marks}\n]*+' + rf'|(?:"[^{marks}\n]*+")+' * (dialect.quote == '"')
+        plain = rf'(?![\s{s}"]*?\n|{dialect.comment})(?:(?:{cell}){s}){{{width - 1}}}(?:{cell})\n'
+        before_odd = re.compile(rf"\n(?!{plain})" if self.joiner == dialect.separator else r"\n")
+        parts = ["\n"]  # Arrow refuses an empty text.
+        while (found := before_odd.search(text, start - 1)) and found.end() < len(text):
+            parts.append(text[start : found.end()])
+            cells, start = self.row(found.end())
+            if tidy("".join(cells)):
+                self.check(found.end(), start, cells, least, width)
+                joined = f'"{self.joiner}"'.join(c.replace('"', '""') for c in cells[:width])
+                parts.append(f'"{joined}"{self.joiner * (width - len(cells))}\n')
+        return [*parts, text[start:]]
 
-    # DuckDB forgives empty cells past the width, so trailing separators need not count.
-    rows = [row for line, row in head.items() if line >= found.start]
-    named = max((i + 1 for i, name in enumerate(found.names) if name), default=0)
-    widths = Counter(map(len, rows)).most_common(1)
-    width = max(named, min(widths[0][0], len(found.names) or widths[0][0]) if widths else 0)
-
-    body = text.split("\n", found.start - 1)[found.start - 1 :] or [""]
-    with database(body.pop().encode()) as (connection, file):
-        _load(connection, file, separator, width, found.start)
-        sample = connection.execute(f"FROM cells LIMIT {SAMPLE_ROWS}").fetchall()
-        samples = list(zip(*sample, strict=True)) or [()] * width
-        whole = len(sample) < SAMPLE_ROWS
-        filled = [
-            any(cell and tidy(cell) for cell in cells)
-            or (not whole and fetch(connection, f"coalesce(trim(c{i}) <> '', false)").any())
-            for i, cells in enumerate(samples)
-        ]
-        yield {
-            name: partial(read_cells, samples[i])
-            if whole
-            else partial(_read_long, connection, f"c{i}", samples[i])
-            for name, i in layout.name_columns(found.names, filled).items()
-        }
-
-
-def _read_long(connection: Any, name: str, sample: Sequence[str | None], rules: Rules) -> Column:
-    column = read_plain(connection, name, sample, rules)
-    return read_cells(fetch(connection, name).tolist(), rules) if column is None else column
-
-
-def _load(connection: Any, file: str, separator: str, width: int, first_line: int) -> None:
-    """Fill the table `cells` with text, and refuse any row that is neither whole nor empty."""
-    names = [f"c{i}" for i in range(width)]
-    spaces = literal(r"[\s\pZ]*")
-    connection.execute(f"""
-        CREATE TABLE cells AS FROM read_csv(
-            {file}, auto_detect = false, header = false, delim = {literal(separator)},
-            quote = '"', escape = '"', compression = 'none', hive_partitioning = false,
-            columns = {{{", ".join(f"{name}: 'VARCHAR'" for name in names)}}},
-            store_rejects = true, rejects_limit = {_MAX_REJECTS}
-        ) WHERE {" OR ".join(f"NOT regexp_full_match({name}, {spaces})" for name in names)}
-    """)
-    query = "SELECT line, error_type, csv_line FROM reject_errors ORDER BY line"
-    rejects = connection.execute(query).fetchall()
-    for line, fault, row in rejects:
-        if tidy(row.replace(separator, "").replace('""', "")):
-            problem = {
-                "MISSING COLUMNS": f"has fewer than the table's {width} cells",
-                "TOO MANY COLUMNS": f"has more than the table's {width} cells",
-                "UNQUOTED VALUE": "has a quote that is not closed, or not doubled inside a cell",
-            }.get(fault, f"cannot be read ({fault.lower()})")
-            raise ValueError(
-                f"line {first_line + line - 1} {problem}: {row.strip()[:60]!r}; "
-                f"correct it, or pass header=, footer= or a separator= other than {separator!r}"
-            )
-    if len(rejects) >= _MAX_REJECTS:
-        raise ValueError("thousands of lines hold only spaces or separators: remove them")
+    def check(self, start: int, end: int, cells: list[str], least: int, width: int) -> None:
+        if len(cells) < least or tidy("".join(cells[width:])):
+            remedy = "the right header=, skip=, footer=, names=, comment=, separator= or escape="
+            raise self.refusal(start, f"has {len(cells)} cells, and the table {least}", remedy)
+        if self.layout.comment is None and self.text.startswith("# ", start):
+            raise self.refusal(start, "may be a comment or a row", 'comment="#" or comment=""')
+        lines = self.text[start : end - 1].split("\n")
+        # A program that quotes its header is trusted to have quoted the rest.
+        if len(lines) > 1 and self.layout.quote is None and self.text[self.top] != '"':
+            alone = [list(map(tidy, self.dialect.split(lines[i]))) for i in (0, -1)]
+            typed = [i for i, cell in enumerate(cells[:least]) if is_value(cell)]
+            fit = all(least <= len(row) <= max(width, len(cells)) for row in alone)
+            if fit and not any(is_word(row[i]) for row in alone for i in typed):
+                remedy = 'quote="" if each line is a row, or quote=\'"\' if they are one'
+                raise self.refusal(start, f"has a quote that joins {len(lines)} lines", remedy)

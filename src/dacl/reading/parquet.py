@@ -1,75 +1,53 @@
 """Parquet, whose declared types are trusted."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import replace
-from datetime import UTC
 from functools import partial
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from dacl.reading import columns
-from dacl.reading.cells import read_cells
-from dacl.reading.columns import Column
-from dacl.reading.database import database, fetch
-from dacl.reading.rules import Reader, Rules, without_codes
-from dacl.reading.values import read_values
+from dacl.extras import require
+from dacl.reading import columns, numbers
+from dacl.reading.arrow import as_numpy
+from dacl.reading.rules import Readers, Rules
+from dacl.reading.values import are_iso_times, read_values
 
-_INTEGERS = {"tinyint", "smallint", "integer", "bigint", "utinyint", "usmallint", "uinteger"}
-
-
-@contextmanager
-def parquet_readers(data: bytes) -> Iterator[dict[str, Reader]]:
-    with database(data) as (connection, file):
-        connection.execute(f"CREATE VIEW cells AS FROM read_parquet({file}, hive_partitioning=0)")
-        view = connection.sql("FROM cells")
-        yield dict(_readers(connection, list(zip(view.columns, view.types, strict=True)), ()))
+# Each of these types of Arrow's has the numpy type that it is stored as, and the one it becomes.
+_DTYPES = {"bool": ("?", "?"), "float": ("f4", "f4"), "double": ("f8", "f8")}
+_DTYPES |= {"halffloat": ("f2", "f2"), "date32[day]": ("i4", "M8[D]"), "int64": ("i8", "i8")}
+_DTYPES |= {f"{u}int{bits}": (f"{u}int{bits}", "i8") for u in ("", "u") for bits in (8, 16, 32)}
+_DTYPES |= {f"timestamp[{unit}]": ("i8", f"M8[{unit}]") for unit in ("s", "ms", "us", "ns")}
+_DTYPES |= {f"duration[{unit}]": ("i8", f"m8[{unit}]") for unit in ("s", "ms", "us", "ns")}
 
 
-def _readers(
-    connection: Any, fields: list[tuple[str, Any]], parents: tuple[str, ...]
-) -> Iterator[tuple[str, Reader]]:
-    for name, kind in fields:
-        path = (*parents, name)
-        if kind.id == "struct":
-            yield from _readers(connection, kind.children, path)
-        elif not (name == "__index_level_0__" and kind.id in _INTEGERS):  # pandas' row numbers
-            quoted = ".".join('"' + part.replace('"', '""') + '"' for part in path)
-            yield ".".join(path), partial(_read, connection, f"cells.{quoted}", kind)
+def parquet_readers(data: bytes) -> Readers:
+    pa = require("pyarrow", "cli")
+    try:
+        table = require("pyarrow.parquet", "cli").ParquetFile(pa.BufferReader(data)).read()
+        table.validate(full=True)
+    except (OSError, pa.ArrowException) as error:
+        raise ValueError(f"this is a damaged Parquet file: {error}") from None
+    while any(map(pa.types.is_struct, table.schema.types)):
+        table = table.flatten()
+    return [
+        (field.name, partial(_read, pa.types, cells.combine_chunks()))
+        for field, cells in zip(table.schema, table.columns, strict=True)
+        if (field.name, field.type) != ("__index_level_0__", pa.int64())  # pandas numbers its rows.
+    ]
 
 
-def _read(connection: Any, name: str, kind: Any, rules: Rules) -> Column:
-    def array(expression: str) -> NDArray[Any]:
-        values = fetch(connection, expression)
-        return columns.masked(np.ma.getdata(values), np.ma.getmaskarray(values))
-
-    if kind.id in ("list", "array") and not rules.text:
-        rows = connection.execute(f"SELECT {name} FROM cells").fetchall()
-        return read_values([value for (value,) in rows], rules)
-    if kind.id in ("varchar", "uuid", "enum", "null") or rules.text:
-        cells = fetch(connection, f"{name}::VARCHAR").tolist()
-        return read_cells(cells, replace(rules, text=True))
-    # These integers may not fit in int64, and the cell rules know what to do then.
-    wide = kind.id == "ubigint" or (kind.id == "decimal" and dict(kind.children)["scale"] == 0)
-    if wide:
-        return read_cells(fetch(connection, f"{name}::VARCHAR").tolist(), rules)
-    if kind.id in ("time", "time_ns", "time with time zone"):
-        # Older versions of DuckDB give Arrow's plain times a zone.
-        return read_cells(fetch(connection, f"{name}::TIME::VARCHAR").tolist(), rules)
-    if kind.id in _INTEGERS:
-        return without_codes(array(f"{name}::BIGINT"), rules.missing)
-    if kind.id in ("float", "double", "decimal"):
-        return without_codes(array(f"{name}::DOUBLE"), rules.missing)
-    if kind.id == "boolean":
-        return array(name)
-    if kind.id == "interval":
-        return without_codes(array(f"epoch({name})"), rules.missing)
-    if kind.id == "timestamp with time zone":
-        moments = array(f"make_timestamp(epoch_us({name}))").tolist()
-        return [moment and moment.replace(tzinfo=UTC) for moment in moments]
-    if kind.id == "date" or kind.id.startswith("timestamp"):
-        unit = "datetime64[D]" if kind.id == "date" else "datetime64[us]"
-        return array(f"{name}::TIMESTAMP").astype(unit)
-    raise ValueError(f"its type, {kind}, cannot be compared: name the column in text=")
+def _read(types: Any, cells: Any, rules: Rules) -> columns.Column:
+    cells = cells.dictionary_decode() if types.is_dictionary(cells.type) else cells
+    if str(kind := cells.type) in _DTYPES and rules.kind in (None, "nominal", "numeric"):
+        stored, wanted = _DTYPES[str(kind)]
+        values = as_numpy(cells, stored).astype(wanted)
+        absent = as_numpy(cells.is_null(), "?")
+        for code in rules.missing if values.dtype.kind == "M" else ():
+            absent |= are_iso_times([code]) and values == np.datetime64(code)
+        return numbers.without_codes(columns.masked(values, absent), rules.missing)
+    # Arrow would cut the nanoseconds off a time of day, where this cast refuses to.
+    listed = (cells.cast("time64[us]") if types.is_time64(kind) else cells).to_pylist()
+    if str(kind).endswith(("string", "string_view")) and rules.kind in (None, "nominal", "text"):
+        return [None if text in rules.missing else text for text in listed]
+    if rules.kind != "text" and bytes in map(type, listed):
+        raise ValueError(f"its type, {kind}, cannot be compared")
+    return read_values(listed, rules)

@@ -10,16 +10,10 @@ from pathlib import Path
 from dacl.extras import require
 
 MAX_BYTES = 2**31
-# Left to choose among all code pages, charset-normalizer misreads short Western files. Left to
-# judge how tidy a text looks, it can put Windows-1252 above valid UTF-8 that is full of symbols.
-_BY_VALIDITY = {
-    "cp_isolation": ["utf_8", "utf_16", "cp1252"],
-    "steps": 1,
-    "chunk_size": 1,
-    "threshold": math.inf,
-    "preemptive_behaviour": False,
-}
-_ACCENTED = re.compile(r"[^\0-\x7f]")
+# Left to choose among all code pages, or to judge by looks, charset-normalizer misreads some files.
+_BY_VALIDITY = {"cp_isolation": ["utf_8", "utf_16", "cp1252"], "threshold": math.inf}
+_BY_VALIDITY |= {"steps": 1, "chunk_size": 1, "preemptive_behaviour": False}
+_ACCENTED = re.compile(r"\w{0,12}[^\0-\x7f]\w{0,12}")
 _FENCE = re.compile(r"\s*```\w*\n(.*)```\s*", re.DOTALL)
 
 
@@ -34,8 +28,7 @@ def read_bytes(path: Path) -> bytes:
     if not data.startswith(b"\x1f\x8b"):
         return data
     try:
-        with gzip.GzipFile(fileobj=io.BytesIO(data)) as file:
-            data = file.read(MAX_BYTES + 1)
+        data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(MAX_BYTES + 1)
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise ValueError(f"the gzip file is damaged: {error}") from None
     check_size(len(data))
@@ -50,20 +43,13 @@ def decode(data: bytes, encoding: str | None, doubts: list[str]) -> str:
             raise ValueError("this is not UTF-8, UTF-16 or Windows-1252 text: pass encoding=")
         text = str(match)
         if match.encoding == "cp1252" and (found := _ACCENTED.search(text)):
-            line = text.rfind("\n", 0, found.start()) + 1
-            sample = text[max(line, found.start() - 12) : found.end() + 12].splitlines()[0]
-            doubts.append(
-                "it is not UTF-8, so it was read as Windows-1252; "
-                f"if {sample!r} looks wrong, pass encoding="
-            )
+            doubts.append(f"it was read as Windows-1252; if {found[0]!r} is wrong, pass encoding=")
     else:
         try:
             text = data.decode(encoding)
         except (LookupError, UnicodeError) as error:
             raise ValueError(f"encoding={encoding!r} does not read this file: {error}") from None
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
-    text = text.removeprefix("\ufeff")
-    if fenced := _FENCE.fullmatch(text):  # pasted from a chat; line numbers stay as they were
+    text = text.replace("\r\n", "\n").replace("\r", "\n").removeprefix("\ufeff")
+    if fenced := _FENCE.fullmatch(text):  # Line numbers must stay as they were.
         return "\n" * text.count("\n", 0, fenced.start(1)) + fenced[1]
     return text

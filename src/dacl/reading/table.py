@@ -1,22 +1,22 @@
-"""`read_table`: from a path to a dict of columns."""
+"""`read_table`, from a path to a dict of columns, and `parse_value` for one cell."""
 
 import os
 import warnings
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any, get_args
 
-import numpy as np
-
-from dacl.reading import source
-from dacl.reading.columns import Column
-from dacl.reading.conventions import Conventions, DecimalMark
-from dacl.reading.delimited import delimited_readers, unwrap
-from dacl.reading.json_lines import STARTS_AS_JSON, json_readers
+from dacl.checks import choice
+from dacl.reading import rules, source
+from dacl.reading.categories import respelled
+from dacl.reading.cells import read_cells
+from dacl.reading.columns import Column, listed
+from dacl.reading.delimited import delimited_readers
+from dacl.reading.json_records import STARTS_AS_JSON, Orient, json_readers
+from dacl.reading.layout import Layout
 from dacl.reading.parquet import parquet_readers
-from dacl.reading.rules import Missing, Reader, Text, read_columns
+from dacl.reading.rules import Codes, Conventions, DecimalMark, Kind, Kinds, Missing, Text
 from dacl.reading.workbook import workbook_readers
-
-_JSON_SUFFIXES = {".json", ".jsonl", ".ndjson"}
 
 
 class TableWarning(UserWarning):
@@ -28,31 +28,51 @@ def read_table(
     *,
     missing: Missing = (),
     text: Text = (),
+    kinds: Kinds | None = None,
     decimal: DecimalMark | None = None,
     dayfirst: bool | None = None,
+    first_year: int | None = None,
+    merge_spellings: bool = False,
     header: bool | int | None = None,
+    skip: int = 0,
     footer: int | None = None,
+    names: Sequence[str] | None = None,
+    comment: str | None = None,
     separator: str | None = None,
+    quote: str | None = None,
+    escape: str | None = None,
     encoding: str | None = None,
     sheet: str | None = None,
+    records: str | None = None,
+    orient: Orient | None = None,
 ) -> dict[str, Column]:
-    """Read a CSV, TSV, JSON Lines, Parquet or xlsx file, gzipped or not, as a dict of columns.
+    """Read a CSV, TSV, JSON, Parquet or xlsx file, gzipped or not, as a dict of columns.
 
     This needs the `cli` extra. What the options leave open is worked out from the file. A bad or
     ambiguous file raises a ValueError that says what settles it.
 
     Args:
         path: The file.
-        missing: Codes that mean missing, such as -999, or a dict of them by column, with None
-            as the key for all columns.
+        missing: Codes that mean missing, such as -999; a dict of them by column, with None as
+            the key for all columns; or a function from a column's name to its codes.
         text: Columns to keep as written, whatever they look like, or a test of a column's name.
+        kinds: "numeric", "decimal", "nominal", "tags" or "text" by column, as a dict or a function.
         decimal: The decimal mark, "." or ",".
         dayfirst: Whether 01/02/2024 is in February.
+        first_year: The earliest year that two digits stand for: with 1950, 49 is 2049.
+        merge_spellings: Whether `Manual` and `manual` are one category.
         header: The line number of the column names, from 1, or whether there are any.
-        footer: How many rows to leave out at the end, not counting empty ones.
-        separator: The character between cells.
+        skip: How many first lines hold no data. `header` may name one of them.
+        footer: How many lines to leave out at the end, not counting empty ones.
+        names: A name for each column, in place of those in the header.
+        comment: What starts a line that is to be left out, or "" if nothing does.
+        separator: The character between cells. A space stands for any run of spaces and tabs.
+        quote: The character around a cell, or "" if quotes are ordinary text.
+        escape: The character before a quote or a separator that is part of its cell.
         encoding: Needed for text that is not UTF-8, UTF-16 or Windows-1252.
         sheet: The name of the workbook's sheet.
+        records: The key of the table inside a JSON object, such as "data.results".
+        orient: Whether the keys of that table name its "columns" or its "rows".
 
     Returns:
         The columns by name, which any library takes as a table. Numbers, booleans and dates come as
@@ -66,47 +86,67 @@ def read_table(
         >>> table["make"], table["price"].tolist()
         (['ford', 'audi'], [9437.5, None])
     """
-    conventions = Conventions.given(decimal, dayfirst)
-    if footer is not None and (not isinstance(footer, int) or footer < 0):
-        raise ValueError(f"footer must be a number of rows, not {footer!r}")
-    path = Path(path)
-    opened: AbstractContextManager[dict[str, Reader]]
-    doubts: list[str] = []
+    conventions = Conventions(decimal, dayfirst, first_year)
+    layout = Layout(header, skip, footer, names, comment, separator, quote, escape)
+    choice("orient", orient or "rows", get_args(Orient))
+    path, doubts = Path(path), layout.doubts
     try:
         data = source.read_bytes(path)
         if data.startswith(b"PAR1") and (data.endswith(b"PAR1") or b"\0" in data[:100]):
-            opened = parquet_readers(data)
+            readers = parquet_readers(data)
         elif data.startswith(b"PK\x03\x04"):
-            opened = nullcontext(workbook_readers(data, sheet, header, footer))
+            readers = workbook_readers(data, sheet, layout)
         elif data.startswith(b"\xd0\xcf\x11\xe0"):
             raise ValueError("this is an xls or a password-protected workbook: save it as xlsx")
         else:
             content = source.decode(data, encoding, doubts)
-            if path.suffix.lower() in _JSON_SUFFIXES or STARTS_AS_JSON.match(content):
-                opened = nullcontext(json_readers(content))
+            suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+            if suffix.endswith(("json", "jsonl")) or STARTS_AS_JSON.match(content):
+                readers = json_readers(content, suffix in (".jsonl", ".ndjson"), records, orient)
             else:
-                content, separator = unwrap(content, separator)
-                # Semicolons are what spreadsheets write where the comma is the decimal mark.
-                conventions.point_is_usual = separator != ";"
-                if separator == ",":
-                    conventions.decimal.proven.add(".")
-                opened = delimited_readers(content, separator, header, footer)
-            del content
-        del data
-        with opened as readers:
-            table = read_columns(readers, conventions, missing, text, doubts)
-    except ValueError as error:
+                readers = delimited_readers(content, layout, conventions)
+        if not readers:
+            raise ValueError("the file holds no table")
+        if names and (isinstance(names, str) or len(names) != len(readers)):
+            raise ValueError(f"names= must list {len(readers)} names, one for each column")
+        names = names or [name for name, _ in readers]
+        by_name = rules.rules_for(names, conventions, missing, text, kinds)
+        table = rules.read_columns(readers, by_name)
+    except (ValueError, RecursionError) as error:
         raise ValueError(f"{path}: {error}") from None
+    table = {name: respelled(table[name], by_name[name], merge_spellings) for name in by_name}
+    doubts += [f"column {name!r}: {doubt}" for name in table for doubt in by_name[name].doubts]
     for doubt in doubts:
         warnings.warn(f"{path}: {doubt}", TableWarning, stacklevel=2)
-    return _without_row_numbers(table)
-
-
-def _without_row_numbers(table: dict[str, Column]) -> dict[str, Column]:
-    """Drop the unnamed index that pandas and R write, which would pass for an attribute."""
-    first = table.get("column_1")
-    if not isinstance(first, np.ndarray) or len(table) == 1 or "column_2" in table:
-        return table
-    if first.dtype.kind == "i" and first[0] in (0, 1) and (np.diff(first) == 1).all():
-        del table["column_1"]
     return table
+
+
+def parse_value(
+    text: str,
+    *,
+    missing: Codes = (),
+    kind: Kind | None = None,
+    decimal: DecimalMark | None = None,
+    dayfirst: bool | None = None,
+    first_year: int | None = None,
+) -> Any:
+    """Read one typed value as `read_table` would a column that holds nothing else.
+
+    Args:
+        text: The value as it was written.
+        missing: Codes that mean missing, such as -999.
+        kind: What it must be, as in `kinds`.
+        decimal, dayfirst, first_year: As for `read_table`.
+
+    Returns:
+        A number, boolean, date, time, duration, list or text; None for a blank or a missing code.
+
+    Example:
+        >>> from dacl.reading import parse_value
+        >>> parse_value("1.234,5"), parse_value("007"), parse_value("1/2/2024", dayfirst=True)
+        (1234.5, '007', datetime.date(2024, 2, 1))
+    """
+    conventions = Conventions(decimal, dayfirst, first_year)
+    conventions.all_seen = conventions.point_is_usual = True
+    (its_rules,) = rules.rules_for([""], conventions, missing, (), lambda _: kind).values()
+    return listed(read_cells([text], its_rules))[0]

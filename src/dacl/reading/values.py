@@ -1,69 +1,59 @@
-"""Columns whose cells already have types, as in a workbook or in JSON."""
+"""Columns whose cells already have types, as in a workbook or in JSON. Their text stays text."""
 
-from collections.abc import Iterator, Sequence
-from functools import partial
+import json
+import re
+from collections.abc import Sequence
+from decimal import Decimal
 from typing import Any
 
-from dacl.reading import columns
-from dacl.reading.cells import BLANK_WORDS, read_cells, tidy
-from dacl.reading.columns import Column
-from dacl.reading.rules import Reader, Rules, check_width, without_codes
+from dacl.reading import columns, numbers
+from dacl.reading.cells import BLANK_WORDS, is_value, read_cells, sort_of, tidy
+from dacl.reading.rules import Rules
+
+_ISO_8601 = re.compile(r"\d{4}-\d\d-\d\d|\d\d:\d\d|-?P(\d+D)?T")
 
 
-def read_values(values: Sequence[Any], rules: Rules) -> Column:
-    """Keep the typed cells as they are, and read the written ones like those of a CSV file."""
-    kinds = set(map(type, values)) - {type(None)}
-    if kinds <= {str}:
-        return read_cells(values, rules)
-    if list in kinds:
-        return [_tags(value, row) for row, value in enumerate(values, 1)]
-    if not rules.text:
-        column = columns.pack(_with_strings_read(values, rules) if str in kinds else values)
-        if column is not None:
-            return columns.narrowed(without_codes(column, rules.missing))
-    return read_cells([None if value is None else str(value) for value in values], rules)
+def read_values(values: Sequence[Any], rules: Rules, has_dates: bool = True) -> columns.Column:
+    """`has_dates` says whether the format has a type for them. If not, they come as ISO 8601."""
+    if rules.missing or "" in values:
+        values = [None if v == "" or str(v) in rules.missing else v for v in values]
+    types = set(map(type, values)) - {type(None)}
+    if rules.kind == "text":
+        return [v if v is None else json.dumps(v) if type(v) is list else str(v) for v in values]
+    if list in types:
+        return [None if value is None else _tags(value, row) for row, value in enumerate(values, 1)]
+    texts = dict.fromkeys(value for value in values if type(value) is str)
+    words = [text for text in texts if tidy(text).lower() not in BLANK_WORDS]
+    if types <= {str} and rules.kind in (None, "nominal"):
+        if not has_dates and are_iso_times(words):
+            return read_cells(values, rules)
+        if rules.kind is None and (sort := sort_of(words)):
+            rules.doubts.append(f"its {sort.name} are typed as text: kinds= converts them")
+        return list(values)
+    is_alike = len(types - {str}) == 1 or types - {str} == {int, float}
+    if is_alike and not words and rules.kind not in ("decimal", "tags"):
+        column = columns.pack([None if type(value) is str else value for value in values])
+        return columns.narrowed(numbers.without_codes(column, rules.missing))
+    column = read_cells([_spelled(value, rules) for value in values], rules)
+    if words and rules.kind is None and str not in map(type, columns.listed(column)):
+        rules.doubts.append(f"text such as {words[0]!r} is converted like the rest; text= keeps it")
+    return column
 
 
-def _with_strings_read(values: Sequence[Any], rules: Rules) -> list[Any]:
-    # Spelling the typed cells out instead would expose 1.234 to the file's decimal comma.
-    written = [
-        value if isinstance(value, str) and tidy(value).lower() not in BLANK_WORDS else None
-        for value in values
-    ]
-    column = read_cells(written, rules)
-    if not isinstance(column, list):
-        column = column.astype("datetime64[us]" if column.dtype.kind == "M" else column.dtype)
-    read = column if isinstance(column, list) else column.tolist()
-    return [new if isinstance(old, str) else old for old, new in zip(values, read, strict=True)]
+def are_iso_times(texts: Sequence[str | None]) -> bool:
+    cells = {text for text in texts if text and text.lower() not in BLANK_WORDS}
+    return bool(cells) and all(_ISO_8601.match(cell) and is_value(cell) for cell in cells)
 
 
-def _tags(value: Any, row: int) -> list[Any] | None:
-    if value is None or value == "":
-        return None
+def _spelled(value: Any, rules: Rules) -> str | None:
+    if type(value) not in (float, Decimal):
+        return None if value is None else str(value)
+    # A fourth decimal keeps 1.234 from passing for thousands.
+    return re.sub(r"(?<=\.\d{3})$", "0", str(value)).replace(".", rules.conventions.decimal or ".")
+
+
+def _tags(value: Any, row: int) -> list[Any]:
     tags = value if isinstance(value, list) else [value]
-    if any(isinstance(tag, list | dict) for tag in tags):
-        raise ValueError(f"data row {row} nests a list or an object in a list of tags")
-    return [tidy(tag) if isinstance(tag, str) else tag for tag in tags if tag is not None]
-
-
-def record_readers(records: Sequence[dict[str, Any]]) -> dict[str, Reader]:
-    """One column for each key, with nested objects flattened to names such as `engine.size`."""
-    table: dict[str, list[Any]] = {}
-    for name, values in _fields(records, ""):
-        if name in table:
-            raise ValueError(f"two columns are named {name!r}: rename one")
-        table[name] = values
-    return {name: partial(read_values, values) for name, values in table.items()}
-
-
-def _fields(records: Sequence[dict[str, Any]], prefix: str) -> Iterator[tuple[str, list[Any]]]:
-    keys = dict.fromkeys(key for record in records for key in record)
-    check_width(len(keys))
-    for key in keys:
-        name, values = prefix + tidy(str(key)), [record.get(key) for record in records]
-        if dict in map(type, values):
-            yield from _fields([v if isinstance(v, dict) else {} for v in values], name + ".")
-            values = [None if isinstance(value, dict) else value for value in values]
-            if all(value is None for value in values):
-                continue
-        yield name, values
+    if any(isinstance(tag, list | tuple | dict) for tag in tags):
+        raise ValueError(f"data row {row} nests lists or objects")
+    return [tag for tag in tags if tag is not None]

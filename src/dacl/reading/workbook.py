@@ -1,127 +1,99 @@
-"""Excel workbooks."""
+"""Excel workbooks. Calamine gives the values, but tells nothing of formulas."""
 
 import io
+import json
 import re
-import warnings
-import zipfile
 import zlib
-from collections.abc import Iterator
-from datetime import timedelta
 from functools import partial
-from itertools import chain, islice
 from typing import Any
+from xml.etree import ElementTree
+from zipfile import BadZipFile, ZipFile
 
 from dacl.extras import require
-from dacl.reading import layout
 from dacl.reading.cells import tidy
-from dacl.reading.rules import Reader
+from dacl.reading.columns import Column
+from dacl.reading.layout import SAMPLE_ROWS, Layout, find_header, name_columns
+from dacl.reading.rules import Kind, Readers, Rules
 from dacl.reading.source import check_size
 from dacl.reading.values import read_values
 
-MAX_CELLS = 50_000_000
-_PADDED = re.compile("00+")  # the number format that shows 2134 as the postcode 02134
-
-Sheet = dict[int, list[Any]]  # row number -> values, without empty rows
+_DAMAGE = BadZipFile, zlib.error, EOFError, RuntimeError, LookupError, SyntaxError
 
 
-def workbook_readers(
-    data: bytes, sheet: str | None, header: bool | int | None, footer: int | None
-) -> dict[str, Reader]:
-    rows = _read_sheet(data, sheet)
-    rows = dict(islice(rows.items(), max(0, len(rows) - (footer or 0))))
-    head = {line: _written(row) for line, row in islice(rows.items(), layout.HEAD_ROWS)}
-    found = layout.find_layout(head, header)
-    if footer is None:
-        layout.refuse_totals(_written(rows[max(rows)]), head)
-    body = [row for line, row in rows.items() if line >= found.start]
-    width = max(map(len, rows.values()))
-    _check_cells(width * len(body))
-    values = [[row[i] if i < len(row) else None for row in body] for i in range(width)]
-    filled = [any(value is not None for value in column) for column in values]
-    positions = layout.name_columns(found.names, filled)
-    return {name: partial(read_values, values[i]) for name, i in positions.items()}
-
-
-def _written(row: list[Any]) -> list[str]:
-    return ["" if value is None else str(value).removesuffix(" 00:00:00") for value in row]
-
-
-def _check_cells(count: int) -> None:
-    if count > MAX_CELLS:
-        raise ValueError(f"the sheet spans more than the limit of {MAX_CELLS:,} cells")
-
-
-def _read_sheet(data: bytes, name: str | None) -> Sheet:
-    openpyxl = require("openpyxl", "cli")
+def workbook_readers(data: bytes, name: str | None, layout: Layout) -> Readers:
+    calamine = require("python_calamine", "cli")
     try:
-        check_size(sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(data)).infolist()))
-        with warnings.catch_warnings():
-            # They concern styles and extensions that would be lost on saving.
-            warnings.filterwarnings("ignore", module="openpyxl")
-            load = partial(openpyxl.load_workbook, read_only=True)
-            sheet = _choose(load(io.BytesIO(data), data_only=True).worksheets, name)
-            unvalued: set[tuple[int, int]] = set()
-            rows = dict(_rows(sheet, unvalued))
-            if unvalued:
-                _refuse_formulas(load(io.BytesIO(data))[sheet.title], unvalued)
-            return rows
-    except (zipfile.BadZipFile, zlib.error, KeyError, OSError, SyntaxError) as error:
-        raise ValueError(f"this is a damaged workbook, or another kind of zip: {error}") from None
+        archive = ZipFile(io.BytesIO(data))
+        check_size(sum(part.file_size for part in archive.infolist()))
+        book = calamine.load_workbook(io.BytesIO(data))
+        sheet = _choose(book, name, calamine.SheetVisibleEnum.Visible)
+        grid = [list(map(_value, row)) for row in sheet.to_python(False, preserve_errors=True)]
+        _refuse_formulas(archive, sheet.name)
+        # Export declares the kind of each column, since a sheet has too few types.
+        kinds = book.workbook_properties.custom_properties if sheet.name == "dacl cases" else {}
+    except (calamine.CalamineError, *_DAMAGE) as error:
+        raise ValueError(f"this workbook is damaged or too large, or is none: {error}") from None
+    starts = (next(filter(None, map(_written, row)), "") for row in grid[layout.top - 1 :])
+    lines = [
+        n for n, s in enumerate(starts, layout.top) if s and not s.startswith(layout.comment or " ")
+    ]
+    lines = lines[: max(0, len(lines) - (layout.footer or 0))]
+    ends = lines[:SAMPLE_ROWS], lines[-SAMPLE_ROWS:]
+    head, tail = ({line: list(map(_written, grid[line - 1])) for line in end} for end in ends)
+    if kinds and layout.header is None:
+        layout.header = next((n for n in head if kinds.keys() & map(json.dumps, head[n])), True)
+    header, line = find_header(head, tail, layout)
+    for (top, left), (bottom, right) in sheet.merged_cell_ranges:
+        for row in grid[top : bottom + 1] if top >= line and left < len(grid[0]) else ():
+            row[left : right + 1] = [grid[top][left]] * len(row[left : right + 1])
+    body = [grid[number - 1] for number in lines if number > max(line, layout.skip)]
+    cells = list(zip(*body, strict=True)) or [()] * len(grid[0])
+    named = name_columns(header, layout, len(cells), cells.__getitem__)
+    return [(name, partial(_read, cells[i], kinds.get(json.dumps(name)))) for name, i in named]
 
 
-def _choose(sheets: list[Any], name: str | None) -> Any:
-    if name is None:
-        shown = [sheet for sheet in sheets if sheet.sheet_state == "visible" and any(_rows(sheet))]
-        chosen = list(filter(_holds_table, shown)) or shown or sheets[:1]
-    else:
-        chosen = [sheet for sheet in sheets if sheet.title == name]
-    if len(chosen) != 1:
+def _read(values: tuple[Any, ...], declared: Kind | None, rules: Rules) -> Column:
+    rules.kind = (declared or rules.kind) if rules.kind in (None, "nominal") else rules.kind
+    return read_values([tidy(v) if type(v) is str and not declared else v for v in values], rules)
+
+
+def _value(cell: Any) -> Any:
+    if type(cell) is float and cell.is_integer() and abs(cell) < 2**53:
+        return int(cell)
+    return None if cell == "" else getattr(cell, "value", cell)  # An error has one, as in #N/A.
+
+
+def _written(value: Any) -> str:
+    return "" if value is None else tidy(str(value))
+
+
+def _choose(book: Any, name: str | None, visible: Any) -> Any:
+    shown = [sheet.name for sheet in book.sheets_metadata if sheet.visible == visible]
+    names = shown if name is None else {name} & set(book.sheet_names)
+    sheets = [book.get_sheet_by_name(each, load_merged_cells=True) for each in names]
+    # A sheet of notes has one cell to a row.
+    tables = [s for s in sheets if sum(len(r) - r.count("") > 1 for r in s.to_python(nrows=99)) > 1]
+    if len(chosen := tables or [sheet for sheet in sheets if sheet.start] or sheets[:1]) != 1:
         problem = "several sheets hold data" if chosen else f"no sheet is named {name!r}"
-        titles = ", ".join(repr(sheet.title) for sheet in chosen or sheets)
+        titles = ", ".join(map(repr, [sheet.name for sheet in chosen] or book.sheet_names))
         raise ValueError(f"{problem}: pass sheet= with one of {titles}")
     return chosen[0]
 
 
-def _holds_table(sheet: Any) -> bool:
-    """A sheet of notes has one cell to a row."""
-    head = islice(_rows(sheet), layout.HEAD_ROWS)
-    return sum(len(row) - row.count(None) > 1 for _, row in head) > 1
-
-
-def _refuse_formulas(sheet: Any, unvalued: set[tuple[int, int]]) -> None:
+def _refuse_formulas(archive: ZipFile, name: str) -> None:
     """Programs other than spreadsheets save formulas without results, which read as blanks."""
-    sheet.reset_dimensions()
-    for cell in chain.from_iterable(sheet.iter_rows()):
-        if cell.data_type == "f" and (cell.row, cell.column) in unvalued:
-            raise ValueError(
-                f"cell {cell.coordinate} holds a formula without a result: "
-                "open the file in a spreadsheet program and save it"
-            )
-
-
-def _rows(
-    sheet: Any, unvalued: set[tuple[int, int]] | None = None
-) -> Iterator[tuple[int, list[Any]]]:
-    """The rows that are not empty. Cells that are recorded without a value go in `unvalued`."""
-    sheet.reset_dimensions()  # some programs record a wrong size, which would cut rows off
-    cells = 0
-    for line, row in enumerate(sheet.iter_rows(), 1):
-        cells += len(row) or 1
-        _check_cells(cells)
-        values = list(map(_value, row))
-        if unvalued is not None and None in values:
-            blanks = (cell for cell in row if cell.value is None and cell.data_type == "n")
-            unvalued.update((line, cell.column) for cell in blanks if hasattr(cell, "column"))
-        while values and values[-1] is None:
-            values.pop()
-        if values:
-            yield line, values
-
-
-def _value(cell: Any) -> Any:
-    value = cell.value
-    if isinstance(value, str):
-        return tidy(value) or None
-    if type(value) is int and _PADDED.fullmatch(cell.number_format):
-        return str(value).zfill(len(cell.number_format))
-    return value.total_seconds() if isinstance(value, timedelta) else value
+    book = ElementTree.fromstring(archive.read("xl/workbook.xml"))
+    links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+    entry = {each.get("name"): each for each in book.iterfind("{*}sheets/*")}[name]
+    link = {key.rpartition("}")[2]: value for key, value in entry.items()}["id"]
+    target = {each.get("Id"): each.get("Target", "") for each in links}[link]
+    xml = archive.read(target[1:] if target.startswith("/") else f"xl/{target}")
+    has_formulas = re.search(rb"<(\w+:)?f[ />]", xml)
+    cells = ElementTree.fromstring(xml).findall(".//{*}c[{*}f]") if has_formulas else []
+    # XlsxWriter gives each formula the result 0, and asks the spreadsheet to work them all out.
+    is_stale = book.find("{*}calcPr[@fullCalcOnLoad='1']") is not None
+    is_stale = is_stale and all(cell.findtext("{*}v", "") in ("", "0") for cell in cells)
+    for cell in cells:
+        if is_stale or not (cell.findtext("{*}v") or cell.get("t") in ("str", "inlineStr")):
+            remedy = "recalculate the file in a spreadsheet program, and save it"
+            raise ValueError(f"cell {cell.get('r')} holds a formula without a result: {remedy}")
