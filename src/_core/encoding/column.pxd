@@ -1,5 +1,6 @@
 from libc.stdint cimport int64_t
 
+from dacl._core.encoding.big_dict cimport BigDict, part_for
 from dacl._core.encoding.cells cimport ABSENT, Form
 from dacl._core.encoding.operands cimport Operand
 from dacl._core.encoding.whole_column cimport Cells
@@ -7,16 +8,31 @@ from dacl._core.search.distances cimport Kind, Shape
 from dacl._core.tree.layout cimport Content, Store, code_of
 
 
+cdef struct Range:
+    # The least and the greatest stored value within the fences. engine/ranges.pyx keeps this.
+    double low
+    double high
+    double fence_low
+    double fence_high
+    bint provisional
+    double spread
+
 cdef struct Measure:
     # What `compose` needs to make a column's term.
     int axis
     Kind kind
     bint has_operand  # whether each query makes one; the terms of other columns point to `shape`
     double weight  # 0 for a column that is not compared
-    double scale  # 0 for the range of the cases, the query and the two bounds
+    double scale  # 0 for what covers the range, the query and the two bounds
     double low
     double high
+    Range range
     Shape shape
+    # What a stream has learned of the column. See stream/emphasis.pyx and stream/evidence.pyx.
+    double emphasis
+    bint weight_is_fixed
+    double step
+    int steps_seen
 
 
 cdef class Column:
@@ -25,17 +41,21 @@ cdef class Column:
     cdef readonly object holds
     cdef readonly object attribute
     cdef readonly int number  # its place among the columns
-    cdef readonly int axis  # where its cells begin in a row
+    cdef public int axis  # where its cells begin in a row, once a schema has placed it
     cdef readonly int width  # how many cells it has
     cdef Content content
     cdef Measure measure
     cdef bint compared
+    cdef bint is_scaled_by_range
+    cdef bint follows_cases  # whether the cases count toward that range, and not its bounds alone
     cdef bint decided  # whether `holds` is known yet
+    cdef public bint inferred  # whether its first value, and not the user, said what it holds
+    cdef public bint takes_any_type  # whether a query may give a type that no case has had yet
     cdef bint closed  # whether it takes only the levels that its attribute lists
     cdef bint lenient  # whether it takes any value, since it is only carried along
     cdef bint has_store  # whether its cells refer to something that must be retained and released
     cdef list coded  # where its cell is a code, what each code stands for; otherwise None
-    cdef dict originals  # by arrival id, the values that their cells cannot rebuild
+    cdef BigDict originals  # by arrival id, the values that their cells cannot rebuild
 
     # A kind of column defines these.
     cdef Form encode(self, object value, double* cells) except ABSENT
@@ -64,6 +84,11 @@ cdef object at_row(object error, Py_ssize_t row)
 cdef inline object stored_for(Column column, const double* cells):
     """`column.stored`, without the call for a code. Every match of a query goes through this."""
     return column.stored(cells) if column.coded is None else column.coded[code_of(cells[0])]
+
+
+cdef inline object original_of(Column column, int64_t case_id):
+    cdef object key = case_id
+    return part_for(column.originals, key)[key]
 
 
 cdef inline bint has_value(Column column, const double* row) noexcept nogil:

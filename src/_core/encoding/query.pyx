@@ -11,10 +11,12 @@ from libc.stdlib cimport free, malloc
 from dacl._core.encoding.column cimport has_value
 from dacl._core.encoding.conditions cimport narrow_filter
 from dacl._core.encoding.operands cimport Operand
-from dacl._core.search.distances cimport LINEAR, NOMINAL, OVERFLOWING, TABLE, Term
+from dacl._core.encoding.schema cimport DEPARTED
+from dacl._core.search.distances cimport NOMINAL, OVERFLOWING, TABLE, Term
+from dacl._core.search.filters cimport Filter
 from dacl._core.search.question cimport require_value
 from dacl._core.search.searcher cimport run_search
-from dacl._core.tree.layout cimport Index, highest_of, lowest_of
+from dacl._core.tree.layout cimport Index
 
 from dacl.checks import checked_weight, positive_integer, suggestion
 from dacl.options import QueryOptions
@@ -24,8 +26,6 @@ cdef void compose(
     Question* question, const Recipe* recipe, const double* row, const void** operands
 ) noexcept nogil:
     """Make one term for each attribute that has a value and a weight, in the order of the columns."""
-    cdef const double* lowest = lowest_of(question.index)
-    cdef const double* highest = highest_of(question.index)
     cdef const Measure* measure
     cdef Term* term = question.terms
     cdef double low, high, total = 0
@@ -41,10 +41,10 @@ cdef void compose(
         if term.kind == TABLE and term.operand == NULL:
             term.kind = NOMINAL  # a category outside the table is like itself only
         if term.scale == 0:
-            low = min(lowest[axis], measure.low, term.value)
-            high = max(highest[axis], measure.high, term.value)
+            low = min(measure.range.low, measure.low, term.value)
+            high = max(measure.range.high, measure.high, term.value)
             term.scale = high - low if high > low else 1
-            if term.scale == INFINITY and term.kind == LINEAR:
+            if term.scale == INFINITY and measure.shape.spans[0] == 0:
                 term.kind, term.scale = OVERFLOWING, high / 2 - low / 2
         total += term.weight
         term += 1
@@ -135,7 +135,9 @@ cdef class Query(Searcher):
             return 0
         self.reweighted = True
         for name, weight in weights.items():
-            column = self.schema.column(name)
+            column = self.schema.asked_column(name)
+            if column is DEPARTED:
+                continue
             if not column.compared:
                 raise ValueError(f"{name!r} is not compared, so it cannot have a weight")
             if not is_plain_weight(weight):
@@ -145,15 +147,25 @@ cdef class Query(Searcher):
 
     cdef int set_filters(self, dict where) except -1:
         cdef Column column
+        cdef Filter* test
+        cdef bint asks_departed = False
         if self.takes_any_name:
             return 0
         for name, condition in where.items():
-            column = self.schema.column(name)
+            column = self.schema.asked_column(name)
+            if column is DEPARTED:
+                asks_departed = True
+                continue
             if self.search.question.filter_count == self.schema.count:
                 raise ValueError(f"column {column.name!r} has two filters")
-            needed = narrow_filter(require_value(&self.search.question, column.axis), column, condition)
+            test = require_value(&self.search.question, column.axis)
+            needed = narrow_filter(test, column, condition, &self.search.question.index.store, self.errors)
             if needed is not None:
                 self.alive.append(needed)
+        if asks_departed:
+            self.search.question.filter_count = 0
+            test = require_value(&self.search.question, 0)
+            test.low, test.high = INFINITY, -INFINITY  # no case has a value there, so none can pass
         return 0
 
     cdef const void* operand(self, Column column, object value, const double* row, bint alone) except? NULL:
@@ -176,11 +188,11 @@ cdef class Query(Searcher):
         for name, value in given.items():
             # Queries in a row mostly have the very same keys, which then need no look-up.
             if place >= self.recipe.count:
-                column = self.schema.column(name)
+                column = self.schema.asked_column(name)
             elif name is self.last_names[place]:
                 column = <Column>self.last_columns[place]
             else:
-                column = self.last_columns[place] = self.schema.column(name)
+                column = self.last_columns[place] = self.schema.asked_column(name)
                 self.last_names[place] = name
             place += 1
             if column.compared:
@@ -204,7 +216,7 @@ cdef class Query(Searcher):
         return 0
 
     cdef int check(self) except -1:
-        """Raise what a similarity function raised while distances were being measured."""
+        """Raise what a similarity function or a filter raised in the middle of a search."""
         if self.errors:
             raise self.errors[0]
         return 0

@@ -8,7 +8,6 @@ import threading
 import numpy as np
 
 from dacl._core.engine.result_arrays cimport hit_arrays
-from dacl._core.engine.rwlock cimport Hold
 from dacl._core.search.question cimport Question
 from dacl._core.search.result cimport check_memory
 from dacl._core.search.searcher cimport MOST_TOGETHER, Run, chosen_search
@@ -65,7 +64,7 @@ cdef class Batch:
         self.queries = queries
         if self.size < 256 or cells < CACHED_CELLS or top_hub(index).count != 1:
             return 0
-        # Each turn costs a branch, so take no more than bring a part of the tree into the cache.
+        # Each turn costs a branch. Once a part of the tree fits in the cache, more turns gain nothing.
         cdef int turns = min(16, <int>log2(min(cells / 4096.0, self.size / 8.0)))
         cdef const Node* root = <Node*>top_hub(index).children[0]
         cdef unsigned short[::1] paths = np.empty(self.size, np.uint16)
@@ -73,6 +72,11 @@ cdef class Batch:
             for i in range(self.size):
                 paths[i] = path_of(root, &queries[i, 0], queries.shape[1], turns)
         self.order = np.argsort(paths, kind="stable").astype(np.intc)
+        return 0
+
+    cdef int pass_over(self, object blank) except -1:
+        order = np.arange(self.size, dtype=np.intc) if self.order is None else np.asarray(self.order)
+        self.order, self.blank = order[~blank[order]], blank
         return 0
 
     cdef void pose(self, Search* search, Py_ssize_t row) noexcept nogil:
@@ -99,13 +103,14 @@ cdef class Batch:
         cdef Py_ssize_t start = 0, end = 0, i, count, together = 1
         cdef int64_t cells = 0, cases = 0, answered = 0
         cdef bint ordered = self.order is not None
+        cdef Py_ssize_t size = self.order.shape[0] if ordered else self.size
         cdef Run run_together = chosen_search()
         searches[0] = &searcher.search
         with nogil:
             while not atomic_value(&self.stop):
                 if start == end:
                     start = atomic_add(&self.claimed, self.chunk)
-                    end = min(start + self.chunk, self.size)
+                    end = min(start + self.chunk, size)
                     if start >= end:
                         break
                 count = min(together, end - start)
@@ -131,41 +136,49 @@ cdef class Batch:
                         PyErr_CheckSignals()
         return 0
 
-    def _help(self, Searcher searcher not None, list errors):
-        cdef Hold hold
-        self.engine.lock.lend(&hold)
+    def _help(self, Searcher searcher not None, busy, list errors):
+        if not busy.acquire(blocking=False):
+            return  # the batch ended before this thread began
         try:
-            self.work(searcher)
+            self.engine.lock.lend()
+            try:
+                self.work(searcher)
+            finally:
+                self.engine.lock.done_reading()
         except BaseException as error:
             atomic_add(&self.stop, 1)
             errors.append(error)
         finally:
-            self.engine.lock.done_reading(&hold)
+            busy.release()
 
     cdef int run(self, object workers) except -1:
         """Answer every query. The caller holds the lock, for the helping threads too."""
         cdef int count = 1 if type(workers) is int and workers == 1 else thread_count(workers)
-        cdef list helpers = [], errors = []
+        cdef list helpers = [], locks = [], errors = []
+        cdef Py_ssize_t ended = 0
         self.chunk = max(1, min(256, self.size // count))
         try:
             for _ in range(min(count, self.size) - 1):
-                arguments = self.searcher.twin(), errors
-                helpers.append(threading.Thread(target=self._help, args=arguments))
-                helpers[len(helpers) - 1].start()
+                locks.append(busy := threading.Lock())
+                helper = threading.Thread(target=self._help, args=(self.searcher.twin(), busy, errors))
+                helper.start()
+                helpers.append(helper)
             self.work(self.searcher)
         except BaseException:
             atomic_add(&self.stop, 1)
             raise
         finally:
-            # The helpers read the forest, so not even a second Ctrl-C may leave them behind.
-            while helpers:
+            # The helpers read the forest, so no signal may leave them behind. Waiting for a plain lock
+            # can be repeated after an interruption, whereas `join` then takes the thread for ended.
+            while ended < len(locks):
                 try:
-                    if helpers[0].ident is not None:
-                        helpers[0].join()
-                    del helpers[0]
-                except KeyboardInterrupt as error:
+                    locks[ended].acquire()
+                    ended += 1
+                except BaseException as error:
                     atomic_add(&self.stop, 1)
                     errors.append(error)
+        for helper in helpers:
+            helper.join()
         if errors:
             raise errors[0]
         return 0
@@ -173,12 +186,14 @@ cdef class Batch:
     cdef tuple matches(self, object workers, bint ragged):
         """Distances and ids: two matrices, or if `ragged` two lists of arrays."""
         if ragged:
-            self.ragged = [None] * self.size
+            self.ragged = [(np.zeros(0), np.zeros(0, np.int64))] * self.size
             self.run(workers)
             return [found[0] for found in self.ragged], [found[1] for found in self.ragged]
         self.distances = distances = np.empty((self.size, self.k))
         self.ids = ids = np.empty((self.size, self.k), np.int64)
         self.run(workers)
+        if self.blank is not None:
+            distances[self.blank], ids[self.blank] = np.inf, -1
         if self.fewest < self.k:
             return distances[:, :self.fewest].copy(), ids[:, :self.fewest].copy()
         return distances, ids

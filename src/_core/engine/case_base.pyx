@@ -2,8 +2,12 @@
 
 from libc.stdint cimport int64_t
 
+from array import array
+
 import numpy as np
 
+from dacl._core.encoding.vocabulary cimport code_for
+from dacl._core.engine.rwlock cimport pause_now_and_then
 from dacl._core.search.searcher cimport Searcher
 from dacl._core.tree.forest cimport ALL_GROUPS
 from dacl._core.tree.layout cimport Store, id_at, notes_of, row_at
@@ -12,16 +16,17 @@ from dacl._core.tree.store cimport find_slot
 
 cpdef object id_array(list ids):
     """Users' own ids as an array: of int64 if they all fit, and otherwise of objects."""
-    if all([type(each) is int and -2 ** 63 <= each < 2 ** 63 for each in ids]):
-        return np.array(ids, np.int64)
-    return np.fromiter(ids, object, len(ids))
+    for each in ids:
+        if type(each) is not int or not -2 ** 63 <= each < 2 ** 63:
+            return np.fromiter(ids, object, len(ids))
+    return np.array(ids, np.int64)
 
 
 cdef class CaseBase(Engine):
     """Its methods take and give arrival ids, unless they say otherwise. None stands for all cases."""
 
     def __cinit__(self):
-        self.schema, self.keys = Schema(()), {}
+        self.schema, self.arrivals = Schema(()), array("q")
 
     cpdef reconfigured(self):
         self.schema.describe(&self.forest.index)
@@ -62,9 +67,29 @@ cdef class CaseBase(Engine):
         """The slot of a case, by the id that users know."""
         if self.schema.key is None:
             return Engine.slot_of(self, case_id)
-        if case_id not in self.keys:
+        cdef int code = code_for(self.schema.key.vocabulary, case_id)
+        if code < 0:
+            code = code_for(self.schema.key.vocabulary, self.schema.key.as_stored(case_id))
+        cdef int slot = self.slot_of_code(code)
+        if slot < 0:
             raise KeyError(f"no case has the id {case_id!r}")
-        return find_slot(&self.forest.index.store, self.keys[case_id])
+        return slot
+
+    cdef int slot_of_code(self, int code) except -2:
+        """The slot of the case whose own id has this code, or -1."""
+        cdef const Store* store = &self.forest.index.store
+        cdef int slot = find_slot(store, self.arrivals[code]) if 0 <= code < len(self.arrivals) else -1
+        # Codes are used again, and so are the arrival ids of a change that failed.
+        return slot if slot >= 0 and row_at(store, slot)[self.schema.key.axis] == code else -1
+
+    cdef int note_key(self, int slot) except -1:
+        """Let a row that is about to be indexed be found by its own id."""
+        cdef const Store* store = &self.forest.index.store
+        cdef int code = <int>row_at(store, slot)[self.schema.key.axis]
+        while len(self.arrivals) <= code:
+            self.arrivals.append(0)
+        self.arrivals[code] = id_at(store, slot)
+        return 0
 
     cdef object id_of(self, int slot):
         """The id that users know a case by."""
@@ -80,17 +105,29 @@ cdef class CaseBase(Engine):
         cdef int[::1] slots = np.empty(wanted.shape[0], np.intc)
         cdef Py_ssize_t i
         for i in range(wanted.shape[0]):
+            pause_now_and_then(i)
             slots[i] = find_slot(&self.forest.index.store, wanted[i])
             if slots[i] < 0:
                 raise KeyError(f"no case has the id {wanted[i]}")
         return slots.base
 
     cpdef object user_ids(self, ids):
-        """An array of arrival ids, of any shape, as the ids that users know."""
+        """An array of arrival ids, of any shape, as the ids that users know. Padding becomes None."""
         if self.schema.key is None:
             return ids
-        keys = [self.id_of(slot) for slot in self.slots(np.ravel(ids)).tolist()]
-        return id_array(keys).reshape(np.shape(ids))
+        found = ids >= 0
+        cdef const int[::1] slots = self.slots(ids[found])
+        cdef list listed = []
+        cdef Py_ssize_t i
+        for i in range(slots.shape[0]):
+            pause_now_and_then(i)
+            listed.append(self.id_of(slots[i]))
+        keys = id_array(listed)
+        if len(keys) == ids.size:
+            return keys.reshape(ids.shape)
+        padded = np.full(ids.shape, None)
+        padded[found] = keys
+        return padded
 
     def arrival_id(self, case_id):
         """The reverse of `user_ids`, for one case."""

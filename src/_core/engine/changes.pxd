@@ -5,6 +5,7 @@ from dacl._core.encoding.schema cimport Schema
 from dacl._core.engine.case_base cimport CaseBase
 from dacl._core.engine.placement cimport Placement
 from dacl._core.engine.predictor cimport Predictor
+from dacl._core.engine.ranges cimport Ranges
 from dacl._core.tree.forest cimport Forest
 
 
@@ -13,7 +14,10 @@ cdef class Changes:
     cdef CaseBase cases
     cdef Placement placement
     cdef Predictor predictor
+    cdef readonly Ranges ranges
     cdef object infer_columns
+    cdef set emptied  # the columns that may have lost their last case
+    cdef int tables  # how many are being offered row by row, and so have rows that wait
 
     cdef int reshape(self, Schema schema, Forest forest) except -1
     cdef int widen(self, dict table, dict hints) except -1
@@ -28,7 +32,9 @@ cdef class Changes:
     cdef int replace(self, int slot, double* new, list originals) except -1
     cdef int forget(self, object ids) except -1
     cdef int discard(self, int slot) except -1
-    cdef int drop_row(self, const double* row) except -1
+    cdef int drop_originals(self, const double* row) except -1
+    cdef int row_has_gone(self, const double* row) except -1
+    cdef int shed_columns(self) except -1
     cdef int settle(self) except -1
 
 

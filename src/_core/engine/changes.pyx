@@ -12,7 +12,8 @@ from libc.string cimport memcpy, memset
 
 from dacl._core.encoding.category_column cimport CategoryColumn
 from dacl._core.encoding.cells cimport ABSENT, ORIGINAL, is_missing
-from dacl._core.encoding.column cimport Column, has_value
+from dacl._core.encoding.column cimport Column, has_value, original_of
+from dacl._core.engine.departures cimport note_emptied, without_unused
 from dacl._core.engine.placement cimport DECLINED, NO_SLOT
 from dacl._core.tree.layout cimport Store, code_of, forms_of, id_at, notes_of, row_at
 from dacl._core.tree.store cimport append_rows, truncate
@@ -48,7 +49,8 @@ cdef class Changes:
         if placement.cases is not predictor.cases:
             raise ValueError("the placement and the predictor must serve the same cases")
         self.cases, self.placement, self.predictor = placement.cases, placement, predictor
-        self.infer_columns = infer_columns
+        self.ranges, self.infer_columns = Ranges(self.cases), infer_columns
+        self.emptied = set()
 
     cdef int reshape(self, Schema schema, Forest forest) except -1:
         """Take on other columns, with a forest that fits them."""
@@ -67,11 +69,12 @@ cdef class Changes:
         cdef tuple columns = tuple(self.infer_columns(before.columns, table, hints))
         if columns == before.columns:
             return 0
-        cdef Schema schema = Schema(columns)
         cdef Column old, new
-        self.placement.check_schema(schema)
         for old, new in zip(before.columns, columns):
-            new.originals = old.originals
+            new.axis, new.originals = old.axis, old.originals
+        cdef Schema schema = Schema(columns, before.width)
+        schema.departed = before.departed
+        self.placement.check_schema(schema)
         if self.cases.journal is not None:
             for new in columns:
                 if new is not before.by_name.get(new.name):
@@ -98,12 +101,12 @@ cdef class Changes:
         cdef CategoryColumn key = self.cases.schema.key
         if not has_value(key, row):
             raise ValueError(f"column {key.name!r}: every case needs an id")
-        value = key.stored(row + key.axis)
-        if key.vocabulary.counts[code_of(row[key.axis])] == 1 and type(value) in (str, int):
+        cdef int code = code_of(row[key.axis])
+        if key.vocabulary.counts[code] == 1:
             return 0  # no other row has it, whether stored or waiting
-        if value in self.cases.keys or value in seen:
-            raise ValueError(f"column {key.name!r}: the id {value!r} is a duplicate")
-        seen.add(value)
+        if code in seen or self.cases.slot_of_code(code) >= 0:
+            raise ValueError(f"column {key.name!r}: the id {key.stored(row + key.axis)!r} is a duplicate")
+        seen.add(code)
         return 0
 
     cdef int enrol(self, int first, list originals) except -1:
@@ -111,27 +114,21 @@ cdef class Changes:
         cdef Store* store = &self.cases.forest.index.store
         cdef int slot
         for number, column, value in originals:
-            (<Column>column).originals[id_at(store, first + <int>number)] = value
+            (<Column>column).originals.put(id_at(store, first + <int>number), value)
         if self.cases.schema.key is not None:
             for slot in range(first, store.end):
-                self.cases.keys[self.cases.id_of(slot)] = id_at(store, slot)
+                self.cases.note_key(slot)
         return 0
 
     cdef int withdraw(self, int first, list originals) except -1:
-        """Undo `enrol`, however far it came. Keys come only after all the originals."""
+        """Undo `enrol`, however far it came."""
         cdef Store* store = &self.cases.forest.index.store
-        cdef int slot
-        if self.cases.schema.key is not None:
-            for slot in range(first, store.end):
-                try:
-                    del self.cases.keys[self.cases.id_of(slot)]
-                except KeyError:
-                    break
         for number, column, _ in originals:
-            (<Column>column).originals.pop(id_at(store, first + <int>number), None)
+            (<Column>column).originals.discard(id_at(store, first + <int>number))
         return 0
 
     cdef int entered(self, const double* row, int group) except -1:
+        self.ranges.entered(row)
         self.predictor.entered(row)
         return self.placement.entered(row, group)
 
@@ -179,7 +176,7 @@ cdef class Changes:
             schema.release(store, row)
             raise
         if group == DECLINED:
-            schema.release(store, row)
+            self.row_has_gone(row)
             case_id = None
         else:
             self.cases.touch(<int64_t>row[store.width])
@@ -219,26 +216,27 @@ cdef class Changes:
                 forms_of(store, new)[column.axis] = forms_of(store, old)[column.axis]
                 column.retain(old + column.axis)
                 if forms_of(store, old)[column.axis] == ORIGINAL:
-                    originals.append((0, column, column.originals[case_id]))
+                    originals.append((0, column, original_of(column, case_id)))
         new[store.width] = case_id
         memcpy(notes_of(store, new), notes_of(store, old), store.notes * sizeof(double))
         try:
             if key is not None and new[key.axis] != old[key.axis]:
                 raise ValueError(f"column {key.name!r}: a case cannot change its id")
             self.predictor.revising(old, new)
-            group = self.placement.regroup(old, new, old_group)
+            group = self.placement.regroup(old, new, old_group, originals)
             forest.move(slot, group, new)
         except BaseException:
             self.cases.schema.release(store, new)
             raise
         memcpy(forms_of(store, row_at(store, slot)), forms_of(store, new), store.width)
         self.cases.touch(case_id)
-        self.entered(new, group)
-        self.placement.left(old, old_group)
-        self.drop_row(old)
+        self.drop_originals(old)
         for _, column, value in originals:
-            column.originals[case_id] = value
-        return 0
+            column.originals.put(case_id, value)
+        self.entered(new, group)
+        self.ranges.left(old)
+        self.placement.left(old, old_group)
+        return self.cases.schema.release(store, old)
 
     cdef int forget(self, object ids) except -1:
         if is_many(ids, self.cases.schema.key is not None):
@@ -254,22 +252,32 @@ cdef class Changes:
         cdef bytes memory = copy_of_row(store, slot)
         cdef const double* row = <const double*><const char*>memory
         cdef int group = self.cases.forest.group_at(slot)
-        if self.cases.schema.key is not None:
-            del self.cases.keys[self.cases.id_of(slot)]
         self.cases.forest.remove(slot)
         self.cases.touch(<int64_t>row[store.width])
+        self.ranges.left(row)
         self.placement.left(row, group)
-        return self.drop_row(row)
+        self.drop_originals(row)
+        return self.row_has_gone(row)
 
-    cdef int drop_row(self, const double* row) except -1:
-        """Give up the originals and the codes of a row that is no longer stored."""
+    cdef int row_has_gone(self, const double* row) except -1:
+        self.cases.schema.release(&self.cases.forest.index.store, row)
+        if self.placement.sheds_columns and self.cases.growing:
+            note_emptied(self.cases, row, self.emptied)
+        return 0
+
+    cdef int shed_columns(self) except -1:
+        if self.emptied and not self.tables:
+            self.reshape(without_unused(self.cases, self.emptied), self.cases.forest)
+            self.emptied.clear()
+        return 0
+
+    cdef int drop_originals(self, const double* row) except -1:
         cdef Store* store = &self.cases.forest.index.store
-        cdef Schema schema = self.cases.schema
         cdef int axis
         for axis in range(store.width):
             if forms_of(store, row)[axis] == ORIGINAL:
-                del (<Column>schema.owners[axis]).originals[<int64_t>row[store.width]]
-        return schema.release(store, row)
+                (<Column>self.cases.schema.owners[axis]).originals.discard(<int64_t>row[store.width])
+        return 0
 
     cdef int settle(self) except -1:
         """End a verb: forget what the placement has no room for, and let it tidy up."""
@@ -278,6 +286,8 @@ cdef class Changes:
         while slot != NO_SLOT:
             self.discard(slot)
             slot = self.placement.next_to_forget()
+        self.shed_columns()
+        self.ranges.settle()
         return self.placement.tidy(forgot)
 
 

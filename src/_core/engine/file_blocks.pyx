@@ -1,7 +1,7 @@
 """Cases as the blocks of a file, and blocks as columns again. docs/reference/file-format.md has the layout.
 
-A block holds some cases as they now are, and the ids of some that have gone. A snapshot and a
-journal are both series of blocks, in which the last word on each id stands.
+A block holds some cases as they now are, and the ids of some that have gone. A file has a
+series of blocks, in which the last word on each id stands.
 """
 
 from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
@@ -12,7 +12,9 @@ from libc.string cimport memcpy
 
 import numpy as np
 
-from dacl._core.encoding.cells cimport CATEGORY, DATE, DATETIME, ORIGINAL, TIMEDELTA, Form
+from dacl._core.encoding.cells cimport (
+    DATE, DATETIME, FLOAT16, FLOAT32, ORIGINAL, TIMEDELTA, Form, has_reference,
+)
 from dacl._core.encoding.column cimport Column
 from dacl._core.engine.engine cimport Engine
 from dacl._core.tree.layout cimport MAX_COLUMNS, Store, code_of, forms_of, id_at, notes_of, row_at
@@ -24,9 +26,6 @@ from dacl._core.encoding.whole_column import Cells
 
 cdef enum:
     MAX_NOTES = 1000
-    # Blocks from before a column was added leave it out, so a file can hold more cells than bytes.
-    FREE_CELLS = 16000000
-    CELLS_PER_BYTE = 64
 
 cdef struct Header:
     int64_t next_id
@@ -131,7 +130,7 @@ cdef int list_objects(Block* block, Column column, Py_ssize_t start, list object
     cdef Form form
     for i in range(block.header.count):
         cell, form = block.values + start + i, <Form>block.forms[start + i]
-        if form < CATEGORY:
+        if not has_reference(form):
             continue
         place = len(objects)
         if form != ORIGINAL:
@@ -186,7 +185,7 @@ def merge(list blocks not None, Py_ssize_t width, decode):
     `decode` turns the end of a block into its objects. Blocks without forms give "points".
     """
     cdef Header first = checked_header(blocks[0] if blocks else None), header
-    cdef Py_ssize_t size = 0, gone = 0, length = 0, start = 0, i, column
+    cdef Py_ssize_t size = 0, gone = 0, start = 0, i, column
     cdef int64_t next_id = 0
     for data in blocks:
         header = checked_header(data)
@@ -194,12 +193,12 @@ def merge(list blocks not None, Py_ssize_t width, decode):
             header.width == width or header.has_forms and header.width < width
         ):
             raise ValueError("a block does not fit the library")
-        size, gone, length = size + header.count, gone + header.gone, length + len(data)
+        size, gone = size + header.count, gone + header.gone
         next_id = max(next_id, header.next_id)
     ids, found = destinations(blocks, size, gone)
     size = len(ids)
-    if width > MAX_COLUMNS or size * width > FREE_CELLS + CELLS_PER_BYTE * length:
-        raise ValueError(f"{size:,} cases of {width:,} columns cannot come from {length:,} bytes")
+    if width > MAX_COLUMNS:
+        raise ValueError(f"a library cannot have {width:,} columns")
 
     cdef const int64_t[::1] rows = found
     cdef double[:, :] values = np.zeros((width, size), order="C" if first.has_forms else "F")
@@ -233,7 +232,7 @@ def merge(list blocks not None, Py_ssize_t width, decode):
                         raise ValueError(f"a cell of form {form} cannot hold {x}")
                     if form == ORIGINAL:
                         originals[column][row] = own[<Py_ssize_t>x]
-                    if form >= CATEGORY:
+                    if has_reference(form):
                         x += len(objects)
                 values[column, row] = x
         objects += own
@@ -252,4 +251,4 @@ cdef bint possible(double x, int form, Py_ssize_t objects) noexcept:
         return -62135596800.0 <= x < 253402300800.0  # the years 1 to 9999
     if DATETIME <= form <= TIMEDELTA:
         return fabs(x) < 2.0 ** 32
-    return form <= ORIGINAL and 0 <= x < objects and x == floor(x)
+    return form == FLOAT32 or form == FLOAT16 or form <= ORIGINAL and 0 <= x < objects and x == floor(x)

@@ -12,7 +12,7 @@ from dacl._core.engine.matches cimport Found
 from dacl._core.engine.placement cimport Placement
 from dacl._core.engine.predictor cimport Predictor, require_classes, required_target
 from dacl._core.engine.reuse cimport Share, tally, vote
-from dacl._core.engine.rwlock cimport NO_ACCESS, Hold
+from dacl._core.engine.rwlock cimport NO_ACCESS
 from dacl._core.engine.table_batch cimport limit
 from dacl._core.search.result cimport Result
 from dacl._core.tree.forest cimport NEW_TREES, Forest
@@ -74,20 +74,21 @@ cdef class Library:
         return 0
 
     def _start(
-        self, *, columns, infer_columns, bint growing, metric, dict index not None,
-        Placement placement not None, Predictor predictor not None, matches_type,
+        self, *, columns, int width, departed, infer_columns, bint growing, metric,
+        dict index not None, Placement placement not None, Predictor predictor not None, matches_type,
     ):
         """Begin with no cases. If the library is `growing`, cases may bring new columns."""
-        cdef Schema schema = Schema(columns)
+        cdef Schema schema = Schema(columns, width)
         cdef Forest forest = Forest(schema.width, False, placement.notes)
         if not issubclass(matches_type, Found):
             raise TypeError("matches must derive from Found")
+        schema.departed = dict.fromkeys(departed)
         placement.check_schema(schema)
         forest.configure(NEW_TREES, index)
         self._engine.begin_start(metric)
         try:
             self.compose(placement, predictor, infer_columns)
-            self._engine.keys, self._engine.growing, self.matches_type = {}, growing, matches_type
+            self._engine.growing, self.matches_type = growing, matches_type
             self._changes.reshape(schema, forest)
         finally:
             self._engine.end_change()
@@ -96,14 +97,13 @@ cdef class Library:
         return len(self._engine)
 
     def __getitem__(self, case_id):
-        cdef Hold hold
         cdef const Store* store
-        self._engine.lock.read(&hold)
+        self._engine.lock.read()
         try:
             store = &self._engine.forest.index.store
             return self._engine.schema.decode(store, row_at(store, self._engine.slot_of(case_id)))
         finally:
-            self._engine.lock.done_reading(&hold)
+            self._engine.lock.done_reading()
 
     cdef Found matches(self, Query query, dict asked):
         cdef Found found = self.matches_type.__new__(self.matches_type)
@@ -129,9 +129,8 @@ cdef class Library:
             >>> cars.retrieve({"year": 2011}, k=1, where={"fuel": "gas"}).cases
             [{'year': 2012, 'fuel': 'gas'}]
         """
-        cdef Hold hold
         cdef Query question
-        self._engine.lock.read(&hold)
+        self._engine.lock.read()
         try:
             question = self._engine.begin_query(options)
             limit(question, k, radius)
@@ -141,14 +140,13 @@ cdef class Library:
             self._engine.finish(question)
             return found
         finally:
-            self._engine.lock.done_reading(&hold)
+            self._engine.lock.done_reading()
 
     cdef object solve(self, Wanted wanted, asked, k, dict options):
-        cdef Hold hold
         cdef Query query
         cdef Predictor rule
         cdef const Result* voters
-        self._engine.lock.read(&hold)
+        self._engine.lock.read()
         try:
             if self._predictor.target.axis < 0:
                 required_target(self._engine.schema)
@@ -167,7 +165,7 @@ cdef class Library:
             self._engine.finish(query)
             return answer
         finally:
-            self._engine.lock.done_reading(&hold)
+            self._engine.lock.done_reading()
 
     def predict(self, query, k=None, **options):
         """Reuse the nearest cases' solutions: their vote for classes, or their mean for numbers.

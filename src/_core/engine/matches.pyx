@@ -8,8 +8,8 @@ from libc.string cimport memcpy
 
 import numpy as np
 
-from dacl._core.encoding.cells cimport ABSENT, CATEGORY, ORIGINAL, Form, own_copy
-from dacl._core.encoding.column cimport Column, stored_for
+from dacl._core.encoding.cells cimport ABSENT, ORIGINAL, Form, has_reference, own_copy
+from dacl._core.encoding.column cimport Column, original_of, stored_for
 from dacl._core.engine.case_base cimport id_array
 from dacl._core.tree.layout cimport forms_of, row_at
 from dacl._core.search.result cimport Hit
@@ -71,10 +71,10 @@ cdef class Found:
             self.numbers[rank] = hits[rank].distance
             memcpy(self.rows + rank * stride, row, stride)
             for axis in range(width):
-                if forms[axis] < CATEGORY:
+                if not has_reference(forms[axis]):
                     continue
                 if forms[axis] == ORIGINAL:
-                    reference = (<Column>owners[axis]).originals[<int64_t>row[width]]
+                    reference = original_of(<Column>owners[axis], <int64_t>row[width])
                 else:
                     reference = stored_for(<Column>owners[axis], row + axis)
                 Py_INCREF(reference)
@@ -122,19 +122,22 @@ cdef class Found:
 
     def _decode(self):
         cdef list cases = []
-        cdef Py_ssize_t rank, used = 0
+        cdef Py_ssize_t rank, axis, used = 0
         cdef const double* row
+        cdef const unsigned char* forms
         cdef Column column
-        cdef Form form
+        cdef list references = [None] * self.layout.width  # by axis, the order in which they were kept
         for rank in range(self.count):
             row, case = row_of(self, rank), {}
+            forms = forms_of(&self.layout, row)
+            for axis in range(self.layout.width):
+                if has_reference(forms[axis]):
+                    references[axis], used = <object>self.references[used], used + 1
             for each in self.schema.columns:
                 column = <Column>each
-                form = <Form>forms_of(&self.layout, row)[column.axis]
-                if form != ABSENT:
-                    reference = <object>self.references[used] if form >= CATEGORY else None
-                    case[column.name] = column.rebuild(row + column.axis, form, reference)
-                    used += form >= CATEGORY
+                axis = column.axis
+                if forms[axis] != ABSENT:
+                    case[column.name] = column.rebuild(row + axis, <Form>forms[axis], references[axis])
             cases.append(case)
         return cases
 

@@ -11,11 +11,12 @@ cdef class Placement:
     cdef CaseBase cases
     cdef int notes  # how many numbers it keeps beside each case
     cdef bint one_by_one  # whether the rows of a table must be offered singly
+    cdef bint sheds_columns  # whether columns leave with their last case
 
     cdef int check_schema(self, Schema schema) except -1
     cdef int admit(self, double* row, list originals) except -2
-    cdef object groups_for(self, int first)
-    cdef int regroup(self, const double* old, const double* new, int group) except -1
+    cdef object groups_for(self, int first, object saved)
+    cdef int regroup(self, const double* old, const double* new, int group, list originals) except -1
     cdef int entered(self, const double* row, int group) except -1
     cdef int left(self, const double* row, int group) except -1
     cdef int reshaped(self) except -1

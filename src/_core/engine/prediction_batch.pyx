@@ -9,6 +9,7 @@ from dacl._core.encoding.query cimport Query
 from dacl._core.engine.case_base cimport CaseBase
 from dacl._core.engine.predictor cimport Predictor, require_classes, required_target
 from dacl._core.engine.reuse cimport Share, tally, vote
+from dacl._core.engine.rwlock cimport pause_now_and_then
 from dacl._core.engine.table_batch cimport TableBatch
 from dacl._core.search.searcher cimport Search
 from dacl._core.tree.layout cimport Store, row_at
@@ -64,14 +65,20 @@ def predict_table(
     cdef CaseBase cases = predictor.cases
     cdef const Store* store = &cases.forest.index.store
     batch.solutions, batch.examples = np.empty(size), np.empty(size, np.intc)
+    if batch.blank is not None:
+        batch.solutions.base[batch.blank], batch.examples.base[batch.blank] = np.nan, -1
     batch.run(workers)
     if not predictor.target.classes:
         return batch.solutions.base
-    return [
-        cases.schema.target.value(store, row_at(store, batch.examples[row]))
-        if batch.examples[row] >= 0 else None
-        for row in range(size)
-    ]
+    cdef list classes = []
+    cdef Py_ssize_t row
+    for row in range(size):
+        pause_now_and_then(row)
+        if batch.examples[row] < 0:
+            classes.append(None)
+        else:
+            classes.append(cases.schema.target.value(store, row_at(store, batch.examples[row])))
+    return classes
 
 
 def share_table(
@@ -84,7 +91,7 @@ def share_table(
     target = predictor.cases.schema.target
     batch.places = np.zeros(len(target.categories) + 1, np.intc)
     for place, value in enumerate(classes):
-        batch.places[<int>(<CategoryColumn?>target).vocabulary.codes[value]] = place
+        batch.places[(<CategoryColumn?>target).find(value)] = place
     batch.shares = shares = np.zeros((size, len(classes) or 1))
     batch.run(workers)
     return shares[:, :len(classes)]

@@ -1,4 +1,4 @@
-"""Whole tables entering a library, all or nothing."""
+"""Whole tables entering or leaving a library, all or nothing."""
 
 from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport int64_t
@@ -15,11 +15,12 @@ from dacl._core.engine.journal cimport Journal
 from dacl._core.engine.rwlock cimport NO_ACCESS
 from dacl._core.tree.forest cimport Forest
 from dacl._core.tree.layout cimport Store, forms_of, notes_of, row_at
-from dacl._core.tree.store cimport append_rows, open_store, truncate
+from dacl._core.tree.store cimport append_rows, find_slot, open_store, truncate
 
 
 cdef enum:
     RESERVE = 2 << 20  # bytes set aside, since undoing a change for lack of memory needs a little
+    REMOVALS_AT_ONCE = 1024
     SPARE_GROUPS = 1000000  # how far a saved group's number may exceed the number of cases
 
 
@@ -36,7 +37,10 @@ def retain_table(Changes changes not None, Py_ssize_t size, dict table not None,
             return retain_together(changes, size, table, ids)
         if ids is not None:
             raise ValueError("a DACL numbers its cases itself, so it cannot take ids=")
-        return id_array(retain_one_by_one(changes, size, table))
+        ids = id_array(retain_one_by_one(changes, size, table))
+        changes.shed_columns()
+        changes.ranges.took_table(size)
+        return ids
     except BaseException:
         if changes_to(cases.forest) == count:
             changes.reshape(schema, forest)
@@ -47,9 +51,9 @@ def retain_table(Changes changes not None, Py_ssize_t size, dict table not None,
 
 def load_table(
     Changes changes not None, dict columns not None, ids, groups, const double[:, :] notes not None,
-    int64_t next_id,
+    int64_t next_id, ranges,
 ):
-    """Take in saved cases as they were, past every policy."""
+    """Take in saved cases as they were, past every policy. `ranges` is None if none were saved."""
     changes.cases.begin_change(NO_ACCESS)
     cdef Store* store = &changes.cases.forest.index.store
     cdef int first = store.end
@@ -66,8 +70,38 @@ def load_table(
                 notes_of(store, row_at(store, first + row))[note] = notes[row, note]
         index_table(changes, first, originals, groups)
         store.next_id = max(store.next_id, next_id)
+        if ranges is None:
+            changes.ranges.took_table(len(ids))
+        else:
+            changes.ranges.restore(ranges)
     finally:
         changes.cases.end_change()
+
+
+def prune_cases(Changes changes not None, choose):
+    """Forget the cases that a function chooses. It gives their arrival ids, and a report to return.
+
+    Other threads can query all the while, but none can change the library in between.
+    """
+    cdef CaseBase cases = changes.cases
+    cdef const int64_t[::1] ids
+    cdef Py_ssize_t i
+    cdef int slot
+    cases.begin_change(NO_ACCESS)
+    try:
+        ids, report = cases.lock.call_beside_readers(choose, ())
+        for i in range(ids.shape[0]):
+            slot = find_slot(&cases.forest.index.store, ids[i])
+            if slot >= 0:
+                changes.discard(slot)
+            if i % REMOVALS_AT_ONCE == REMOVALS_AT_ONCE - 1:
+                cases.lock.let_readers_pass()
+        # What is left was chosen under the present ranges, which new fences would alter.
+        changes.ranges.keep_fences()
+        changes.settle()
+        return report
+    finally:
+        cases.end_change()
 
 
 cdef object retain_together(Changes changes, Py_ssize_t size, dict table, object given_ids):
@@ -77,6 +111,7 @@ cdef object retain_together(Changes changes, Py_ssize_t size, dict table, object
     changes.cases.touch_all(ids)
     index_table(changes, first, encode_table(changes, store, size, table, given_ids), None)
     ids = changes.cases.user_ids(ids)
+    changes.ranges.took_table(size)
     changes.settle()
     return ids
 
@@ -89,6 +124,7 @@ cdef list retain_one_by_one(Changes changes, Py_ssize_t size, dict table):
     cdef list ids = []
     cdef int offered = 0, slot
     open_store(&waiting, schema.width, changes.placement.notes, True)
+    changes.tables += 1
     try:
         for number, column, value in encode_table(changes, &waiting, size, table, None):
             originals.setdefault(number, []).append((0, column, value))
@@ -96,6 +132,7 @@ cdef list retain_one_by_one(Changes changes, Py_ssize_t size, dict table):
         # were the next to arrive.
         for slot in range(size):
             PyErr_CheckSignals()
+            row_at(&waiting, slot)[schema.width] = changes.cases.forest.index.store.next_id + slot
             changes.predictor.learn(row_at(&waiting, slot))
         while offered < size:
             if changes.cases.schema is not schema:
@@ -104,6 +141,7 @@ cdef list retain_one_by_one(Changes changes, Py_ssize_t size, dict table):
             offered += 1
             ids.append(changes.offer(row_at(&waiting, offered - 1), originals.get(offered - 1, []), False))
     finally:
+        changes.tables -= 1
         abandon(schema, &waiting, min(offered, waiting.end))
         truncate(&waiting, 0)
         free(waiting.pages)
@@ -136,8 +174,8 @@ cdef list encode_table(Changes changes, Store* store, Py_ssize_t size, dict tabl
     return originals
 
 
-cdef int index_table(Changes changes, int first, list originals, object given_groups) except -1:
-    """Put the rows from `first` on in their trees: in the given groups, or as the placement says."""
+cdef int index_table(Changes changes, int first, list originals, object saved_groups) except -1:
+    """Put the rows from `first` on in their trees: as the placement says."""
     cdef Store* store = &changes.cases.forest.index.store
     cdef const int[::1] groups = None
     cdef int slot
@@ -146,9 +184,10 @@ cdef int index_table(Changes changes, int first, list originals, object given_gr
         reserve = bytes(min(64 * <Py_ssize_t>(store.end - first), RESERVE))
         # All that needs much memory comes before the step that cannot be undone.
         changes.enrol(first, originals)
-        groups = changes.placement.groups_for(first) if given_groups is None else given_groups
+        groups = changes.placement.groups_for(first, saved_groups)
         if groups is not None and groups.shape[0] != store.end - first:
             raise ValueError("there must be one group for each case")
+        changes.ranges.expect_table(first)
         changes.cases.forest.add_many(first, groups)
     except BaseException:
         del reserve

@@ -74,6 +74,7 @@ cdef class ByStream(SubLibraries):
         if predictor.cases is not cases or max_libraries < 1 or (worth is None) != (max_cases == 0):
             raise ValueError("the parts of this stream do not fit together")
         self.notes, self.one_by_one, self.predictor = NOTES, True, predictor
+        self.sheds_columns = True
         self.keep, self.route, self.revisits, self.horizon = keep, route, revisits, horizon
         self.worth, self.reappraise, self.feedback, self.recheck = worth, reappraise, feedback, recheck
         self.review, self.max_libraries = review, max_libraries
@@ -121,6 +122,8 @@ cdef class ByStream(SubLibraries):
         if wanted and group == NO_GROUP:
             group = self.make_room(arrival.merge)
         self.arrivals += 1
+        if not wanted:
+            self.cases.learned()  # no stored case tells of this arrival
         # Merge costs can also fall, so each group's known cost lapses in its turn.
         if self.arrivals % APPRAISAL_INTERVAL == 0 and self.centres:
             lapsing = self.centres[self.arrivals // APPRAISAL_INTERVAL % len(self.centres)]
@@ -159,7 +162,7 @@ cdef class ByStream(SubLibraries):
         giver.split_gain, giver.protected_until = merge.split_gain, store.next_id + store.live // 2
         return source
 
-    cdef int regroup(self, const double* old, const double* new, int group) except -1:
+    cdef int regroup(self, const double* old, const double* new, int group, list originals) except -1:
         """A case whose attributes have changed moves to the nearest meta-case."""
         cdef Column column
         cdef Query query
@@ -179,6 +182,7 @@ cdef class ByStream(SubLibraries):
             self.centre(group).id = self.next_name
             self.announce("opened", self.next_name, None)
             self.next_name += 1
+            self.cases.learned()
         return SubLibraries.opened(self, row, group)
 
     cdef int closed(self, int group) except -1:
@@ -295,6 +299,23 @@ cdef class ByStream(SubLibraries):
         self.refinement = state["refinement"]
         for group, figures in state["groups"]:
             self.centre(group).restore(figures)
+
+    def numbering(self):
+        """The count of arrivals, the next meta-case's id, and then each group's, or -1 if vacant."""
+        cdef Centre centre
+        names = [-1 if centre.id is None else centre.id for centre in self.centres]
+        return [self.arrivals, self.next_name, *names]
+
+    def restore_numbering(self, numbering):
+        """Call this after `restore`, whose figures may be those of a meta-case that has since gone."""
+        cdef Cluster cluster
+        cdef int64_t name
+        self.arrivals, self.next_name, *names = numbering
+        for group, name in enumerate(names):
+            cluster = <Cluster>self.centre(group)
+            if cluster.id != name:
+                cluster.clear()
+                cluster.id = None if name < 0 else name
 
     def loaded(self):
         cdef Cluster cluster

@@ -18,7 +18,7 @@ from dacl._core.engine.placement import Placement
 from dacl._core.engine.prediction_batch import predict_table, share_table
 from dacl._core.engine.predictor import Predictor
 from dacl._core.engine.table_batch import retrieve_others, retrieve_table
-from dacl._core.engine.table_changes import load_table, retain_table
+from dacl._core.engine.table_changes import load_table, prune_cases, retain_table
 from dacl.attributes import Attribute
 from dacl.attributes.measure import FreeWeight
 from dacl.checks import checked_weight, plain_json, positive_integer, suggestion
@@ -37,8 +37,9 @@ from dacl.options import (
 )
 from dacl.results.display import unused_name
 from dacl.results.matches import Matches, Prediction
+from dacl.results.read_only import ReadOnly
 from dacl.results.trees import TreeStatistics, Visits
-from dacl.tables import Cells
+from dacl.tables import Cells, value_of
 from dacl.tables.columns import Read, as_cases, read
 from dacl.tables.frames import make_frame
 from dacl.tables.inference import ColumnType, Declared, Plan, columns_for, make_column, make_plan
@@ -113,8 +114,13 @@ class CaseLibrary(Library[Matches], Stored):
         self, plan: Plan, columns: list[Column], metric: Metric, k: int, index: dict[str, Any]
     ) -> None:
         placement, predictor = self._parts(k)
+        for column in columns:
+            # A table shows the types of a column's categories, but a stream may yet bring others.
+            column.takes_any_type = plan.growing and not column.inferred
         self._start(
             columns=columns,
+            width=plan.width,
+            departed=plan.departed,
             infer_columns=partial(columns_for, plan),
             growing=plan.growing,
             metric=metric,
@@ -148,7 +154,23 @@ class CaseLibrary(Library[Matches], Stored):
     @property
     def attributes(self) -> Mapping[Any, Attribute]:
         """How each compared column is measured. One that has shown no value yet is left out."""
-        return self._schema.attributes
+        return ReadOnly(self._schema.attributes, "pass attributes= to a new library")
+
+    @property
+    def ranges(self) -> Mapping[Any, tuple[Any, Any]]:
+        """The (low, high) in force for each column that is scaled by its range.
+
+        It leaves out wild values, and a query that lies outside widens it for itself.
+        """
+
+        def in_own_units() -> dict[Any, tuple[Any, Any]]:
+            holds = {name: column.holds for name, column in self.schema.items()}
+            return {
+                name: (value_of(low, holds[name]), value_of(high, holds[name]))
+                for name, (low, high) in self._changes.ranges.in_force().items()
+            }
+
+        return ReadOnly(self._engine.reading(in_own_units), "give Numeric a span or bounds")
 
     @property
     def target(self) -> Hashable | None:
@@ -171,7 +193,8 @@ class CaseLibrary(Library[Matches], Stored):
         plan, index = self._plan, self._engine.reading(self._engine.index_settings)
         del index["balance"]
         roles = {"target": plan.target, "task": plan.task, "ignore": plan.ignore, "id": plan.key}
-        return roles | {"attributes": self.attributes, "metric": self.metric, "k": self.k} | index
+        measures = {"attributes": self.attributes, "metric": self.metric, "k": self.k}
+        return ReadOnly(roles | measures | index)
 
     def categories(self, column: Hashable) -> list[Any]:
         """List the different values in a column of categories, and any declared levels.
@@ -226,7 +249,8 @@ class CaseLibrary(Library[Matches], Stored):
     @property
     def weights(self) -> dict[Any, float]:
         """The weight of each attribute. `set_weights` changes them."""
-        return {name: float(attribute.weight) for name, attribute in self.attributes.items()}
+        weights = {name: float(each.weight) for name, each in self._schema.attributes.items()}
+        return ReadOnly(weights, "use set_weights")
 
     def set_weights(self, weights: Mapping[Any, float], *, fixed: bool = True) -> None:
         """Change the weights of some attributes for good.
@@ -265,6 +289,7 @@ class CaseLibrary(Library[Matches], Stored):
             (name, holds, (attributes or {}).get(name, attribute))
             for name, holds, attribute in settings["columns"]
         ]
+        settings["inferred"] = [n for n in settings["inferred"] if n not in (attributes or ())]
         return CaseLibrary._from_settings(settings)
 
     def __repr__(self) -> str:
@@ -303,6 +328,8 @@ class CaseLibrary(Library[Matches], Stored):
 
         Returns:
             The distances and the ids, nearest first: matrices, or with `radius` lists of arrays.
+            A blank row has no matches: in a matrix its distances are infinite, and its ids are -1,
+            or None if they are your own.
 
         Example:
             >>> dacl.CaseLibrary({"x": [0, 5, 10]}).retrieve_many({"x": [1, 9]}, k=1)[1].tolist()
@@ -383,7 +410,7 @@ class CaseLibrary(Library[Matches], Stored):
             **options: Any of the `QueryOptions`.
 
         Returns:
-            An array of solutions, with NaN or None where no case has one.
+            An array of solutions, with NaN or None for a blank row or where no case has one.
         """
         size, columns, _ = self._read(table)
         found = self._engine.reading(
@@ -536,7 +563,7 @@ class CaseLibrary(Library[Matches], Stored):
         """
         from dacl.learning.tuning import learn
 
-        outcome = self._engine.reading(
+        outcome = self._engine.studying(
             lambda: learn(self._engine, self.k, method, k, judgements, order, seed, workers)
         )
         return self._engine.changing(outcome.adopt, self)
@@ -574,7 +601,7 @@ class CaseLibrary(Library[Matches], Stored):
             voters = self.k if k is None else positive_integer("k", k)
             return evaluate(self._engine, folds, voters, seed, sample, workers, options)
 
-        return self._engine.reading(measure)
+        return self._engine.studying(measure)
 
     def competence(
         self,
@@ -594,7 +621,7 @@ class CaseLibrary(Library[Matches], Stored):
         """
         from dacl.maintenance.competence import assess
 
-        return self._engine.reading(assess, self._engine, tolerance, neighbours, search)
+        return self._engine.studying(assess, self._engine, tolerance, neighbours, search)
 
     def prune(
         self,
@@ -624,16 +651,13 @@ class CaseLibrary(Library[Matches], Stored):
         """
         from dacl.maintenance.pruning import choose_cases
 
-        def prune() -> "Pruned":
+        def choose() -> tuple[NDArray[np.int64], "Pruned"]:
             voters = self.k if k is None else k
-            pruned = choose_cases(
+            return choose_cases(
                 self._engine, method, voters, tolerance, margin, keep_classes, search
             )
-            if len(pruned) and not preview:
-                self.forget(pruned.ids)
-            return pruned
 
-        return self._engine.reading(prune) if preview else self._engine.changing(prune)
+        return self._engine.studying(choose)[1] if preview else prune_cases(self._changes, choose)
 
     # The index.
 
@@ -676,12 +700,19 @@ class CaseLibrary(Library[Matches], Stored):
             "id": plan.key,
             "growing": plan.growing,
             "columns": [(c.name, c.holds, c.attribute) for c in self._schema.columns],
+            "axes": [column.axis for column in self._schema.columns],
+            "width": self._schema.width,
+            "departed": list(self._schema.departed),
+            "inferred": [column.name for column in self._schema.columns if column.inferred],
             "metric": self.metric,
             "k": self.k,
             "index": self._engine.index_settings(),
             "learned": self._learned(),
             "metadata": self._metadata,
         }
+
+    def _learned(self) -> State:
+        return {"ranges": self._changes.ranges.state()}
 
     def _state(self) -> State:
         groups, notes = self._engine.placements()
@@ -703,14 +734,20 @@ class CaseLibrary(Library[Matches], Stored):
     def _restore_settings(self, settings: State) -> None:
         names = ("target", "task", "ignore", "id")
         target, task, ignore, key = (settings[name] for name in names)
-        plan = Plan(target, task, tuple(ignore), key, {}, settings["growing"])
+        # Format 1 has none of the keys that are asked for with `get`.
+        layout = settings.get("width", 0), tuple(settings.get("departed", ()))
+        plan = Plan(target, task, tuple(ignore), key, {}, settings["growing"], *layout)
         columns = [make_column(n, plan.role(n), holds, a) for n, holds, a in settings["columns"]]
+        inferred = set(settings.get("inferred", ()))
+        for column, axis in zip(columns, settings.get("axes", range(len(columns))), strict=True):
+            column.axis, column.inferred = axis, column.name in inferred
         self._set_up(plan, columns, settings["metric"], settings["k"], settings["index"])
         self._metadata = settings.get("metadata", "{}")  # Format 1 has none.
 
-    def _restore_cases(self, cases: State) -> None:
-        load_table(self._changes, **cases)
+    def _restore_cases(self, cases: State, settings: State) -> None:
+        # Format 1 has no fences, so they are set as for a new table.
+        load_table(self._changes, **cases, ranges=settings.get("learned", {}).get("ranges"))
 
     def _restore(self, state: State) -> None:
         self._restore_settings(state["settings"])
-        self._restore_cases(state["cases"])
+        self._restore_cases(state["cases"], state["settings"])

@@ -23,6 +23,7 @@ from dacl.policies.choosing import (
     as_drift,
     for_predictor,
 )
+from dacl.results.read_only import ReadOnly
 from dacl.stream.evaluation import StreamEvaluation, run_test_then_train
 from dacl.stream.reports import Event, PredictionRule
 from dacl.tables.columns import as_cases
@@ -142,7 +143,7 @@ class DACL(GroupedLibrary):
     @property
     def policies(self) -> dict[str, Any]:
         """The routing, retention, forgetting and upkeep in force."""
-        return {kind: getattr(self._governance, kind) for kind in KINDS}
+        return ReadOnly({kind: getattr(self._governance, kind) for kind in KINDS})
 
     @property
     def drift(self) -> Drift | None:
@@ -217,6 +218,7 @@ class DACL(GroupedLibrary):
 
     def _learned(self) -> State:
         learned = super()._learned()
+        learned["numbering"] = self._groups.numbering()
         if isinstance(self._predictor, DriftPredictor):
             learned["drift"] = self._predictor.state()
         return learned
@@ -235,15 +237,18 @@ class DACL(GroupedLibrary):
         self._governance, self._on_event = Governance(**settings["options"]), settings["on_event"]
         self._drift, self._k_was_given = as_drift(settings["drift"]), settings["fixed_k"]
         super()._restore_settings(settings)
-        progress = settings["progress"]
+        progress: State = settings["progress"]
         check_groups([group for group, _ in progress["groups"]])
         self._groups.restore(progress)
+        learned = settings.get("learned", progress)  # format 1 kept it with the progress
+        if "numbering" in learned:
+            check_groups(range(len(learned["numbering"]) - 2))
+            self._groups.restore_numbering(learned["numbering"])
         if isinstance(self._predictor, DriftPredictor):
-            # Format 1 kept this with the progress.
-            self._predictor.restore(settings.get("learned", progress)["drift"])
+            self._predictor.restore(learned["drift"])
 
-    def _restore_cases(self, cases: State) -> None:
-        super()._restore_cases(cases)
+    def _restore_cases(self, cases: State, settings: State) -> None:
+        super()._restore_cases(cases, settings)
         self._groups.loaded()
 
 

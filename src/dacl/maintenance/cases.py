@@ -6,6 +6,7 @@ import numpy as np
 
 from dacl._core.engine.case_base import CaseBase
 from dacl._core.learning.case_editing import Subset
+from dacl._core.search.distances import tolerance_as_typed
 from dacl.attributes.numbers import amount
 from dacl.checks import positive_integer
 
@@ -27,19 +28,22 @@ class Cases:
             )
         self.target = target.name
         self.tolerance = checked_tolerance(target.name, engine.schema.task, tolerance)
+        if self.tolerance:
+            sizes = np.abs(engine.cells(None, [target.name])[target.name].values)
+            self.tolerance = tolerance_as_typed(self.tolerance, np.fmax.reduce(sizes, initial=0))
         self.subset = Subset(engine, self.tolerance, search)
         self.ids = engine.arrival_ids()
         self.voting = engine.schema.task != "regression"
         rows = self.subset.rows
         self.solutions = rows[:, target.axis]
         has_value = np.zeros(len(rows), bool)
-        self.numeric_columns = []
+        self.ends = [
+            (rows[:, axis], end) for axis, *ends in engine.schema.range_ends() for end in ends
+        ]
         for column in engine.schema.columns:
             values = rows[:, column.axis]
             if column.role == "attribute" and column.attribute is not None:
                 has_value |= ~np.isnan(values) & (column.attribute.weight > 0)
-                if column.holds not in ("category", "tags"):
-                    self.numeric_columns.append(values)
         self.is_judged = has_value & ~np.isnan(self.solutions)
         self.judged = np.flatnonzero(self.is_judged)
 
@@ -52,12 +56,7 @@ class Cases:
 
     def extremes(self) -> list[int]:
         """The earliest case at each end of each numeric attribute's range."""
-        return [
-            int(end(values))
-            for values in self.numeric_columns
-            for end in (np.nanargmin, np.nanargmax)
-            if np.fmin.reduce(values, initial=math.inf) < math.inf
-        ]
+        return [int((values == end).argmax()) for values, end in self.ends if math.isfinite(end)]
 
 
 def checked_tolerance(target: object, task: str | None, tolerance: float | None) -> float:
