@@ -115,6 +115,8 @@ def test_export_and_then_build_give_the_same_cases(sh, suffix):
                 flags += ["--as", f"{name}=decimal"]
             if sort == "decimal" and "json" in suffix:
                 flags += ["--as", f"{name}=decimal"]
+            if sort == "numbered tags":
+                flags += ["--as", f"{name}=tags"]
             if sort == "text" and "json" in suffix:
                 flags += ["--text", name]
         dacl.CaseLibrary(table).save("before.dacl")
@@ -302,6 +304,25 @@ def test_a_typed_value_is_as_exact_as_its_column(stored, typed):
         assert (type(value), value) == (type(stored), stored)
 
 
+@pytest.mark.parametrize(
+    ("values", "typed", "ids"),
+    [
+        (np.float32([4.1, 4.2, 4.3]), "4.2", [1]),
+        (np.float32([4.1, 4.2, 4.3]), "4.1..4.3", [0, 1, 2]),
+        ([Decimal("4.1"), Decimal("4.2"), Decimal("4.3")], "4.2..4.3", [1, 2]),
+        ([2**62, 2**62 + 1, 2**62 + 2], str(2**62 + 1), [1]),
+        (np.array([0, 20, 40], "M8[ns]"), "1970-01-01T00:00:00.00000002", [1]),
+        ([datetime(2024, 3, day, 9) for day in (29, 30, 31)], "2024-03-30..2024-03-31", [1, 2]),
+        ([True, False, True], "false", [1]),
+    ],
+)
+def test_a_filter_finds_what_was_typed(sh, values, typed, ids):
+    dacl.CaseLibrary({"x": values, "y": [0, 0, 0]}).save("exact.dacl")
+    sh("export exact.dacl exact.parquet")
+    for source in ("exact.dacl", "exact.parquet"):
+        assert sh.ids(f"{source} y=0 --where x={typed}") == ids
+
+
 def test_a_number_for_a_column_of_text_is_learned_as_text(sh):
     sh("learn cars.dacl", stdin='{"make": 1.5}')
     assert dacl.load("cars.dacl")[4] == {"make": "1.5"}
@@ -313,7 +334,6 @@ def test_a_row_that_nothing_matches_has_a_blank_prediction(sh):
     assert "no case matches 1 row" in sh.err
 
 
-@pytest.mark.xfail(reason="a batch still refuses a row with no values", strict=False)
 def test_a_blank_row_has_no_matches(sh):
     Path("wanted.csv").write_text("remark,make\na,\nb,kia\n")
     rows = json.loads(sh("predict cars.dacl wanted.csv -k 1 --json"))

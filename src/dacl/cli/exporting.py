@@ -1,14 +1,17 @@
 """`dacl export`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
+import numpy as np
 from typer import Argument, Option
 
 from dacl.cli.options import Design, Force, Json, Output, Reading, Source
 from dacl.cli.sources import check_output, library_of
 from dacl.cli.writing import check_format, write_table
 from dacl.results.display import unused_name
+from dacl.tables import Cells, is_missing
+from dacl.tables.frames import FLOATS
 
 
 def export(
@@ -29,6 +32,14 @@ def export(
         check_output(output, force, source)
     library = library_of(source, reading, design)
     case_ids = library.ids
-    columns = {name: cells.tolist() for name, cells in library.to_columns().items()}
+    columns = {name: values_of(cells) for name, cells in library.to_columns().items()}
     own = {unused_name("id", columns): case_ids} if ids and library.options["id"] is None else {}
     write_table(own | columns, output, json)
+
+
+def values_of(cells: Cells) -> list[Any]:
+    """A library gives a float32 as a float, but filters compare it at its own precision."""
+    forms = np.unique(cells.forms[cells.present()]).tolist()
+    if forms and all(FLOATS.get(form) is np.float32 for form in forms):
+        return [None if is_missing(value) else np.float32(value) for value in cells]
+    return cells.tolist()

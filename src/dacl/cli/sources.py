@@ -10,7 +10,7 @@ import dacl
 from dacl.cli.model import arguments_of, kinds_in, new_library
 from dacl.cli.options import Design, Reading
 from dacl.cli.output import progress
-from dacl.cli.tables import read, remember
+from dacl.cli.tables import kind_for, read, remember
 from dacl.storage.layout import SIGNATURES
 from dacl.tables.spelling import alike, loose
 
@@ -32,7 +32,12 @@ def table_for(path: Path, reading: Reading, arguments: dict[str, Any]) -> dict[s
     """The table of a new library, with the kinds that the library's arguments ask for."""
     check_table(path)
     kinds = kinds_in(arguments)
-    return read(path, reading, lambda name: kinds.get(alike(name, kinds)))
+    table = read(path, reading, lambda name: kinds.get(alike(name, kinds)))
+    for name, column in table.items():
+        if kind_for(name, reading) == "tags":
+            # A library would ask whether lists of numbers are vectors, and sets leave no doubt.
+            table[name] = [None if tags is None else set(tags) for tags in column]
+    return table
 
 
 def built(path: Path, reading: Reading, design: Design) -> dacl.CaseLibrary:
