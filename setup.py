@@ -29,7 +29,7 @@ else:
     AVX2 = ["-mavx2", "-mfma", "-mbmi", "-mpopcnt"]
     VARIANTS = {
         "avx2": AVX2,
-        "avx512": [*AVX2, "-mavx512f", "-mavx512dq", "-mavx512vl"],
+        "avx512": [*AVX2, "-mavx512f", "-mavx512bw", "-mavx512dq", "-mavx512vl"],
     }
 SANITIZE = ["-O1", "-g1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"] * CHECKED
 
@@ -47,7 +47,7 @@ extensions = [
     Extension(
         f"dacl._core.{source.parent.name}.{source.stem}",
         [source.as_posix()],
-        depends=[(CORE / "simd/lanes.h").as_posix()],
+        depends=[header.as_posix() for header in CORE.glob("simd/*.h")],
         include_dirs=[(CORE / "simd").as_posix(), np.get_include()],
         define_macros=[("NPY_NO_DEPRECATED_API", "NPY_2_0_API_VERSION")],
         extra_compile_args=FLAGS + VARIANTS.get(source.stem, []) + SANITIZE,

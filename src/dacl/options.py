@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, Literal, TypeAlias, TypedDict, TypeVar, get_args
 
 Metric: TypeAlias = Literal["manhattan", "euclidean"]
+PointMetric: TypeAlias = Literal[Metric, "cosine"]
 Task: TypeAlias = Literal["classification", "regression"]
 Role: TypeAlias = Literal["attribute", "target", "id", "ignored"]
 Backend: TypeAlias = Literal["pandas", "polars", "pyarrow"]
@@ -17,6 +18,7 @@ Split: TypeAlias = Literal["niar", "mean", "median"]
 Search: TypeAlias = Literal["exact", "pme", "descent", "scan"]
 
 METRICS: tuple[str, ...] = get_args(Metric)
+POINT_METRICS: tuple[str, ...] = get_args(PointMetric)
 TASKS: tuple[str, ...] = get_args(Task)
 BACKENDS: tuple[str, ...] = get_args(Backend)
 AXES: tuple[str, ...] = get_args(Axis)

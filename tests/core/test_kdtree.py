@@ -151,7 +151,7 @@ def test_a_sliding_window_keeps_memory_flat():
         (lambda tree: tree.remove([0, 0]), ValueError, "twice"),
         (lambda tree: tree.remove(1.0), KeyError, "1.0"),
         (lambda _: dacl.KDTree([1, 2, 3]), ValueError, "shape"),
-        (lambda _: dacl.KDTree(POINTS, "cosine"), ValueError, "metric"),
+        (lambda _: dacl.KDTree(POINTS, "chebyshev"), ValueError, "metric"),
         (lambda _: dacl.KDTree(POINTS, leaf_size=0), ValueError, "leaf_size"),
     ],
 )

@@ -96,3 +96,57 @@ def test_large_batches_that_the_tree_cannot_prune(name, k):
     for row in range(0, 300, 13):
         expected = nearest(point_distances(points, queries[row], "euclidean"), k)
         assert (distances[row].tolist(), ids[row].tolist()) == tuple(e.tolist() for e in expected)
+
+
+@pytest.mark.parametrize(
+    "name", ["uniform", "duplicates", "offset", "islands", "skewed", "large", "small"]
+)
+@pytest.mark.parametrize("width", [64, 200])
+def test_wide_points_equal_a_scan(name, width):
+    rng = np.random.default_rng(width)
+    points = DISTRIBUTIONS[name](rng, 1500, width)
+    tree, ids = dacl.KDTree(points[:600]), np.arange(1500)
+    for point in points[600:700]:
+        tree.add(point)
+    tree.add(points[700:])
+    for _ in range(2):
+        check(tree, points[ids], ids, DISTRIBUTIONS[name](rng, 6, width), rng)
+        check(tree, points[ids], ids, points[ids[:2]], rng)
+        gone = rng.random(len(ids)) < 0.7
+        tree.remove(ids[gone])
+        ids = ids[~gone]
+
+
+@pytest.mark.parametrize("width", [2, 7, 150])
+def test_the_cosine_is_that_of_a_scan(width, tmp_path):
+    rng = np.random.default_rng(width)
+    points = (rng.normal(size=(900, width)) + 1) * 10.0 ** rng.integers(-9, 9, (900, 1))
+    dacl.KDTree(points[:500], "cosine").save(tmp_path / "tree")
+    with dacl.open(tmp_path / "tree") as tree:
+        tree.add(points[500])
+        tree.add(points[501:])
+        tree.remove(np.arange(0, 900, 2))
+    queries = rng.normal(size=(20, width))
+    for each in (tree, dacl.load(tmp_path / "tree")):
+        assert (each.metric, each.points.tolist()) == ("cosine", points[1::2].tolist())
+        batch, within = each.query(queries, 8), each.query_radius(queries, 0.9)
+        for row, query in enumerate(queries):
+            every = point_distances(points[1::2], query, "cosine")
+            distances, order = nearest(every, 8)
+            for found in (each.query(query, 8), (batch[0][row], batch[1][row])):
+                assert found[0] == pytest.approx(distances, abs=1e-14)
+                assert found[1].tolist() == (2 * order + 1).tolist()
+            distances, order = nearest(every, radius=0.9)
+            assert within[0][row] == pytest.approx(distances, abs=1e-14)
+            assert within[1][row].tolist() == (2 * order + 1).tolist()
+
+
+def test_one_direction_is_one_distance_under_the_cosine():
+    tree = dacl.KDTree([[3, 6, 9], [1, 2, 3], [7e200, 14e200, 21e200], [3, 0, -1]], "cosine")
+    assert tree.query([5, 1, 8], 2)[1].tolist() == [0, 1]
+    assert sorted(tree.query_radius([0.1, 0.2, 0.3], 0)[1]) == [0, 1, 2]
+    assert tree.query_radius([1, 2, 3], 1)[0][-1] == pytest.approx(1, abs=1e-15)
+    for verb in (tree.add, tree.query):
+        with pytest.raises(ValueError, match="row 1 is all zeros"):
+            verb([[1, 1, 1], [0, 0, 0]])
+    assert len(tree) == 4

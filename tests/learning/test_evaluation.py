@@ -29,7 +29,8 @@ def askable(case, names):
 @pytest.mark.parametrize("metric", ["manhattan", "euclidean"])
 @pytest.mark.parametrize("k", [1, 4])
 def test_leave_one_out_equals_rebuilding_without_each_case(make, target, metric, k):
-    names = list(EVERY)
+    # The words of the case that is left out still count toward how rare each word is.
+    names = [name for name, (kind, _) in EVERY.items() if not isinstance(kind, dacl.Words)]
     cases, options = mixed(40, names, target)
     library = make(cases, metric=metric, **options)
     library.forget(cases.pop(0)["key"])

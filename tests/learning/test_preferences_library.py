@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from generate import EVERY, draw_case
+from generate import PLAIN, RICH, draw_case
 
 import dacl
 
@@ -277,8 +277,11 @@ def test_the_caller_may_change_a_problem_after_the_start():
 
 @pytest.mark.parametrize("options", [{}, CLASSIC])
 def test_every_kind_of_attribute_with_blanks(options):
-    rng, attributes = np.random.default_rng(0), {name: kind for name, (kind, _) in EVERY.items()}
-    items = [draw_case(rng, list(EVERY)) for _ in range(25)] + [{"label": "blank"}]
+    rng, attributes = (
+        np.random.default_rng(0),
+        {name: kind for name, (kind, _) in (PLAIN | RICH).items()},
+    )
+    items = [draw_case(rng, list(PLAIN | RICH)) for _ in range(25)] + [{"label": "blank"}]
     library = dacl.PreferenceLibrary(
         catalogue=items,
         attributes=attributes,
@@ -289,9 +292,9 @@ def test_every_kind_of_attribute_with_blanks(options):
         **options,
     )
     for _ in range(11):
-        library.solve(draw_case(rng, list(EVERY)), lambda *pair: pair[rng.integers(2)], 5)
+        library.solve(draw_case(rng, list(PLAIN | RICH)), lambda *pair: pair[rng.integers(2)], 5)
     library.maintain()
-    twin, problem = copy.copy(library), draw_case(rng, list(EVERY))
+    twin, problem = copy.copy(library), draw_case(rng, list(PLAIN | RICH))
     assert str(twin.solve(problem, lambda a, b: b)) == str(library.solve(problem, lambda a, b: b))
     for item in items:
         assert (

@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 import pytest
-from generate import EVERY, PLAIN, draw_case
+from generate import PLAIN, RICH, draw_case
 
 import dacl
 from dacl._core.learning import preference_likelihood as ideals
@@ -62,7 +62,7 @@ def mixed_catalogue(kinds, size=150):
     return Catalogue(dacl.CaseLibrary(rows, attributes=attributes, ignore=["label", "stock"])), rows
 
 
-@pytest.mark.parametrize("kinds", [PLAIN, EVERY], ids=["plain", "every"])
+@pytest.mark.parametrize("kinds", [PLAIN, PLAIN | RICH], ids=["plain", "every"])
 def test_catalogue_distances_are_those_of_retrieval(kinds):
     catalogue, rows = mixed_catalogue(kinds)
     model = ChoiceModel(np.random.default_rng(2).dirichlet(np.ones(len(kinds))), 20)

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from generate import EVERY, PLAIN, RICH, draw_case, draw_options, draw_query
+from generate import COMPOSITE, EVERY, PLAIN, RICH, draw_case, draw_options, draw_query
 from oracle import scan
 
 
@@ -11,6 +11,9 @@ def check(library, cases, names, rng, metric):
     options = draw_options(rng, names, query)
     k = int(rng.choice([1, 3, 10, 40, 300]))
     expected = scan(cases, library.attributes, query, k, metric=metric, **options)
+    if COMPOSITE.keys() & names:
+        # The scan adds up their many numbers in another order.
+        expected = pytest.approx(expected[0], abs=1e-11), expected[1]
     for search in ("exact", "scan"):
         matches = library.retrieve(query, k, search=search, **options)
         assert (matches.distances.tolist(), matches.ids.tolist()) == expected, (query, options)
@@ -65,6 +68,13 @@ def test_rich_mixtures(make, seed):
     rng = np.random.default_rng(seed)
     names = [*rng.choice(list(RICH), 1 + seed % 3, replace=False), *rng.choice(list(PLAIN), 1)]
     run(make, list(map(str, names)), seed, 5)
+
+
+@pytest.mark.parametrize("seed", range(16))
+def test_composite_mixtures(make, seed):
+    rng = np.random.default_rng(seed)
+    names = rng.choice(list(COMPOSITE), 1 + seed % 3, replace=False).tolist()
+    run(make, names + rng.choice(list(PLAIN | RICH), seed % 4, replace=False).tolist(), seed, 3)
 
 
 def test_a_batch_that_the_tree_cannot_prune(make):

@@ -75,7 +75,11 @@ def test_every_measure_and_setting_comes_back(make, path):
     library = make(cases, target="label", attributes=attributes, metric="euclidean", k=7)
     library.set_weights({"real": 0.25, "own": 3})
     library.set_weights({"tiny": 0.5}, fixed=False)
-    twin = reloaded(library, path, attributes={"own": attributes["own"].similarity})
+    twin = reloaded(
+        library,
+        path,
+        attributes={"own": attributes["own"].similarity, "split": attributes["split"]},
+    )
     assert twin.attributes == library.attributes
     assert (twin.k, twin.metric, twin.columns) == (7, "euclidean", library.columns)
     assert twin.attributes["real"].weight_is_fixed

@@ -21,7 +21,7 @@ from pathlib import Path
 
 import forging
 import numpy as np
-from generate import EVERY, draw_case
+from generate import EVERY, PLAIN, RICH, draw_case
 from subjects import SUBJECTS
 
 import dacl
@@ -39,17 +39,18 @@ JSON_VALUES = [
     {"array": ["<f8", [1], "AAAAAAAA+H8="]},
 ]
 FORMAT1 = Path(__file__).parents[1] / "fixtures" / "format1"
-RICH_NAMES = [name for name in EVERY if name != "own"]
+RICH_NAMES = [name for name in PLAIN | RICH if name != "own"]
+COMPOSITE_NAMES = ["spiky", "spot", "world", "near", "title", "name", "tags"]
 REFUSALS = (ValueError, TypeError, KeyError, ArithmeticError)
 
 
-def rich_library(kind):
+def rich_library(kind, names=RICH_NAMES):
     rng = np.random.default_rng(0)
     cases = [
-        draw_case(rng, RICH_NAMES) | {"key": f"k{n}", "day0": date(2020, 1, 1 + n), "note": (n,)}
+        draw_case(rng, names) | {"key": f"k{n}", "day0": date(2020, 1, 1 + n), "note": (n,)}
         for n in range(24)
     ]
-    attributes = {name: EVERY[name][0] for name in RICH_NAMES}
+    attributes = {name: EVERY[name][0] for name in names}
     return kind(
         cases, target="label", id="key", ignore=["note"], attributes=attributes, leaf_size=4
     )
@@ -59,6 +60,7 @@ def seed_files(folder):
     """The bytes of a file of each class, as it is while open and after some changes."""
     libraries = [subject.new(30) for subject in SUBJECTS.values()]
     libraries += [rich_library(type(it)) for it in libraries if isinstance(it, dacl.CaseLibrary)]
+    libraries.append(rich_library(dacl.MCL, COMPOSITE_NAMES))
     libraries.append(dacl.PreferenceLibrary(catalogue={"a": [1, 2, 4], "b": [*"xyx"]}, seed=0))
     for number in range(4):
         libraries[-1].solve({"x": number}, lambda a, b: a, 2)

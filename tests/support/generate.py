@@ -1,5 +1,7 @@
 """Seeded cases, queries and filters for property tests."""
 
+import numpy as np
+
 import dacl
 
 COLOURS = [f"c{i}" for i in range(40)]
@@ -24,6 +26,37 @@ def whole(rng):
 
 def tags(rng):
     return {f"t{tag}" for tag in rng.integers(30, size=rng.integers(5))}
+
+
+def embedding(rng):
+    """They crowd into a cone, as those of real models do, and some come twice."""
+    rng = np.random.default_rng(rng.integers(3000))
+    return (rng.normal(size=150) + 2 + np.sin(np.arange(150) * rng.integers(4))).astype(np.float32)
+
+
+def spiky(rng):
+    return (rng.normal(size=5) ** 5 * 10.0 ** rng.integers(-3, 3)).tolist()
+
+
+def anywhere(rng):
+    return float(rng.uniform(-90, 90)), float(rng.uniform(-180, 180))
+
+
+def at_the_edges(rng):
+    """Near a pole, or on either side of the date line."""
+    if rng.random() < 0.5:
+        return float(rng.choice([90, 89.9, 89.75, -89.5])), float(rng.uniform(-180, 180))
+    return float(rng.normal()), float((rng.normal() + 360) % 360 - 180)
+
+
+def sentence(rng):
+    words = [f"w{rank}" for rank in rng.zipf(1.4, size=rng.integers(9)) % 200]
+    return " ".join(word.upper() if rng.random() < 0.1 else word for word in words) + "."
+
+
+def spelling(rng):
+    length = 70 if rng.random() < 0.05 else rng.integers(8)
+    return "".join(rng.choice(list("aabcdeAÉßж語😀"), length))
 
 
 # name -> (attribute, a function that draws a value)
@@ -55,7 +88,25 @@ RICH = {
     "tags": (dacl.Tags(), tags),
     "own": (dacl.Custom(lambda a, b: 1 / (1 + abs(a - b) + (a > b))), whole),
 }
-EVERY = PLAIN | RICH
+# Their values lie in stores of their own, or take several cells.
+COMPOSITE = {
+    "picture": (dacl.Vector(), embedding),
+    "shape": (dacl.Vector("euclidean", span=25, weight=2), embedding),
+    "spiky": (dacl.Vector(), spiky),
+    "spot": (dacl.Vector("euclidean", span=30), spiky),
+    "world": (dacl.Location(), anywhere),
+    "edge": (dacl.Location(span=150, tolerance=5), at_the_edges),
+    "near": (dacl.Location(curve=dacl.Exponential(80)), at_the_edges),
+    "title": (dacl.Words(), sentence),
+    "split": (dacl.Words(str.split, k1=2, b=0.3, weight=0.5), sentence),
+}
+try:
+    COMPOSITE["name"] = dacl.Text(), spelling
+    for method in ("levenshtein", "damerau", "indel", "jaro", "jaro_winkler"):
+        COMPOSITE[method] = dacl.Text(method, ignore_case=True), spelling
+except ImportError:
+    pass  # Without rapidfuzz, the other measures are still tested.
+EVERY = PLAIN | RICH | COMPOSITE
 
 
 def draw_case(rng, names, blank=0.1):

@@ -17,7 +17,7 @@ def mcl(table=None, **options):
     counts = {
         name: len(set(map(repr, values[name])))
         for name in flat.columns
-        if not isinstance(flat.attributes.get(name), dacl.Tags)
+        if flat.schema[name].holds not in ("tags", "vector", "place")
     }
     if min(counts.values(), default=10_000) >= 10_000:
         pytest.skip("an MCL has nothing to group these cases by")

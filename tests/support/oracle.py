@@ -1,6 +1,8 @@
 """A plain float64 scan, written from the documented meaning of a distance. It shares no code."""
 
 import math
+import re
+from collections import Counter
 
 import numpy as np
 
@@ -28,6 +30,8 @@ def nearest_cases(distances, k=None, radius=math.inf):
 
 
 def point_distances(points, query, metric):
+    if metric == "cosine":
+        return 1 - points @ query / np.linalg.norm(points, axis=1) / np.linalg.norm(query)
     total = np.zeros(len(points))
     for column, asked in zip(points.T, query, strict=True):
         total += (column - asked) ** 2 if metric == "euclidean" else np.abs(column - asked)
@@ -35,7 +39,7 @@ def point_distances(points, query, metric):
 
 
 def missing(value):
-    return value is None or value != value
+    return value is None or (not isinstance(value, np.ndarray) and value != value)
 
 
 def side(amount, above):
@@ -74,6 +78,81 @@ def wu_palmer(parents, a, b):
     return 2 * (shared - offset) / (len(line_a) + len(line_b) - 2 * offset)
 
 
+def vector_distance(attribute, a, b):
+    a, b = np.asarray(a, np.float64), np.asarray(b, np.float64)
+    if attribute.metric == "euclidean":
+        return min(1.0, math.dist(a, b) / attribute.span)
+    return (1 - math.fsum(a * b) / math.sqrt(math.fsum(a * a) * math.fsum(b * b))) / 2
+
+
+def kilometres(a, b):
+    """Vincenty's formula for a sphere."""
+    (north_a, east_a), (north_b, east_b) = np.radians(np.array([a, b], np.float64))
+    sin_a, cos_a, sin_b, cos_b = (f(x) for x in (north_a, north_b) for f in (math.sin, math.cos))
+    sin_east, cos_east = math.sin(east_b - east_a), math.cos(east_b - east_a)
+    across = math.hypot(cos_b * sin_east, cos_a * sin_b - sin_a * cos_b * cos_east)
+    return round(6371.0088 * math.atan2(across, sin_a * sin_b + cos_a * cos_b * cos_east), 10)
+
+
+def kilometres_across(places):
+    north, east = np.radians(np.array(places, np.float64)).T
+    box = np.ptp([np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)], 1)
+    return 2 * 6371.0088 * math.asin(min(1, np.linalg.norm(box) / 2))
+
+
+def words_in(attribute, text):
+    words = (
+        re.findall(r"[^\W_]+", text) if attribute.tokenizer is None else attribute.tokenizer(text)
+    )
+    return Counter(word.casefold() for word in words)
+
+
+def word_statistics(attribute, texts):
+    bags = [words_in(attribute, text) for text in texts]
+    mean_length = sum(bag.total() for bag in bags) / max(1, len(bags))
+    return len(bags), mean_length or 1, Counter(word for bag in bags for word in bag)
+
+
+def words_distance(attribute, asked, value, statistics):
+    count, mean_length, having = statistics
+    query, case = words_in(attribute, asked), words_in(attribute, value)
+    if not query or not case:
+        return float(query != case)
+
+    def bm25(text):
+        damping = attribute.k1 * (1 - attribute.b + attribute.b * text.total() / mean_length)
+        return math.fsum(
+            repeats
+            * math.log(1 + (count - having[word] + 0.5) / (having[word] + 0.5))
+            * (text[word] * (attribute.k1 + 1) / (text[word] + damping))
+            for word, repeats in query.items()
+            if word in text
+        )
+
+    return 1 - min(1.0, bm25(case) / bm25(query))
+
+
+def text_distance(attribute, asked, value):
+    from rapidfuzz import distance
+
+    names = {"damerau": "DamerauLevenshtein", "jaro_winkler": "JaroWinkler"}
+    method = getattr(distance, names.get(attribute.method, attribute.method.title()))
+    fold = str.casefold if attribute.ignore_case else str
+    return 1 - method.normalized_similarity(fold(asked), fold(value))
+
+
+def extent_of(attribute, asked, present):
+    """What a measure takes from all the stored values."""
+    match attribute:
+        case dacl.Numeric():
+            covered = [asked, *present, *(attribute.bounds or ())]
+            return max(covered) - min(covered)
+        case dacl.Location():
+            return kilometres_across([asked, *present])
+        case dacl.Words():
+            return word_statistics(attribute, present)
+
+
 def local_distance(attribute, asked, value, extent):
     if missing(value):
         return 1.0
@@ -96,6 +175,15 @@ def local_distance(attribute, asked, value, extent):
         case dacl.Tags():
             either = set(asked) | set(value)
             return 1 - len(set(asked) & set(value)) / len(either) if either else 0.0
+        case dacl.Vector():
+            return vector_distance(attribute, asked, value)
+        case dacl.Location(span=span, tolerance=tolerance, curve=curve):
+            curve = curve or dacl.Numeric(span, tolerance)
+            return shaped(curve, 0, kilometres(asked, value), extent, True)
+        case dacl.Words():
+            return words_distance(attribute, asked, value, extent)
+        case dacl.Text():
+            return text_distance(attribute, asked, value)
         case dacl.Custom(similarity=similarity):
             return 1 - similarity(asked, value)
     sides = [value > asked] if value != asked else [False, True]
@@ -123,10 +211,7 @@ def scan(cases, attributes, query, k=None, *, metric="manhattan", **options):
         if missing(asked) or weight == 0:
             continue
         values = [case.get(name) for case in cases.values()]
-        extent = None
-        if isinstance(attribute, dacl.Numeric):
-            present = [asked, *(v for v in values if not missing(v)), *(attribute.bounds or ())]
-            extent = max(present) - min(present)
+        extent = extent_of(attribute, asked, [value for value in values if not missing(value)])
         local = np.array([local_distance(attribute, asked, value, extent) for value in values])
         total += weight * (local * local if metric == "euclidean" else local)
         weight_sum += weight

@@ -2,15 +2,9 @@ from dacl._core.encoding.column cimport Column
 from dacl._core.encoding.vocabulary cimport Vocabulary
 
 
-cdef class CodedColumn(Column):
+cdef class CategoryColumn(Column):
     cdef Vocabulary vocabulary
-
-    cdef int refuse_foreign(self, Vocabulary known, object value) except -1
-
-
-cdef class CategoryColumn(CodedColumn):
     cdef object definition  # the attribute's measure, for its functions
-    cdef bint text
     cdef int level_count
     cdef dict cost_rows
 

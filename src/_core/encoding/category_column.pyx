@@ -9,11 +9,9 @@ from dacl._core.encoding.cells cimport (
     ABSENT, CATEGORY, NO_DOMAIN, NOT_A_NUMBER, ORIGINAL, Form, is_missing, own_copy, to_number,
 )
 from dacl._core.encoding.column cimport at_row
-from dacl._core.encoding.identity cimport (
-    FAMILY_COUNT, Family, family_name, family_of, other_width,
-)
+from dacl._core.encoding.identity cimport other_width
 from dacl._core.encoding.operands cimport Comparison, CostRow, Operand
-from dacl._core.encoding.vocabulary cimport code_for
+from dacl._core.encoding.vocabulary cimport code_for, refuse_foreign
 from dacl._core.encoding.whole_column cimport Cells
 from dacl._core.search.distances cimport FUNCTION, TABLE
 from dacl._core.tree.layout cimport CODES, Store, code_of, forms_of, row_at
@@ -50,26 +48,21 @@ cdef str words_and_numbers(CategoryColumn column, object value):
     )
 
 
-cdef class CodedColumn(Column):
-    """A column whose one cell holds a code from its vocabulary."""
-
-    def __cinit__(self):
-        self.has_store = True
+cdef class CategoryColumn(Column):
+    def __cinit__(self, name, role, holds, attribute=None, measure=None):
+        self.content, self.vocabulary, self.cost_rows = CODES, Vocabulary(), {}
+        self.coded, self.has_store = self.vocabulary.values, True
+        if measure is None:
+            return
+        self.definition, self.closed = measure, measure.closed
+        self.measure.has_operand = self.measure.kind == TABLE or self.measure.kind == FUNCTION
+        self.level_count = len(measure.levels)
+        for level in measure.levels:
+            self.vocabulary.acquire(level)  # never released, so a level's code is its position
 
     @property
     def categories(self):
         return list(self.coded)
-
-    cdef int refuse_foreign(self, Vocabulary known, object value) except -1:
-        """Refuse to look for a value of a type that could equal none of those known."""
-        cdef int family
-        if known.families[<int>family_of(value)]:
-            return 0
-        held = [family_name(<Family>family) for family in range(<int>FAMILY_COUNT) if known.families[family]]
-        if held:
-            kind = type(value).__name__
-            raise self.refusal(value, f"is of type {kind}, but the column holds {' and '.join(held)}")
-        return 0
 
     cdef object stored(self, const double* cells):
         return self.coded[code_of(cells[0])]
@@ -88,19 +81,6 @@ cdef class CodedColumn(Column):
             self.vocabulary.release(code_of(cells[0]))
         return 0
 
-
-cdef class CategoryColumn(CodedColumn):
-    def __cinit__(self, name, role, holds, attribute=None, measure=None):
-        self.content, self.vocabulary, self.cost_rows = CODES, Vocabulary(), {}
-        self.coded = self.vocabulary.values
-        if measure is None:
-            return
-        self.definition, self.closed, self.text = measure, measure.closed, measure.text
-        self.measure.has_operand = self.measure.kind == TABLE or self.measure.kind == FUNCTION
-        self.level_count = len(measure.levels)
-        for level in measure.levels:
-            self.vocabulary.acquire(level)  # never released, so a level's code is its position
-
     cdef object as_stored(self, object value):
         """4.2 finds the category that came from a float32 4.2, and the reverse."""
         other = other_width(value)
@@ -110,8 +90,6 @@ cdef class CategoryColumn(CodedColumn):
 
     cdef int check(self, object value, int code) except -1:
         """Refuse a value that can be neither asked for nor stored."""
-        if self.text and not isinstance(value, str):
-            raise self.refusal(value, "is not text")
         if code == UNHASHABLE and self.measure.kind != FUNCTION and not self.closed:
             raise self.refusal(value, "cannot be a category")  # only a function can compare it
         if code < 0 and self.closed:
@@ -155,7 +133,7 @@ cdef class CategoryColumn(CodedColumn):
         else:
             code = self.find(value)
         if code == UNSEEN and self.measure.kind != FUNCTION and not self.takes_any_type:
-            self.refuse_foreign(self.vocabulary, value)
+            refuse_foreign(self.vocabulary, self, value)
         cells[0] = code
         return 0
 
@@ -216,7 +194,7 @@ cdef class CategoryColumn(CodedColumn):
         cdef int code = <int>cells[0]
         if self.measure.kind == FUNCTION:
             remember = alone or len(self.vocabulary.values) <= SMALL_MEMO
-            return Comparison(self.name, self.definition, value, self.vocabulary, errors, remember)
+            return Comparison(self.name, self.definition.function, value, self.coded, errors, remember)
         if not 0 <= code < self.level_count:
             return None
         costs = self.cost_rows.get(code)

@@ -14,10 +14,25 @@ cpdef enum Form:
     TIME = 10
     TIMEDELTA = 11
     CATEGORY = 12
-    TAG_SET = 13
+    TAG_SET = 13  # a Python set, as format 1 kept tags
     ORIGINAL = 14  # the number cannot rebuild the value, which is kept beside it
-    FLOAT32 = 15  # from an array of that type; it comes back as a Python float
-    FLOAT16 = 16
+    # These refer to bytes, which packing.pyx describes.
+    TEXT = 15
+    FLOAT32_ARRAY = 16
+    FLOAT64_ARRAY = 17
+    NUMBER_LIST = 18
+    NUMBER_TUPLE = 19
+    TAGS_IN_SET = 20
+    TAG_FROZENSET = 21
+    TAG_LIST = 22
+    TAG_TUPLE = 23
+    TAG_ARRAY = 24
+    # These are from arrays of such floats, and come back as Python's.
+    FLOAT32 = 25
+    FLOAT16 = 26
+
+cdef enum:
+    FIRST_PACKED = 15
 
 # Numbers compare only within a domain. Times count in seconds.
 cdef enum Domain:
@@ -57,7 +72,11 @@ cdef inline bint fits_int64(double x) noexcept nogil:
 
 cdef inline bint has_reference(int form) noexcept nogil:
     """Whether a value is rebuilt from an object that its cell refers to."""
-    return CATEGORY <= form <= ORIGINAL
+    return CATEGORY <= form <= TAG_ARRAY
+
+
+cdef inline bint is_packed(int form) noexcept nogil:
+    return TEXT <= form <= TAG_ARRAY
 
 
 cdef inline Domain domain_of_form(Form form) noexcept nogil:

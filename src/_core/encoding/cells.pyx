@@ -16,6 +16,8 @@ from fractions import Fraction
 
 import numpy as np
 
+from dacl._core.encoding.packing cimport Container, unpack
+
 import_datetime()
 cnp.import_array()
 
@@ -188,6 +190,8 @@ cdef object rebuild_value(double x, Form form, object reference):
     """The value of a cell. `reference` is the object that it refers to, if its form has one."""
     if not has_reference(form):
         return from_number(x, form)
+    if is_packed(form):
+        return unpack(reference, <Container>(form - FIRST_PACKED))
     if type(reference) is str:
         return reference
     return set(reference) if form == TAG_SET else own_copy(reference)
@@ -195,7 +199,17 @@ cdef object rebuild_value(double x, Form form, object reference):
 
 cdef object own_copy(object value):
     """A copy that the caller cannot change afterwards."""
-    return copy.deepcopy(value) if type(value) is not str and isinstance(value, MUTABLE) else value
+    if type(value) is str or not isinstance(value, MUTABLE):
+        return value
+    # A deep copy of a vector would take longer than searching for it.
+    if cnp.PyArray_CheckExact(value) and cnp.PyArray_TYPE(value) != cnp.NPY_OBJECT:
+        return cnp.PyArray_NewCopy(value, cnp.NPY_CORDER)
+    if type(value) in (list, tuple, set):
+        for item in value:
+            if type(item) is not float and type(item) is not str and type(item) is not int:
+                return copy.deepcopy(value)
+        return type(value)(value)
+    return copy.deepcopy(value)
 
 
 def domain_of(value):

@@ -5,7 +5,7 @@ from dacl._core.encoding.cells cimport ABSENT, Form
 from dacl._core.encoding.operands cimport Operand
 from dacl._core.encoding.whole_column cimport Cells
 from dacl._core.search.distances cimport Kind, Shape
-from dacl._core.tree.layout cimport Content, Store, code_of
+from dacl._core.tree.layout cimport Content, Index, Store, code_of
 
 
 cdef struct Range:
@@ -27,12 +27,18 @@ cdef struct Measure:
     double low
     double high
     Range range
+    Measure** parts  # for a place, the three that keep its ranges
     Shape shape
     # What a stream has learned of the column. See stream/emphasis.pyx and stream/evidence.pyx.
     double emphasis
     bint weight_is_fixed
     double step
     int steps_seen
+
+
+cdef class Mean:
+    cdef double add(self, const double* cells, int sign) except? -1
+    cdef double absorb(self, Mean other) except? -1
 
 
 cdef class Column:
@@ -54,6 +60,7 @@ cdef class Column:
     cdef bint closed  # whether it takes only the levels that its attribute lists
     cdef bint lenient  # whether it takes any value, since it is only carried along
     cdef bint has_store  # whether its cells refer to something that must be retained and released
+    cdef bint lists_cases  # whether that store must hear of each case that comes or goes
     cdef list coded  # where its cell is a code, what each code stands for; otherwise None
     cdef BigDict originals  # by arrival id, the values that their cells cannot rebuild
 
@@ -63,13 +70,19 @@ cdef class Column:
     cdef bint copy_cells(self, Cells cells, double[:, :] asked) except -1
     cdef int put_cells(self, Store* store, int first, Cells cells, list originals) except -1
     cdef Operand operand(self, object value, const double* cells, list errors, bint alone)
+    cdef Operand stored_operand(self, const double* cells, list errors, bint alone)
     cdef object stored(self, const double* cells)
     cdef object rebuild(self, const double* cells, Form form, object reference)
     cdef object typical(self, const double* cells)
     cdef int retain(self, const double* cells) except -1
     cdef int release(self, const double* cells) except -1
-    cdef Cells take(self, const Store* store, const int[::1] slots)
+    cdef void count_case(self, const double* cells, int64_t case_id, int sign) noexcept
+    cdef Mean new_mean(self)
+    cdef tuple range_keepers(self)
+    cdef void describe(self, Index* index) noexcept
+    cdef Py_ssize_t nbytes(self) noexcept
     # The rest is the same for all.
+    cdef Cells take(self, const Store* store, const int[::1] slots)
     cdef object refusal(self, object value, str problem)
     cdef int put(
         self, const Store* store, double* row, object value, Py_ssize_t number, list originals
@@ -79,6 +92,15 @@ cdef class Column:
     cdef object value(self, const Store* store, const double* row)
 
 cdef object at_row(object error, Py_ssize_t row)
+
+
+cdef inline void add_exactly(double* high, double* low, double x) noexcept nogil:
+    """Add to a sum of twice float64's digits. This is Knuth's two-sum, done again for the low part."""
+    cdef double total = high[0] + x, part = total - high[0]
+    cdef double rest = (high[0] - (total - part)) + (x - part) + low[0]
+    high[0] = total + rest
+    part = high[0] - total
+    low[0] = (total - (high[0] - part)) + (rest - part)
 
 
 cdef inline object stored_for(Column column, const double* cells):

@@ -14,7 +14,7 @@ import reprlib
 import numpy as np
 
 from dacl._core.encoding.cells cimport (
-    ORIGINAL, has_reference, is_blank, missing_form, own_copy, rebuild_value,
+    ORIGINAL, has_reference, is_blank, is_packed, missing_form, own_copy, rebuild_value,
 )
 from dacl._core.encoding.identity cimport DOUBLE_DIGITS
 from dacl._core.search.distances cimport LINEAR
@@ -32,10 +32,21 @@ cdef object at_row(object error, Py_ssize_t row):
     return ValueError(f"row {row}, {error}")
 
 
+cdef class Mean:
+    """The mean of some values that do not fit in cells. Each method returns a cell that stands for it."""
+
+    cdef double add(self, const double* cells, int sign) except? -1:
+        """Count a value that is not missing, or with a sign of -1 take it away."""
+        raise NotImplementedError
+
+    cdef double absorb(self, Mean other) except? -1:
+        raise NotImplementedError
+
+
 cdef class Column:
     """`role` is "attribute", "target", "id" or "ignored", and `measure` is what `attribute` gives.
 
-    `holds` is one of `cells.DOMAINS`, "category" or "tags", or None until a first value shows it.
+    `holds` is one of `cells.DOMAINS`, what a measure holds, or None until a first value shows it.
     """
 
     def __cinit__(self, name, str role, holds, attribute=None, measure=None):
@@ -54,7 +65,7 @@ cdef class Column:
         self.measure.low, self.measure.high = measure.bounds
         self.measure.shape.curve = CURVES[measure.curve]
         self.measure.shape.tolerances, self.measure.shape.spans = measure.tolerances, measure.spans
-        is_ramp = measure.kind == "linear" or (measure.kind == "shaped" and not all(measure.spans))
+        is_ramp = measure.kind == "linear" or (measure.kind in ("shaped", "place") and not all(measure.spans))
         self.is_scaled_by_range = self.compared and is_ramp and measure.scale == 0
         self.follows_cases = self.is_scaled_by_range and not measure.bounds_only
 
@@ -94,6 +105,10 @@ cdef class Column:
         """
         return None
 
+    cdef Operand stored_operand(self, const double* cells, list errors, bint alone):
+        """`operand` for the value of a row or of a meta-case."""
+        return self.operand(self.stored(cells), cells, errors, alone)
+
     cdef object stored(self, const double* cells):
         """What some cells refer to in the column's own store."""
         return None
@@ -114,11 +129,34 @@ cdef class Column:
         """One row fewer has these cells."""
         return 0
 
+    cdef void count_case(self, const double* cells, int64_t case_id, int sign) noexcept:
+        """If it `lists_cases`: one with a value has been stored, or with a sign of -1 has gone."""
+
+    cdef Mean new_mean(self):
+        """None if a meta-case can take the mean or the mode of the cells themselves."""
+        return None
+
+    cdef tuple range_keepers(self):
+        """The columns whose ranges scale this one."""
+        return (self,)
+
+    cdef void describe(self, Index* index) noexcept:
+        """Tell the index what each axis holds, and how much a split on it is worth."""
+        cdef int axis
+        for axis in range(self.axis, self.axis + self.width):
+            index.contents[axis], index.spreads[axis] = self.content, self.measure.range.spread
+            index.weights[axis], index.spans[axis] = self.measure.weight, self.measure.scale
+
+    cdef Py_ssize_t nbytes(self) noexcept:
+        """The memory of the column's own store, without any Python objects."""
+        return 0
+
     cdef Cells take(self, const Store* store, const int[::1] slots):
         """This column of some cases."""
         cdef double[::1] values = np.empty(slots.shape[0])
         cdef unsigned char[::1] forms = np.empty(slots.shape[0], np.uint8)
         cdef dict originals = {}
+        cdef list packed = []
         cdef const double* row
         cdef Py_ssize_t i
         for i in range(slots.shape[0]):
@@ -126,7 +164,10 @@ cdef class Column:
             values[i], forms[i] = row[self.axis], forms_of(store, row)[self.axis]
             if forms[i] == ORIGINAL:
                 originals[i] = own_copy(original_of(self, id_at(store, slots[i])))
-        return Cells(values.base, forms.base, self.categories, originals)
+            elif is_packed(forms[i]):
+                values[i] = len(packed)
+                packed.append(self.stored(row + self.axis))
+        return Cells(values.base, forms.base, packed if self.coded is None else list(self.coded), originals)
 
     cdef object refusal(self, object value, str problem):
         return ValueError(f"column {self.name!r}: {show.repr(value)} {problem}")

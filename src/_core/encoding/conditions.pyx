@@ -9,13 +9,14 @@ from dacl._core.encoding.cells cimport is_blank
 from dacl._core.encoding.identity cimport (
     DAYS, DURATIONS, MOMENTS, QUANTITIES, Family, digits_of, family_of,
 )
-from dacl._core.encoding.number_column cimport is_its_own_cell
-from dacl._core.encoding.operands cimport AskedTags
-from dacl._core.encoding.tag_column cimport TagColumn
-from dacl._core.encoding.vocabulary cimport TagVocabulary
+from dacl._core.encoding.number_column cimport NumberColumn, is_its_own_cell
+from dacl._core.encoding.packed_column cimport PackedColumn
+from dacl._core.encoding.tag_column cimport AskedTags, TagColumn
+from dacl._core.encoding.vocabulary cimport refuse_foreign
 from dacl._core.encoding.wanted cimport Wanted, pass_cells
-from dacl._core.tree.layout cimport CODES, NUMBERS, TAG_SETS, bits_for
+from dacl._core.tree.layout cimport CODES, ENTRIES, NUMBERS, TAG_SETS, bits_for
 
+cdef tuple TEXTUAL = ("text", "words")
 cdef tuple NOT_VALUES = (dict, slice, re.Pattern)
 
 
@@ -35,6 +36,16 @@ cdef object narrow_filter(Filter* test, Column column, object condition, const S
         if is_range:
             return pass_categories_between(test, column, condition[0], condition[1])
         return pass_codes(test, codes_for(column, any_of(column, condition)))
+    if column.content == ENTRIES and not is_range and column.holds in TEXTUAL:
+        codes = [(<PackedColumn>column).cell_of(value) for value in any_of(column, condition)]
+        return pass_codes(test, [code for code in codes if code >= 0])
+    if type(column) is not NumberColumn:
+        if is_range and condition[0] is None and condition[1] is None:
+            return None
+        raise ValueError(
+            f"where {column.name!r}: its values have no order, so a range can only be (None, None), "
+            "which any of them passes" + ("; or give a set or list of texts" * (column.holds in TEXTUAL))
+        )
     cdef Wanted wanted
     if not is_range:
         values = any_of(column, condition)
@@ -104,8 +115,8 @@ cdef list any_of(Column column, object condition):
 
 
 cdef object pass_tags(Filter* test, TagColumn column, list wanted):
-    cdef AskedTags tags = AskedTags(column.vocabulary, column.asked_tags(wanted))
-    test.tags, test.bits = tags.tags, (<TagVocabulary>column.vocabulary).signature(tags.tags)
+    cdef AskedTags tags = column.operand(wanted, NULL, None, True)
+    test.tags, test.bits = &tags.tags, tags.signature
     return tags
 
 
@@ -127,7 +138,7 @@ cdef list codes_for(CategoryColumn column, list values):
         if code >= 0:
             codes.append(code)
         else:
-            column.refuse_foreign(column.vocabulary, value)
+            refuse_foreign(column.vocabulary, column, value)
     return codes + codes_within(column, Wanted(days, days, True), MOMENTS) if days else codes
 
 
@@ -163,7 +174,7 @@ cdef object pass_categories_between(Filter* test, CategoryColumn column, object 
         if family != MOMENTS or not (
             column.vocabulary.families[<int>DAYS] or column.vocabulary.families[<int>MOMENTS]
         ):
-            column.refuse_foreign(column.vocabulary, end)
+            refuse_foreign(column.vocabulary, column, end)
     cdef Wanted wanted = Wanted([column.as_stored(low)], [column.as_stored(high)], True)
     check_order(column, wanted, low, high)
     return pass_codes(test, codes_within(column, wanted, family))

@@ -1,5 +1,5 @@
-from dacl._core.search.distances cimport Callback, Costs, TagSet
-from dacl._core.encoding.vocabulary cimport Vocabulary
+from dacl._core.search.asked cimport Callback
+from dacl._core.search.distances cimport Costs
 
 
 cdef class Operand:
@@ -12,17 +12,8 @@ cdef class CostRow(Operand):
     cdef const float[::1] narrow
 
 
-cdef class AskedTags(Operand):
-    cdef TagSet* tags
-
-
 cdef class Comparison(Operand):
     cdef Callback callback
-    cdef object name, function, compare_all, value
-    cdef Vocabulary vocabulary
-    cdef list errors
+    cdef object name, function, value
+    cdef list categories, errors
     cdef dict memo
-    cdef bint text
-    cdef Py_ssize_t calls
-    cdef const double[::1] similarities  # to every category, once `compare_all` has been called
-    cdef Py_ssize_t known  # how many of those there are

@@ -1,6 +1,4 @@
-"""What a term needs beyond a number: a row of costs, a set of tags, or a Python function."""
-
-from libc.stdlib cimport free
+"""What a term needs beyond a number: a row of costs, or a Python function."""
 
 import numbers
 
@@ -9,7 +7,6 @@ import numpy as np
 from dacl._core.encoding.cells cimport own_copy
 from dacl._core.tree.layout cimport CODE_BUCKETS
 from dacl._core.search.distances cimport COST_STEPS, CostStep
-from dacl._core.encoding.vocabulary cimport TagVocabulary
 
 
 cdef class Operand:
@@ -33,14 +30,6 @@ cdef class CostRow(Operand):
         self.pointer = &self.costs
 
 
-cdef class AskedTags(Operand):
-    def __cinit__(self, TagVocabulary vocabulary not None, frozenset tags not None):
-        self.pointer = self.tags = vocabulary.tag_set(tags)
-
-    def __dealloc__(self):
-        free(self.tags)
-
-
 cdef class Comparison(Operand):
     """Calls a measure's similarity function from within a search.
 
@@ -48,25 +37,20 @@ cdef class Comparison(Operand):
     each category is compared only once.
     """
 
-    def __cinit__(
-        self, name, measure, value, Vocabulary vocabulary not None, list errors not None, bint remember
-    ):
-        self.name, self.value, self.vocabulary, self.errors = name, value, vocabulary, errors
-        self.function, self.compare_all, self.text = measure.function, measure.compare_all, measure.text
+    def __cinit__(self, name, function, value, list categories not None, list errors not None, bint remember):
+        self.name, self.function, self.value = name, function, value
+        self.categories, self.errors = categories, errors
         self.memo = {} if remember else None
         self.callback = Callback(distance_by_function, <void*>self)
         self.pointer = &self.callback
 
 
-cdef double distance_by_function(void* context, int code) noexcept nogil:
-    if code < (<Comparison>context).known:
-        return 1 - (<Comparison>context).similarities[code]
-    with gil:
-        try:
-            return 1 if (<Comparison>context).errors else compare(<Comparison>context, code)
-        except BaseException as error:
-            (<Comparison>context).errors.append(error)
-            return 1
+cdef double distance_by_function(const void* context, double cell) noexcept with gil:
+    try:
+        return 1 if (<Comparison>context).errors else compare(<Comparison>context, <int>cell)
+    except BaseException as error:
+        (<Comparison>context).errors.append(error)
+        return 1
 
 
 cdef bint is_similarity(object value) except -1:
@@ -76,20 +60,10 @@ cdef bint is_similarity(object value) except -1:
 
 
 cdef double compare(Comparison comparison, int code) except -1:
-    cdef list categories = comparison.vocabulary.values
     cdef bint remembered = comparison.memo is not None
-    comparison.calls += 1
-    # A search that has come this far prunes little, and a whole list is much quicker for each value.
-    if remembered and comparison.compare_all is not None:
-        if comparison.calls == 32 + len(categories) // 8:
-            comparison.similarities = comparison.compare_all(comparison.value, categories)
-            comparison.known = comparison.similarities.shape[0]
-    # Noting the distance of a text that one case has costs more than comparing it again.
-    if comparison.text and comparison.vocabulary.counts[code] == 1:
-        remembered = False
     if remembered and code in comparison.memo:
         return comparison.memo[code]
-    other = own_copy(categories[code])
+    other = own_copy(comparison.categories[code])
     similarity = comparison.function(comparison.value, other)
     if not is_similarity(similarity):
         raise ValueError(

@@ -8,3 +8,4 @@ cdef enum:
 cdef cnp.ndarray as_points(object points, int width, list names)
 cdef list names_of(object points)
 cdef int check_finite(const double* points, int width, Py_ssize_t count) except -1
+cdef cnp.ndarray at_length_one(cnp.ndarray points)

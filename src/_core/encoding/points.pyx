@@ -1,6 +1,6 @@
 """The points of a KDTree, from whatever a user gives, as a checked array."""
 
-from libc.math cimport isfinite
+from libc.math cimport fabs, isfinite, sqrt
 from libc.stdint cimport uint64_t
 from libc.string cimport memcpy
 
@@ -83,3 +83,25 @@ cdef int check_finite(const double* points, int width, Py_ssize_t count) except 
                 f"points must be finite, but row {i // width}, column {i % width} is {points[i]}"
             )
     return 0
+
+
+cdef cnp.ndarray at_length_one(cnp.ndarray points):
+    """A scaled copy of finite points. Those in one direction mostly come out as the very same numbers."""
+    cdef cnp.ndarray scaled = cnp.PyArray_NewCopy(points, cnp.NPY_CORDER)
+    cdef Py_ssize_t width = cnp.PyArray_DIM(scaled, cnp.PyArray_NDIM(scaled) - 1), row, i
+    cdef double* point
+    cdef double largest, square, scale
+    for row in range(cnp.PyArray_SIZE(scaled) // width):
+        point, largest, square = <double*>cnp.PyArray_DATA(scaled) + row * width, 0, 0
+        for i in range(width):
+            largest = max(largest, fabs(point[i]))
+        if largest == 0:
+            raise ValueError(f"row {row} is all zeros, and so has no direction for the cosine")
+        for i in range(width):
+            point[i] /= largest  # after this, the squares can neither overflow nor all vanish
+        for i in range(width):
+            square += point[i] * point[i]
+        scale = 1 / sqrt(square)
+        for i in range(width):
+            point[i] *= scale
+    return scaled

@@ -1,6 +1,7 @@
 cimport cython
 
 from dacl._core.encoding.column cimport Column, Measure
+from dacl._core.encoding.operands cimport Operand
 from dacl._core.encoding.schema cimport Schema
 from dacl._core.search.question cimport Question
 from dacl._core.search.searcher cimport Searcher
@@ -33,8 +34,11 @@ cdef class Query(Searcher):
     cdef dict ask(self, object asked)
     cdef int ask_row(self, const double* row) except -1
     cdef const void* operand(self, Column column, object value, const double* row, bint alone) except? NULL
+    cdef const void* stored_operand(self, Column column, const double* row, bint alone) except? NULL
+    cdef const void* keep(self, Operand operand) except? NULL
     cdef int check(self) except -1
 
+cdef double kilometres_across(const Measure* measure, const double* place) noexcept nogil
 cdef void compose(
     Question* question, const Recipe* recipe, const double* row, const void** operands
 ) noexcept nogil

@@ -1,18 +1,17 @@
 """From a query and its options to the question of a search.
 
-Every verb hands its options to `Query.set_options`, so a new option is read there and nowhere else.
-`dacl.options.QueryOptions` declares it.
+Every verb hands its options to `Query.set_options`, so that is where a new option is read.
+`dacl.options.QueryOptions` declares it, a field of `Question` holds it, and `Searcher.clear` resets it.
 """
 
 cimport cython
-from libc.math cimport INFINITY, NAN
+from libc.math cimport INFINITY, NAN, asin, sqrt
 from libc.stdlib cimport free, malloc
 
 from dacl._core.encoding.column cimport has_value
 from dacl._core.encoding.conditions cimport narrow_filter
-from dacl._core.encoding.operands cimport Operand
 from dacl._core.encoding.schema cimport DEPARTED
-from dacl._core.search.distances cimport NOMINAL, OVERFLOWING, TABLE, Term
+from dacl._core.search.distances cimport EARTH_RADIUS, NOMINAL, OVERFLOWING, PLACE, TABLE, Term
 from dacl._core.search.filters cimport Filter
 from dacl._core.search.question cimport require_value
 from dacl._core.search.searcher cimport run_search
@@ -20,6 +19,20 @@ from dacl._core.tree.layout cimport Index
 
 from dacl.checks import checked_weight, positive_integer, suggestion
 from dacl.options import QueryOptions
+
+
+cdef double kilometres_across(const Measure* measure, const double* place) noexcept nogil:
+    """The arc over the diagonal of the box that holds the stored places, less wild ones, and one more."""
+    cdef const Measure* part
+    cdef double square = 0, side
+    cdef int axis
+    if measure.shape.spans[1]:
+        return 1  # a span takes its place
+    for axis in range(3):
+        part = measure.parts[axis]
+        side = max(part.range.high, part.high, place[axis]) - min(part.range.low, part.low, place[axis])
+        square += side * side
+    return max(measure.high, 2 * EARTH_RADIUS * asin(min(1.0, sqrt(square) / 2)))
 
 
 cdef void compose(
@@ -40,7 +53,9 @@ cdef void compose(
         term.operand = operands[column] if measure.has_operand else &measure.shape
         if term.kind == TABLE and term.operand == NULL:
             term.kind = NOMINAL  # a category outside the table is like itself only
-        if term.scale == 0:
+        if term.kind == PLACE:
+            term.cells, term.scale = row + axis, kilometres_across(measure, row + axis) or 1
+        elif term.scale == 0:
             low = min(measure.range.low, measure.low, term.value)
             high = max(measure.range.high, measure.high, term.value)
             term.scale = high - low if high > low else 1
@@ -169,8 +184,13 @@ cdef class Query(Searcher):
         return 0
 
     cdef const void* operand(self, Column column, object value, const double* row, bint alone) except? NULL:
-        """The operand of a column's term, which lasts until this query starts again."""
-        cdef Operand operand = column.operand(value, row + column.axis, self.errors, alone)
+        return self.keep(column.operand(value, row + column.axis, self.errors, alone))
+
+    cdef const void* stored_operand(self, Column column, const double* row, bint alone) except? NULL:
+        return self.keep(column.stored_operand(row + column.axis, self.errors, alone))
+
+    cdef const void* keep(self, Operand operand) except? NULL:
+        """An operand's pointer, which lasts until this query starts again."""
         if operand is None:
             return NULL
         self.alive.append(operand)
@@ -210,8 +230,7 @@ cdef class Query(Searcher):
         for each in self.schema.with_operands:
             column = <Column>each
             if has_value(column, row):
-                value = column.stored(row + column.axis)
-                self.operands[column.number] = self.operand(column, value, row, True)
+                self.operands[column.number] = self.stored_operand(column, row, True)
         compose(&self.search.question, &self.recipe, row, self.operands)
         return 0
 

@@ -14,7 +14,7 @@ cdef class Schema:
     cdef dict by_name
     cdef public dict departed  # the names of columns that have left, as keys
     cdef tuple names, attribute_names
-    cdef tuple with_stores, with_operands
+    cdef tuple with_stores, with_operands, listing_cases
     cdef tuple ranged  # the columns whose ranges follow the cases
     cdef Measure** ranged_measures
     cdef int ranged_count
@@ -30,6 +30,7 @@ cdef class Schema:
     cdef dict named(self, object values)
     cdef int put_table(self, Store* store, int first, dict table, list originals) except -1
     cdef int release(self, const Store* store, const double* row) except -1
+    cdef void count_case(self, const double* row, int sign) noexcept
     cdef dict decode(self, const Store* store, const double* row)
 
 cdef Column DEPARTED

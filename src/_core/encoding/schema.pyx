@@ -1,6 +1,7 @@
 """The columns of a library, and whole cases as rows of the store."""
 
 from libc.math cimport NAN
+from libc.stdint cimport int64_t
 from libc.stdlib cimport calloc, free, malloc
 
 from collections.abc import Mapping
@@ -8,6 +9,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from dacl._core.encoding.cells cimport ABSENT
+from dacl._core.encoding.column cimport has_value
 from dacl._core.encoding.whole_column cimport Cells
 from dacl._core.tree.layout cimport CODES, MAX_COLUMNS, NUMBERS, forms_of, row_at
 
@@ -49,7 +51,7 @@ cdef class Schema:
         self.columns, self.by_name = tuple(columns), {}
         self.departed = {}
         self.count = len(self.columns)
-        self.measures = <Measure**>malloc((2 * self.count + 1) * sizeof(Measure*))
+        self.measures = <Measure**>malloc((4 * self.count + 1) * sizeof(Measure*))
         if self.measures == NULL:
             raise MemoryError()
         for number, column in enumerate(self.columns):
@@ -67,10 +69,13 @@ cdef class Schema:
         self.names = tuple(self.by_name)
         self.attribute_names = tuple([column.name for column in self.columns if column.compared])
         self.with_stores = tuple([column for column in self.columns if column.has_store])
+        self.listing_cases = tuple([column for column in self.columns if column.lists_cases])
         self.with_operands = tuple(
             [column for column in self.columns if column.compared and column.measure.has_operand]
         )
-        self.ranged = tuple([column for column in self.columns if column.follows_cases])
+        self.ranged = tuple([
+            keeper for column in self.columns if column.follows_cases for keeper in column.range_keepers()
+        ])
         self.ranged_measures, self.ranged_count = self.measures + self.count, len(self.ranged)
         for number, column in enumerate(self.ranged):
             self.ranged_measures[number] = &column.measure
@@ -142,15 +147,12 @@ cdef class Schema:
         return <Column>column
 
     cdef void describe(self, Index* index) noexcept:
-        """Tell the index what each axis holds, and how much a split on it is worth."""
         cdef Column column
         cdef int axis
         for axis in range(self.width):
             index.contents[axis], index.weights[axis] = NUMBERS, 0
         for column in self.columns:
-            for axis in range(column.axis, column.axis + column.width):
-                index.contents[axis], index.spreads[axis] = column.content, column.measure.range.spread
-                index.weights[axis], index.spans[axis] = column.measure.weight, column.measure.scale
+            column.describe(index)
 
     cdef dict as_dict(self, object case):
         """A case or query given in another shape than a dict."""
@@ -216,6 +218,12 @@ cdef class Schema:
             if forms_of(store, row)[column.axis] != ABSENT:
                 column.release(row + column.axis)
         return 0
+
+    cdef void count_case(self, const double* row, int sign) noexcept:
+        """Tell the columns' stores that a row has been stored, or with a sign of -1 that it has gone."""
+        for column in self.listing_cases:
+            if has_value(<Column>column, row):
+                (<Column>column).count_case(row + (<Column>column).axis, <int64_t>row[self.width], sign)
 
     cdef dict decode(self, const Store* store, const double* row):
         cdef Column column

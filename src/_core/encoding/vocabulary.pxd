@@ -2,8 +2,8 @@ from cpython.dict cimport PyDict_GetItemWithError
 from cpython.object cimport PyObject
 
 from dacl._core.encoding.big_dict cimport BigDict, part_for
+from dacl._core.encoding.column cimport Column
 from dacl._core.encoding.identity cimport FAMILY_COUNT, key_for
-from dacl._core.search.distances cimport TagSet
 
 
 cdef class Vocabulary:
@@ -19,14 +19,7 @@ cdef class Vocabulary:
     cdef int release(self, int code) except -1
     cdef int grow(self, int room) except -1
 
-
-cdef class TagVocabulary(Vocabulary):
-    cdef Vocabulary tags
-    cdef TagSet** sets
-
-    cdef TagSet* tag_set(self, frozenset tags) except NULL
-    cdef unsigned signature(self, const TagSet* tags) noexcept nogil
-    cdef double cell(self, int code) noexcept nogil
+cdef int refuse_foreign(Vocabulary known, Column column, object value) except -1
 
 
 cdef inline int code_for(Vocabulary vocabulary, object value) except -2:

@@ -31,4 +31,6 @@ cdef class Batch:
 
 cdef inline int64_t work_in_cells(const Search* search) noexcept nogil:
     """A rough measure of a search's time, by which long loops know when to check for Ctrl-C."""
-    return (search.result.cases + 64 * search.result.count) * (search.question.index.width + 8)
+    return (search.result.cases + 64 * search.result.count) * (
+        search.question.index.width + (64 if search.scratch.scans else 8)
+    )

@@ -6,6 +6,7 @@ from array import array
 
 import numpy as np
 
+from dacl._core.encoding.column cimport Column
 from dacl._core.encoding.vocabulary cimport code_for
 from dacl._core.engine.rwlock cimport pause_now_and_then
 from dacl._core.search.searcher cimport Searcher
@@ -31,6 +32,11 @@ cdef class CaseBase(Engine):
     cpdef reconfigured(self):
         self.schema.describe(&self.forest.index)
         Engine.reconfigured(self)
+
+    @property
+    def packed_bytes(self):
+        cdef Column column
+        return sum([column.nbytes() for column in self.schema.listing_cases])
 
     cdef Searcher new_searcher(self):
         return Query(self.forest.index.width)

@@ -11,7 +11,7 @@ from libc.math cimport NAN
 from libc.string cimport memcpy, memset
 
 from dacl._core.encoding.category_column cimport CategoryColumn
-from dacl._core.encoding.cells cimport ABSENT, ORIGINAL, is_missing
+from dacl._core.encoding.cells cimport ABSENT, ORIGINAL, is_missing, is_packed
 from dacl._core.encoding.column cimport Column, has_value, original_of
 from dacl._core.engine.departures cimport note_emptied, without_unused
 from dacl._core.engine.placement cimport DECLINED, NO_SLOT
@@ -178,8 +178,9 @@ cdef class Changes:
             self.row_has_gone(row)
             case_id = None
         else:
-            self.cases.touch(<int64_t>row[store.width])
+            schema.count_case(row, 1)
             self.ranges.entered(row)
+            self.cases.touch(<int64_t>row[store.width])
             self.entered(row, group)
             case_id = <int64_t>row[store.width] if schema.key is None else schema.key.value(store, row)
         self.settle()
@@ -212,9 +213,9 @@ cdef class Changes:
         for each in self.cases.schema.columns:
             column = <Column>each
             if forms_of(store, new)[column.axis] == ABSENT:
+                column.retain(old + column.axis)
                 memcpy(new + column.axis, old + column.axis, column.width * sizeof(double))
                 forms_of(store, new)[column.axis] = forms_of(store, old)[column.axis]
-                column.retain(old + column.axis)
                 if forms_of(store, old)[column.axis] == ORIGINAL:
                     originals.append((0, column, original_of(column, case_id)))
         new[store.width] = case_id
@@ -233,6 +234,8 @@ cdef class Changes:
         self.drop_originals(old)
         for _, column, value in originals:
             column.originals.put(case_id, value)
+        self.cases.schema.count_case(old, -1)
+        self.cases.schema.count_case(new, 1)
         self.ranges.entered(new)
         self.entered(new, group)
         self.ranges.left(old)
@@ -254,8 +257,9 @@ cdef class Changes:
         cdef const double* row = <const double*><const char*>memory
         cdef int group = self.cases.forest.group_at(slot)
         self.cases.forest.remove(slot)
-        self.cases.touch(<int64_t>row[store.width])
+        self.cases.schema.count_case(row, -1)
         self.ranges.left(row)
+        self.cases.touch(<int64_t>row[store.width])
         self.placement.left(row, group)
         self.drop_originals(row)
         return self.row_has_gone(row)
@@ -312,9 +316,10 @@ cdef bytearray try_to_encode(CaseBase cases, dict case, list originals):
             if column is None or (not column.decided and not is_missing(value)):
                 cases.schema.release(store, row)
                 return None
-            if cases.journal is not None and not is_plain(value):
-                cases.journal.check(value, f"column {name!r}")
             column.put(store, row, value, 0, originals)
+            if cases.journal is not None and not is_plain(value):
+                if not is_packed(forms_of(store, row)[column.axis]):
+                    cases.journal.check(value, f"column {name!r}")
     except BaseException:
         cases.schema.release(store, row)
         raise

@@ -182,7 +182,12 @@ cdef class Engine:
 
     @property
     def nbytes(self):
-        return self.forest.nbytes
+        return self.forest.nbytes + self.packed_bytes
+
+    @property
+    def packed_bytes(self):
+        """The memory outside the rows and the trees, such as that of vectors and texts."""
+        return 0
 
     def arrival_ids(self, int group=ALL_GROUPS):
         """The ids that count cases from 0, whether or not users give ids of their own."""

@@ -7,17 +7,19 @@ series of blocks, in which the last word on each id stands.
 from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
 from cpython.exc cimport PyErr_CheckSignals
 from libc.math cimport fabs, floor
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int32_t, int64_t, uint32_t
 from libc.string cimport memcpy
 
 import numpy as np
 
 from dacl._core.encoding.cells cimport (
-    DATE, DATETIME, FLOAT16, FLOAT32, ORIGINAL, TIMEDELTA, Form, has_reference,
+    DATE, DATETIME, FLOAT16, FLOAT32, ORIGINAL, TIMEDELTA, Form, has_reference, is_packed,
 )
 from dacl._core.encoding.column cimport Column
 from dacl._core.engine.engine cimport Engine
-from dacl._core.tree.layout cimport MAX_COLUMNS, Store, code_of, forms_of, id_at, notes_of, row_at
+from dacl._core.tree.layout cimport (
+    MAX_COLUMNS, Store, code_of, forms_of, id_at, notes_of, point_as_given, row_at,
+)
 from dacl._core.engine.case_base cimport CaseBase
 from dacl._core.tree.store cimport find_slot, next_live
 
@@ -33,7 +35,8 @@ cdef struct Header:
     int32_t gone
     int32_t width
     int32_t notes
-    int64_t has_forms
+    int32_t has_forms
+    int32_t packed  # how many values follow the forms as bytes, each after a uint32 size
 
 cdef struct Block:
     Header* header
@@ -88,7 +91,7 @@ def pack(Engine engine not None, list ids not None):
     cdef const Store* store = &engine.forest.index.store
     cdef bytearray memory = bytearray(len(ids) * sizeof(int))
     cdef int* slots = <int*><char*>memory
-    cdef list gone = [], objects = []
+    cdef list gone = [], objects = [], packed = []
     cdef Py_ssize_t count = 0, i, axis
     cdef Column column
     cdef const double* row
@@ -98,8 +101,9 @@ def pack(Engine engine not None, list ids not None):
             count += 1
         elif case_id < store.next_id:  # a change that failed has not used up its ids
             gone.append(case_id)
+    cdef bint is_table = isinstance(engine, CaseBase)
     cdef Header header = Header(
-        store.next_id, count, len(gone), store.width, store.notes, isinstance(engine, CaseBase)
+        store.next_id, count, len(gone), store.width, store.notes if is_table else 0, is_table, 0
     )
     cdef bytes data = PyBytes_FromStringAndSize(NULL, size_of(&header))
     memcpy(PyBytes_AS_STRING(data), &header, sizeof(Header))
@@ -107,39 +111,71 @@ def pack(Engine engine not None, list ids not None):
     for i in range(header.gone):
         block.gone[i] = gone[i]
     for i in range(count):
-        row = row_at(store, slots[i])
+        row = point_as_given(store, slots[i]) if not is_table else <const double*>row_at(store, slots[i])
         block.ids[i] = id_at(store, slots[i])
         block.groups[i] = engine.forest.group_at(slots[i]) if engine.forest.index.tree_count > 1 else 0
-        memcpy(block.notes + i * store.notes, notes_of(store, row), 8 * store.notes)
         for axis in range(store.width):
             block.values[axis * count + i] = row[axis]
-        if header.has_forms:
+        if is_table:
+            memcpy(block.notes + i * store.notes, notes_of(store, row), 8 * store.notes)
             for axis in range(store.width):
                 block.forms[axis * count + i] = forms_of(store, row)[axis]
     if header.has_forms:
         for column in (<CaseBase>engine).schema.columns:
-            list_objects(&block, column, column.axis * count, objects)
-    return data, objects
+            list_objects(&block, column, store, slots, (objects, packed))
+    block.header.packed = len(packed)
+    return data + joined(packed) if packed else data, objects
 
 
-cdef int list_objects(Block* block, Column column, Py_ssize_t start, list objects) except -1:
-    """Make each cell that stands for an object give that object's place in a list."""
-    cdef dict places = None
-    cdef Py_ssize_t i
-    cdef double* cell
+cdef int list_objects(Block* block, Column column, const Store* store, const int* slots, lists) except -1:
+    """Make each cell that stands for an object, or for packed bytes, give its place in one of two lists."""
+    cdef dict places = {}
+    cdef Py_ssize_t i, start = <Py_ssize_t>column.axis * block.header.count
+    cdef const double* cells
+    cdef list listed
     cdef Form form
     for i in range(block.header.count):
-        cell, form = block.values + start + i, <Form>block.forms[start + i]
+        cells, form = row_at(store, slots[i]) + column.axis, <Form>block.forms[start + i]
         if not has_reference(form):
             continue
-        place = len(objects)
-        if form != ORIGINAL:
-            places = {} if places is None else places
-            place = places.setdefault(code_of(cell[0]), place)
-        if place == len(objects):
-            objects.append(column.reference(cell, form, block.ids[i]))
-        cell[0] = place
+        listed = lists[is_packed(form)]
+        place = len(listed)
+        if form != ORIGINAL and column.has_store:
+            place = places.setdefault(code_of(cells[0]), place)
+        if place == len(listed):
+            listed.append(column.reference(cells, form, block.ids[i]))
+        block.values[start + i] = place
     return 0
+
+
+cdef bytes joined(list packed):
+    cdef Py_ssize_t total = 0
+    cdef uint32_t size
+    cdef bytes each
+    for each in packed:
+        total += 4 + len(each)
+    cdef bytes data = PyBytes_FromStringAndSize(NULL, total)
+    cdef char* place = PyBytes_AS_STRING(data)
+    for each in packed:
+        size = len(each)
+        memcpy(place, &size, 4)
+        memcpy(place + 4, PyBytes_AS_STRING(each), size)
+        place += 4 + <Py_ssize_t>size
+    return data
+
+
+cdef Py_ssize_t take_packed(bytes data, Py_ssize_t start, int count, list packed) except -1:
+    """The reverse of `joined`, from some place in a block. Returns where they end."""
+    cdef uint32_t size = 0
+    cdef int _turn
+    for _turn in range(count):
+        if start + 4 <= len(data):
+            memcpy(&size, PyBytes_AS_STRING(data) + start, 4)
+        if start + 4 + <Py_ssize_t>size > len(data):
+            raise ValueError("a block declares packed values that it does not have")
+        packed.append(PyBytes_AS_STRING(data)[start + 4:start + 4 + <Py_ssize_t>size])
+        start += 4 + <Py_ssize_t>size
+    return start
 
 
 cdef Header checked_header(bytes data) except *:
@@ -148,7 +184,7 @@ cdef Header checked_header(bytes data) except *:
         raise ValueError("a block has no header")
     memcpy(&header, PyBytes_AS_STRING(data), sizeof(Header))
     if not (
-        header.count >= 0 and header.gone >= 0 and 0 <= header.has_forms <= 1
+        header.count >= 0 and header.gone >= 0 and 0 <= header.has_forms <= 1 and header.packed >= 0
         and 0 <= header.width <= MAX_COLUMNS and 0 <= header.notes <= MAX_NOTES
         and 0 <= header.next_id < 1LL << 53 and size_of(&header) <= len(data)
     ):
@@ -185,7 +221,7 @@ def merge(list blocks not None, Py_ssize_t width, decode):
     `decode` turns the end of a block into its objects. Blocks without forms give "points".
     """
     cdef Header first = checked_header(blocks[0] if blocks else None), header
-    cdef Py_ssize_t size = 0, gone = 0, start = 0, i, column
+    cdef Py_ssize_t size = 0, gone = 0, start = 0, first_packed, end, i, column
     cdef int64_t next_id = 0
     for data in blocks:
         header = checked_header(data)
@@ -214,7 +250,9 @@ def merge(list blocks not None, Py_ssize_t width, decode):
         PyErr_CheckSignals()
         block = parts_of(data)
         header = block.header[0]
-        own = decode(data[size_of(&header):]) if len(data) > size_of(&header) else []
+        first_packed = len(objects)
+        end = take_packed(data, size_of(&header), header.packed, objects)
+        own = decode(data[end:]) if len(data) > end else []
         for i in range(header.count):
             row = rows[start + i]
             if row >= 0:
@@ -228,12 +266,12 @@ def merge(list blocks not None, Py_ssize_t width, decode):
                     continue
                 if header.has_forms:
                     form = forms[column, row] = block.forms[column * header.count + i]
-                    if form >= DATE and not possible(x, form, len(own)):
+                    if form >= DATE and not possible(x, form, header.packed if is_packed(form) else len(own)):
                         raise ValueError(f"a cell of form {form} cannot hold {x}")
                     if form == ORIGINAL:
                         originals[column][row] = own[<Py_ssize_t>x]
                     if has_reference(form):
-                        x += len(objects)
+                        x += first_packed if is_packed(form) else len(objects)
                 values[column, row] = x
         objects += own
         start += header.count
@@ -251,4 +289,4 @@ cdef bint possible(double x, int form, Py_ssize_t objects) noexcept:
         return -62135596800.0 <= x < 253402300800.0  # the years 1 to 9999
     if DATETIME <= form <= TIMEDELTA:
         return fabs(x) < 2.0 ** 32
-    return form == FLOAT32 or form == FLOAT16 or form <= ORIGINAL and 0 <= x < objects and x == floor(x)
+    return form == FLOAT32 or form == FLOAT16 or has_reference(form) and 0 <= x < objects and x == floor(x)

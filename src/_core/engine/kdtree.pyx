@@ -1,20 +1,29 @@
-"""The verbs of KDTree: coordinates in, arrays out."""
+"""The verbs of KDTree: coordinates in, arrays out.
+
+Under the cosine, the tree holds the points at length 1, and keeps them as they were given in their notes.
+Between such points, 1 - cos is half the squared Euclidean distance.
+"""
 
 cimport numpy as cnp
+from libc.math cimport INFINITY, sqrt
 from libc.stdint cimport int64_t
 from libc.string cimport memcpy
 
 import numpy as np
 
-from dacl._core.encoding.points cimport ANY_WIDTH, as_points, check_finite, names_of
+from dacl._core.encoding.points cimport ANY_WIDTH, as_points, at_length_one, check_finite, names_of
 from dacl._core.engine.batch cimport Batch
 from dacl._core.engine.engine cimport Engine
+from dacl._core.engine.point_sketches cimport LEAST_SKETCHED, PointSketches
 from dacl._core.engine.result_arrays cimport hit_arrays
 from dacl._core.engine.rwlock cimport NO_ACCESS
 from dacl._core.search.searcher cimport Search, Searcher
 from dacl._core.tree.forest cimport ALL_GROUPS, NEW_TREES, Forest
-from dacl._core.tree.layout cimport Store, id_at, row_at
+from dacl._core.tree.layout cimport Store, id_at, notes_of, point_as_given, row_at
 from dacl._core.tree.store cimport append_rows, truncate
+
+from dacl.checks import choice
+from dacl.options import POINT_METRICS
 
 cnp.import_array()
 
@@ -24,16 +33,32 @@ cdef inline const double* data_of(cnp.ndarray array) noexcept:
     return <const double*>cnp.PyArray_DATA(array)
 
 
-cdef int append(Forest forest, cnp.ndarray array, object ids) except -1:
+cdef inline Py_ssize_t count_of(cnp.ndarray array) noexcept:
+    return cnp.PyArray_DIM(array, 0) if cnp.PyArray_NDIM(array) == 2 else 1
+
+
+cdef inline cnp.ndarray as_indexed(Forest forest, cnp.ndarray array):
+    """Check some points, and give them as the tree holds them."""
+    check_finite(data_of(array), forest.index.width, count_of(array))
+    return at_length_one(array) if forest.index.store.notes else array
+
+
+cdef int append(Forest forest, PointSketches sketches, cnp.ndarray given, object ids) except -1:
     cdef Store* store = &forest.index.store
-    cdef Py_ssize_t count = array.shape[0] if cnp.PyArray_NDIM(array) == 2 else 1, row
+    cdef Py_ssize_t count = count_of(given), row
+    cdef cnp.ndarray array = as_indexed(forest, given)
     cdef int first = append_rows(store, count)
+    cdef double* cells
     try:
-        check_finite(data_of(array), store.width, count)
         for row in range(count):
-            memcpy(row_at(store, first + row), data_of(array) + row * store.width, store.width * 8)
+            cells = row_at(store, first + row)
+            memcpy(cells, data_of(array) + row * store.width, store.width * 8)
+            if store.notes:
+                memcpy(notes_of(store, cells), data_of(given) + row * store.width, store.width * 8)
         if ids is not None:
             forest.assign_ids(first, ids)
+        if sketches is not None:
+            sketches.make_room()
         if count == 1:
             forest.add(first, 0)
         else:
@@ -41,6 +66,17 @@ cdef int append(Forest forest, cnp.ndarray array, object ids) except -1:
     except BaseException:
         truncate(store, first)
         raise
+    return 0 if sketches is None else sketches.took(count)
+
+
+cdef int to_cosine(object distances, double radius) except -1:
+    """Turn an array of Euclidean distances, or a list of them, into 1 - cos."""
+    cdef double* numbers
+    cdef Py_ssize_t i
+    for array in distances if type(distances) is list else (distances,):
+        numbers = <double*>cnp.PyArray_DATA(array)
+        for i in range(cnp.PyArray_SIZE(array)):
+            numbers[i] = min(numbers[i] * numbers[i] / 2, 2.0, radius)
     return 0
 
 
@@ -66,6 +102,15 @@ cdef class PointEngine(Engine):
     """The engine of a KDTree."""
 
     cdef readonly list names  # of the columns, if the first points had them
+    cdef PointSketches sketches  # if the points are wide
+
+    @property
+    def metric(self):
+        return "cosine" if self.forest.index.store.notes else Engine.metric.__get__(self)
+
+    @property
+    def packed_bytes(self):
+        return 0 if self.sketches is None else self.sketches.sketches.nbytes()
 
     cdef Searcher new_searcher(self):
         return PointSearcher(self.forest.index.width)
@@ -75,15 +120,20 @@ cdef class PointEngine(Engine):
         cdef cnp.ndarray array = as_points(points, ANY_WIDTH, None)
         if array.ndim != 2 or array.shape[1] == 0:
             raise ValueError(f"points must have a shape (n, columns), not {np.shape(array)}")
-        cdef Forest forest = Forest(array.shape[1], True)
+        choice("metric", metric, POINT_METRICS)
+        cdef int width = array.shape[1]
+        cdef Forest forest = Forest(width, True, width if metric == "cosine" else 0)
+        cdef PointSketches sketches = None
+        if width >= LEAST_SKETCHED and metric != "manhattan":
+            sketches = PointSketches(forest)
         forest.configure(NEW_TREES, settings)
-        append(forest, array, ids)
+        append(forest, sketches, array, ids)
         forest.index.store.next_id = max(next_id, forest.index.store.next_id)
         names = names or names_of(points)
         if names is not None and len(set(names)) != array.shape[1]:
             names = None
-        self.begin_start(metric)
-        self.forest, self.names = forest, names
+        self.begin_start("euclidean" if metric == "cosine" else metric)
+        self.forest, self.sketches, self.names = forest, sketches, names
         self.end_change()
 
     cdef PointSearcher begin_query(self, object k, object radius, object search):
@@ -92,6 +142,9 @@ cdef class PointEngine(Engine):
             searcher.set_k(k)
         if radius is not None:
             searcher.set_radius(radius)
+            if self.forest.index.store.notes:
+                # A cosine is only known to about 1e-15, and a point on the radius must not be lost to that.
+                searcher.search.question.radius = sqrt(2 * searcher.search.question.radius + 4e-15)
         if search is not None:
             searcher.set_strategy(search)
         return searcher
@@ -102,19 +155,19 @@ cdef class PointEngine(Engine):
         cdef cnp.ndarray array
         self.lock.read()
         try:
-            array = as_points(points, self.forest.index.width, self.names)
+            array = as_indexed(self.forest, as_points(points, self.forest.index.width, self.names))
             searcher = self.begin_query(k, radius, search)
             if cnp.PyArray_NDIM(array) == 1 or (cnp.PyArray_DIM(array, 0) == 1 and k is not None):
-                check_finite(data_of(array), searcher.width, 1)
                 pose_point(&searcher.search, data_of(array))
                 searcher.run()
                 found = hit_arrays(&searcher.search, cnp.PyArray_NDIM(array), searcher.recent)
             else:
-                check_finite(data_of(array), searcher.width, array.shape[0])
                 batch = PointBatch(self, searcher, array.shape[0])
                 batch.set_queries(array)
                 found = batch.matches(workers, k is None)
             self.put_back(searcher)
+            if self.forest.index.store.notes:
+                to_cosine(found[0], INFINITY if radius is None else radius)
             return found
         finally:
             self.lock.done_reading()
@@ -123,7 +176,7 @@ cdef class PointEngine(Engine):
         """The nodes, cases and leaves that one query visits."""
         cdef cnp.ndarray array = as_points(np.ravel(point), self.forest.index.width, None)
         cdef Searcher searcher = self.begin_query(k, None, search)
-        check_finite(data_of(array), searcher.width, 1)
+        array = as_indexed(self.forest, array)
         pose_point(&searcher.search, data_of(array))
         return self.visits(searcher)
 
@@ -134,7 +187,7 @@ cdef class PointEngine(Engine):
         cdef double[:, ::1] points = np.empty((store.live, store.width))
         cdef Py_ssize_t row
         for row in range(store.live):
-            memcpy(&points[row, 0], row_at(store, slots[row]), store.width * 8)
+            memcpy(&points[row, 0], point_as_given(store, slots[row]), store.width * 8)
         return points.base
 
 
@@ -208,7 +261,7 @@ cdef class Points:
             else:
                 ids = cnp.PyArray_Arange(first, first + array.shape[0], 1, cnp.NPY_INT64)
                 engine.touch_all(ids)
-            append(engine.forest, array, None)
+            append(engine.forest, engine.sketches, array, None)
             return ids
         finally:
             engine.end_change()
@@ -226,6 +279,8 @@ cdef class Points:
             for case_id in [ids] if type(ids) is int else engine.distinct_ids(np.ravel(ids)):
                 slot = engine.slot_of(case_id)
                 engine.touch(id_at(&engine.forest.index.store, slot))
+                if engine.sketches is not None:
+                    engine.sketches.sketches.erase(slot)
                 engine.forest.remove(slot)
         finally:
             engine.end_change()

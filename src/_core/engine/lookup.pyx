@@ -7,19 +7,22 @@ import numpy as np
 from dacl._core.encoding.cells cimport is_blank
 from dacl._core.encoding.column cimport Column
 from dacl._core.encoding.number_column cimport NumberColumn, is_its_own_cell
-from dacl._core.encoding.tag_column cimport TagColumn
+from dacl._core.encoding.packed_column cimport PackedColumn
+from dacl._core.encoding.tag_column cimport AskedTags, TagColumn
 from dacl._core.encoding.wanted cimport Wanted
 from dacl._core.engine.case_base cimport CaseBase
-from dacl._core.search.distances cimport FUNCTION
+from dacl._core.search.asked cimport TagSet
+from dacl._core.search.distances cimport FUNCTION, jaccard_distance
 from dacl._core.search.filters cimport Filter, any_value, passes
 from dacl._core.tree.layout cimport (
-    Index, Leaf, Node, high_of, id_at, is_child, is_leaf, lane_of, low_of, row_at, slot_at,
+    MAX_CODES, Index, Leaf, Node, high_of, id_at, is_child, is_leaf, lane_of, low_of, row_at, slot_at,
 )
 
 
 cdef struct Pattern:
     const Index* index
     Filter* tests  # by axis. One whose ends are NaN asks for a missing cell
+    const TagSet** tags  # by axis, the set that a cell must be
     char* compared  # by axis; the id that follows the last is never compared
 
 
@@ -32,6 +35,8 @@ cdef bint is_identical(const Pattern* pattern, const double* row) noexcept:
             return False
         if pattern.compared[axis]:
             if not (passes(test, row) if test.low == test.low else row[axis] != row[axis]):
+                return False
+            if pattern.tags[axis] != NULL and jaccard_distance(pattern.tags[axis], row[axis]) != 0:
                 return False
     return True
 
@@ -75,17 +80,22 @@ cdef int descend(const Pattern* pattern, const Node* node, int branch, list foun
 def identical(CaseBase cases not None, case):
     """The ids of the cases with just these attribute values. The caller holds the lock."""
     cdef const Index* index = &cases.forest.index
-    cdef bytearray memory = bytearray((index.width + 1) * (sizeof(Filter) + sizeof(double) + 1))
-    cdef Pattern pattern = Pattern(index, <Filter*><char*>memory, NULL)
+    cdef bytearray memory = bytearray(
+        (index.width + 1) * (sizeof(Filter) + sizeof(double) + sizeof(void*) + 1)
+    )
+    cdef Pattern pattern = Pattern(index, <Filter*><char*>memory, NULL, NULL)
     cdef double* row = <double*>(pattern.tests + index.width + 1)
     cdef dict given = case if type(case) is dict else cases.schema.as_dict(case)
     cdef list found = [], by_value = [], alive = [], errors = []
     cdef Column column
     cdef Wanted wanted
+    cdef AskedTags tags
+    cdef Filter* test
     cdef int axis
     if cases.growing and cases.forest.index.store.next_id == 0:
         given = {}  # a library that awaits its first case knows no names
-    pattern.compared = <char*>(row + index.width + 1)
+    pattern.tags = <const TagSet**>(row + index.width + 1)
+    pattern.compared = <char*>(pattern.tags + index.width + 1)
     for axis in range(index.width + 1):
         pattern.tests[axis] = any_value(axis)
         pattern.tests[axis].low = pattern.tests[axis].high = row[axis] = NAN
@@ -102,7 +112,15 @@ def identical(CaseBase cases not None, case):
             by_value.append((name, value))
             continue
         if isinstance(column, TagColumn):
-            row[column.axis] = (<TagColumn>column).cell_of(value)
+            # A list keeps its order in its entry, so equal sets share only their signature.
+            tags = column.operand(value, NULL, errors, True)
+            test = &pattern.tests[column.axis]
+            test.low = <double>tags.signature * MAX_CODES
+            test.high, pattern.tags[column.axis] = test.low + MAX_CODES - 1, &tags.tags
+            alive.append(tags)
+            continue
+        if isinstance(column, PackedColumn):
+            row[column.axis] = (<PackedColumn>column).cell_of(value)
         else:
             column.ask(value, row + column.axis)
         for axis in range(column.axis, column.axis + column.width):

@@ -14,6 +14,8 @@ from libc.math cimport INFINITY
 import numpy as np
 
 from dacl._core.encoding.column cimport Column, Measure, Range
+from dacl._core.encoding.query cimport kilometres_across
+from dacl._core.search.distances cimport PLACE
 from dacl._core.tree.layout cimport Index, Store, highest_of, lowest_of, row_at
 from dacl._core.tree.sampling cimport nearest_inside, sample_slots
 
@@ -250,12 +252,20 @@ cdef class Ranges:
     # For Python code that holds the lock.
 
     def in_force(self):
-        """The ends of each range as cells, with any bounds that the user gave."""
+        """The ends of each range as cells, with any bounds that the user gave. Places give 0 and km."""
         cdef Column column
+        cdef const Measure* measure
+        cdef double corner[3]
+        cdef int axis
         ranges = {}
         for column in self.cases.schema.columns:
-            low = min(column.measure.range.low, column.measure.low)
-            high = max(column.measure.range.high, column.measure.high)
+            measure = &column.measure
+            low, high = min(measure.range.low, measure.low), max(measure.range.high, measure.high)
+            if measure.kind == PLACE:
+                for axis in range(3):
+                    corner[axis] = min(measure.parts[axis].range.low, measure.parts[axis].low)
+                if corner[0] < INFINITY:
+                    low, high = 0.0, kilometres_across(measure, corner)
             if column.is_scaled_by_range and low <= high:
                 ranges[column.name] = low, high
         return ranges

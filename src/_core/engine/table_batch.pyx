@@ -100,8 +100,8 @@ cdef class TableBatch(Batch):
             memcpy(&self.rows[row, 0], cells, self.query.width * sizeof(double))
             for column in self.query.schema.with_operands:
                 if has_value(column, cells):
-                    self.operands[row, column.number] = <size_t>self.query.operand(
-                        column, column.stored(cells + column.axis), cells, False
+                    self.operands[row, column.number] = <size_t>self.query.stored_operand(
+                        column, cells, False
                     )
         return self.set_queries(self.rows)
 

@@ -202,6 +202,8 @@ cdef int index_table(Changes changes, int first, list originals, object saved_gr
         for slot in range(first, store.end):
             changes.ranges.entered(row_at(store, slot))
     for slot in range(first, store.end):
+        changes.cases.schema.count_case(row_at(store, slot), 1)
+    for slot in range(first, store.end):
         changes.entered(row_at(store, slot), 0 if groups is None else groups[slot - first])
     return 0
 

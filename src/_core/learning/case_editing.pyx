@@ -70,6 +70,7 @@ cdef class Subset:
         cdef Forest forest = Forest(self.whole.width, False, 1)
         cdef int slot
         self.cases.query.schema.describe(&forest.index)
+        forest.index.is_excerpt = True
         append_rows(&forest.index.store, positions.shape[0])
         with nogil:
             for slot in range(positions.shape[0]):

@@ -13,7 +13,7 @@ from dacl._core.encoding.column cimport Column, original_of
 from dacl._core.encoding.identity cimport exact_value, key_for
 from dacl._core.encoding.schema cimport Schema
 from dacl._core.mcl.sub_libraries cimport MOST_GROUPS, SubLibraries
-from dacl._core.tree.layout cimport NUMBERS, TAG_SETS, Store, forms_of, row_at
+from dacl._core.tree.layout cimport NUMBERS, Store, forms_of, row_at
 
 
 cdef object key_of(Column column, const Store* store, const double* row, list originals):
@@ -59,8 +59,9 @@ cdef class ByClass(SubLibraries):
                 'sub-libraries of; pass task="classification" if its numbers are classes, '
                 "name a column with group_by=, or use a DACL, which finds groups by itself"
             )
-        if column.content == TAG_SETS:
-            raise ValueError(f"column {column.name!r} holds sets, which cannot name a sub-library")
+        if column.holds in ("tags", "vector", "place"):
+            kind = "sets" if column.holds == "tags" else f"{column.holds}s"
+            raise ValueError(f"column {column.name!r} holds {kind}, which cannot name a sub-library")
         return 0
 
     cdef int new_group(self, int start) except -1:

@@ -6,6 +6,7 @@ cdef enum Average:
     ARITHMETIC
     CIRCULAR
     MODE
+    OWN  # the column has a Mean of its own
 
 cdef struct Total:
     Average average
@@ -22,7 +23,7 @@ cdef class Centre:
     cdef int width
     cdef double* row  # the mean or mode on each axis, and then the mean arrival
     cdef Total* totals
-    cdef list tallies  # a Ranking of the categories on each axis that has a mode
+    cdef list tallies  # a Ranking of the categories on each axis that has a mode, or a Mean
 
     cdef int reset(self, Schema schema) except -1
     cdef int follow(self, Schema schema) except -1

@@ -8,7 +8,7 @@ from libc.math cimport M_PI, NAN, atan2, cos, fma, fmod, rint, sin
 from libc.stdint cimport int64_t, uint64_t
 from libc.stdlib cimport calloc, free
 
-from dacl._core.encoding.column cimport Column
+from dacl._core.encoding.column cimport Column, Mean, add_exactly
 from dacl._core.tree.layout cimport NUMBERS
 from dacl._core.mcl.ranking cimport Entry, Ranking
 from dacl._core.tree.sampling cimport scramble
@@ -16,15 +16,6 @@ from dacl._core.search.distances cimport CYCLIC, LINEAR
 
 cdef double HEADROOM = 2.0 ** 32  # values are summed divided by this, so no sum overflows
 cdef double GRAIN = 2.0 ** 36  # sines are rounded to whole parts of this, which sum exactly
-
-
-cdef inline void add_exactly(Total* total, double x) noexcept nogil:
-    # This is Knuth's two-sum, done a second time to fold in the low part.
-    cdef double high = total.high + x, part = high - total.high
-    cdef double low = (total.high - (high - part)) + (x - part) + total.low
-    total.high = high + low
-    part = total.high - high
-    total.low = (high - (total.high - part)) + (low - part)
 
 
 cdef int tally(Ranking ranking, double value, double cases, uint64_t ids, uint64_t digest) except -1:
@@ -53,7 +44,7 @@ cdef inline int refresh(Centre centre, int axis) except -1:
         # The angle is rounded a little more coarsely than the sums, so that equal values give that value.
         mean = rint(atan2(total.low, total.high) / (2 * M_PI) * GRAIN / 64) * 64 / GRAIN
         centre.row[axis] = (mean + (mean < 0)) * total.period
-    else:
+    elif total.average == MODE:
         centre.row[axis] = (<Ranking>centre.tallies[axis]).first().value
     return 0
 
@@ -93,8 +84,9 @@ cdef class Centre:
                     total.average = average_of(<Column>schema.owners[axis])
                     total.compared = (<Column>schema.owners[axis]).compared
                     total.period = (<Column>schema.owners[axis]).measure.scale
-                if total.average == MODE and self.tallies[axis] is None:
-                    self.tallies[axis] = Ranking()
+                if total.average == MODE:
+                    self.tallies[axis] = (<Column>schema.owners[axis]).new_mean() or Ranking()
+                    total.average = OWN if isinstance(self.tallies[axis], Mean) else MODE
         return 0
 
     cdef int count(self, const double* row, int sign) except -1:
@@ -110,11 +102,13 @@ cdef class Centre:
                 continue
             total.count += sign
             if total.average == ARITHMETIC:
-                add_exactly(total, sign * x * (1 / HEADROOM))
+                add_exactly(&total.high, &total.low, sign * x * (1 / HEADROOM))
             elif total.average == CIRCULAR:
                 angle = fmod(x, total.period) / total.period * 2 * M_PI
                 total.high += sign * rint(cos(angle) * GRAIN)
                 total.low += sign * rint(sin(angle) * GRAIN)
+            elif total.average == OWN:
+                self.row[axis] = (<Mean>self.tallies[axis]).add(row + axis, sign)
             else:
                 tally(<Ranking>self.tallies[axis], x, sign, sign * case_id, sign * scramble(case_id))
             refresh(self, axis)
@@ -130,11 +124,13 @@ cdef class Centre:
             total = &self.totals[axis]
             total.count += other.totals[axis].count
             if total.average == ARITHMETIC:
-                add_exactly(total, other.totals[axis].high)
-                add_exactly(total, other.totals[axis].low)
+                add_exactly(&total.high, &total.low, other.totals[axis].high)
+                add_exactly(&total.high, &total.low, other.totals[axis].low)
             elif total.average == CIRCULAR:
                 total.high += other.totals[axis].high
                 total.low += other.totals[axis].low
+            elif total.average == OWN:
+                self.row[axis] = (<Mean>self.tallies[axis]).absorb(other.tallies[axis])
             elif total.average == MODE:
                 for entry in (<Ranking>other.tallies[axis]).heap:
                     tally(self.tallies[axis], entry.value, -entry.score, entry.order, entry.digest)

@@ -2,13 +2,15 @@
 # term gives a local distance from 0 to 1. Whatever is ranked or reported comes from these
 # functions; the float32 kernels only narrow down the cases to which they are applied.
 #
-# To add a kind of measure or a curve, give it a name in the enum and a branch in
-# `special_distance` or `shaped_distance`. It is then exact, and prunes once it also has a branch
-# in `local_bound` and a kernel.
+# To add a kind of measure or a curve, give it a name in the enum and a branch in `special_distance`
+# or `shaped_distance`. It is then exact. Its parameters come from the attribute's `Measure`: `scale`
+# as the term's, and the rest in the `Shape` that is its operand. To make it prune, also give it a
+# branch in `local_bound` here, and in `has_kernel` and `special_bound` in measure_kernels.pxi.
 
 from libc.float cimport DBL_MAX
-from libc.math cimport exp, fabs, fmod, sqrt
+from libc.math cimport atan, atan2, exp, fabs, fmod, sqrt
 
+from dacl._core.search.asked cimport Callback, TagSet
 from dacl._core.tree.layout cimport CODES, bits_for, code_of, tag_bit
 
 
@@ -20,7 +22,11 @@ cpdef enum Kind:
     CYCLIC
     TABLE
     TAGS
+    PLACE  # a curve of the distance along a great circle
     FUNCTION  # a similarity function in Python
+    VECTOR
+    WORDS
+    TEXT
     OVERFLOWING  # what `compose` makes of a ramp whose range is so wide that only half fits in float64
 
 cpdef enum Curve:
@@ -31,6 +37,9 @@ cpdef enum Curve:
 
 cdef enum:
     COST_STEPS = 8
+
+cdef extern from *:
+    const double EARTH_RADIUS "6371.0088"  # the mean, in km
 
 cdef struct Shape:
     # The curve is applied to (gap - tolerance) / scale. Side 0 is for cases below the query.
@@ -54,16 +63,6 @@ cdef struct Costs:
     int step_count
     CostStep steps[COST_STEPS]
 
-cdef struct TagSet:
-    int size
-    int known  # how many of the tags have a code, since a query may bring new ones
-    int* codes  # ascending
-    TagSet*** stored  # the column's sets, by code
-
-cdef struct Callback:
-    double (*distance)(void* context, int code) noexcept nogil
-    void* context
-
 cdef struct Term:
     int column  # the attribute's number among the library's columns
     int axis  # where its cells begin in a row
@@ -71,12 +70,18 @@ cdef struct Term:
     double value  # the query's first cell
     double weight
     double scale
-    const void* operand  # whatever else the kind needs: a Shape, Costs, TagSet or Callback
+    const void* operand  # whatever else the kind needs: a Shape, Costs, a Callback or an Asked
+    const double* cells  # all the query's cells. They are set only for a place
 
 
 cdef inline bint is_plain(Kind kind) noexcept nogil:
     """Plain kinds are a capped difference, which the kernels work out with no call or branch."""
     return kind == LINEAR or kind == NOMINAL
+
+
+cdef inline bint is_scanned(Kind kind) noexcept nogil:
+    """Whether no box can bound a kind, but its column's store can."""
+    return VECTOR <= kind <= TEXT
 
 
 cdef inline double at_most_one(double distance) noexcept nogil:
@@ -134,11 +139,16 @@ cdef inline double halved_ramp(const Term* term, double x) noexcept nogil:
     return at_most_one(excess / (term.scale - shape.tolerances[side] / 2))
 
 
+cdef inline const int* tags_at(const TagSet* query, double cell) noexcept nogil:
+    """A count, and then that many tokens."""
+    return <const int*>query.head.entries.at[code_of(cell)].data
+
+
 cdef inline int shared_tags(const TagSet* query, double cell) noexcept nogil:
-    cdef const TagSet* other = query.stored[0][code_of(cell)]
-    cdef int i = 0, j = 0, shared = 0, a, b
-    while i < query.known and j < other.known:
-        a, b = query.codes[i], other.codes[j]
+    cdef const int* other = tags_at(query, cell)
+    cdef int i = 0, j = 1, shared = 0, a, b
+    while i < query.known and j <= other[0]:
+        a, b = query.tokens[i], other[j]
         shared += a == b
         i += a <= b
         j += b <= a
@@ -147,15 +157,30 @@ cdef inline int shared_tags(const TagSet* query, double cell) noexcept nogil:
 
 cdef inline double jaccard_distance(const TagSet* query, double cell) noexcept nogil:
     cdef int shared = shared_tags(query, cell)
-    cdef int either = query.size + query.stored[0][code_of(cell)].size - shared
+    cdef int either = query.size + tags_at(query, cell)[0] - shared
     return 1 - <double>shared / either if either else 0
+
+
+cdef inline double kilometres(const double* a, const double* b) noexcept nogil:
+    """Along the great circle between two directions from the Earth's centre, of any length."""
+    cdef double x = a[1] * b[2] - a[2] * b[1], y = a[2] * b[0] - a[0] * b[2], z = a[0] * b[1] - a[1] * b[0]
+    cdef double sine = sqrt(x * x + y * y + z * z), cosine = a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+    return EARTH_RADIUS * (atan(sine / cosine) if cosine > 0 else atan2(sine, cosine))
+
+
+cdef inline double entry_distance(const Term* term, double cell) noexcept nogil:
+    """The local distance to a value that lies in its column's own store."""
+    if term.kind == TAGS:
+        return jaccard_distance(<const TagSet*>term.operand, cell)
+    # The operand of every other such kind begins with a callback.
+    cdef const Callback* callback = <const Callback*>term.operand
+    return callback.distance(callback.context, cell)
 
 
 cdef inline double special_distance(const Term* term, const double* cells) noexcept nogil:
     """The local distance under a kind that is not plain."""
     cdef double x = cells[0], gap = fabs(x - term.value)
     cdef const Costs* costs
-    cdef const Callback* callback
     if x != x:
         return 1
     if term.kind == SHAPED:
@@ -170,12 +195,11 @@ cdef inline double special_distance(const Term* term, const double* cells) noexc
     if term.kind == TABLE:
         costs = <const Costs*>term.operand
         return costs.exact[<int>x] if x < costs.count else 1
-    if term.kind == TAGS:
-        return jaccard_distance(<const TagSet*>term.operand, x)
+    if term.kind == PLACE:
+        return shaped_distance(term, 1, kilometres(term.cells, cells))
     if term.kind == OVERFLOWING:
         return halved_ramp(term, x)
-    callback = <const Callback*>term.operand
-    return callback.distance(callback.context, <int>x)
+    return entry_distance(term, x)
 
 
 cdef inline double local_distance(const Term* term, const double* cells) noexcept nogil:
@@ -208,15 +232,26 @@ cdef inline double least_jaccard_distance(const TagSet* query, unsigned bits) no
     # At best a case has every asked tag whose bit its box shows, and no other.
     cdef int i, shared = 0
     for i in range(query.known):
-        shared += bits & tag_bit(query.codes[i]) != 0
+        shared += bits & tag_bit(query.tokens[i]) != 0
     return 1 - <double>shared / query.size if query.size else 0
+
+
+cdef inline double least_place_distance(
+    const Term* term, const double* low, const double* high
+) noexcept nogil:
+    # The straight way through the Earth to the box is shorter than any way round, by more than rounding.
+    cdef double square = 0, gap
+    cdef int axis
+    for axis in range(3):
+        gap = nearest_in(low[axis], high[axis], term.cells[axis]) - term.cells[axis]
+        square += gap * gap
+    return shaped_distance(term, 1, max(0.0, EARTH_RADIUS * sqrt(square) - 1e-9))
 
 
 cdef inline double local_bound(
     const Term* term, const double* low, const double* high, unsigned bits
 ) noexcept nogil:
     """No case in a box is nearer than this. Rounding is monotone, so that holds to the last bit."""
-    cdef double nearest
     cdef bint all_missing = low[0] > high[0]
     if all_missing or (term.kind == NOMINAL and not bits & category_bit(term)):
         return 1
@@ -224,10 +259,13 @@ cdef inline double local_bound(
         return least_cost(<const Costs*>term.operand, low[0], high[0], bits)
     if term.kind == TAGS:
         return least_jaccard_distance(<const TagSet*>term.operand, bits)
+    if term.kind == PLACE:
+        return least_place_distance(term, low, high)
     cdef bint grows_with_gap = is_plain(term.kind) or term.kind == SHAPED or term.kind == OVERFLOWING
     if grows_with_gap or (term.kind == CYCLIC and low[0] == high[0]):
-        nearest = nearest_in(low[0], high[0], term.value)
-        return local_distance(term, &nearest)
+        if low[0] <= term.value <= high[0]:
+            return local_distance(term, &term.value)
+        return local_distance(term, low if term.value < low[0] else high)
     return 0
 
 

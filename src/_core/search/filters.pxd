@@ -2,7 +2,8 @@
 
 from libc.math cimport INFINITY
 
-from dacl._core.search.distances cimport TagSet, shared_tags
+from dacl._core.search.asked cimport TagSet
+from dacl._core.search.distances cimport shared_tags
 
 
 cdef struct Interval:

@@ -45,7 +45,7 @@ cdef void add_special_terms(
     cdef int i, block
     for i in range(search.question.term_count):
         narrow = &search.scratch.terms[i]
-        if narrow.plain:
+        if narrow.plain or narrow.unbounded:
             continue
         for block in range(blocks):
             axis, total = cells + narrow.offset + block * block_size(search), sums + block * LANES

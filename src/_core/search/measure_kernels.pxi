@@ -3,20 +3,21 @@
 
 from libc.math cimport fabs
 
+from dacl._core.search.asked cimport TagSet
 from dacl._core.search.distances cimport (
-    CYCLIC, EXPONENTIAL, RAMP, SHAPED, SIGMOID, STEP, TABLE, TAGS, Costs, Curve, Shape, TagSet,
+    CYCLIC, EARTH_RADIUS, EXPONENTIAL, PLACE, RAMP, SHAPED, SIGMOID, STEP, TABLE, TAGS, Costs, Curve, Shape,
     Term, edge_around, is_plain, shape_scale,
 )
 from dacl._core.search.scratch cimport NarrowTerm
 from dacl._core.simd.lanes cimport (
-    add, any_bit, at_most, div, fma, lanes, load, mul, pick, splat, store, sub, vabs, vmax, vmin,
+    add, any_bit, at_most, div, fma, lanes, load, mul, pick, splat, store, sub, vabs, vmax, vmin, vsqrt,
 )
 from dacl._core.tree.layout cimport LANES, tag_bit
 
 
 cdef inline bint has_kernel(const Term* term) noexcept nogil:
     cdef Curve curve
-    if term.kind == SHAPED:
+    if term.kind == SHAPED or term.kind == PLACE:
         curve = (<const Shape*>term.operand).curve
         return curve == RAMP or curve == STEP or curve == EXPONENTIAL or curve == SIGMOID
     return is_plain(term.kind) or term.kind == CYCLIC or term.kind == TABLE or term.kind == TAGS
@@ -47,24 +48,44 @@ cdef inline lanes excess_of(const Term* term, int side, lanes gap) noexcept nogi
     )
 
 
+cdef inline lanes curve_bound(const Term* term, lanes excess) noexcept nogil:
+    cdef Curve curve = (<const Shape*>term.operand).curve
+    cdef lanes zero = splat(0), one = splat(1)
+    if curve == STEP:
+        return pick(at_most(excess, zero), zero, one)
+    excess = vmax(vmin(excess, splat(20)), splat(-20 if curve == SIGMOID else 0))
+    if curve == RAMP:
+        return vmin(excess, one)
+    if curve == EXPONENTIAL:
+        return vmax(sub(splat(1 - 1e-4), decay(excess)), zero)
+    return vmax(sub(div(one, add(one, decay(excess))), splat(1e-4)), zero)
+
+
 cdef inline lanes shaped_bound(
     const Term* term, const NarrowTerm* narrow, lanes low, lanes high
 ) noexcept nogil:
-    cdef const Shape* shape = <const Shape*>term.operand
-    cdef lanes zero = splat(0), one = splat(1), error = splat(narrow.error + <float>1e-37)
+    cdef lanes zero = splat(0), error = splat(narrow.error + <float>1e-37)
     cdef lanes below = sub(sub(splat(narrow.shift), high), error)
     cdef lanes above = sub(sub(low, splat(narrow.shift)), error)
     cdef lanes excess = vmin(excess_of(term, 0, zero), excess_of(term, 1, zero))
     excess = pick(at_most(below, zero), excess, excess_of(term, 0, below))
     excess = pick(at_most(above, zero), excess, excess_of(term, 1, above))
-    if shape.curve == STEP:
-        return pick(at_most(excess, zero), zero, one)
-    excess = vmax(vmin(excess, splat(20)), splat(-20 if shape.curve == SIGMOID else 0))
-    if shape.curve == RAMP:
-        return vmin(excess, one)
-    if shape.curve == EXPONENTIAL:
-        return vmax(sub(splat(1 - 1e-4), decay(excess)), zero)
-    return vmax(sub(div(one, add(one, decay(excess))), splat(1e-4)), zero)
+    return curve_bound(term, excess)
+
+
+cdef inline lanes place_bound(
+    const Term* term, const NarrowTerm* narrow, const float* low, const float* high
+) noexcept nogil:
+    """From the chord c to the box. The arc over it is more than c + c ** 3 / 24."""
+    cdef int step = LANES if low == high else 3 * LANES, axis
+    cdef lanes square = splat(0), gap, shift
+    for axis in range(3):
+        shift = splat(narrow.other_shifts[axis - 1] if axis else narrow.shift)
+        gap = vmax(vmax(sub(load(low + axis * step), shift), sub(shift, load(high + axis * step))), splat(0))
+        square = fma(gap, gap, square)
+    gap = mul(vsqrt(square), fma(square, splat(EARTH_RADIUS / 24), splat(EARTH_RADIUS)))
+    gap = vmax(fma(gap, splat(1 - 4 * ROUNDING), splat(-2 * EARTH_RADIUS * narrow.error - 1e-9)), splat(0))
+    return pick(at_most(load(low), load(high)), curve_bound(term, excess_of(term, 1, gap)), splat(1))
 
 
 cdef inline lanes nearest_whole(lanes x) noexcept nogil:
@@ -93,7 +114,7 @@ cdef inline lanes tags_bound(const Term* term, const unsigned* signatures) noexc
     cdef lanes lacking = splat(tags.size - tags.known)
     cdef int i
     for i in range(tags.known):
-        lacking = pick(any_bit(signatures, tag_bit(tags.codes[i])), lacking, add(lacking, splat(1)))
+        lacking = pick(any_bit(signatures, tag_bit(tags.tokens[i])), lacking, add(lacking, splat(1)))
     return mul(lacking, splat(1.0 / tags.size))
 
 
@@ -135,7 +156,9 @@ cdef void special_bound(
         bound = cyclic_bound(term, narrow, load(low), load(high))
     elif term.kind == TAGS:
         bound = tags_bound(term, bits)
-    elif low == high:
+    elif term.kind == PLACE:
+        bound = place_bound(term, narrow, low, high)
+    elif low == high:  # a table is the only kind that is left
         bound = table_costs(term, low)
     else:
         bound = table_bound(term, load(low), load(high), bits)

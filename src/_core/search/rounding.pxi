@@ -27,7 +27,8 @@
 from libc.math cimport INFINITY, fabs, sqrt
 
 from dacl._core.search.distances cimport (
-    CYCLIC, FUNCTION, LINEAR, NOMINAL, SHAPED, TABLE, Term, category_bit, is_plain, shape_scale,
+    CYCLIC, FUNCTION, LINEAR, NOMINAL, PLACE, SHAPED, TABLE, Term, category_bit, is_plain, is_scanned,
+    shape_scale,
 )
 from dacl._core.search.filters cimport Filter
 from dacl._core.search.question cimport Question
@@ -66,7 +67,7 @@ cdef inline bint can_bound(const Index* index, const Term* term, double slope) n
             return False
         if lowest_of(index)[term.axis] < -1e30 or highest_of(index)[term.axis] > 1e30:
             return False
-    if term.kind == SHAPED:
+    if term.kind == SHAPED or term.kind == PLACE:
         return fits_float32(shape_scale(term, 0)) and fits_float32(shape_scale(term, 1))
     return term.kind != CYCLIC or fits_float32(term.scale)
 
@@ -75,7 +76,7 @@ cdef inline bint narrow_terms(const Question* question, Scratch* scratch) noexce
     """Turn weights and scales into slopes. Returns whether sums are near the truth, not just below it."""
     # Under weights so small that float64 itself loses digits, the kernels can bound nothing.
     cdef double share, slope, per_weight = 1 / question.weight if question.weight > 1e-290 else 0
-    cdef bint close_both_ways = True
+    cdef bint close_both_ways = True, calls_back
     cdef const Term* term
     cdef NarrowTerm* narrow
     cdef int i
@@ -92,18 +93,20 @@ cdef inline bint narrow_terms(const Question* question, Scratch* scratch) noexce
         if narrow.plain:
             continue
         scratch.all_plain = False
+        scratch.scans |= is_scanned(term.kind)
         if narrow.unbounded or term.kind != TABLE:
             close_both_ways = False
             # `looseness` is how far below a box's float64 bound its float32 one may lie, so it says
             # when to bound the box again. It only affects speed.
-            scratch.looseness += 1 if narrow.unbounded and term.kind != FUNCTION else 1e-3 * share
+            calls_back = term.kind == FUNCTION or is_scanned(term.kind)
+            scratch.looseness += 1 if narrow.unbounded and not calls_back else 1e-3 * share
     return close_both_ways
 
 
 cdef inline void prepare_kernels(Search* search) noexcept nogil:
     cdef const Question* question = &search.question
     cdef Scratch* scratch = &search.scratch
-    scratch.looseness, scratch.all_plain = 0, True
+    scratch.looseness, scratch.all_plain, scratch.scans = 0, True, False
     cdef bint close_both_ways = question.index.coordinates or narrow_terms(question, scratch)
     # top_k.pxi explains the ranked search and the eager one.
     scratch.ranked = close_both_ways and question.k <= MOST_RANKED
@@ -125,7 +128,7 @@ cdef inline void set_origin(Search* search, const double* origin) noexcept nogil
     cdef float error = 0
     cdef const Term* term
     cdef NarrowTerm* narrow
-    cdef int i
+    cdef int i, axis
     search.scratch.origin = origin
     for i in range(question.term_count):
         term, narrow = &question.terms[i], &search.scratch.terms[i]
@@ -136,6 +139,10 @@ cdef inline void set_origin(Search* search, const double* origin) noexcept nogil
         # Codes are exact in float32, and each other kernel allows for its own term's error.
         if term.kind == LINEAR and not narrow.unbounded:
             error += narrow.error * narrow.error if question.squared else narrow.error
+        elif term.kind == PLACE:
+            for axis in range(1, 3):
+                narrow.other_shifts[axis - 1] = term.cells[axis] - (origin[term.axis + axis] if origin else 0)
+                narrow.error += ROUNDING * fabs(narrow.other_shifts[axis - 1])
     search.scratch.slack = error * (2 + 1 / CROSS_SHARE if question.squared else 1) + UNDERFLOW_SLACK
     for i in range(question.filter_count):
         narrow_filter(&question.filters[i], &search.scratch.filters[i], origin)

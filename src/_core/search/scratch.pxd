@@ -1,6 +1,8 @@
 # The working memory of a search, which means nothing once the search is over.
 # "Narrow" numbers are float32, and relative to the origin of the node that is being visited.
 
+from libc.stdint cimport int64_t, uint64_t
+
 from dacl._core.tree.layout cimport LANES, MAX_LEAF, Leaf
 
 
@@ -19,6 +21,8 @@ cdef struct NarrowTerm:
     bint nominal
     bint plain
     bint unbounded  # float32 cannot bound this term, so the kernels count it as 0
+    float other_shifts[2]  # for the second and third axes of a place
+    void* work  # what a scanned term has prepared
 
 cdef struct NarrowFilter:
     float low
@@ -46,6 +50,17 @@ cdef struct Scratch:
     bint filling_up  # they met fewer than k cases, and now go on to further leaves
     double* nearest_point  # of a box
     const Leaf* first_leaf  # visited ahead of a sweep
+    # For terms that no tree can index. See shortlist.pxi and scanning.pxi.
+    bint scans
+    bint by_code  # whether the shortlist is of entries, and not of slots
+    int first_scanned
+    uint64_t* shortlist
+    size_t list_room
+    Py_ssize_t listed
+    int64_t bounded
+    int64_t next_check
+    void* work
+    size_t work_room
     int candidate_count
     float best[MOST_RANKED + LANES]
     float candidate_bounds[MOST_CANDIDATES]

@@ -23,7 +23,7 @@ cdef extern from *:
     #if defined(__x86_64__)
     #define HAS(feature) __builtin_cpu_supports(feature)
     #define HAS_AVX2 (HAS("avx2") && HAS("fma") && HAS("bmi"))
-    #define HAS_AVX512 (HAS_AVX2 && HAS("avx512f") && HAS("avx512dq") && HAS("avx512vl"))
+    #define HAS_AVX512 (HAS_AVX2 && HAS("avx512bw") && HAS("avx512dq") && HAS("avx512vl"))
     #elif defined(_M_X64)
     #include <windows.h>
     #define HAS_AVX2 IsProcessorFeaturePresent(PF_AVX2_INSTRUCTIONS_AVAILABLE)
@@ -87,6 +87,8 @@ cdef class Searcher:
         free(self.search.scratch.terms)
         free(self.search.scratch.filters)
         free(self.search.scratch.nearest_point)
+        free(self.search.scratch.work)
+        free(self.search.scratch.shortlist)
 
     cdef void clear(self, const Index* index, bint squared) noexcept nogil:
         """Begin a question for every case of an index, with each option at its default."""

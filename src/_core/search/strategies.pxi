@@ -16,6 +16,11 @@ include "measure_kernels.pxi"
 include "kernels.pxi"
 include "ball_bounds.pxi"
 include "top_k.pxi"
+include "shortlist.pxi"
+include "vector_bounds.pxi"
+include "token_bounds.pxi"
+include "text_bounds.pxi"
+include "scanning.pxi"
 include "hyperball.pxi"
 include "pme.pxi"
 include "batch_sweep.pxi"
@@ -88,14 +93,28 @@ cdef inline bint met_too_few(const Search* search) noexcept nogil:
     return search.scratch.approximate and too_few
 
 
+cdef inline bint is_quicker_by_sketches(const Question* question) noexcept nogil:
+    if question.index.sketches == NULL:
+        return False
+    return question.strategy == EXACT or question.strategy == PER_TREE
+
+
 cdef inline void search_alone(Search* search) noexcept nogil:
     while True:
-        if search.question.group != EVERY_GROUP:
+        if not search.scratch.all_plain and asks_one_store(&search.question):
+            search_entries(search)
+        elif is_quicker_by_sketches(&search.question) and search.result.trace == NULL:
+            search_sketched_points(search)
+        elif search.scratch.scans and not prepare_scanned_terms(search):
+            return
+        elif search.question.group != EVERY_GROUP:
             visit_group(search, search.question.group)
         elif search.question.probe:
             probe_groups(search)
         else:
             visit_tree(search, top_hub(search.question.index))
+        if search.scratch.scans:
+            measure_shortlist(search, search.scratch.listed)
         finish_top_k(search)
         if search.scratch.filling_up or not met_too_few(search):
             return
@@ -104,15 +123,18 @@ cdef inline void search_alone(Search* search) noexcept nogil:
 
 
 cdef void run(Search** searches, int count) noexcept nogil:
+    cdef bint can_sweep = count > 1
     cdef int i
     for i in range(count):
         begin(searches[i])
+        can_sweep &= not searches[i].scratch.scans and not is_quicker_by_sketches(&searches[i].question)
     if searches[0].question.k == 0:
         return
-    if count == 1:
-        search_alone(searches[0])
-    else:
+    if can_sweep:
         sweep_together(searches, count, top_hub(searches[0].question.index))
+    else:
+        for i in range(count):
+            search_alone(searches[i])
 
 
 def entry_point():

@@ -109,16 +109,26 @@ cdef inline int latest_useful_slot(const Search* search) noexcept nogil:
     return search.question.index.store.end
 
 
+cdef inline bint is_wanted(const Search* search, Hit hit) noexcept nogil:
+    """Whether a hit is among the best so far."""
+    if search.result.count == search.question.k:
+        return worse(search.result.hits[0], hit)
+    return hit.distance <= search.scratch.radius
+
+
 cdef void measure_exactly(Search* search, int slot) noexcept nogil:
     """Measure a case in float64, and make it a hit if it is among the best."""
-    cdef Result* result = &search.result
     cdef Hit hit = measured(search, slot)
+    if is_wanted(search, hit):
+        take_hit(search, hit)
+
+
+cdef void take_hit(Search* search, Hit hit) noexcept nogil:
+    cdef Result* result = &search.result
     if result.count == search.question.k:
-        if not worse(result.hits[0], hit):
-            return
         sift_down(result.hits, result.count, 0, hit)
     else:
-        if hit.distance > search.scratch.radius or not reserve_hits(result, result.count + 1):
+        if not reserve_hits(result, result.count + 1):
             return
         result.hits[result.count] = hit
         result.count += 1
@@ -308,7 +318,10 @@ cdef void visit_leaf(Search* search, const Node* node, int lane) noexcept nogil:
     else:
         nearest = measure_leaf(search, cells, size, sums, coordinates=False, squared=False)
     if at_most(nearest, splat(search.scratch.ball + search.scratch.slack)):
-        offer_leaf(search, node, lane, sums, nearest)
+        if search.scratch.scans:
+            shortlist_leaf(search, leaf, size, sums)
+        else:
+            offer_leaf(search, node, lane, sums, nearest)
         search.scratch.subtree_bound = subtree_bound
 
 

@@ -1,5 +1,6 @@
 /* Sixteen float32 lanes, held in as many native registers ("parts") as that takes.
    A mask has one bit per lane. min and max return their second operand when the first is NaN. */
+#pragma once
 #include <math.h>
 #include <string.h>
 
@@ -89,6 +90,7 @@ static const uint32_t LANE_BITS[4] = {1, 2, 4, 8};
 #define part_min vminnmq_f32
 #define part_max vmaxnmq_f32
 #define part_abs vabsq_f32
+#define part_sqrt vsqrtq_f32
 #define part_least vminvq_f32
 #define part_fma(a, b, c) vfmaq_f32(c, a, b)
 #define part_mask(set) vaddvq_u32(vandq_u32(set, vld1q_u32(LANE_BITS)))
@@ -109,6 +111,7 @@ static const uint32_t LANE_BITS[4] = {1, 2, 4, 8};
 #define part_sub X86(sub)
 #define part_mul X86(mul)
 #define part_div X86(div)
+#define part_sqrt X86(sqrt)
 #define part_min X86(min)
 #define part_max X86(max)
 #define part_abs(a) X86(andnot)(part_splat(-0.0f), a)
@@ -134,6 +137,7 @@ OP lanes lanes_load(const float *p) MAP(part_load(p + i * WIDTH))
 OP void lanes_store(float *p, lanes a) { EACH part_store(p + i * WIDTH, a.p[i]); }
 OP lanes lanes_splat(float x) MAP(part_splat(x))
 OP lanes lanes_abs(lanes a) MAP(part_abs(a.p[i]))
+OP lanes lanes_sqrt(lanes a) MAP(part_sqrt(a.p[i]))
 OP lanes lanes_fma(lanes a, lanes b, lanes c) MAP(part_fma(a.p[i], b.p[i], c.p[i]))
 OP lanes lanes_pick(unsigned mask, lanes a, lanes b) MAP(part_pick(mask >> i * WIDTH, a.p[i], b.p[i]))
 OP lanes lanes_shift(lanes before, lanes a) MAP(part_shift(i ? a.p[i - 1] : before.p[PARTS - 1], a.p[i]))

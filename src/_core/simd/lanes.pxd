@@ -17,6 +17,7 @@ cdef extern from "lanes.h" nogil:
     lanes vmax "lanes_max"(lanes a, lanes b)
     lanes capped "lanes_capped"(lanes a, lanes cap)
     lanes vabs "lanes_abs"(lanes a)
+    lanes vsqrt "lanes_sqrt"(lanes a)
     lanes pick "lanes_pick"(unsigned mask, lanes a, lanes b)
     lanes shift_in "lanes_shift"(lanes before, lanes a)
     unsigned at_most "lanes_le"(lanes a, lanes b)

@@ -32,6 +32,7 @@ cdef enum:
 cdef enum Content:
     NUMBERS
     CODES
+    ENTRIES  # codes in a store of values that do not fit in cells. Nothing is split by them
     TAG_SETS  # a bit signature of the tags, times MAX_CODES, plus the set's code
 
 # These two are in the order of their names in dacl.options.
@@ -62,6 +63,8 @@ cdef struct Store:
     int gap_start  # compaction slides rows down across this gap
     int gap_end
     int64_t next_id
+    void (*slid)(void* listener, int source, int target) noexcept nogil  # if not NULL, hears of each row
+    void* listener
 
 cdef struct Link:
     Node* parent
@@ -110,6 +113,8 @@ cdef struct Index:
     Store store
     int width
     bint coordinates  # the points of a KDTree, with no scaling and no missing values
+    bint is_excerpt  # a copy of some of a library's cases, which its columns' stores do not know
+    const void* sketches  # a SketchTable by slot, for points that the tree cannot prune, or NULL
     Content* contents
     double* weights  # these and the spans steer only the choice of splits
     double* spans  # 0 where an axis is scaled by its range
@@ -217,7 +222,7 @@ cdef inline unsigned bits_for(Content content, double x) noexcept nogil:
     """What a cell sets in the bits of each box that holds it."""
     if x != x:
         return 1U << CODE_BUCKETS
-    if content == CODES:
+    if content == CODES or content == ENTRIES:
         return 1U << (<unsigned><int>x % CODE_BUCKETS)
     return <unsigned>(<int64_t>x // MAX_CODES) if content == TAG_SETS else 0
 
@@ -262,3 +267,8 @@ cdef inline Node* root_above(const Leaf* leaf) noexcept nogil:
     while node.tree == NULL:
         node = node.link.parent
     return node
+
+
+cdef inline const double* point_as_given(const Store* store, int slot) noexcept nogil:
+    """A point of a KDTree. Under the cosine its cells are scaled, and its notes are not."""
+    return notes_of(store, row_at(store, slot)) if store.notes else row_at(store, slot)

@@ -151,5 +151,7 @@ cdef void compact(Store* store) noexcept nogil:
                     store.gap_start
                 )
                 store.first = min(store.first, store.gap_start)
+                if store.slid != NULL:
+                    store.slid(store.listener, store.gap_end, store.gap_start)
             store.gap_start += 1
         store.gap_end += 1

@@ -1,16 +1,19 @@
 """The kinds of attribute, each with its local similarity measure."""
 
 from dacl.attributes.categories import Nominal, Ordinal, Table, Tags
-from dacl.attributes.functions import Custom, Text
+from dacl.attributes.functions import Custom
 from dacl.attributes.measure import Attribute
 from dacl.attributes.numbers import Cyclic, Exponential, Numeric, Sigmoid, Threshold
 from dacl.attributes.taxonomy import Taxonomy
+from dacl.attributes.texts import Text, Words
+from dacl.attributes.vectors import Location, Vector
 
 __all__ = [
     "Attribute",
     "Custom",
     "Cyclic",
     "Exponential",
+    "Location",
     "Nominal",
     "Numeric",
     "Ordinal",
@@ -20,4 +23,6 @@ __all__ = [
     "Taxonomy",
     "Text",
     "Threshold",
+    "Vector",
+    "Words",
 ]

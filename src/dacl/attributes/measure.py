@@ -3,16 +3,12 @@
 import math
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Mapping, Set
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Set
 from dataclasses import dataclass, field, fields
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 from dacl._core.encoding.cells import domain_of, is_missing
 from dacl.checks import checked_weight
-
-# These are the names of the enums in src/_core/search/distances.pxd, in lower case.
-Kind: TypeAlias = Literal["linear", "nominal", "shaped", "cyclic", "table", "tags", "function"]
-Curve: TypeAlias = Literal["ramp", "step", "exponential", "sigmoid"]
 
 
 class FreeWeight(float):
@@ -22,40 +18,64 @@ class FreeWeight(float):
 UNSET_WEIGHT = FreeWeight(1.0)
 
 
+class WordCounts(NamedTuple):
+    """What BM25 needs to know of some cases.
+
+    Attributes:
+        texts: How many of them have a text.
+        length: How many words those have in all.
+        having: For each word, how many of the texts have it.
+    """
+
+    texts: int
+    length: int
+    having: Mapping[str, int]
+
+
 class Measure(NamedTuple):
     """What the core needs to know of an attribute, as data.
 
     Attributes:
-        kind: Which of the core's formulas gives the local distance.
-        holds: "category" or "tags", or None for numbers and times.
+        kind: Which of the core's formulas gives the local distance: a `Kind` of
+            src/_core/search/distances.pxd, in lower case.
+        holds: The kind of column, as `COLUMN_TYPES` names it, or None for numbers and times.
         scale: What a difference is divided by, or 0 for the range. For "cyclic" it is the period.
+            For "vector", 0 means the cosine.
         bounds: The range covers at least these.
-        bounds_only: Whether the stored cases do not count toward the range.
-        curve: For "shaped", how the distance rises with the gap beyond the tolerance.
-        tolerances: For "shaped", what is taken off the gap, for cases below and above the query.
+        curve: For "shaped" and "place", how the distance rises with the gap beyond the tolerance:
+            a `Curve` of the same file.
+        tolerances: What is taken off the gap, for cases below and above the query.
         spans: For the same two sides, the scale of the curve. For a ramp it is the gap at which the
             distance reaches 1, or 0 for the range.
         levels: Categories whose codes are their positions.
         closed: Whether any other category is refused.
-        text: Whether anything but a string is refused.
         function: For "table", gives the distances from the level at a position to every level. For
-            "function", gives the similarity of two values.
-        compare_all: Gives the same similarity from one value to a list of them, if that is quicker.
+            "function" and "text", gives the similarity of two values. For "words", splits a text.
+        method: For "text", the number of the edit distance.
+        ignore_case: For "text", whether texts are compared without letter case.
+        bm25: For "words", k1 and b.
+        bounds_only: Whether the stored cases do not count toward the range.
+        corners: For "place", the least and the greatest (x, y, z) that the range covers at least.
+        word_counts: For "words", counts to use in place of the library's own.
     """
 
-    kind: Kind
-    holds: Literal["category", "tags"] | None = None
+    kind: str
+    holds: str | None = None
     scale: float = 0.0
     bounds: tuple[float, float] = (math.inf, -math.inf)
-    curve: Curve = "ramp"
+    curve: str = "ramp"
     tolerances: tuple[float, float] = (0.0, 0.0)
     spans: tuple[float, float] = (0.0, 0.0)
     levels: tuple[Hashable, ...] = ()
     closed: bool = False
-    text: bool = False
     function: Callable[..., Any] | None = None
-    compare_all: Callable[[Any, list[Any]], Any] | None = None
+    method: int = 0
+    ignore_case: bool = False
+    bm25: tuple[float, float] = (0.0, 0.0)
+    # With these, a library of some cases measures as the library of them all does.
     bounds_only: bool = False
+    corners: tuple[tuple[float, ...], tuple[float, ...]] | None = None
+    word_counts: WordCounts | None = None
 
 
 @dataclass(frozen=True)
@@ -85,24 +105,18 @@ class Attribute(ABC):
         """Whether the user chose the weight, so that learning must leave it alone."""
         return not isinstance(self.weight, FreeWeight)
 
-    def require_durations(self, column: Hashable) -> None:
-        """Refuse amounts that are plain numbers. A library calls this for dates and times.
+    def amounts(self) -> Iterator[tuple[str, Any]]:
+        """Give the name and the value of each parameter that is a gap in the column's own unit.
 
-        Between dates, a span of 30 could mean days or seconds.
-
-        Args:
-            column: The name of the column, for the error message.
+        On dates and times these must be timedeltas, since a span of 30 could mean days or seconds.
+        By default they are all the numbers and durations, apart from `weight` and `bounds`.
         """
         for parameter in fields(self):
             given = getattr(self, parameter.name)
-            amounts = given if isinstance(given, tuple) else (given,)
-            if parameter.name in ("weight", "bounds"):
-                continue
-            if any(domain_of(amount) == "number" and amount for amount in amounts):
-                raise ValueError(
-                    f"column {column!r} holds dates or times, so its {parameter.name} must be a "
-                    f"timedelta, not {given!r}"
-                )
+            if parameter.name not in ("weight", "bounds"):
+                for amount in given if isinstance(given, tuple) else (given,):
+                    if domain_of(amount) in ("number", "duration"):
+                        yield parameter.name, amount
 
     def _set(self, name: str, value: object) -> None:
         object.__setattr__(self, name, value)

@@ -7,7 +7,7 @@ from datetime import timedelta
 from typing import Any, Literal, TypeAlias, get_args
 
 from dacl._core.encoding.cells import domain_of, number_of
-from dacl.attributes.measure import Attribute, Curve, Measure, distinct_levels
+from dacl.attributes.measure import Attribute, Measure, distinct_levels
 from dacl.checks import choice
 
 Amount: TypeAlias = float | timedelta
@@ -51,7 +51,7 @@ class Shaped(Attribute):
         return amount(label, given[0], zero=zero), amount(label, given[1], zero=zero)
 
     def _shape(
-        self, curve: Curve, tolerances: tuple[float, float], spans: tuple[float, float]
+        self, curve: str, tolerances: tuple[float, float], spans: tuple[float, float]
     ) -> Measure:
         below = math.inf if self.free == "below" else tolerances[0]
         above = math.inf if self.free == "above" else tolerances[1]

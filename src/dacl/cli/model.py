@@ -78,10 +78,12 @@ def arguments_of(design: Design) -> dict[str, Any]:
 def kind_of(attribute: dacl.Attribute) -> Kind:
     """How cells must be read for a measure to take them."""
     measure = attribute.measure()
+    if measure.holds in ("text", "words"):
+        return "text"
     if measure.holds != "category":
         return "tags" if measure.holds == "tags" else "numeric"
     are_text = {isinstance(level, str) for level in measure.levels}
-    if measure.text or are_text == {True}:
+    if are_text == {True}:
         return "text"
     return "numeric" if are_text == {False} else "nominal"
 

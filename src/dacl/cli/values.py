@@ -91,6 +91,8 @@ class Interpreter:
             return "numeric" if name in self.attributes else None
         if column.holds == "tags":
             return "tags"
+        if column.holds in ("text", "words"):
+            return "text"
         if column.holds == "category":
             categories = self.categories_of(name)
             if categories.known and categories.are_text:

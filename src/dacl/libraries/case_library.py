@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from dacl._core.encoding.column import Column
 from dacl._core.encoding.schema import Schema
+from dacl._core.encoding.words_column import WordsColumn
 from dacl._core.engine.library import Library
 from dacl._core.engine.lookup import identical
 from dacl._core.engine.placement import Placement
@@ -20,7 +21,7 @@ from dacl._core.engine.predictor import Predictor
 from dacl._core.engine.table_batch import retrieve_others, retrieve_table
 from dacl._core.engine.table_changes import load_table, prune_cases, retain_table
 from dacl.attributes import Attribute
-from dacl.attributes.measure import FreeWeight
+from dacl.attributes.measure import FreeWeight, WordCounts
 from dacl.checks import checked_weight, plain_json, positive_integer, suggestion
 from dacl.libraries.stored import State, Stored
 from dacl.options import (
@@ -160,7 +161,8 @@ class CaseLibrary(Library[Matches], Stored):
     def ranges(self) -> Mapping[Any, tuple[Any, Any]]:
         """The (low, high) in force for each column that is scaled by its range.
 
-        It leaves out wild values, and a query that lies outside widens it for itself.
+        It leaves out wild values, and a query that lies outside widens it for itself. For
+        places it is from 0 to the kilometres across them.
         """
 
         def in_own_units() -> dict[Any, tuple[Any, Any]]:
@@ -204,6 +206,21 @@ class CaseLibrary(Library[Matches], Stored):
         """
         known = self._engine.reading(lambda: self._schema.column(column).categories)
         return [category for category in known if category is not None]
+
+    def word_counts(self, column: Hashable) -> WordCounts:
+        """Count the words of the stored cases, on which the similarity of `Words` depends.
+
+        Args:
+            column: The name of a column that is compared by `Words`.
+        """
+
+        def count() -> WordCounts:
+            found = self._schema.column(column)
+            if not isinstance(found, WordsColumn):
+                raise ValueError(f"column {column!r} is not compared by its words")
+            return WordCounts(*found.word_counts())
+
+        return self._engine.reading(count)
 
     @property
     def classes(self) -> list[Any]:

@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from dacl._core.engine.kdtree import Points
 from dacl.libraries.stored import State, Stored
-from dacl.options import Axis, Metric, Search, Split
+from dacl.options import Axis, PointMetric, Search, Split
 from dacl.results.trees import Subtree, TreeStatistics, Visits
 
 
@@ -15,7 +15,7 @@ class KDTree(Points, Stored):
     Args:
         points: A matrix with a point in each row. Their ids count from 0. A tree built from a data
             frame matches the columns of later frames by name.
-        metric: "euclidean" or "manhattan".
+        metric: "euclidean", "manhattan", or "cosine" for 1 - cos, from 0 to 2.
         split: Where an axis is cut: "niar" at the point nearest to the mean, "mean" or "median".
         axis: Which axis is cut: "spread" for the widest, or "cycle" for each in turn.
         leaf_size: The most points in a leaf, up to 255. With `axis="cycle"`, 1 gives the textbook
@@ -30,7 +30,7 @@ class KDTree(Points, Stored):
     def __init__(
         self,
         points: ArrayLike,
-        metric: Metric = "euclidean",
+        metric: PointMetric = "euclidean",
         split: Split = "niar",
         *,
         axis: Axis = "spread",
@@ -44,8 +44,8 @@ class KDTree(Points, Stored):
         return self._engine.reading(lambda: self._engine.width)
 
     @property
-    def metric(self) -> Metric:
-        """How the gaps in the coordinates add up to a distance."""
+    def metric(self) -> PointMetric:
+        """How the distance between two points is measured."""
         return self._engine.metric
 
     @property

@@ -13,7 +13,7 @@ from dacl.checks import suggestion
 from dacl.libraries.case_library import CaseLibrary
 from dacl.libraries.stored import State
 from dacl.preferences.space import Floats, Pairs, Point, Points, Space
-from dacl.tables.inference import COLLECTIONS
+from dacl.tables.suggested import COLLECTIONS
 
 # This column holds little-endian bytes: the solution, then each preference's winner and loser.
 POINTS = "(points)"

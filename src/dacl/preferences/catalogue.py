@@ -25,7 +25,7 @@ from dacl.preferences.space import (
     Space,
     agrees,
 )
-from dacl.tables.inference import COLLECTIONS
+from dacl.tables.suggested import COLLECTIONS
 
 # Options are drawn from the posterior at this temperature. It makes a normal distribution three
 # times as wide, which matches the stretch of the options in a box.

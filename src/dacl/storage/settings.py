@@ -9,7 +9,7 @@ from importlib import import_module
 from typing import Any
 
 from dacl._core.encoding.whole_column import Cells
-from dacl.attributes import Attribute, Custom
+from dacl.attributes import Attribute
 from dacl.checks import suggestion
 from dacl.storage.errors import NotSupplied
 from dacl.storage.storable import State, Storable
@@ -29,6 +29,14 @@ def is_ours(kind: type) -> bool:
 def exported(home: str, name: str) -> Any:
     kind = vars(import_module(f"dacl.{home}")).get(name) if home in HOMES else None
     return kind if isinstance(kind, type) and is_dataclass(kind) and is_ours(kind) else None
+
+
+def holds_code(attribute: Attribute) -> bool:
+    """Whether a measure is of the user's own class, or has a function or such a measure in it."""
+    parts = [getattr(attribute, field.name) for field in fields(attribute)]
+    return not is_ours(type(attribute)) or any(
+        holds_code(part) if isinstance(part, Attribute) else callable(part) for part in parts
+    )
 
 
 class OwnObject(TypeError):
@@ -54,7 +62,7 @@ class SettingsEncoder(Encoder):
             return Encoder().encode(entry, depth)
         *described, attribute = entry
         listed = Encoder().each(described, depth)
-        if type(attribute) is Custom or not is_ours(type(attribute)):
+        if holds_code(attribute):
             own = self.each([self.keyword, described[0], attribute.weight], depth)
             return {"tuple": [*listed, {"own_attribute": own}]}
         try:
@@ -80,8 +88,14 @@ class SettingsEncoder(Encoder):
         home = next((home for home in likely if exported(home, kind.__name__) is kind), None)
         if home is None:
             return super().other(value, depth)
-        encoder = Encoder() if home == "attributes" and kind is not Custom else self
-        given = [[f.name, encoder.encode(getattr(value, f.name), depth + 1)] for f in fields(value)]
+        given = []
+        for field in fields(value):
+            part = getattr(value, field.name)
+            # A measure's levels are data, whatever they look like, and are never asked for again.
+            is_data = home == "attributes" and not (
+                holds_code(value) or isinstance(part, Attribute)
+            )
+            given.append([field.name, (Encoder() if is_data else self).encode(part, depth + 1)])
         return {"instance": [home, kind.__name__, given]}
 
 

@@ -25,7 +25,9 @@ Built = TypeVar("Built", bound=Storable)
 
 
 def block_rows(engine: Engine) -> int:
-    return max(LEAST_ROWS, BLOCK_CELLS // (engine.width + 2))
+    # Vectors and texts lie outside their rows, and may take far more than those.
+    cells = engine.width + 2 + engine.packed_bytes // (8 * max(1, len(engine)))
+    return max(LEAST_ROWS, BLOCK_CELLS // cells)
 
 
 def block_of(engine: Engine, ids: list[int]) -> bytes:

@@ -14,7 +14,7 @@ from dacl.checks import choice
 from dacl.options import BACKENDS
 from dacl.tables.series import FEW_NUMBERS
 
-COLLECTIONS = {set, frozenset, list, tuple}
+COLLECTIONS = {set, frozenset, list, tuple, np.ndarray}
 TIMES = {Form.DATETIME: "M8[us]", Form.TIMEDELTA: "m8[us]"}
 FLOATS = {Form.FLOAT: np.float64, Form.FLOAT32: np.float32, Form.FLOAT16: np.float32}
 WHOLE = {Form.INTEGER: np.int64, Form.BOOLEAN: np.bool_}
@@ -50,10 +50,29 @@ def make_column(values: Any, module: Any) -> Any:
     if module.__name__ == "pandas":
         return for_pandas(values, module) if type(values) is list else values
     if isinstance(values, list) or values.dtype == object:
-        return typed_column(one_type(list(values)), module)
+        listed = [None if is_missing(value) else value for value in values]
+        if are_vectors([value for value in listed if value is not None]):
+            return vector_column(listed, module)
+        return typed_column(one_type(listed), module)
     if module.__name__ == "polars":
         return module.Series(values, nan_to_null=True)
     return module.array(values, from_pandas=True)
+
+
+def are_vectors(values: list[Any]) -> bool:
+    if not values or not all(type(it) is np.ndarray and it.dtype.kind == "f" for it in values):
+        return False
+    return len({it.shape for it in values}) == 1 and values[0].ndim == 1 and len(values[0]) > 0
+
+
+def vector_column(vectors: list[Any], module: Any) -> Any:
+    """Arrays of one length as a column of that width, without a Python float for each number."""
+    matrix = np.array([vector for vector in vectors if vector is not None])
+    rows = iter(range(len(matrix)))
+    places = [None if vector is None else next(rows) for vector in vectors]
+    if module.__name__ == "polars":
+        return module.Series(matrix).gather(module.Series(places))
+    return module.FixedSizeListArray.from_arrays(matrix.ravel(), matrix.shape[1]).take(places)
 
 
 def typed_column(values: list[Any], module: Any) -> Any:
@@ -129,6 +148,7 @@ def one_type(values: list[Any]) -> Any:
     kinds = set(map(type, values)) - {type(None)}
     if kinds and kinds <= COLLECTIONS:
         # The items of all the lists share one type too.
+        values = [value.tolist() if type(value) is np.ndarray else value for value in values]
         items = iter(one_type([item for value in values if value is not None for item in value]))
         return [None if value is None else [next(items) for _ in value] for value in values]
     if len(kinds) <= 1:

@@ -1,31 +1,36 @@
-"""What each column is for and what it holds, from the user's word and the first values."""
+"""What each column is for and what it holds, from the user's word or else from its values."""
 
 import re
-import reprlib
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
-import numpy as np
-
 from dacl._core.encoding.category_column import CategoryColumn
-from dacl._core.encoding.cells import domain_of, is_missing
+from dacl._core.encoding.cells import domain_of
 from dacl._core.encoding.column import Column
 from dacl._core.encoding.number_column import NumberColumn
+from dacl._core.encoding.place_column import PlaceColumn
 from dacl._core.encoding.tag_column import TagColumn
-from dacl._core.encoding.whole_column import Cells
+from dacl._core.encoding.text_column import TextColumn
+from dacl._core.encoding.vector_column import VectorColumn
+from dacl._core.encoding.words_column import WordsColumn
 from dacl._core.tree.forest import COLUMN_LIMIT
-from dacl.attributes import Attribute, Custom, Nominal, Numeric, Tags
+from dacl.attributes import Attribute, Custom
 from dacl.checks import choice, suggestion
 from dacl.options import TASKS, Role, Task
 from dacl.tables.columns import Values
+from dacl.tables.suggested import first_value, suggested_measure
 
-NOMINAL, NUMERIC = Nominal(), Numeric()
 FEW_LACKING = 20
-SAMPLE = 100  # rows that show what a column holds
-COLLECTIONS = (set, frozenset, list, np.ndarray)
 # The column for each thing that a measure `holds`. All others hold numbers or times.
-COLUMN_TYPES: dict[str | None, type[Column]] = {"category": CategoryColumn, "tags": TagColumn}
+COLUMN_TYPES: dict[str | None, type[Column]] = {
+    "category": CategoryColumn,
+    "tags": TagColumn,
+    "vector": VectorColumn,
+    "place": PlaceColumn,
+    "words": WordsColumn,
+    "text": TextColumn,
+}
 # How to compare columns, by name: a measure, its class, or a similarity function.
 Declared: TypeAlias = Mapping[Any, Attribute | type[Attribute] | Callable[[Any, Any], float]]
 
@@ -35,8 +40,8 @@ class ColumnType(NamedTuple):
 
     Attributes:
         role: "attribute" if it is compared, and otherwise "target", "id" or "ignored".
-        holds: "number", "date", "zoned date", "time of day", "duration", "category" or "tags"; or
-            None until a first value shows which.
+        holds: "number", "date", "zoned date", "time of day", "duration", "category", "tags",
+            "vector", "place", "words" or "text"; or None until a first value shows which.
     """
 
     role: Role
@@ -122,9 +127,18 @@ def make_column(
         return COLUMN_TYPES.get(holds, NumberColumn)(name, role, holds)
     measure = attribute.measure()
     if measure.holds is None and holds not in (None, "number"):
-        attribute.require_durations(name)
+        require_durations(name, attribute)
     holds = measure.holds or holds
     return COLUMN_TYPES.get(holds, NumberColumn)(name, role, holds, attribute, measure)
+
+
+def require_durations(name: Hashable, attribute: Attribute) -> None:
+    for parameter, amount in attribute.amounts():
+        if amount and domain_of(amount) == "number":
+            raise ValueError(
+                f"column {name!r} holds dates or times, so its {parameter} must be a timedelta, "
+                f"not {amount!r}"
+            )
 
 
 def columns_for(
@@ -192,74 +206,8 @@ def infer(
         return make_column(name, role, "number", None)
     if hint is not None:
         return make_column(name, role, "category", hint)
-    column = from_values(name, role, value, values)
+    attribute = None if value is None else suggested_measure(name, role, value, values)
+    column = make_column(name, role, domain, attribute)
     # Dates as classes are no slip, so numbers and times may follow them.
     column.inferred = role == "attribute" or (role == "target" and domain in (None, "number"))
     return column
-
-
-def from_values(name: Hashable, role: Role, value: Any, values: Values) -> Column:
-    """The column that some values suggest, of which `value` is the first that is not missing."""
-    if value is None:
-        return make_column(name, role, None, None)
-    domain = domain_of(value)
-    if role != "target" and is_by_position(value, values):
-        if role == "ignored":
-            return make_column(name, role, None, Nominal())
-        raise ValueError(
-            f"column {name!r}: {reprlib.repr(value)} could be a vector, a place or a set of tags; "
-            "declare it in attributes= as dacl.Vector(), dacl.Location() or dacl.Tags()"
-        )
-    if isinstance(value, COLLECTIONS) and role != "target":
-        return make_column(name, role, domain, Tags())
-    categorical = is_categorical(name, role, value, values)
-    return make_column(name, role, domain, NOMINAL if categorical else NUMERIC)
-
-
-def is_by_position(first: Any, values: Values) -> bool:
-    """Whether cells may be numbers in an order that matters, which a set of tags would lose."""
-    if not isinstance(first, list | tuple | np.ndarray):
-        return False
-    cells = [cell for cell in values[:SAMPLE] if isinstance(cell, list | tuple | np.ndarray)]
-    items = [item for cell in cells or [first] for item in np.ravel(np.array(cell, object))[:8]]
-    present = [item for item in items if not is_missing(item)]
-    if not present or any(domain_of(item) != "number" for item in present):
-        return False
-    if any(isinstance(item, float | np.floating) for item in present):
-        return True
-    # Tuples of whole numbers are categories, as versions are, and lists of any length are tags.
-    lengths = {np.size(cell) for cell in cells or [first]}
-    return not isinstance(first, tuple) and len(lengths) == 1 and min(lengths) > 1
-
-
-def first_value(values: Values) -> Any:
-    if isinstance(values, Cells):
-        if not values.originals:
-            row = int(values.present().argmax()) if len(values) else 0
-            values = values[row : row + 1]
-        values = values.tolist()
-    return next((value for value in values if value is not ... and not is_missing(value)), None)
-
-
-def is_categorical(name: Hashable, role: Role, first: Any, values: Values) -> bool:
-    """Words among numbers are refused: taking the column for text would quietly spoil retrieval."""
-    domain = domain_of(first)
-    if role == "target" and domain not in (None, "number"):
-        return True
-    if isinstance(values, Cells):
-        return domain is None or isinstance(first, bool)
-    if domain is not None and not isinstance(first, bool | np.bool_):
-        return False
-    others = set(map(type, values)) - {str, bool, np.bool_, type(None), type(...)}
-    if not others or role == "ignored":
-        return True
-    for row, value in enumerate(values):
-        if type(value) in others and not is_missing(value) and domain_of(value) is not None:
-            if domain is not None:
-                return False
-            remedy = 'pass task="classification"' if role == "target" else "declare it Nominal()"
-            raise ValueError(
-                f"row {row}, column {name!r}: {value!r} is a {domain_of(value)}, but {first!r} is "
-                f"not; use None for missing values, or {remedy} if these are categories"
-            )
-    return True

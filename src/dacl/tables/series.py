@@ -4,6 +4,7 @@ Each library is asked directly: a layer between costs more than answering dozens
 """
 
 from collections.abc import Callable
+from itertools import accumulate
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -52,6 +53,8 @@ def from_pandas(array: Any) -> Hinted:
             return from_arrow(array.__arrow_array__())
         if hasattr(dtype.pyarrow_dtype, "ordered"):
             return array.tolist(), Nominal()
+        if dtype.type is list:
+            return from_arrow(array.__arrow_array__())
     if dtype.type is str and worth_coding(array, type(array).tolist):
         codes, words = array.factorize()
         # No form stands for pandas.NA.
@@ -77,6 +80,11 @@ def from_polars(series: Any) -> Hinted:
         return from_array(series.to_numpy()), None
     if kind is pl.Datetime and dtype.time_unit == "ns":
         return zoned_nanoseconds(series.name, series.to_list(), series.to_numpy()), None
+    if kind in (pl.List, pl.Array) and dtype.inner.is_float():
+        lists = series.cast(pl.List(dtype.inner))
+        full = lists.filter(lists.list.len() > 0)
+        if len(full) and not (numbers := full.explode()).null_count():
+            return from_runs(numbers.to_numpy(), lists.list.len().to_list()), None
     hint: Attribute | None = Nominal() if kind is pl.Categorical else None
     if kind is pl.Enum:
         hint = ordinal(dtype.categories.to_list())
@@ -105,6 +113,12 @@ def from_arrow(array: Any) -> Hinted:
     naive = types.is_timestamp(kind) and kind.tz is None
     if naive or types.is_duration(kind) or types.is_date32(kind):
         return from_array(np.asarray(array)), None
+    is_list = types.is_list(kind) or types.is_large_list(kind) or types.is_fixed_size_list(kind)
+    if is_list and types.is_floating(kind.value_type):
+        import pyarrow.compute as pc
+
+        if not (numbers := pc.list_flatten(array)).null_count:
+            return from_runs(np.asarray(numbers), pc.list_value_length(array).to_pylist()), None
     text = types.is_string(kind) or types.is_large_string(kind)
     if not types.is_dictionary(kind) and not (text and worth_coding(array, type(array).to_pylist)):
         return array.to_pylist(), None
@@ -117,6 +131,15 @@ def from_arrow(array: Any) -> Hinted:
         if len(coded.dictionary) > len(coded) or coded.dictionary.null_count:
             return coded.to_pylist(), hint
     return from_codes(np.asarray(coded.indices), coded.dictionary.to_pylist()), hint
+
+
+def from_runs(numbers: NDArray[Any], lengths: list[int | None]) -> list[Any]:
+    """Lists of floats that lie end to end, as an array for each. A length of None is no list."""
+    ends = accumulate(length or 0 for length in lengths)
+    return [
+        None if length is None else numbers[end - length : end]
+        for length, end in zip(lengths, ends, strict=True)
+    ]
 
 
 def zoned_nanoseconds(name: str, rounded: list[Any], instants: NDArray[Any]) -> list[Any]:
@@ -170,7 +193,9 @@ def from_array(array: NDArray[Any], missing: NDArray[np.bool_] | None = None) ->
         if missing is not None:
             return Cells(cells.values, np.where(missing, np.uint8(Form.NONE), cells.forms), [], {})
         return cells
-    listed: list[Any] = array.tolist()
+    # The rows of a matrix of floats stay arrays, so that float32 stays float32.
+    is_matrix = array.ndim == 2 and kind == "f"
+    listed: list[Any] = list(np.ascontiguousarray(array)) if is_matrix else array.tolist()
     if kind in "mM" and any(type(value) is int for value in listed):
         listed = list(array)  # `tolist` makes plain integers of what Python's times cannot hold
     if missing is not None:

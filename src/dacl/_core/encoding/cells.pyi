@@ -19,8 +19,18 @@ class Form(IntEnum):
     CATEGORY = 12
     TAG_SET = 13
     ORIGINAL = 14
-    FLOAT32 = 15
-    FLOAT16 = 16
+    TEXT = 15
+    FLOAT32_ARRAY = 16
+    FLOAT64_ARRAY = 17
+    NUMBER_LIST = 18
+    NUMBER_TUPLE = 19
+    TAGS_IN_SET = 20
+    TAG_FROZENSET = 21
+    TAG_LIST = 22
+    TAG_TUPLE = 23
+    TAG_ARRAY = 24
+    FLOAT32 = 25
+    FLOAT16 = 26
 
 def is_missing(value: object) -> bool: ...
 def domain_of(value: object) -> str | None: ...

@@ -3,6 +3,8 @@ from typing import Any, Self
 
 from dacl.options import Role
 
+class Mean: ...
+
 class Column:
     axis: int
     inferred: bool

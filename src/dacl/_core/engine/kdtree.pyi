@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from dacl._core.engine.engine import Engine
-from dacl.options import Metric, Search
+from dacl.options import PointMetric, Search
 
 class PointEngine(Engine):
     @property
@@ -12,7 +12,7 @@ class PointEngine(Engine):
     def start(
         self,
         points: ArrayLike,
-        metric: Metric,
+        metric: PointMetric,
         settings: dict[str, Any],
         ids: ArrayLike | None = None,
         next_id: int = 0,

@@ -83,7 +83,7 @@ class Arrival:
                 taken to remove this share of its error, divided by the number of attributes.
             split_pause: The share of the library that must arrive between two such splits.
         """
-    def is_mistaken(self, tolerance: float = 0) -> bool:
+    def is_mistaken(self, tolerance: float = 0.0) -> bool:
         """Say whether `predict` is wrong on this case, or that cannot be told.
 
         Args:

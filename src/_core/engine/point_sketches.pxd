@@ -1,0 +1,21 @@
+cimport cython
+
+from dacl._core.entries.sketches cimport Sketches
+from dacl._core.tree.forest cimport Forest
+
+
+cdef enum:
+    LEAST_SKETCHED = 64  # coordinates. Narrower points are read about as quickly as their sketches
+
+
+@cython.final
+cdef class PointSketches:
+    cdef Forest forest
+    cdef Sketches sketches
+    cdef int tried_at  # how many points there were at the last trial
+
+    cdef int make_room(self) except -1
+    cdef int took(self, int count) except -1
+    cdef void draw(self, int slot) noexcept nogil
+    cdef void centre(self) noexcept nogil
+    cdef int choose(self) except -1

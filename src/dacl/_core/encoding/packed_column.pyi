@@ -1,0 +1,3 @@
+from dacl._core.encoding.column import Column
+
+class PackedColumn(Column): ...

@@ -1,0 +1,1 @@
+"""The stores of values that do not fit in cells."""
