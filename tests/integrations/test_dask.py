@@ -3,6 +3,7 @@
 import datetime as dt
 import os
 from decimal import Decimal
+from fractions import Fraction
 from itertools import pairwise
 
 import numpy as np
@@ -223,21 +224,61 @@ OBJECTS = {
     "booleans": [True, None, False, True],
     "dates": [dt.date(2030, 1, day) for day in (1, 2, 9, 30)],
     "decimals": [Decimal(text) for text in ("1", "2", "9.5", "30.25")],
+    "whole decimals": [Decimal(100), Decimal(200), None, Decimal(400)],
+    "integers": [1, 2, None, 40],
+    "floats": [1e-7, 2e-7, None, 1e22],
+    "fractions": [Fraction(1, 3), Fraction(2, 3), None, Fraction(7, 2)],
+    "durations": [dt.timedelta(days=days) for days in (-1, 0.5, 2, 30)],
+    "frozen tags": [frozenset(word) for word in ("a", "ab", "", "c")],
     "tags": [{"a"}, {"a", "b"}, set(), {"c"}],
 }
 
 
 @pytest.mark.parametrize("kind", OBJECTS)
 def test_objects_that_dask_has_made_text_are_refused(client, kind):
-    frame = pd.DataFrame({"v": OBJECTS[kind], "y": [1.0, 2.0, 3.0, 4.0]})
+    frame = pd.DataFrame({"v": pd.Series(OBJECTS[kind], dtype=object), "y": [1.0, 2.0, 3.0, 4.0]})
     whole = dacl.CaseLibrary(frame, target="y")
     with pytest.raises(ValueError, match=r"'v'.*convert-string"):
         dacl.dask.PartitionedLibrary(dd.from_pandas(frame, 2), target="y")
-    with pytest.raises(ValueError, match="'v'"):
+    with pytest.raises(ValueError, match=r"'v'.*convert-string"):
         dacl.dask.predict(whole, dd.from_pandas(frame, 2)).compute()
     with dask.config.set({"dataframe.convert-string": False}):
         parts = dacl.dask.PartitionedLibrary(dd.from_pandas(frame, 2), target="y")
     np.testing.assert_equal(parts.predict_many(frame), whole.predict_many(frame))
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"target": "v"}, {"target": "v", "task": "regression"}, {"attributes": {"v": dacl.Numeric}}],
+)
+@pytest.mark.parametrize("values", [[Decimal(1), Decimal(2), None, Decimal(4)], [1, 2, "n/a", 4]])
+def test_numbers_that_dask_has_made_text_are_refused_in_any_role(client, options, values):
+    frame = dd.from_pandas(pd.DataFrame({"x": [1.0, 2, 3, 4], "v": values}), 2)
+    # The setting comes too late for a frame that is already made.
+    for setting in (None, False):
+        with (
+            dask.config.set({"dataframe.convert-string": setting}),
+            pytest.raises(ValueError, match=r"'v'.*convert-string"),
+        ):
+            dacl.dask.PartitionedLibrary(frame, **options)
+
+
+@pytest.mark.filterwarnings("error:column")
+def test_text_that_looks_like_numbers_can_be_declared(client):
+    codes = ["10115", "80331", "10115", "50667"]
+    table = pd.DataFrame({"zip": codes, "key": list("1234"), "y": list("1212")})
+    frame, roles = dd.from_pandas(table, 2), {"target": "y", "id": "key"}
+    whole = dacl.CaseLibrary(table, **roles)
+    typed = dacl.dask.PartitionedLibrary(frame.astype("category"), **roles)
+    with pytest.warns(UserWarning, match="convert-string") as caught:
+        declared = dacl.dask.PartitionedLibrary(
+            frame, attributes={"zip": dacl.Nominal()}, task="classification", **roles
+        )
+    assert [str(each.message).split()[1] for each in caught] == ["'key'", "'y'"]
+    expected = whole.predict_many(table).tolist()
+    assert dacl.dask.predict(whole, frame).compute().tolist() == expected
+    for library in (typed, declared):
+        assert library.predict_many(table).tolist() == expected
 
 
 def test_a_partition_that_comes_back_with_other_rows_is_refused():

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dacl.attributes import Attribute
-from dacl.dask import partitions
+from dacl.dask import converted, partitions
 from dacl.dask.scoring import check_frame
 from dacl.extras import require
 from dacl.libraries.case_library import CaseLibrary
@@ -20,7 +20,6 @@ from dacl.tables import fences_for, rows_for_fences
 from dacl.tables.columns import read
 from dacl.tables.inference import Declared
 
-dask = require("dask", "dask")
 distributed = require("distributed", "dask")
 
 # A batch goes out in pieces that bring back about this many cells.
@@ -63,19 +62,19 @@ class PartitionedLibrary:
         options: dict[str, Any] = {"attributes": attributes, "metric": metric, "k": k}
         options |= roles | index
         check_frame(frame)
-        CaseLibrary(frame._meta, **options)  # refuses bad options before any work starts
+        declared = CaseLibrary(frame._meta, **options)  # refuses bad options before any work starts
         self._client = client or distributed.get_client()
+        parts = self._client.compute(frame.to_delayed())
+        words = [self._submit(converted.words_of, part) for part in parts]
         encoded = [
             self._submit(partial(partitions.encode, options, number), part)
-            for number, part in enumerate(self._client.compute(frame.to_delayed()))
+            for number, part in enumerate(parts)
         ]
+        del parts  # This lets the workers free each one as soon as it is encoded.
+        converted.check_cases(self._client.gather(words), declared)
         summaries = self._client.gather([self._submit(partitions.summary_of, e) for e in encoded])
         # This holds no case. It checks queries, and knows the columns.
         self._blank = partitions.shared_columns(summaries)
-        if dask.config.get("dataframe.convert-string", None) is not False:
-            # A filter on a column that is not compared fails loudly if its type has changed.
-            exempt = [*(attributes or ()), *self._blank.options["ignore"], id, task and target]
-            partitions.refuse_printed_objects(summaries, exempt)
         if id is not None:
             self._check_ids(frame, id)
         sizes = [summary.size for summary in summaries]

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Collection, Hashable, Iterable
+from collections.abc import Hashable, Iterable
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -18,20 +18,11 @@ from dacl.tables import Cells
 require("dask.sizeof", "dask").sizeof.register(CaseLibrary, lambda library: library.nbytes)
 
 
-# What `str` makes of a boolean, a date, a time, a duration, a Decimal or a collection.
-PRINTED_OBJECT = re.compile(
-    r"True|False|\d{4}-\d\d-\d\d([ T]\d\d:.*)?|(-?\d+ days?,? )?\d+:\d\d:\d\d.*"
-    r"|-?\d+(\.\d+)?(E[-+]\d+)?|set\(\)|[\[{(].*[\]})]",
-    re.DOTALL,
-)
-
-
 class Summary(NamedTuple):
     size: int
     blank: CaseLibrary  # the partition's library without its cases
     example: dict[Hashable, Any]  # the first value of each column that has one
     ranged: list[Hashable]  # the columns that are scaled by a range
-    printed: dict[Hashable, bool]  # of each column with text, whether that looks like objects
     digest: str  # of the cases
     classes: list[Any]
     unsolved: bool
@@ -58,19 +49,8 @@ def encode(options: dict[str, Any], number: int, frame: Any) -> Encoded:
         if len(present):
             example[name] = cells[present[0]]
     blank, ranged = library.empty_copy(), list(library.ranges)
-    printed = {
-        name: looks_printed(columns[name]) for name in example if isinstance(example[name], str)
-    }
     digest = digest_of(columns)
-    return columns, Summary(
-        len(library), blank, example, ranged, printed, digest, library.classes, unsolved
-    )
-
-
-def looks_printed(cells: Cells) -> bool:
-    """Whole numbers alone do not count, since codes such as 10115 are often text by design."""
-    words = [each for each in cells.categories[:100] if isinstance(each, str)]
-    return all(map(PRINTED_OBJECT.fullmatch, words)) and not all(map(str.isdigit, words))
+    return columns, Summary(len(library), blank, example, ranged, digest, library.classes, unsolved)
 
 
 def digest_of(columns: dict[Any, Cells]) -> str:
@@ -115,21 +95,6 @@ def shared_columns(summaries: list[Summary]) -> CaseLibrary:
     if example:
         shared.retain(example)
     return shared.empty_copy()
-
-
-def refuse_printed_objects(summaries: list[Summary], exempt: Collection[Hashable]) -> None:
-    """By default Dask turns every column of Python objects into text, before dacl sees it."""
-    for name in summaries[0].blank.columns:
-        found = [summary for summary in summaries if name in summary.printed]
-        if name in exempt or not any(summary.printed[name] for summary in found):
-            continue
-        if all(summary.printed[name] or summary.example[name].isdigit() for summary in found):
-            raise ValueError(
-                f"column {name!r} is text such as {found[0].example[name]!r}, which Dask may have "
-                'made of other values; set {"dataframe.convert-string": False} in dask.config '
-                "before making the frame, or give the column a type. If it is text, declare it "
-                'Nominal(), or for a target pass task="classification"'
-            )
 
 
 def sample(names: list[Hashable], rows: NDArray[np.int64], encoded: Encoded) -> NDArray[np.float64]:

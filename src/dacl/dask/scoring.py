@@ -7,6 +7,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
+from dacl.dask.converted import check_queries
 from dacl.extras import require
 from dacl.libraries.case_library import CaseLibrary
 from dacl.options import QueryOptions, with_query_options
@@ -97,11 +98,13 @@ def score(answer: Callable[[Any, CaseLibrary], Any], library: CaseLibrary, queri
 
 
 def predictions(k: Any, options: Any, dtype: Any, queries: Any, library: CaseLibrary) -> Any:
+    check_queries(queries, library)
     found = library.predict_many(queries, k, **options)
     return pd.Series(found, queries.index, dtype, library.target)
 
 
 def matches(k: Any, options: Any, dtype: Any, queries: Any, library: CaseLibrary) -> Any:
+    check_queries(queries, library)
     distances, ids = library.retrieve_many(queries, k, **options)
     if isinstance(ids, list):
         counts = np.fromiter(map(len, ids), np.int64, len(ids))
