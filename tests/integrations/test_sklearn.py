@@ -1,4 +1,5 @@
 import pickle
+from collections import deque
 
 import numpy as np
 import pandas as pd
@@ -153,3 +154,20 @@ def test_masked_cells_are_missing(kind):
     assert model.predict([[5.8, 0.8]]).tolist() == [1]
     assert model.predict(np.ma.array([[5, 3]], mask=[[1, 0]])).tolist() == [4]
     assert kind is CaseRegressor or model.classes_.tolist() == [1, 3, 4]
+
+
+@pytest.mark.parametrize("gather", [list, tuple, deque, lambda rows: [[5, 0], *rows[1:]]])
+def test_masked_rows_in_a_list_keep_their_masks(gather):
+    rows = np.ma.array([[5, 0], [0, 1], [7, 2]], mask=[[0, 0], [1, 0], [0, 0]])
+    model = CaseRegressor(1, tune=False).fit(gather(rows), [1, 2, 3])
+    assert model.library_[1] == {0: None, 1: 1, "target": 2}
+    assert model.predict([np.ma.array([5, 2], mask=[1, 0])]).tolist() == [3]
+
+
+@pytest.mark.filterwarnings("ignore:A column-vector")
+@pytest.mark.parametrize("kind", [CaseClassifier, CaseRegressor])
+@pytest.mark.parametrize("shape", [3, (3, 1)])
+def test_a_masked_solution_in_a_list_is_refused_as_none_is(kind, shape):
+    solutions = list(np.ma.array([1, 0, 3], mask=[0, 1, 0]).reshape(shape))
+    with pytest.raises(ValueError, match=r"y (is missing|contains NaN)"):
+        kind(1, tune=False).fit([[1], [2], [3]], solutions)

@@ -1,6 +1,6 @@
 """What the estimators share: reading X, keeping a tuned library, and finding neighbours."""
 
-from collections.abc import Collection, Hashable, Iterable, Mapping
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from typing import Any, Literal, TypeAlias, get_args, overload
 
 import numpy as np
@@ -31,6 +31,15 @@ def has_names(table: Any) -> bool:
     return hasattr(table, "columns") or type(table) is dict
 
 
+def unmasked(row: Any) -> Any:
+    """Put None in the masked cells of a row, since an array made of rows drops their masks.
+
+    Args:
+        row: One item of a sequence, which may be a masked array.
+    """
+    return row.tolist() if isinstance(row, np.ma.MaskedArray) else row
+
+
 def as_table(table: Any) -> Any:
     """A table with names as it is, and anything else as a checked 2-D array."""
     if has_names(table):
@@ -39,8 +48,10 @@ def as_table(table: Any) -> Any:
         return table
     if isinstance(table, np.ma.MaskedArray):  # `check_array` would drop the mask
         return np.ma.array(as_table(table.data), mask=np.ma.getmaskarray(table))
-    # Left to itself, numpy would turn the numbers of a mixed list into text.
-    dtype = object if isinstance(table, list | tuple) else None
+    dtype = None
+    if isinstance(table, Sequence) and not isinstance(table, str):
+        # Left to itself, numpy would turn the numbers of a mixed list into text.
+        table, dtype = [unmasked(row) for row in table], object
     return check_array(table, dtype=dtype, ensure_all_finite=False)
 
 

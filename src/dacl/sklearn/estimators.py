@@ -1,7 +1,7 @@
 """The classifier, the regressor and the transformer."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from contextlib import suppress
 from typing import Any, Self
 
@@ -20,7 +20,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from dacl.checks import choice
 from dacl.options import Learner, Metric, Task
-from dacl.sklearn.base import MODES, CaseEstimator, Mode, Seed
+from dacl.sklearn.base import MODES, CaseEstimator, Mode, Seed, unmasked
 from dacl.tables import is_missing
 from dacl.tables.inference import Declared
 
@@ -35,6 +35,8 @@ def solutions(y: Any, task: Task) -> NDArray[Any]:
         masked: Any = np.ma.array(np.zeros(len(blank), known.dtype), mask=True)
         masked[~blank] = known
         return masked  # type: ignore[no-any-return]
+    if isinstance(y, Sequence) and not isinstance(y, str):
+        y = list(map(unmasked, y))
     dtype = np.float64 if task == "regression" else None
     column: NDArray[Any] = column_or_1d(y, dtype=dtype, warn=True)
     if column.dtype == object:
