@@ -388,3 +388,59 @@ def test_the_example_improves_with_experience(capsys):
     runpy.run_path(str(Path(__file__).parents[2] / "examples" / "preference_session.py"))
     first, _, last = (line.split() for line in capsys.readouterr().out.splitlines()[1:4])
     assert float(last[1]) < float(first[1]) / 2
+
+
+def priced(odd_prices, **options):
+    """A catalogue of the prices from 0 to 59, of which the last are replaced."""
+    prices = [*map(float, range(60 - len(odd_prices))), *odd_prices]
+    return dacl.PreferenceLibrary(catalogue={"price": prices, "kind": ["a", "b"] * 30}, **options)
+
+
+def nearer_to(price):
+    return lambda a, b: min(a, b, key=lambda item: abs(item["price"] - price))
+
+
+@pytest.mark.parametrize("measure", [dacl.Numeric(), dacl.Numeric(span=60), dacl.Exponential(20)])
+@pytest.mark.parametrize("wild", [[999_999.0], [-999_999.0], [5e5, -1e300, 999_999.0]])
+def test_wild_items_leave_the_guesses_as_good(measure, wild):
+    def errors(odd_prices):
+        library, found = priced(odd_prices, attributes={"price": measure}, seed=4), []
+        for wanted, junk in np.random.default_rng(4).uniform(0, 55, (70, 2)).tolist():
+            problem = {"want": wanted, "junk": junk}
+            guesses = library.start(problem).best(), library.solve(problem, nearer_to(wanted), 6)
+            found.append([abs(guess["price"] - wanted) for guess in guesses])
+        assert np.max(found) < 60
+        return np.median(found[40:], axis=0)
+
+    assert (errors(wild) < errors([]) + 0.5).all()
+
+
+def test_a_wild_item_can_still_be_the_solution():
+    library = priced([999_999.0], seed=0)
+    wild = {"price": 999_999.0}
+    library.retain({"want": "luxury"}, wild, [(wild, {"price": float(p)}) for p in range(0, 59, 5)])
+    assert library.solve({"want": "luxury"}, nearer_to(999_999))["price"] == 999_999
+
+
+def test_an_item_with_no_values_is_not_the_guess():
+    library = dacl.PreferenceLibrary(catalogue={"price": [*range(59), None]}, seed=0)
+    for wanted in np.random.default_rng(0).uniform(0, 55, 30).tolist():
+
+        def choose(*items, wanted=wanted):
+            return min(items, key=lambda item: abs((item["price"] or 999) - wanted))
+
+        assert library.start({"want": wanted}).best()["price"] is not None
+        assert library.solve({"want": wanted}, choose, 6)["price"] is not None
+
+
+def test_a_wild_item_is_not_taken_for_the_top_of_the_range():
+    random = np.random.default_rng(3)
+    items = random.random((2_000, 4))
+    items[0, 0] = 999_999
+    library = dacl.PreferenceLibrary(catalogue=items, seed=3)
+    for wanted in random.random(30).tolist():
+        episode = library.start({"want": wanted})
+        for _ in range(8):
+            assert episode.best()[0] < 1
+            episode.tell(min(episode.ask(), key=lambda item: abs(item[0] - wanted)))
+        episode.finish()

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from dacl._core.encoding.cells import is_missing
 from dacl._core.learning import preference_likelihood as core
-from dacl.attributes import Ordinal
+from dacl.attributes import Attribute, Ordinal
 from dacl.attributes.numbers import Shaped
 from dacl.libraries.case_library import CaseLibrary
 from dacl.libraries.stored import State
@@ -25,11 +25,30 @@ from dacl.preferences.space import (
     Space,
     agrees,
 )
+from dacl.tables import fences_for
 from dacl.tables.inference import COLLECTIONS
 
 # Options are drawn from the posterior at this temperature. It makes a normal distribution three
 # times as wide, which matches the stretch of the options in a box.
 TEMPERATURE = 9
+# Most wild values are slips, so such an item starts with a tenth of another's chance.
+WILD_LOG_PRIOR = np.log(0.1)
+# No answer would count against an item with no values, so it starts with no chance to speak of.
+BLANK_LOG_PRIOR = -1e9
+WILD_STEP = 0.25  # To a wild ideal, every other item is this much farther than it is itself.
+
+
+def are_ordinary(cells: Floats, attribute: Attribute) -> NDArray[np.bool_]:
+    """Mark the cells that are neither missing nor wild.
+
+    Args:
+        cells: One column of numbers or ranks.
+        attribute: Its measure. No rank is wild, and no number within bounds that the user gave.
+    """
+    if isinstance(attribute, Ordinal):
+        return ~np.isnan(cells)
+    lows, highs = zip(fences_for(cells), attribute.measure().bounds, strict=True)
+    return np.asarray((min(lows) <= cells) & (cells <= max(highs)))
 
 
 class Catalogue(Space):
@@ -41,21 +60,59 @@ class Catalogue(Space):
         super().__init__(items, np.empty(0, np.int64))
         self.items = np.arange(len(items), dtype=np.int64)
         self.table = core.rows_of(items._engine, self.items)
-        self.blanks = np.isnan(self.table).any(axis=0)
         weighed = [items.weights.get(name, 0) > 0 for name in items.columns]
-        self._any_query = items[int(np.isfinite(self.table[:, weighed]).any(axis=1).argmax())]
+        is_blank = ~np.isfinite(self.table[:, weighed]).any(axis=1)
+        self._any_query = items[int(is_blank.argmin())]
         # Values that have no mean are counted to find their mode. For each such column, this maps
         # each item to the first item with the same value.
         self.firsts: dict[int, Points] = {}
-        for column, name in enumerate(items.columns):
-            if self.compared[column] and not isinstance(self.attributes[name], Shaped | Ordinal):
-                _, first, value = np.unique(
-                    self.table[:, column], return_index=True, return_inverse=True
-                )
+        # For each other column in which some cells are missing or wild, this marks the rest.
+        self.ordinary: dict[int, NDArray[np.bool_]] = {}
+        # This is the table with each wild value moved to the nearer end of the ordinary ones.
+        self.clipped = self.table.copy()
+        for column in np.flatnonzero(self.compared).tolist():
+            attribute, cells = self.attributes[items.columns[column]], self.table[:, column]
+            if not isinstance(attribute, Shaped | Ordinal):
+                _, first, value = np.unique(cells, return_index=True, return_inverse=True)
                 self.firsts[column] = first[value]
+            elif not (ordinary := are_ordinary(cells, attribute)).all():
+                self.ordinary[column] = ordinary
+                if ordinary.any():
+                    ends = cells[ordinary].min(), cells[ordinary].max()
+                    self.clipped[:, column] = cells.clip(*ends)
+        moved = (self.table < self.clipped) | (self.table > self.clipped)
+        self.is_wild = np.asarray(moved.any(axis=1))
+        self.has_wild = bool(self.is_wild.any())
+        self.log_priors = np.select([is_blank, self.is_wild], [BLANK_LOG_PRIOR, WILD_LOG_PRIOR])
 
     def rows(self, points: Points) -> Floats:
         return self.table if points is self.items else self.table[points]
+
+    def log_prior(self, points: Points) -> Floats:
+        return np.asarray(self.log_priors[points])
+
+    def distances(self, ideals: Points, points: Points, model: ChoiceModel) -> Floats:
+        """Measure from each ideal to each item, and let a wild ideal prefer those on its side.
+
+        A wild value is at the distance 1 from all others. No answer would count against such an
+        ideal, and it would be the likeliest whenever some answers disagree. So it is measured in the
+        clipped table, and differs from an item at that end only by preferring itself.
+        """
+        found = super().distances(ideals, points, model)
+        if self.has_wild and (wild := self.is_wild[ideals]).any():
+            rows = self.clipped[ideals[wild]], self.clipped[points]
+            clipped = core.distances(self.library._engine, self.by_column(model), *rows)
+            found[wild] = clipped + WILD_STEP * (ideals[wild, None] != points)
+        return found
+
+    def _fits(self, ideals: Points, pairs: Pairs, model: ChoiceModel, doublings: int) -> Floats:
+        """The core measures by itself, so the fits of wild ideals are made from `distances`."""
+        fits = super()._fits(ideals, pairs, model, doublings)
+        if self.has_wild and (wild := self.is_wild[ideals]).any():
+            betas = model.beta * 2.0 ** np.arange(doublings + 1)
+            margins = np.multiply.outer(self.margins(ideals[wild], pairs, model), betas)
+            fits[wild] = -np.logaddexp(0, -margins).sum(axis=1)
+        return fits
 
     def solution(self, point: Point) -> Solution:
         return self.library[int(point)]
@@ -87,10 +144,12 @@ class Catalogue(Space):
     def centre(self, points: Points, chances: Floats, model: ChoiceModel) -> Point:
         """The item nearest to the mean of each number and the mode of each category."""
         ideal = chances @ self.table
-        for column in np.flatnonzero(self.blanks & self.compared).tolist():
-            present = ~np.isnan(self.table[:, column])
-            if (share := chances[present].sum()) >= 0.5:
-                ideal[column] = chances[present] @ self.table[present, column] / share
+        for column, ordinary in self.ordinary.items():
+            # Even the slightest chance of a wild value would drag the mean away from all others.
+            if (share := chances[ordinary].sum()) >= 0.5:
+                ideal[column] = chances[ordinary] @ self.table[ordinary, column] / share
+            else:
+                ideal[column] = self.table[np.where(ordinary, 0, chances).argmax(), column]
         for column, firsts in self.firsts.items():
             ideal[column] = self.table[np.bincount(firsts, chances).argmax(), column]
         found = core.nearest(self.library._engine, self.by_column(model), ideal, 1)

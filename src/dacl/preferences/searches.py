@@ -105,6 +105,7 @@ class Posterior(Search):
 
     def score(self, points: Points, preferences: Pairs) -> Floats:
         scores = RECALLED_WEIGHT * self.space.log_likelihood(points, self.recalled, self.model)
+        scores += self.space.log_prior(points)
         if len(preferences):
             scores += self.space.log_likelihood(points, preferences, self.model)
         return scores

@@ -78,6 +78,10 @@ class Space(ABC):
     @abstractmethod
     def state(self) -> State: ...
 
+    def log_prior(self, points: Points) -> Floats:
+        """How likely each point is to be the ideal before any answer, with 0 for the usual."""
+        return np.zeros(len(points))
+
     def by_column(self, model: ChoiceModel) -> Floats:
         weights = np.zeros(len(self.compared))
         weights[self.compared] = model.weights
@@ -87,15 +91,11 @@ class Space(ABC):
         weights = self.by_column(model)
         return core.distances(self.library._engine, weights, self.rows(ideals), self.rows(points))
 
-    def _sides(self, pairs: Pairs) -> Floats:
-        return self.rows(np.concatenate([pairs[:, 0], pairs[:, 1]]))
-
     def features(self, ideals: Points, pairs: Pairs) -> Floats:
         """By ideal, preference and attribute: how much nearer the winner is than the loser."""
-        columns = np.flatnonzero(self.compared)
-        local = core.local_distances(
-            self.library._engine, columns, self.rows(ideals), self._sides(pairs)
-        )
+        sides = np.concatenate([pairs[:, 0], pairs[:, 1]])
+        alone = [ChoiceModel(weights, 1.0) for weights in np.eye(len(self.attributes))]
+        local = np.stack([self.distances(ideals, sides, model) for model in alone], axis=-1)
         return local[:, len(pairs) :] - local[:, : len(pairs)]
 
     def margins(self, ideals: Points, pairs: Pairs, model: ChoiceModel) -> Floats:
@@ -104,7 +104,7 @@ class Space(ABC):
         )
 
     def _fits(self, ideals: Points, pairs: Pairs, model: ChoiceModel, doublings: int) -> Floats:
-        rows = self.rows(ideals), self._sides(pairs)
+        rows = self.rows(ideals), self.rows(np.concatenate([pairs[:, 0], pairs[:, 1]]))
         return core.log_likelihoods(
             self.library._engine, self.by_column(model), *rows, model.beta, doublings
         )
@@ -116,6 +116,7 @@ class Space(ABC):
     def likeliest(self, ideals: Points, pairs: Pairs, model: ChoiceModel) -> tuple[Point, float]:
         """The ideal, and the beta from 1, 2, 4 ... 128, that fit the preferences best."""
         fits = self._fits(ideals, pairs, model._replace(beta=1.0), BETA_DOUBLINGS)
+        fits += self.log_prior(ideals)[:, None]
         ideal, doublings = divmod(int(fits.argmax()), fits.shape[1])
         return ideals[ideal], 2.0**doublings
 
