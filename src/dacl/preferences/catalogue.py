@@ -95,8 +95,8 @@ class Catalogue(Space):
         """Measure from each ideal to each item, and let a wild ideal prefer those on its side.
 
         A wild value is at the distance 1 from all others. No answer would count against such an
-        ideal, and it would be the likeliest whenever some answers disagree. So it is measured in the
-        clipped table, and differs from an item at that end only by preferring itself.
+        ideal, and it would be the likeliest whenever some answers disagree. So it is measured in
+        the clipped table, and differs from an item at that end only by preferring itself.
         """
         found = super().distances(ideals, points, model)
         if self.has_wild and (wild := self.is_wild[ideals]).any():
