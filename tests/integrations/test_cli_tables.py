@@ -355,3 +355,94 @@ def test_an_error_names_flags_and_not_keywords(sh, content, flag):
     Path("odd.txt").write_text(content)
     sh("info odd.txt", status=1)
     assert flag in sh.err
+
+
+def learn_after(sh, first, second, *flags, status=0):
+    """Build from one table and learn another. This gives the first column."""
+    Path("first.csv").write_text(first)
+    Path("second.csv").write_text(second)
+    sh("build first.csv --force")
+    sh("learn first.dacl second.csv", *flags, status=status)
+    return next(iter(cases("first.dacl").values()))
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "last"),
+    [
+        ("p\tn\n1.234,5\t1\n", "P\tn\n1.500\t3\n", 1500),
+        ("p;n\n1.234,5;1\n", "p;n\n1,500;3\n", 1.5),
+        ("p\tn\n7\t0,5\n", "p\tn\n1.500\t3\n", 1500),  # Another column showed the mark.
+        ("p\tn\n1.234,5\t1\n", "p\tn\n" + "1.500\t3\n" * 1_001, 1500),
+        ("d,n\n31/01/2024,1\n", "d,n\n01/02/2024,3\n", date(2024, 2, 1)),
+        ("d,e\n01/31/2024,31/01/2024\n", "d,e\n01/02/2024,01/02/2024\n", date(2024, 1, 2)),
+    ],
+    ids=range(6),
+)
+def test_an_ambiguous_cell_is_read_as_the_first_table_showed(sh, first, second, last):
+    assert learn_after(sh, first, second)[-1] == last
+    assert "earlier values were read with --" in sh.err
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "last"),
+    [
+        ("p;n\n1.234,5;1\n", "p,n\n1.5,3\n", 1.5),
+        ("p,n\n1.5,1\n", "p\tn\n1.500\t3\n", 1.5),
+        ("d,n\n31/01/2024,1\n", "d,n\n01/02/2024,3\n01/31/2024,3\n", date(2024, 1, 31)),
+        ("w,n\n5 kg,1\n", "w,n\n6,3\n7kg,3\n", 7),
+        ("r,n\n5%,1\n", "r,n\n,3\n", None),
+    ],
+)
+def test_a_table_that_leaves_no_doubt_is_read_without_a_word(sh, first, second, last):
+    assert learn_after(sh, first, second)[-1] == last
+    assert not sh.err
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "cause", "flags"),
+    [
+        ("p;n\n1.234,5;1\n", "p,n\n1.500,3\n", "read with --decimal ','", ["--decimal", "."]),
+        ("d,e\n31/01/2024,\n", "d,e\n01/02/2024,01/31/2024\n", "with --dayfirst", ["--monthfirst"]),
+        ("w,n\n5 kg,1\n", "w,n\n500 g,3\n", "'g', but earlier ones are in 'kg'", ["--afresh"]),
+        ("w,n\n$5,1\n", "w,n\n€5,3\n", "'€', but earlier ones are in '$'", ["--afresh"]),
+        ("r,n\n7.5%,1\n", '{"r": 0.075}', "have no unit, but", ["--afresh"]),
+        ("r,n\n0.075,1\n", "r,n\n7.5%,3\n", "earlier ones have no unit", ["--afresh"]),
+    ],
+)
+def test_a_table_at_odds_with_the_first_is_refused(sh, first, second, cause, flags):
+    assert len(learn_after(sh, first, second, status=1)) == 1
+    assert cause in sh.err
+    assert flags[0] in sh.err
+    assert len(learn_after(sh, first, second, *flags)) == 2
+
+
+def test_a_unit_is_remembered_from_whichever_cases_first_have_one(sh):
+    Path("grams.csv").write_text("w\n500 g\n")
+    learn_after(sh, "w,n\n5,1\n", "w,n\n6 kg,2\n")
+    sh("learn created.dacl second.csv --create")
+    sh("learn lines.dacl --create", stdin='{"w": 5}\n{"w": "6 kg"}\n{"w": "7 g"}', status=1)
+    assert "line 3" in sh.err
+    for library in ("first", "created", "lines"):
+        sh(f"learn {library}.dacl grams.csv", status=1)
+        assert "'kg'" in sh.err
+
+
+def test_a_table_that_is_refused_sets_no_precedent(sh):
+    learn_after(sh, "w,n\n5,1\n", "w,other\n6 kg,2\n", status=1)
+    sh("learn first.dacl", stdin='{"w": "500 g"}')
+
+
+@pytest.mark.parametrize("source", ["sales.csv", "sales.dacl"])
+def test_queries_are_read_as_the_table_was(sh, source):
+    Path("sales.csv").write_text(
+        "p;d;w;r;t;y\n1,5;02/01/2024;5 kg;5%;PT5S;1\n1.500,0;01/02/2024;500 kg;9%;PT5M;2\n"
+        "9;31/12/2024;7 kg;1%;PT1S;3\n"
+    )
+    sh("build sales.csv")
+    for pair in ("p=1.500", "d=01/02/2024", "w=500", "w=500kg", "r=9", "r=9%", "t=300"):
+        assert sh.ids(f"{source} {pair} -k 1") == sh.ids(f"{source} y=0 --where {pair}") == [1]
+    for asked in (["w=500 g"], ["y=1", "--where", "w=..500 g"], ["t=5 min"]):
+        sh(f"query {source}", *asked, status=1)
+        assert "earlier ones are in" in sh.err
+    weighed = (sh.json(f"query {source} p=9 y=1 -w p={weight}") for weight in ("1.500", "1.5"))
+    assert next(weighed) == next(weighed)

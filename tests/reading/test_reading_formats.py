@@ -320,3 +320,18 @@ def test_a_truncated_binary_file(tmp_path, content):
     (tmp_path / "cut").write_bytes(content)
     with pytest.raises(ValueError, match="damaged"):
         read_table(tmp_path / "cut")
+
+
+def test_precedents_carry_over_from_file_to_file(tmp_path):
+    path, precedents = tmp_path / "table.tsv", {}
+    path.write_text("price\tsold\tcode\n1,5 €\t31/01/2024\t5 kg\n")
+    read_table(path, precedents=precedents, kinds={"code": "nominal"})
+    expected = {"price": {"decimal": ",", "unit": "€"}, "sold": {"dayfirst": True}}
+    assert precedents == expected
+    path.write_text("Price\tother\n1.500\t\n")
+    with pytest.warns(TableWarning, match='read with decimal=","'):
+        assert read_table(path, precedents=precedents)["Price"].tolist() == [1500]
+    path.write_text("new\tprice\n1\t$2\n")
+    with pytest.raises(ValueError, match=r"'price'.*'\$'.*'€'"):
+        read_table(path, precedents=precedents)
+    assert precedents == expected

@@ -4,12 +4,12 @@ import re
 
 _OPTIONS = (
     "missing|text|kinds|decimal|dayfirst|first_year|merge_spellings|header|skip|footer|names"
-    "|comment|separator|quote|escape|encoding|sheet|records|orient"
+    "|comment|separator|quote|escape|encoding|sheet|records|orient|precedents"
     "|target|task|ignore|group_by|max_cases|max_age|max_libraries|tolerance"
 )
 # Quoted text is matched only to be passed over: it is the user's own.
 _PYTHON = re.compile(
-    rf"""(?<![\w=])'[^']*'|\b(?P<option>{_OPTIONS})=(?P<value>True|False|\d+|"[^"]*"|'[^']*')?"""
+    rf"""(?<![\w=])'[^']*'|\b(?P<option>{_OPTIONS})=(?P<value>True|False|None|\d+|"[^"]*"|'[^']*')?"""
     r"|(?<!data )(?<!last )\brow (?P<row>\d+)"
 )
 _FLAGS = {
@@ -19,6 +19,7 @@ _FLAGS = {
     "dayfirst=True": "--dayfirst",
     "dayfirst=False": "--monthfirst",
     "header=False": "--header 0",
+    "precedents=None": "--afresh",
     "kinds=": "--as NAME=KIND",
     "merge_spellings=True": "--merge-spellings",
 }

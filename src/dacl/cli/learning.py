@@ -13,8 +13,9 @@ from dacl.cli.model import arguments_of, new_library
 from dacl.cli.options import Design, Json, Reading
 from dacl.cli.output import count, note, progress, say, show_json
 from dacl.cli.sources import opened, table_for
-from dacl.cli.tables import remember
+from dacl.cli.tables import remember, remember_flags
 from dacl.cli.values import Interpreter
+from dacl.reading.rules import Precedents
 from dacl.tables.spelling import column_named
 
 
@@ -39,10 +40,12 @@ def learn(
             raise ValueError(f"there is no library {library}: use dacl build, or pass --create")
         arguments = arguments_of(design)
         empty = new_library({}, arguments)
-        remember(empty, path, reading)
+        remember_flags(empty, path, reading)
         if path is not None:
+            precedents: Precedents = {}
+            rows = table_for(path, reading, arguments, precedents)
+            remember(empty, precedents=precedents)
             # An empty library takes any name, so a misspelt one in a flag must be caught here.
-            rows = table_for(path, reading, arguments)
             for name in empty.columns:
                 column_named(name, rows)
         dacl.open(library, create=lambda: empty).close()
@@ -58,6 +61,7 @@ def learn(
                     ids = cases.retain_many(rows)
             except ValueError as error:
                 raise ValueError(f"{table}: {error} (no case was learned)") from None
+            typed.keep_precedents()
             learned = len(ids)
             if json:
                 show_json({"learned": learned, "cases": len(cases), "ids": ids})
@@ -81,6 +85,7 @@ def learn_lines(typed: Interpreter, acknowledge: bool) -> int:
             raise ValueError(
                 f"line {number}: {error} (stopped after learning {count(learned, 'case')})"
             ) from None
+        typed.keep_precedents()
         learned += 1
         if acknowledge:
             show_json({"line": number, "id": case_id})

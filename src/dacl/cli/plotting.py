@@ -68,7 +68,7 @@ def plot(
 
 def replay(source: Path, reading: Reading, design: Design) -> Any:
     arguments = arguments_of(design)
-    table = table_for(source, reading, arguments)
+    table = table_for(source, reading, arguments, {})
     if arguments.setdefault("kind", "dacl") != "dacl":
         raise ValueError("--stream needs --kind dacl")
     library: Any = new_library({name: column[:0] for name, column in table.items()}, arguments)

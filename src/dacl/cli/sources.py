@@ -10,7 +10,8 @@ import dacl
 from dacl.cli.model import arguments_of, kinds_in, new_library
 from dacl.cli.options import Design, Reading
 from dacl.cli.output import progress
-from dacl.cli.tables import kind_for, read, remember
+from dacl.cli.tables import kind_for, read, remember, remember_flags
+from dacl.reading.rules import Precedents
 from dacl.storage.layout import SIGNATURES
 from dacl.tables.spelling import alike, loose
 
@@ -28,11 +29,20 @@ def check_table(path: Path) -> None:
         raise ValueError(f"{path} is a library, and a table is needed: dacl export writes one")
 
 
-def table_for(path: Path, reading: Reading, arguments: dict[str, Any]) -> dict[str, Any]:
-    """The table of a new library, with the kinds that the library's arguments ask for."""
+def table_for(
+    path: Path, reading: Reading, arguments: dict[str, Any], precedents: Precedents
+) -> dict[str, Any]:
+    """Read the table of a new library.
+
+    Args:
+        path: The file, or - for standard input.
+        reading: The flags to read it with.
+        arguments: The library's arguments, which may ask for the kinds of some columns.
+        precedents: This is filled with how each column is spelled.
+    """
     check_table(path)
     kinds = kinds_in(arguments)
-    table = read(path, reading, lambda name: kinds.get(alike(name, kinds)))
+    table = read(path, reading, lambda name: kinds.get(alike(name, kinds)), precedents)
     for name, column in table.items():
         if kind_for(name, reading) == "tags":
             # A library would ask whether lists of numbers are vectors, and sets leave no doubt.
@@ -42,10 +52,12 @@ def table_for(path: Path, reading: Reading, arguments: dict[str, Any]) -> dict[s
 
 def built(path: Path, reading: Reading, design: Design) -> dacl.CaseLibrary:
     arguments = arguments_of(design)
-    table = table_for(path, reading, arguments)
+    precedents: Precedents = {}
+    table = table_for(path, reading, arguments, precedents)
     with progress("Indexing"):
         library = new_library(table, arguments)
-    remember(library, path, reading)
+    remember_flags(library, path, reading)
+    remember(library, precedents=precedents)
     return library
 
 

@@ -11,10 +11,10 @@ from typing import Any, cast
 import dacl
 from dacl.cli.options import Reading
 from dacl.cli.output import note, progress
-from dacl.reading.rules import Kind
+from dacl.reading.rules import Kind, Precedents
 from dacl.tables.spelling import alike, column_named, loose
 
-KEY = "dacl.reading"  # This is where a library's metadata has the flags.
+KEY = "dacl.reading"  # This is where a library's metadata has the flags and the precedents.
 LISTS = ("missing", "text", "kinds")
 CONVENTIONS = ("decimal", "dayfirst", "quote", "escape", "comment")
 # These say what cells mean. The other flags say where one file has its table.
@@ -41,10 +41,23 @@ def kind_for(name: Any, reading: Reading) -> Kind | None:
 
 
 def read(
-    path: Path, reading: Reading, kind_of: KindOf, typed: Reading | None = None
+    path: Path,
+    reading: Reading,
+    kind_of: KindOf,
+    precedents: Precedents,
+    typed: Reading | None = None,
 ) -> dict[str, Any]:
-    """A table. `kind_of` yields to the flags, and each column that `typed` names must be there."""
+    """Read a table.
+
+    Args:
+        path: The file, or - for standard input.
+        reading: The flags to read it with.
+        kind_of: The kind of each column for which the flags give none.
+        precedents: What earlier tables showed, to which this one's are added.
+        typed: The flags whose columns must all be there: by default `reading`.
+    """
     options = replace(reading, text=None, afresh=False).given()
+    options["precedents"] = precedents
     options["missing"] = lambda name: codes_for(name, reading)
     if reading.names:
         options["names"] = [name.strip() for name in reading.names.split(",")]
@@ -76,16 +89,30 @@ def checksum(path: Path) -> int | None:
     return zlib.crc32(path.read_bytes()) if path.is_file() else None
 
 
-def remember(library: dacl.CaseLibrary, path: Path | None, reading: Reading) -> None:
-    flags = replace(reading, afresh=False).given()
-    if flags:
-        has_layout = path is not None and flags.keys() - MEANINGS
-        entry = {"flags": flags, "checksum": checksum(path) if path and has_layout else None}
+def memory_of(library: dacl.CaseLibrary, reading: Reading) -> dict[str, Any]:
+    return {} if reading.afresh else dict(library.metadata.get(KEY, {}))
+
+
+def remember(library: dacl.CaseLibrary, **facts: Any) -> None:
+    """Add to what a library knows of how its tables were read.
+
+    Args:
+        library: The library, in whose metadata this goes.
+        **facts: Any of "flags", "checksum" and "precedents". Empty ones are left out.
+    """
+    known = library.metadata.get(KEY, {})
+    if (entry := known | {key: fact for key, fact in facts.items() if fact}) != known:
         library.metadata = {**library.metadata, KEY: entry}
 
 
+def remember_flags(library: dacl.CaseLibrary, path: Path | None, reading: Reading) -> None:
+    flags = replace(reading, afresh=False).given()
+    has_layout = flags.keys() - MEANINGS
+    remember(library, flags=flags, checksum=checksum(path) if path and has_layout else None)
+
+
 def remembered(library: dacl.CaseLibrary, reading: Reading) -> dict[str, Any]:
-    flags = {} if reading.afresh else library.metadata.get(KEY, {}).get("flags", {})
+    flags = memory_of(library, reading).get("flags", {})
     return {field.name: flags[field.name] for field in fields(Reading) if field.name in flags}
 
 
@@ -129,29 +156,36 @@ def attempts(flags: dict[str, Any], is_same_file: bool) -> list[dict[str, Any]]:
 
 
 def read_for(
-    library: dacl.CaseLibrary, path: Path, reading: Reading, kind_of: KindOf
+    library: dacl.CaseLibrary, path: Path, reading: Reading, kind_of: KindOf, precedents: Precedents
 ) -> dict[str, Any]:
-    """A table of more cases or of queries, read as the library's own table was."""
+    """Read a table of more cases or of queries as the library's own table was read.
+
+    Args:
+        library: The library that remembers the flags.
+        path, kind_of, precedents: As for `read`.
+        reading: The flags that were typed, which take precedence.
+    """
     flags = remembered(library, reading)
     known = library.metadata[KEY].get("checksum") if flags else None
     tried = attempts(flags, known is not None and known == checksum(path))
-    outcomes: list[tuple[dict[str, Any], Any, list[warnings.WarningMessage]]] = []
+    outcomes: list[tuple[dict[str, Any], Any, Precedents, list[warnings.WarningMessage]]] = []
     for used in tried if path.is_file() else tried[:1]:  # A pipe can be read only once.
         # With a code page remembered, text that is not UTF-8 must fail, and not be guessed at.
         strict = {"encoding": "utf-8"} if "encoding" in flags and used is tried[0] else {}
+        found = dict(precedents)  # An attempt that is given up must leave no trace.
         with warnings.catch_warnings(record=True) as doubts:
             warnings.simplefilter("always")
             try:
-                table: Any = read(path, with_flags(reading, strict | used), kind_of, reading)
+                table: Any = read(path, with_flags(reading, strict | used), kind_of, found, reading)
             except ValueError as error:
                 table = error
-        outcomes.append((used, table, doubts))
+        outcomes.append((used, table, found, doubts))
         if isinstance(table, dict) and any(
             alike(n, library.schema) in library.schema for n in table
         ):
             del outcomes[:-1]
             break
-    used, table, doubts = outcomes[0]
+    used, table, found, doubts = outcomes[0]
     used = {key: value for key, value in used.items() if key in LISTS or key not in reading.given()}
     if used:
         note(f"reading {path} with {as_typed(used)}, as the library's table was; --afresh does not")
@@ -161,4 +195,5 @@ def read_for(
         note(f"the library's table had --footer {flags['footer']}, but all of {path} is read")
     for doubt in doubts:
         warnings.warn(doubt.message, stacklevel=1)
+    precedents.update(found)
     return cast(dict[str, Any], table)

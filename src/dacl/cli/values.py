@@ -1,5 +1,6 @@
 """What was typed or sent, as the names and values that a library's columns hold."""
 
+import warnings
 from collections.abc import Iterable, Mapping
 from datetime import date, timedelta
 from decimal import Decimal
@@ -11,15 +12,16 @@ import numpy as np
 
 import dacl
 from dacl.checks import suggestion
+from dacl.cli.errors import reworded
 from dacl.cli.model import kind_of
 from dacl.cli.options import Reading
 from dacl.cli.output import note
 from dacl.cli.sources import check_table
-from dacl.cli.tables import codes_for, kind_for, read_for, with_meanings
+from dacl.cli.tables import codes_for, kind_for, memory_of, read_for, remember, with_meanings
 from dacl.reading import parse_value
 from dacl.reading.cells import BLANK_WORDS, is_value, tidy
 from dacl.reading.columns import listed
-from dacl.reading.rules import Kind
+from dacl.reading.rules import Kind, Precedents
 from dacl.reading.values import are_iso_times
 from dacl.tables.spelling import alike, column_named, folded
 
@@ -57,6 +59,12 @@ class Interpreter:
     def __init__(self, library: dacl.CaseLibrary, reading: Reading, learning: bool = False) -> None:
         self.library, self.flags, self.reading = library, reading, with_meanings(library, reading)
         self.respells = self.reading.merge_spellings or not learning
+        self.learning = learning
+        self.precedents: Precedents = memory_of(library, reading).get("precedents", {})
+        for name, column in library.schema.items():
+            if column.holds == "duration":  # A number stands for seconds, so 5 min is no 5.
+                self.precedents[str(name)] = {"unit": "s"}
+        self.kept = dict(self.precedents)
         self.notes: set[str] = set()
         self.parsed = lru_cache(REMEMBERED_VALUES)(self.parse)
         self.refresh()
@@ -103,15 +111,37 @@ class Interpreter:
 
     def read(self, path: Path) -> dict[str, Any]:
         check_table(path)
-        return read_for(self.library, path, self.flags, self.kind)
+        return read_for(self.library, path, self.flags, self.kind, self.precedents)
+
+    def keep_precedents(self) -> None:
+        """Save how the cases that were just learned are spelled, if that is news."""
+        if self.precedents != self.kept and not self.flags.afresh:
+            remember(self.library, precedents=self.precedents)
+            self.kept = dict(self.precedents)
 
     def parse(self, name: Any, text: str, kind: Kind | None = None) -> Any:
+        """Read a value as the earlier ones of its column were read.
+
+        Args:
+            name: The column.
+            text: The value as it was written.
+            kind: What it must be, if that is known.
+        """
+        precedents = self.precedents if self.learning else dict(self.precedents)
+        with warnings.catch_warnings(record=True) as doubts:
+            warnings.simplefilter("always")
+            value = self.by_flags(name, text, kind=kind, precedents=precedents, column=str(name))
+        for doubt in doubts:
+            self.tell(reworded(doubt.message))
+        return value
+
+    def by_flags(self, name: Any, text: str, **options: Any) -> Any:
         """Remembered flags yield to a value that contradicts them, as 1.5 does a decimal comma."""
         errors = []
         for reading in (self.reading, self.flags):
-            given: dict[str, Any] = {"decimal": reading.decimal, "dayfirst": reading.dayfirst}
+            options |= {"decimal": reading.decimal, "dayfirst": reading.dayfirst}
             try:
-                return parse_value(text, kind=kind, first_year=self.reading.first_year, **given)
+                return parse_value(text, first_year=self.reading.first_year, **options)
             except ValueError as error:
                 errors.append(error)
         raise ValueError(f"column {name!r}: {errors[0]}")
@@ -226,7 +256,7 @@ class Interpreter:
         return query
 
     def weights(self, pairs: Iterable[str] | None) -> dict[Any, Any] | None:
-        return {name: self.parsed(name, text) for name, text in self.pairs(pairs)} or None
+        return {name: self.by_flags(name, text) for name, text in self.pairs(pairs)} or None
 
     def where(self, filters: Iterable[str] | None) -> dict[Any, Any] | None:
         where: dict[Any, Any] = {}

@@ -57,7 +57,7 @@ def _read_plain(cells: Any, pattern: str, sample: set[str], rules: Rules) -> col
     if any(cell.lower() not in BLANK_WORDS for cell in others):
         raise ValueError("a cell is not spelled plainly")
     parts = filter(None, map(numbers.split, sample))
-    if mark and numbers.decimal_mark(parts, rules.conventions) != mark:
+    if mark and numbers.decimal_mark(parts, rules) != mark:
         raise ValueError("the sample does not settle the decimal mark")
     cells = pc.replace_substring(cells, ",", ".") if mark == "," else cells
     present, values = as_numpy(plain, "?"), np.zeros(len(cells), dtype)

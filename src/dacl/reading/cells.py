@@ -115,7 +115,7 @@ def read_distinct(written: list[str], rows: NDArray[np.integer], rules: Rules) -
 def _labels(distinct: list[str], rows: NDArray[np.integer], rules: Rules) -> Column | None:
     """The values of the cells, if each of them prints just as its cell was written."""
     with suppress(ValueError):
-        column = _typed(distinct, rows, replace(rules, kind=None, doubts=[]))
+        column = _typed(distinct, rows, replace(rules, kind=None, found={}, doubts=[]))
         pairs = zip(distinct, [] if column is None else columns.listed(column), strict=False)
         if all(v is None or type(v) is bool or str(v) == c.replace("T", " ") for c, v in pairs):
             return column

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import date, datetime, timedelta
+from decimal import Decimal
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -27,6 +28,12 @@ def listed(column: Column) -> list[Any]:
     if isinstance(column, np.ndarray) and column.dtype.str.endswith("[ns]"):
         return [None if value is np.ma.masked else value for value in column]
     return column if isinstance(column, list) else column.tolist()
+
+
+def has_numbers(column: Column) -> bool:
+    if isinstance(column, np.ndarray):
+        return column.dtype.kind in "if" and bool(np.ma.count(column))
+    return isinstance(next((value for value in column if value is not None), None), int | Decimal)
 
 
 def narrowed(column: Column) -> Column:

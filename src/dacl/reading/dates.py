@@ -105,7 +105,7 @@ def read(parts: Sequence[Parts], rules: Rules) -> list[Any]:
     shown = next((not other for one, other, *_ in parts if not (one and other)), None)
     advice = "pass dayfirst=True for the first reading or dayfirst=False for the second"
     doubt = next((f"a date may be {a} or {b}: {advice}" for a, b, *_ in parts if a != b), None)
-    dayfirst = rules.conventions.settle("dayfirst", shown, doubt)
+    dayfirst = rules.settle("dayfirst", shown, doubt)
     if len({bool(clock and clock.tzinfo) for *_, clock, _ in parts}) > 1:
         raise ValueError("some of its times have a zone and some have none: give all a zone")
     has_times, has_nanoseconds = any(part[3] for part in parts), any(part[4] for part in parts)

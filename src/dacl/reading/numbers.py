@@ -7,7 +7,7 @@ from decimal import Decimal
 import numpy as np
 
 from dacl.reading.columns import Column, masked
-from dacl.reading.rules import Conventions, Rules
+from dacl.reading.rules import Rules, are_mixed
 
 _CURRENCY = r"(?:US|R|A|C)?\$|[€£¥₹₩₽]|USD|EUR|GBP|CHF|JPY"
 # A lone letter needs a space before it, because 5m and 4g are as often codes.
@@ -71,25 +71,27 @@ def are_identifiers(cells: Sequence[str]) -> bool:
     )
 
 
-def decimal_mark(parts: Iterable[Parts], conventions: Conventions) -> str | None:
+def decimal_mark(parts: Iterable[Parts], rules: Rules) -> str | None:
     """The decimal mark of a column, or None if it makes no difference."""
     doubt = None
     for _, digits, _ in parts:
         if "." in digits or "," in digits:
             if not ((point := _FITS["."](digits)) and _FITS[","](digits)):
-                return conventions.settle("decimal", "." if point else ",", None)
+                return rules.settle("decimal", "." if point else ",", None)
             doubt = doubt or digits
-    usual = "." if conventions.point_is_usual and "." in (doubt or "") else None
+    usual = "." if rules.conventions.point_is_usual and "." in (doubt or "") else None
     doubt = doubt and f'{doubt!r} may have decimals or thousands: pass decimal="." or decimal=","'
-    return conventions.settle("decimal", None, doubt, usual)
+    return rules.settle("decimal", None, doubt, usual)
 
 
 def read(parts: Sequence[Parts], rules: Rules) -> list[int | float | Decimal | None]:
     """The values of one column, with None for a cell that contradicts its decimal mark."""
     units = sorted({unit for _, _, unit in parts})
-    if len([unit for unit in units if unit]) > 1 or units == ["", "%"]:
+    if are_mixed(units):
         raise ValueError(f"its numbers are in different units, {units[-2:]}: convert them")
-    mark = decimal_mark(parts, rules.conventions) or "."
+    if any(units):
+        rules.found["unit"] = units[-1]
+    mark = decimal_mark(parts, rules) or "."
     fits, to_python = _FITS[mark], _TO_PYTHON[mark]
     values: list[int | float | Decimal | None] = []
     for sign, digits, _ in parts:

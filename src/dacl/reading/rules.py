@@ -1,13 +1,14 @@
 """How each column is to be read: what the caller has said, and what other columns have shown."""
 
+import json
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias, TypeVar, cast, get_args
 
 from dacl.checks import choice
-from dacl.reading.columns import Column
-from dacl.tables.spelling import column_named
+from dacl.reading.columns import Column, has_numbers
+from dacl.tables.spelling import alike, column_named
 
 T = TypeVar("T")
 DecimalMark: TypeAlias = Literal[".", ","]
@@ -16,6 +17,8 @@ Kinds: TypeAlias = Mapping[str, Kind] | Callable[[str], Kind | None]
 Codes: TypeAlias = str | float | Iterable[str | float]
 Missing: TypeAlias = Codes | Mapping[Any, Codes] | Callable[[str], Codes]
 Text: TypeAlias = Iterable[str] | Callable[[str], bool]
+# For each column, this has the "decimal", "dayfirst" and "unit" that its first values showed.
+Precedents: TypeAlias = dict[str, dict[str, Any]]
 
 
 class Conventions:
@@ -32,27 +35,61 @@ class Conventions:
         self.shown: dict[str, set[Any]] = defaultdict(set)
         self.all_seen = False
         self.point_is_usual = False  # If so, 1.234 is below two unless another cell says not.
-
-    def settle(self, option: str, shown: T, doubt: str | None, usual: T | None = None) -> T:
-        """Choose for a column, which has `shown` its choice or else may be in `doubt`."""
-        if getattr(self, option) is not None:
-            return cast(T, getattr(self, option))
-        if shown is not None or doubt is None:
-            self.shown[option] |= {shown} - {None}
-            return shown
-        if self.all_seen and len(choices := self.shown[option] or {usual} - {None}) == 1:
-            return cast(T, next(iter(choices)))
-        raise ValueError(doubt)
+        self.precedents: Precedents = {}
 
 
 @dataclass
 class Rules:
-    """How to read one column, and the doubts that reading it left."""
+    """How to read one column, how it was found to be spelled, and the doubts that were left."""
 
     conventions: Conventions
+    name: str = ""  # This is the column's name among the precedents.
     missing: set[str] = field(default_factory=set)
     kind: Kind | None = None
+    found: dict[str, Any] = field(default_factory=dict)
     doubts: list[str] = field(default_factory=list)
+
+    def settle(self, option: str, shown: T, doubt: str | None, usual: T | None = None) -> T:
+        """Choose for a column, which has `shown` its choice or else may be in `doubt`."""
+        chosen = getattr(self.conventions, option)
+        if chosen is None and shown is not None:
+            self.conventions.shown[option].add(chosen := shown)
+        elif chosen is None and doubt:
+            chosen = self.infer(option, doubt, usual)
+        if doubt or shown is not None:
+            self.found[option] = chosen
+        return cast(T, chosen)
+
+    def infer(self, option: str, doubt: str | None, usual: Any) -> Any:
+        """Go by the other columns and by earlier values, which must agree, or else as is usual."""
+        shown, precedents = self.conventions.shown[option], self.conventions.precedents
+        own = precedents.get(self.name, {})
+        asked = [own] if option in own else precedents.values()
+        if earlier := {each[option] for each in asked if option in each}:
+            spelled = " and ".join(f"{option}={json.dumps(e).title()}" for e in sorted(earlier))
+            doubt = f"earlier values were read with {spelled}, and here {doubt}"
+        choices = shown | earlier or {usual} - {None}
+        if not self.conventions.all_seen or len(choices) != 1:
+            raise ValueError(doubt)
+        if not shown and usual not in choices:
+            self.doubts.append(f"{doubt}; for now it is read as they were")
+        return choices.pop()
+
+    def set_precedent(self) -> None:
+        """Add what was found to the precedents, unless the column's unit has changed."""
+        own = self.conventions.precedents.get(self.name, {})
+        if are_mixed(units := [each["unit"] for each in (own, self.found) if "unit" in each]):
+            now, before = (f"are in {unit!r}" if unit else "have no unit" for unit in units[::-1])
+            remedy = "convert them, or pass precedents=None if they are on the same scale"
+            raise ValueError(f"its numbers {now}, but earlier ones {before}: {remedy}")
+        # What was first shown stays, except that a unit takes the place of none.
+        if merged := own | self.found | {key: value for key, value in own.items() if value != ""}:
+            self.conventions.precedents[self.name] = merged
+
+
+def are_mixed(units: Collection[str]) -> bool:
+    """A bare number shares the unit of the others, but beside percentages it may be a fraction."""
+    return len(set(units) - {""}) > 1 or set(units) == {"", "%"}
 
 
 Readers: TypeAlias = list[tuple[str, Callable[[Rules], Column]]]
@@ -71,7 +108,7 @@ def rules_for(
         name, count = given, 1
         while name in rules or (name != given and name in names):
             name = f"{given}_{(count := count + 1)}"
-        rules[name] = Rules(conventions)
+        rules[name] = Rules(conventions, alike(name, conventions.precedents))
         if name != given:
             rules[name].doubts.append(f"it was another column named {given!r}; names= renames it")
     kinds = {name: kind for name in rules if (kind := kinds(name))} if callable(kinds) else kinds
@@ -100,4 +137,11 @@ def read_columns(readers: Readers, rules: dict[str, Rules]) -> dict[str, Column]
                 if all_seen:
                     remedy = "; or name the column in text=" * (rules[name].kind != "text")
                     raise ValueError(f"column {name!r}: {error}{remedy}") from None
+    for name, column in table.items():
+        if has_numbers(column):
+            rules[name].found.setdefault("unit", "")
+        try:
+            rules[name].set_precedent()
+        except ValueError as error:
+            raise ValueError(f"column {name!r}: {error}") from None
     return table

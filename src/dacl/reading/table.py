@@ -15,7 +15,16 @@ from dacl.reading.delimited import delimited_readers
 from dacl.reading.json_records import STARTS_AS_JSON, Orient, json_readers
 from dacl.reading.layout import Layout
 from dacl.reading.parquet import parquet_readers
-from dacl.reading.rules import Codes, Conventions, DecimalMark, Kind, Kinds, Missing, Text
+from dacl.reading.rules import (
+    Codes,
+    Conventions,
+    DecimalMark,
+    Kind,
+    Kinds,
+    Missing,
+    Precedents,
+    Text,
+)
 from dacl.reading.workbook import workbook_readers
 
 
@@ -33,6 +42,7 @@ def read_table(
     dayfirst: bool | None = None,
     first_year: int | None = None,
     merge_spellings: bool = False,
+    precedents: Precedents | None = None,
     header: bool | int | None = None,
     skip: int = 0,
     footer: int | None = None,
@@ -61,6 +71,8 @@ def read_table(
         dayfirst: Whether 01/02/2024 is in February.
         first_year: The earliest year that two digits stand for: with 1950, 49 is 2049.
         merge_spellings: Whether `Manual` and `manual` are one category.
+        precedents: A dict, at first empty, to pass with each file of a series. It gathers each
+            column's decimal mark, order of day and month, and unit, for reading the later files.
         header: The line number of the column names, from 1, or whether there are any.
         skip: How many first lines hold no data. `header` may name one of them.
         footer: How many lines to leave out at the end, not counting empty ones.
@@ -87,6 +99,7 @@ def read_table(
         (['ford', 'audi'], [9437.5, None])
     """
     conventions = Conventions(decimal, dayfirst, first_year)
+    conventions.precedents.update(precedents or {})
     layout = Layout(header, skip, footer, names, comment, separator, quote, escape)
     choice("orient", orient or "rows", get_args(Orient))
     path, doubts = Path(path), layout.doubts
@@ -116,8 +129,10 @@ def read_table(
         raise ValueError(f"{path}: {error}") from None
     table = {name: respelled(table[name], by_name[name], merge_spellings) for name in by_name}
     doubts += [f"column {name!r}: {doubt}" for name in table for doubt in by_name[name].doubts]
-    for doubt in doubts:
+    for doubt in dict.fromkeys(doubts):
         warnings.warn(f"{path}: {doubt}", TableWarning, stacklevel=2)
+    if precedents is not None:
+        precedents.update(conventions.precedents)
     return table
 
 
@@ -129,6 +144,8 @@ def parse_value(
     decimal: DecimalMark | None = None,
     dayfirst: bool | None = None,
     first_year: int | None = None,
+    precedents: Precedents | None = None,
+    column: str = "",
 ) -> Any:
     """Read one typed value as `read_table` would a column that holds nothing else.
 
@@ -136,7 +153,8 @@ def parse_value(
         text: The value as it was written.
         missing: Codes that mean missing, such as -999.
         kind: What it must be, as in `kinds`.
-        decimal, dayfirst, first_year: As for `read_table`.
+        decimal, dayfirst, first_year, precedents: As for `read_table`.
+        column: The name of the value's column among the precedents. A bare number is in its unit.
 
     Returns:
         A number, boolean, date, time, duration, list or text; None for a blank or a missing code.
@@ -148,5 +166,10 @@ def parse_value(
     """
     conventions = Conventions(decimal, dayfirst, first_year)
     conventions.all_seen = conventions.point_is_usual = True
-    (its_rules,) = rules.rules_for([""], conventions, missing, (), lambda _: kind).values()
-    return listed(read_cells([text], its_rules))[0]
+    conventions.precedents = {} if precedents is None else precedents
+    (its_rules,) = rules.rules_for([column], conventions, missing, (), lambda _: kind).values()
+    value = listed(read_cells([text], its_rules))[0]
+    its_rules.set_precedent()
+    for doubt in its_rules.doubts:
+        warnings.warn(f"column {column!r}: {doubt}", TableWarning, stacklevel=2)
+    return value
