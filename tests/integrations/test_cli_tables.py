@@ -446,3 +446,40 @@ def test_queries_are_read_as_the_table_was(sh, source):
         assert "earlier ones are in" in sh.err
     weighed = (sh.json(f"query {source} p=9 y=1 -w p={weight}") for weight in ("1.500", "1.5"))
     assert next(weighed) == next(weighed)
+
+
+DAYS = ["2023-12-31", "2024-01-01", "2024-03-01", "2024-03-31", "2024-04-01", "2024-12-31"]
+
+
+@pytest.mark.parametrize("clock", ["", "T23:59:59.5"])
+@pytest.mark.parametrize(
+    ("typed", "ids"),
+    [
+        ("2024-01..2024-03", [1, 2, 3]),
+        ("..Mar 2024", [0, 1, 2, 3]),
+        ("03/2024..", [2, 3, 4, 5]),
+        ("2024-03", [2, 3]),
+        ("2024", [1, 2, 3, 4, 5]),
+        ("2023..2024-03-01", [0, 1, 2]),
+        ("..1Mar2024", [0, 1, 2]),
+    ],
+)
+def test_a_month_or_a_year_in_a_filter_stands_for_all_of_it(sh, clock, typed, ids):
+    Path("days.csv").write_text("t,x\n" + "".join(f"{day}{clock},0\n" for day in DAYS))
+    assert sh.ids("days.csv x=0 -k 9 --where", f"t={typed}") == ids
+
+
+def test_a_range_of_months_over_dates_that_are_classes(sh):
+    Path("days.csv").write_text("t,x\n" + "".join(f"{day},0\n" for day in DAYS))
+    assert sh.ids("days.csv -t t x=0 --where t=2024-01..2024-03") == [1, 2, 3]
+
+
+@pytest.mark.parametrize(
+    ("typed", "count"), [("2024-03-31", 4), ("2024-03", 4), ("2023", 1), ("2024-03-31 12:00", 3)]
+)
+def test_a_date_for_a_column_with_zones_is_shown_a_spelling_that_works(sh, typed, count):
+    rows = "".join(f"{day}T23:59:59.5+01:00,0\n" for day in DAYS)
+    Path("zoned.csv").write_text(f"t,x\n{rows}")
+    sh("query zoned.csv x=0 --where", f"t=..{typed}", status=1)
+    *_, end = re.findall(r"\S+\+01:00", sh.err)
+    assert sh.ids(f"zoned.csv x=0 --where t=..{end}") == list(range(count))

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterable, Mapping
-from datetime import date, timedelta
+from datetime import UTC, date, timedelta
 from decimal import Decimal
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -16,6 +16,7 @@ from dacl.cli.errors import reworded
 from dacl.cli.model import kind_of
 from dacl.cli.options import Reading
 from dacl.cli.output import note
+from dacl.cli.periods import lacks_zone, period_of, with_zone
 from dacl.cli.sources import check_table
 from dacl.cli.tables import codes_for, kind_for, memory_of, read_for, remember, with_meanings
 from dacl.reading import parse_value
@@ -180,10 +181,54 @@ class Interpreter:
             text, value = value, self.number(name, tidy(value))
             if holds == "number" and isinstance(value, date):
                 raise ValueError(f"column {name!r} holds numbers, and {text!r} is a date")
+            self.check_zone(name, text, value)
         elif type(value) is float and holds == "number" and self.kind(name) == "decimal":
             return Decimal(repr(value))
         is_seconds = holds == "duration" and isinstance(value, int | float)
         return timedelta(seconds=value) if is_seconds else value
+
+    def check_zone(self, name: Any, text: str, value: Any) -> None:
+        """Refuse a date with no zone for a column with zones, and show a spelling that works.
+
+        Args:
+            name: The column, whose latest case gives the zone to suggest.
+            text: What was typed.
+            value: What that was read as.
+        """
+        if self.columns[name].holds == "zoned date" and lacks_zone(value):
+            cells = self.library.to_columns(columns=[name])[name]
+            latest = cells[np.flatnonzero(cells.present())[-1:]].tolist()
+            spelled = with_zone(value, latest[0].tzinfo if latest else UTC)
+            raise ValueError(f"column {name!r} has time zones, and {text!r} none: write {spelled}")
+
+    def period(self, name: Any, text: str) -> np.datetime64 | None:
+        """Give the month or the year that a filter names, if its column holds dates.
+
+        Args:
+            name: The column.
+            text: One value of the filter, or one end of its range.
+        """
+        if not is_value(text := tidy(text)) or not self.has_dates(name):
+            return None
+        period = period_of(text, self.parsed(name, text, "numeric"))
+        self.check_zone(name, text, period)
+        return period
+
+    def has_dates(self, name: Any) -> bool:
+        holds = self.columns[name].holds
+        if holds == "category":
+            return isinstance(next(iter(self.categories_of(name).known), None), date)
+        return holds in ("date", "zoned date")
+
+    def end(self, name: Any, text: str) -> Any:
+        """An end of a range. It is no cell, so a code for missing does not leave it open."""
+        period = self.period(name, text)
+        return self.held(name, text) if period is None else period
+
+    def choice(self, name: Any, text: str) -> Any:
+        """One of the values that a filter lets pass."""
+        period = None if self.is_missing(name, text) else self.period(name, text)
+        return self.asked(name, text) if period is None else period
 
     def number(self, name: Any, text: str) -> Any:
         """A number or a time, as exactly as the column has its own. The library refuses a word."""
@@ -271,14 +316,13 @@ class Interpreter:
             whole = listing and text in self.categories_of(name).known
             wanted: Any
             if ".." in text and not whole:
-                # An end of a range is no cell, so a code for missing does not open it.
-                wanted = tuple(self.held(name, end) if end else None for end in text.split("..", 1))
+                wanted = tuple(self.end(name, end) if end else None for end in text.split("..", 1))
             else:
                 parts = text.split(",") if listing and not whole else [text]
                 if self.columns[name].holds == "tags":
                     wanted = self.value(name, text) or []
                 else:
-                    wanted = [self.asked(name, part) for part in parts]
+                    wanted = [self.choice(name, part) for part in parts]
             if name in where and tuple in (type(wanted), type(where[name])):
                 raise ValueError(f"--where names {name!r} twice: give one range, LOW..HIGH")
             where[name] = where[name] + wanted if name in where else wanted
