@@ -164,3 +164,44 @@ def test_a_prediction_does_not_read_the_unsolved_cases():
     library.retain_many({"x": np.random.default_rng(0).random(30_000)})
     assert library.predict({"x": 0.5}) == 0.5
     assert library.visits({"x": 0.3}, where={"y": (None, None)}).cases < 1000
+
+
+def fed_one_by_one(table, order=None, **options):
+    library = dacl.DACL(target="y", **options)
+    for row in range(len(table["y"])) if order is None else order:
+        library.retain({name: values[row].item() for name, values in table.items()})
+    return library
+
+
+@pytest.mark.parametrize("numeric", [False, True])
+@pytest.mark.parametrize("stream", ["shops in turn", "smooth sensor"])
+def test_drift_is_followed_where_the_stream_has_come_back(stream, numeric):
+    rng = np.random.default_rng(0)
+    clock = np.arange(3000)
+    if stream == "shops in turn":
+        table = {"x": rng.random(3000), "shop": np.array(list("abc"))[clock // 200 % 3]}
+    else:
+        table = {"x": 0.5 + np.sin(clock / 30) / 2}
+    now = table["x"] < 0.5
+    y = np.where(clock < 1800, ~now, now)
+    library = fed_one_by_one(table | {"y": y + rng.normal(0, 0.1, 3000) if numeric else y})
+    guesses = library.predict_many(table)
+    assert ((guesses > 0.5) == now).mean() > 0.95
+    query = {name: values[7].item() for name, values in table.items()}
+    assert library.predict(query) == guesses[7]
+
+
+@pytest.mark.parametrize("groups", [3, 8])
+@pytest.mark.parametrize("then_by", ["y", "x"])
+def test_a_table_sorted_within_groups_is_not_drift(groups, then_by):
+    rng = np.random.default_rng(0)
+    x, group = rng.random(3000), rng.integers(groups, size=3000)
+    table = {"x": x, "group": group.astype(str), "y": 10 * x + group + rng.normal(0, 1, 3000)}
+    order = np.lexsort([table[then_by], group])
+    queries = {"x": rng.random(900), "group": group[:900].astype(str)}
+    truth = 10 * queries["x"] + group[:900]
+    adaptive, plain = (
+        np.abs(fed_one_by_one(table, order, drift=drift).predict_many(queries) - truth).mean()
+        for drift in (True, False)
+    )
+    assert adaptive < 1.15 * plain

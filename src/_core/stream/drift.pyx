@@ -3,7 +3,8 @@
 A rule ranks the nearest and the latest cases by distance + recency * spacing * age, under the
 library's weights or under learned ones, and lets k of them vote. When a case's solution arrives,
 every rule may be scored on how it would have predicted that case. Nothing else changes any state.
-The leader answers only the queries that the stream has given evidence on: see evidence.pyx.
+The leader answers only the queries that the stream has given evidence on: see evidence.pyx and
+sorts.pyx.
 """
 
 from libc.stdint cimport int64_t
@@ -19,8 +20,9 @@ from dacl._core.search.question cimport Question, distance_to
 from dacl._core.search.result cimport Hit, check_memory, reserve_hits, worse
 from dacl._core.search.searcher cimport Search, ask_for, run_search
 from dacl._core.stream.emphasis cimport Emphasis, loss_of
-from dacl._core.stream.evidence cimport continues_a_sort, is_like_the_latest, learn_steps
+from dacl._core.stream.evidence cimport drop_outdated, is_like_the_latest, learn_steps
 from dacl._core.stream.notes cimport LATEST_SOLVED, NOTES
+from dacl._core.stream.sorts cimport CONSTANT, SORTED, Order, order_of_solutions
 from dacl._core.stream.voters cimport MOST_VOTERS, Pool, gather, keep_solved, measure_again, rank_with_age
 from dacl._core.tree.layout cimport MAX_CASES, Store, notes_of, row_at
 from dacl._core.tree.sampling cimport scramble
@@ -124,7 +126,7 @@ cdef class DriftPredictor(Predictor):
     cdef void pose(self, Search* search) noexcept nogil:
         cdef Rule rule = self.rule(self.leader)
         if not self.has_evidence_on(search):
-            ask_for(search, self.plain_k)
+            ask_for(search, max(self.plain_k, self.nearest) if rule.recency else self.plain_k)
             return
         ask_for(search, max(rule.k, self.nearest) if rule.recency else rule.k)
         if rule.learned:
@@ -134,6 +136,10 @@ cdef class DriftPredictor(Predictor):
         cdef Rule rule = self.rule(self.leader)
         cdef Pool pool
         if not self.has_evidence_on(search):
+            if rule.recency:
+                drop_outdated(search, self.cases.schema.measures, self.target)
+                ask_for(search, self.plain_k)
+                search.result.count = min(search.result.count, search.question.k)
             return self.plain.choose(search)
         keep_solved(search, self.target)
         if rule.recency == 0:
@@ -233,8 +239,9 @@ cdef class DriftPredictor(Predictor):
             for i in range(pools[learned].count):
                 nearest = min(nearest, pools[learned].hits[i].distance)
             self.spacing[learned] += (nearest - self.spacing[learned]) / min(self.scored, SPACING_MEMORY)
-        cdef bint in_order = continues_a_sort(store, self.target, solution, newest)
-        self.sortedness += (in_order - self.sortedness) / SORT_MEMORY
+        cdef Order order = order_of_solutions(store, self.target, newest)
+        if order != CONSTANT:
+            self.sortedness += ((order == SORTED) - self.sortedness) / SORT_MEMORY
         if pools[0].latest:
             learn_steps(question, self.cases.schema.measures, row_at(store, pools[0].hits[0].slot))
         for number in range(rules):

@@ -3,11 +3,11 @@ from libc.stdint cimport int64_t
 from dacl._core.encoding.column cimport Measure
 from dacl._core.engine.reuse cimport Target
 from dacl._core.search.question cimport Question
-from dacl._core.tree.layout cimport Store
+from dacl._core.search.searcher cimport Search
 
 
 cdef void learn_steps(const Question* question, Measure** measures, const double* previous) noexcept nogil
 cdef bint is_like_the_latest(
     const Question* question, Measure** measures, Target target, int64_t newest
 ) noexcept nogil
-cdef bint continues_a_sort(const Store* store, Target target, double solution, int64_t newest) noexcept nogil
+cdef void drop_outdated(Search* search, Measure** measures, Target target) noexcept nogil

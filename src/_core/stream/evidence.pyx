@@ -1,18 +1,19 @@
-"""When the order of a stream is evidence of drift. The rule is ours.
+"""When the age of a case is evidence on a query. The rule is ours.
 
 Recency needs evidence that old cases near the query have become wrong. That the latest cases predict
 the next one is not enough, since they also do so in any table that is sorted by one of its columns.
 There, age is only that column in disguise, and says nothing about a query that lies elsewhere in it.
 
-So what a stream has taught is used only for a query that could be its next case in every column. A
-query gives its attributes, and `is_like_the_latest` sees whether it lies where the stream now is. It
-does not give the target, so no query qualifies while each solution `continues_a_sort`.
+So the evidence must come from where the query lies. Either the stream is there now, and the query
+`is_like_the_latest`. Or the stream has left, come back and found other solutions than before, which a
+sorted table never does: then `drop_outdated` takes the earlier visits out of the vote.
 """
 
-from libc.math cimport NAN
-
 from dacl._core.search.distances cimport Term, local_distance
-from dacl._core.tree.layout cimport row_at
+from dacl._core.search.result cimport Hit
+from dacl._core.stream.emphasis cimport loss_of
+from dacl._core.stream.voters cimport MOST_VOTERS
+from dacl._core.tree.layout cimport Store, id_at, row_at
 from dacl._core.tree.store cimport find_slot, previous_live
 
 
@@ -22,9 +23,10 @@ cdef enum:
     REACH = 20  # in usual steps. By Markov's inequality, at most one arrival in so many goes further
     LATEST = 3  # cases that a query is compared with, so that one odd case decides nothing
     LOOK_BACK = 400  # cases, among which to find those
-    PROBES = 32  # stretches, spread evenly over the library
-    STRETCH = 12  # cases in a row
-    MOST_TURNS = 2  # as in two sorted tables, one after the other
+    FEWEST_WITNESSES = 3  # on each side of a change
+    # With no change, a contrast is about chi-squared with one degree of freedom, less 1. So one place
+    # in 400 passes this by chance.
+    LEAST_CONTRAST = 8
 
 
 cdef void learn_steps(const Question* question, Measure** measures, const double* previous) noexcept nogil:
@@ -51,6 +53,11 @@ cdef int latest_solved(const Store* store, Target target, int64_t newest, const 
     return count
 
 
+cdef inline double reach_of(const Measure* measure) noexcept nogil:
+    """How far the stream may move in an attribute from one case to the next; 1 or more is anywhere."""
+    return REACH * measure.step if measure.steps_seen >= FEWEST_STEPS else 1
+
+
 cdef bint is_like_the_latest(
     const Question* question, Measure** measures, Target target, int64_t newest
 ) noexcept nogil:
@@ -61,8 +68,8 @@ cdef bint is_like_the_latest(
     cdef int i, rank, count = -1
     for i in range(question.term_count):
         term = &question.terms[i]
-        reach, nearest = REACH * measures[term.column].step, 1
-        if reach >= 1 or measures[term.column].steps_seen < FEWEST_STEPS:
+        reach, nearest = reach_of(measures[term.column]), 1
+        if reach >= 1:
             continue
         if count < 0:
             count = latest_solved(&question.index.store, target, newest, latest)
@@ -73,36 +80,90 @@ cdef bint is_like_the_latest(
     return True
 
 
-cdef double level_of_stretch(const Store* store, Target target, double solution, int64_t last) noexcept nogil:
-    """Where the solutions up to an id stand, or NaN unless they are in order but for one stray.
-
-    A class stands at 1 if it is the one in question, and otherwise at 0.
-    """
-    cdef double y[STRETCH]
-    cdef int step, slot, count = 0, rises = 0, falls = 0
-    for step in range(STRETCH):
-        slot = find_slot(store, last - step)
-        y[count] = row_at(store, slot)[target.axis] if slot >= 0 else NAN
-        count += y[count] == y[count]
-    for step in range(1, count):
-        rises, falls = rises + (y[step] < y[step - 1]), falls + (y[step] > y[step - 1])
-    if 2 * count < STRETCH or (rises + falls > 2 if target.classes else min(rises, falls) > 1):
-        return NAN
-    cdef double median = max(min(y[0], y[1]), min(max(y[0], y[1]), y[2]))
-    return median == solution if target.classes else median
-
-
-cdef bint continues_a_sort(const Store* store, Target target, double solution, int64_t newest) noexcept nogil:
-    """Whether the latest solutions are in order, after earlier ones that do not keep coming back."""
-    cdef double level, later = level_of_stretch(store, target, solution, newest)
-    cdef int64_t probe, step, heading = 0, turns = 0
-    if later != later:
-        return False
-    for probe in range(1, PROBES + 1):  # by id, since slots differ after a load
-        level = level_of_stretch(store, target, solution, newest - (store.live - STRETCH) * probe // PROBES)
-        step = (level > later) - (level < later)
-        turns += step * heading < 0
-        if turns > MOST_TURNS:
+cdef bint is_within_reach(const Question* question, Measure** measures, int slot) noexcept nogil:
+    cdef const double* row = row_at(&question.index.store, slot)
+    cdef const Term* term
+    cdef double reach
+    cdef int i
+    for i in range(question.term_count):
+        term = &question.terms[i]
+        reach = reach_of(measures[term.column])
+        if reach < 1 and local_distance(term, row + term.axis) > reach:
             return False
-        heading, later = step or heading, level if level == level else later
-    return heading != 0
+    return True
+
+
+cdef bint left_between(const Question* question, Measure** measures, int earlier, int later) noexcept nogil:
+    """Whether the stream was seen out of the query's reach between the cases in two slots."""
+    cdef const Store* store = &question.index.store
+    cdef int64_t first = id_at(store, earlier), gap = id_at(store, later) - first
+    cdef int quarter, slot
+    for quarter in range(1, 4):
+        slot = find_slot(store, first + gap * quarter // 4)
+        if slot >= 0 and not is_within_reach(question, measures, slot):
+            return True
+    return False
+
+
+cdef int find_witnesses(const Search* search, Measure** measures, Target target, int* slots) noexcept nogil:
+    """List the solved hits that are within the query's reach, oldest first, and count them."""
+    cdef const Store* store = &search.question.index.store
+    cdef int rank, slot, place, count = 0
+    cdef double solution
+    for rank in range(min(search.result.count, <int>MOST_VOTERS)):
+        slot = search.result.hits[rank].slot
+        solution = row_at(store, slot)[target.axis]
+        if solution == solution and is_within_reach(&search.question, measures, slot):
+            place = count
+            while place and slots[place - 1] > slot:
+                slots[place] = slots[place - 1]
+                place -= 1
+            slots[place], count = slot, count + 1
+    return count
+
+
+cdef void find_contrasts(Target target, const double* solutions, int count, double* contrasts) noexcept nogil:
+    """For each place, how much the solutions before it differ from the rest.
+
+    This is the energy statistic of Székely and Rizzo (2004), over the mean loss between two solutions.
+    """
+    cdef double with_earlier[MOST_VOTERS]
+    cdef double with_later[MOST_VOTERS]
+    cdef double loss, total = 0, among_old = 0, among_new, between, old, new
+    cdef int i, j
+    for i in range(count):
+        with_earlier[i] = with_later[i] = contrasts[i] = 0
+        for j in range(i):
+            loss = loss_of(target, solutions[i], solutions[j])
+            with_earlier[i] += loss
+            with_later[j] += loss
+            total += loss
+    among_new = total
+    for i in range(1, count - FEWEST_WITNESSES + 1):
+        among_old += with_earlier[i - 1]
+        among_new -= with_later[i - 1]
+        if i >= FEWEST_WITNESSES and total > 0:
+            old, new, between = i, count - i, total - among_old - among_new
+            loss = between / (old * new) - among_old / (old * (old - 1)) - among_new / (new * (new - 1))
+            contrasts[i] = loss * old * new * (count - 1) / total
+
+
+cdef void drop_outdated(Search* search, Measure** measures, Target target) noexcept nogil:
+    """If the solutions near the query changed between two visits of the stream, drop the earlier hits."""
+    cdef int slots[MOST_VOTERS]
+    cdef double solutions[MOST_VOTERS]
+    cdef double contrasts[MOST_VOTERS]
+    cdef Hit* hits = search.result.hits
+    cdef int i, first_kept = 0, kept = 0, count = find_witnesses(search, measures, target, slots)
+    cdef double best = LEAST_CONTRAST
+    for i in range(count):
+        solutions[i] = row_at(&search.question.index.store, slots[i])[target.axis]
+    find_contrasts(target, solutions, count, contrasts)
+    for i in range(1, count):
+        if contrasts[i] > best and left_between(&search.question, measures, slots[i - 1], slots[i]):
+            best, first_kept = contrasts[i], slots[i]
+    for i in range(search.result.count):
+        if hits[i].slot >= first_kept:
+            hits[kept] = hits[i]
+            kept += 1
+    search.result.count = kept
