@@ -207,3 +207,36 @@ def test_own_ids_are_found_among_very_many():
     assert [name in library for name in names] == [False, True] * 12_500
     assert library["n24999"]["v"] == 2**60 + 24_999
     assert library["new"]["v"] == 1
+
+
+@pytest.mark.parametrize("table", ["pandas", "arrow", "polars"])
+@pytest.mark.parametrize("kind", ["float32", "timestamps", "durations", "long integers", "dates"])
+def test_a_series_names_values_as_exactly_as_a_list(kind, table):
+    values = [VALUES[kind](i) for i in range(30)]
+    typed = [float(str(value)) for value in values] if kind == "float32" else values
+    library = dacl.CaseLibrary({"x": range(30), "v": typed})
+    series = TABLES[table]({"v": values[3:6]})["v"]
+    assert passing(library, series) == [3, 4, 5]
+    if kind != "float32":
+        library = dacl.CaseLibrary({"x": range(30), "v": values}, id="v")
+        library.forget(series)
+        assert [case["x"] for case in map(library.__getitem__, library.ids)][2:4] == [2, 6]
+
+
+@pytest.mark.parametrize("narrow_first", [True, False])
+@pytest.mark.parametrize("task", [None, "classification"])
+def test_a_float32_and_the_number_that_was_typed_are_one_group(narrow_first, task):
+    tables = [{"x": [0, 1], "v": np.array([4.1, 4.2], width)} for width in ("f4", "f8")]
+    first, second = tables if narrow_first else tables[::-1]
+    library = dacl.MCL(first, target="v", task=task, group_by=None if task else "v")
+    library.retain_many(second)
+    library.retain({"x": 2, "v": 4.2})
+    for each in (library, pickle.loads(pickle.dumps(library))):
+        assert [meta_case.size for meta_case in each.meta_cases] == [2, 3]
+        assert [each[i]["v"] for i in (0, 2)] == [first["v"][0].item(), second["v"][0].item()]
+
+
+def test_levels_take_a_float32_column():
+    table = {"v": np.array([4.1, 4.3], np.float32)}
+    library = dacl.CaseLibrary(table, attributes={"v": dacl.Ordinal([4.1, 4.2, 4.3])})
+    assert library.retrieve({"v": 4.3}).distances.tolist() == [0, 1]

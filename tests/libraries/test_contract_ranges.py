@@ -165,3 +165,29 @@ def test_so_does_junk_in_a_public_table(table, share):
     clean = tuned_error(train, test, target)
     train.iloc[: max(1, int(share * 8000)), train.columns.get_loc("dep_delay")] = 999_999
     assert tuned_error(train, test, target) < 1.05 * clean
+
+
+@pytest.mark.parametrize("shape", ["mostly missing", "mostly zero"])
+def test_a_wild_value_among_few_others_in_a_stream(make, shape):
+    values = [0] * 950 + [1] * 49
+    if shape == "mostly missing":
+        values = [None if i % 100 else i // 100 % 2 for i in range(5000)]
+    library = make([{"x": 0, "v": 0}])
+    for value in [*values, 999999]:
+        library.retain({"x": 0, "v": value})
+    assert library.ranges["v"] == (0, 1)
+
+
+@pytest.mark.parametrize("one_by_one", [False, True])
+def test_a_wild_value_does_not_move_a_meta_case(one_by_one):
+    cases = [{"a": a, "y": "low" if a < 50 else "high"} for a in range(100)]
+    cases[70:70] = [{"a": 999999, "y": "low"}, {"a": -999999, "y": "junk"}]
+    library = dacl.MCL(cases[:1] if one_by_one else cases, target="y")
+    for case in cases[1:] * one_by_one:
+        library.retain(case)
+    for each in (library, pickle.loads(pickle.dumps(library))):
+        means = {meta_case.id: meta_case.centre["a"] for meta_case in each.meta_cases}
+        assert means == {"low": 24.5, "high": 74.5, "junk": -999999}
+        assert each.predict({"a": 10}, probe=1) == "low"
+    library.forget(70)
+    assert library.meta_cases[0].centre["a"] == 24.5

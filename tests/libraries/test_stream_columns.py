@@ -85,3 +85,15 @@ def test_a_stream_may_bring_a_new_type_to_declared_categories():
     library = dacl.DACL(target="y", attributes={"code": dacl.Nominal()})
     cases = [{"code": code, "y": "a"} for code in (404, "timeout", (1, 2))]
     assert library.test_then_train(cases).score == 1
+
+
+def test_a_query_that_gives_only_a_column_that_has_left_has_no_match():
+    library = dacl.DACL(target="y", max_age=3)
+    library.retain({"x": 0, "promo": "a", "y": "p"})
+    for x in range(9):
+        library.retain({"x": x, "y": "q"})
+    assert "promo" not in library.columns
+    assert library.predict({"promo": "a"}) is None
+    assert library.predict_many([{"promo": "a"}]).tolist() == [None]
+    assert len(library.retrieve({"promo": "a"})) == len(library.find({"x": 8, "promo": "a"})) == 0
+    assert len(library.find({"x": 8, "promo": None})) == 1

@@ -6,7 +6,7 @@ from libc.math cimport NAN, isfinite, rint
 import numpy as np
 
 from dacl._core.encoding.cells cimport (
-    ABSENT, CATEGORY, NO_DOMAIN, NOT_A_NUMBER, ORIGINAL, Form, is_missing, own_copy, to_number,
+    ABSENT, CATEGORY, FLOAT32, NO_DOMAIN, NOT_A_NUMBER, ORIGINAL, Form, is_missing, own_copy, to_number,
 )
 from dacl._core.encoding.column cimport at_row
 from dacl._core.encoding.identity cimport other_width
@@ -113,6 +113,9 @@ cdef class CategoryColumn(Column):
         cdef int code = UNSEEN
         if type(value) is not str or self.closed:
             code = look_up(self.vocabulary, value)
+            if code == UNSEEN and (stored := self.as_stored(value)) is not value:
+                cells[0] = self.vocabulary.acquire(stored)
+                return ORIGINAL
             self.check(value, code)
             if self.inferred and code == UNSEEN and is_stray_number(value):
                 raise self.refusal(value, words_and_numbers(self, value))
@@ -180,6 +183,9 @@ cdef class CategoryColumn(Column):
                     self.vocabulary.counts[codes[theirs]] += 1
                     continue
                 value = cells.value(numbers[i], form, i)
+                if form == FLOAT32 and code_for(self.vocabulary, value) < 0:
+                    narrow = np.float32(value)
+                    value = value if self.as_stored(narrow) is narrow else narrow
                 self.put(store, row, value, i, originals)
                 # Other values may be unhashable, and then need a code for each case.
                 if theirs >= 0 and type(value) in (str, int, bool):

@@ -7,7 +7,7 @@ import re
 from dacl._core.encoding.category_column cimport CategoryColumn
 from dacl._core.encoding.cells cimport is_blank
 from dacl._core.encoding.identity cimport (
-    DAYS, DURATIONS, MOMENTS, QUANTITIES, Family, digits_of, family_of,
+    DAYS, DURATIONS, MOMENTS, QUANTITIES, Family, digits_of, family_of, values_in,
 )
 from dacl._core.encoding.number_column cimport NumberColumn, is_its_own_cell
 from dacl._core.encoding.packed_column cimport PackedColumn
@@ -101,7 +101,7 @@ cdef list any_of(Column column, object condition):
             f"where {column.name!r}: give a value, a set or list, or a (low, high) tuple, "
             f"not {condition!r}"
         )
-    cdef list values = list(condition) if hasattr(condition, "__iter__") else [condition]
+    cdef list values = values_in(condition) if hasattr(condition, "__iter__") else [condition]
     if column.content == NUMBERS and type(condition) is list and len(values) == 2:
         if values[0] is None or values[1] is None:
             raise ValueError(
@@ -169,7 +169,8 @@ cdef object pass_categories_between(Filter* test, CategoryColumn column, object 
         if not QUANTITIES <= family <= DURATIONS or ordered_with(family_of(end)) != family:
             raise ValueError(
                 f"where {column.name!r}: a tuple is a range, but categories such as {end!r} have no "
-                "order; give a set or list for any of several values, or declare the column Ordinal"
+                "order; give a set or list for any of several values"
+                + ", or declare the column Ordinal" * column.compared
             )
         if family != MOMENTS or not (
             column.vocabulary.families[<int>DAYS] or column.vocabulary.families[<int>MOMENTS]

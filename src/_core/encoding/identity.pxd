@@ -32,3 +32,4 @@ cdef double half_gap(double x, int digits) noexcept nogil
 cdef object exact_value(object value)
 cdef tuple stands_for(object value, int digits)
 cdef object end_of_day(object value)
+cdef list values_in(object given)

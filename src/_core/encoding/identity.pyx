@@ -122,3 +122,21 @@ cdef tuple stands_for(object value, int digits):
     cdef double low = x - half_gap(nextafter(x, -INFINITY), digits)
     cdef double high = x + half_gap(nextafter(x, INFINITY), digits)
     return nextafter(low, INFINITY), nextafter(high, -INFINITY)
+
+
+cdef list values_in(object given):
+    """The values of a collection. Listing an array or a Series may lose their nanoseconds or width."""
+    if isinstance(given, (list, set)) or not hasattr(given, "__array__"):
+        return list(given)
+    array = np.asanyarray(given)
+    if array.dtype.char in "ef":
+        return list(array)
+    cdef list values = given.to_pylist() if hasattr(given, "to_pylist") else list(given)
+    if array.dtype.kind not in "mM":
+        return array.tolist() if isinstance(given, np.ndarray) else values
+    if not any([getattr(value, "tzinfo", None) for value in values]):
+        return list(array)
+    for value, instant in zip(values, array):
+        if value is not None and not np.isnat(instant) and nanoseconds(value) != nanoseconds(instant):
+            raise ValueError(f"{instant} has a zone and nanoseconds, so give it as a pandas Timestamp")
+    return values

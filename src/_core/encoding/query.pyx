@@ -8,6 +8,7 @@ cimport cython
 from libc.math cimport INFINITY, NAN, asin, sqrt
 from libc.stdlib cimport free, malloc
 
+from dacl._core.encoding.cells cimport is_missing
 from dacl._core.encoding.column cimport has_value
 from dacl._core.encoding.conditions cimport narrow_filter
 from dacl._core.encoding.schema cimport DEPARTED
@@ -72,6 +73,17 @@ cdef object asks_nothing(Schema schema, const double* row):
         if column.compared and has_value(column, row):
             return ValueError("the weights of the attributes that the query gives are all zero")
     return ValueError("the query asks nothing: it gives a value for no attribute")
+
+
+cdef bint gives_departed(Schema schema, dict given) except -1:
+    return any([schema.asked_column(name) is DEPARTED and not is_missing(given[name]) for name in given])
+
+
+cdef void match_nothing(Question* question) noexcept:
+    """No case has a value in a column that has left, so none can pass a filter on it, or be near in it."""
+    question.filter_count = 0
+    cdef Filter* test = require_value(question, 0)
+    test.low, test.high = INFINITY, -INFINITY
 
 
 cdef dict by_column(str option, object given):
@@ -178,9 +190,7 @@ cdef class Query(Searcher):
             if needed is not None:
                 self.alive.append(needed)
         if asks_departed:
-            self.search.question.filter_count = 0
-            test = require_value(&self.search.question, 0)
-            test.low, test.high = INFINITY, -INFINITY  # no case has a value there, so none can pass
+            match_nothing(&self.search.question)
         return 0
 
     cdef const void* operand(self, Column column, object value, const double* row, bint alone) except? NULL:
@@ -221,7 +231,9 @@ cdef class Query(Searcher):
                     self.operands[column.number] = self.operand(column, value, self.row, True)
         compose(&self.search.question, &self.recipe, self.row, self.operands)
         if self.search.question.term_count == 0:
-            raise asks_nothing(self.schema, self.row)
+            if not gives_departed(self.schema, given):
+                raise asks_nothing(self.schema, self.row)
+            match_nothing(&self.search.question)
         return given
 
     cdef int ask_row(self, const double* row) except -1:

@@ -49,7 +49,7 @@ cdef class Changes:
         if placement.cases is not predictor.cases:
             raise ValueError("the placement and the predictor must serve the same cases")
         self.cases, self.placement, self.predictor = placement.cases, placement, predictor
-        self.ranges, self.infer_columns = Ranges(self.cases), infer_columns
+        self.ranges, self.infer_columns = Ranges(placement), infer_columns
         self.emptied = set()
 
     cdef int reshape(self, Schema schema, Forest forest) except -1:

@@ -6,6 +6,7 @@ import operator
 
 import numpy as np
 
+from dacl._core.encoding.identity cimport values_in
 from dacl._core.engine.rwlock cimport FULL_ACCESS, NO_ACCESS, READ_ACCESS
 from dacl._core.search.result cimport Result
 from dacl._core.simd.atomics cimport swap_pointer
@@ -145,7 +146,7 @@ cdef class Engine:
 
     cdef list distinct_ids(self, object ids):
         """Check that each id names a different stored case, before any is removed."""
-        cdef list listed = ids.tolist() if isinstance(ids, np.ndarray) else list(ids)
+        cdef list listed = values_in(ids)
         cdef set slots = set()
         for case_id in listed:
             slot = self.slot_of(case_id)

@@ -8,6 +8,7 @@ from dacl._core.encoding.cells cimport is_blank
 from dacl._core.encoding.column cimport Column
 from dacl._core.encoding.number_column cimport NumberColumn, is_its_own_cell
 from dacl._core.encoding.packed_column cimport PackedColumn
+from dacl._core.encoding.schema cimport DEPARTED
 from dacl._core.encoding.tag_column cimport AskedTags, TagColumn
 from dacl._core.encoding.wanted cimport Wanted
 from dacl._core.engine.case_base cimport CaseBase
@@ -103,7 +104,9 @@ def identical(CaseBase cases not None, case):
         for axis in range(column.axis, column.axis + column.width):
             pattern.compared[axis] = column.compared
     for name, value in given.items():
-        column = cases.schema.column(name)
+        column = cases.schema.asked_column(name)
+        if column is DEPARTED and not is_blank(value):
+            return cases.user_ids(np.empty(0, np.int64))
         if not column.compared or is_blank(value):
             continue
         if column.measure.kind == FUNCTION and not hashes(value):

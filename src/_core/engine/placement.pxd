@@ -20,5 +20,6 @@ cdef class Placement:
     cdef int entered(self, const double* row, int group) except -1
     cdef int left(self, const double* row, int group) except -1
     cdef int reshaped(self) except -1
+    cdef int refenced(self) except -1
     cdef int next_to_forget(self) except -2
     cdef int tidy(self, bint forgot) except -1

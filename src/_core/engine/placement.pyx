@@ -45,6 +45,10 @@ cdef class Placement:
         """Columns were added or decided, or that was undone. The forest may be a new one."""
         return 0
 
+    cdef int refenced(self) except -1:
+        """The fences that tell wild values have been set again."""
+        return 0
+
     # These follow each verb, once the library is whole again.
 
     cdef int next_to_forget(self) except -2:

@@ -2,11 +2,13 @@ cimport cython
 from libc.stdint cimport int64_t
 
 from dacl._core.engine.case_base cimport CaseBase
+from dacl._core.engine.placement cimport Placement
 
 
 @cython.final
 cdef class Ranges:
     cdef CaseBase cases
+    cdef Placement placement
     cdef int64_t staleness  # the changes since the fences were set
     cdef bint in_doubt  # whether some column's fences must be set again at once
     cdef bint fenced  # whether there were enough cases for fences when they were last set

@@ -142,12 +142,30 @@ cdef list beyond_a_glance(Index* index, list columns):
     return others
 
 
+cdef list fence_by_sample(Index* index, list columns, int size):
+    """Set the fences of some columns, and list those that have too few values in a sample of this size."""
+    if not columns:
+        return columns
+    cdef double[:, ::1] values = sorted_values(&index.store, sample_slots(&index.store, size), columns)
+    cdef list others = []
+    cdef Column column
+    cdef Fences fences
+    cdef int place
+    for place, column in enumerate(columns):
+        fences = fences_of(values[place])
+        if fences.known or index.store.live <= size or column.measure.range.provisional:
+            set_fences(index, column, fences, False)
+        if not fences.known and lowest_of(index)[column.axis] < highest_of(index)[column.axis]:
+            others.append(column)
+    return others
+
+
 @cython.final
 cdef class Ranges:
     """Keeps the `range` of each column that is scaled by one. `Changes` tells it of every case."""
 
-    def __cinit__(self, CaseBase cases not None):
-        self.cases = cases
+    def __cinit__(self, Placement placement not None):
+        self.cases, self.placement = placement.cases, placement
 
     cdef void entered(self, const double* row) noexcept:
         cdef Measure* measure
@@ -160,6 +178,9 @@ cdef class Ranges:
             if not (x < measure.range.low or x > measure.range.high):
                 continue
             if measure.range.fence_low <= x <= measure.range.fence_high:
+                # A column may have had too few values for fences when they were last set.
+                if measure.range.fence_high == INFINITY and lies_far_out(&measure.range, x):
+                    self.staleness += FEWEST_CHANGES + self.cases.forest.index.store.live
                 measure.range.low, measure.range.high = min(measure.range.low, x), max(measure.range.high, x)
             elif measure.range.provisional:
                 self.in_doubt = True
@@ -220,27 +241,19 @@ cdef class Ranges:
     cdef int refresh(self, int size, bint doubted_only) except -1:
         cdef Index* index = &self.cases.forest.index
         cdef list columns = list(self.cases.schema.ranged)
-        cdef double[:, ::1] values
-        cdef Column column
-        cdef Fences fences
-        cdef int place
         if doubted_only:
             columns = [column for column in columns if is_in_doubt(index, column)]
         elif columns and index.store.live > 2 * GLANCE:
             columns = beyond_a_glance(index, columns)
-        if columns:
-            values = sorted_values(&index.store, sample_slots(&index.store, size), columns)
-        for place, column in enumerate(columns):
-            fences = fences_of(values[place])
-            # A column with few values may have too few in a sample, and then its fences stay.
-            if fences.known or index.store.live <= size or column.measure.range.provisional:
-                set_fences(index, column, fences, False)
+        columns = fence_by_sample(index, columns, size)
+        if size < min(index.store.live, <int>TABLE_SAMPLE):
+            fence_by_sample(index, columns, TABLE_SAMPLE)
         self.staleness, self.in_doubt = self.staleness if doubted_only else 0, False
         self.fenced = index.store.live >= FEWEST_VALUES
         self.find_ends()
         if self.cases.schema.ranged:
             self.cases.learned()
-        return 0
+        return self.placement.refenced()
 
     cdef void find_ends(self) noexcept:
         cdef Measure* measure
@@ -294,6 +307,12 @@ cdef class Ranges:
         self.staleness, self.in_doubt = max(0, min(state["staleness"], 1 << 40)), False
         self.fenced = index.store.live >= FEWEST_VALUES
         self.find_ends()
+        self.placement.refenced()
+
+
+cdef inline bint lies_far_out(const Range* extent, double x) noexcept:
+    cdef double reach = REACH * (extent.high - extent.low)
+    return reach > 0 and (x < extent.low - reach or x > extent.high + reach)
 
 
 cdef inline bint is_in_doubt(const Index* index, Column column) noexcept:

@@ -8,6 +8,7 @@ import numpy as np
 from dacl._core.encoding.column cimport at_row, has_value
 from dacl._core.encoding.query cimport asks_nothing, compose
 from dacl._core.encoding.schema cimport check_length
+from dacl._core.encoding.schema cimport DEPARTED
 from dacl._core.encoding.whole_column cimport Cells
 from dacl._core.engine.case_base cimport CaseBase
 from dacl._core.engine.rwlock cimport pause_now_and_then
@@ -71,6 +72,7 @@ cdef class TableBatch(Batch):
             return 0
         for name, values in table.items():
             column = self.query.schema.asked_column(name)
+            could_ask |= column is DEPARTED
             if not column.compared:
                 continue
             could_ask |= self.query.recipe.weights[column.number] != 0

@@ -10,7 +10,7 @@ import numpy as np
 
 from dacl._core.encoding.cells cimport ORIGINAL, is_missing
 from dacl._core.encoding.column cimport Column, original_of
-from dacl._core.encoding.identity cimport exact_value, key_for
+from dacl._core.encoding.identity cimport DOUBLE_DIGITS, exact_value, key_for, other_width
 from dacl._core.encoding.schema cimport Schema
 from dacl._core.mcl.sub_libraries cimport MOST_GROUPS, SubLibraries
 from dacl._core.tree.layout cimport NUMBERS, Store, forms_of, row_at
@@ -34,6 +34,15 @@ cdef object key_of(Column column, const Store* store, const double* row, list or
     if column.holds == "number":
         return x if exact == x else (exact,)
     return x if exact == int(x) * 1_000_000_000 + round((x - int(x)) * 1e6) * 1000 else (exact,)
+
+
+cdef object group_with(dict groups, Column column, object key):
+    """The group of a key, or None. In a column that has float32 cells, 4.2 is one group in both widths."""
+    group = groups.get(key)
+    if group is None and type(key) is float and column.measure.shape.digits < DOUBLE_DIGITS:
+        other = other_width(np.float32(key) if abs(key) < 3e38 and float(np.float32(key)) == key else key)
+        return None if other is None else groups.get(other)
+    return group
 
 
 cdef class ByClass(SubLibraries):
@@ -78,7 +87,7 @@ cdef class ByClass(SubLibraries):
         return key_of(self.grouping(self.cases.schema), &self.cases.forest.index.store, row, originals)
 
     cdef int admit(self, double* row, list originals) except -2:
-        group = self.by_key.get(self.key_in(row, originals))
+        group = group_with(self.by_key, self.grouping(self.cases.schema), self.key_in(row, originals))
         return self.new_group(0) if group is None else group
 
     cdef int regroup(self, const double* old, const double* new, int group, list originals) except -1:
@@ -93,7 +102,7 @@ cdef class ByClass(SubLibraries):
         cdef set taken = set()
         for i in range(groups.shape[0]):
             key = key_of(column, store, row_at(store, first + i), None)
-            group = known.get(key)
+            group = group_with(known, column, key)
             if group is None:
                 # A file of format 1 may have put values that share a cell in one group.
                 if saved is None or (group := int(saved[i])) in taken:

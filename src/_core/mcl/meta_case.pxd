@@ -8,13 +8,19 @@ cdef enum Average:
     MODE
     OWN  # the column has a Mean of its own
 
-cdef struct Total:
-    Average average
-    bint compared
+cdef struct Sum:
     int count
     double high  # the sum is high + low; on a circle, these sum the cosines and the sines
     double low
+
+cdef struct Total:
+    Average average
+    bint compared
     double period
+    double fence_low
+    double fence_high
+    Sum tame
+    Sum wild  # the values beyond the fences
 
 
 cdef class Centre:
@@ -28,4 +34,7 @@ cdef class Centre:
     cdef int reset(self, Schema schema) except -1
     cdef int follow(self, Schema schema) except -1
     cdef int count(self, const double* row, int sign) except -1
+    cdef int count_on(self, int axis, const double* row) except -1
+    cdef int empty(self, int axis) except -1
+    cdef void take_fences(self, Schema schema) noexcept
     cdef int absorb(self, Centre other) except -1

@@ -2,13 +2,14 @@
 
 It depends on the present cases alone. Sums have twice the digits of float64, so a case that leaves
 takes its rounding with it, and equally common categories are ranked by their cases' ids.
+Wild values do not count toward a mean, unless they are at least half of its values.
 """
 
-from libc.math cimport M_PI, NAN, atan2, cos, fma, fmod, rint, sin
+from libc.math cimport INFINITY, M_PI, NAN, atan2, cos, fma, fmod, rint, sin
 from libc.stdint cimport int64_t, uint64_t
 from libc.stdlib cimport calloc, free
 
-from dacl._core.encoding.column cimport Column, Mean, add_exactly
+from dacl._core.encoding.column cimport Column, Mean, Measure, add_exactly
 from dacl._core.tree.layout cimport NUMBERS
 from dacl._core.mcl.ranking cimport Entry, Ranking
 from dacl._core.tree.sampling cimport scramble
@@ -30,23 +31,55 @@ cdef int tally(Ranking ranking, double value, double cases, uint64_t ids, uint64
     return 0
 
 
+cdef inline void add_sum(Sum* total, Sum other) noexcept:
+    total.count += other.count
+    add_exactly(&total.high, &total.low, other.high)
+    add_exactly(&total.high, &total.low, other.low)
+
+
 cdef inline int refresh(Centre centre, int axis) except -1:
     cdef Total* total = &centre.totals[axis]
+    cdef Sum counted = total.tame
     cdef double mean
-    if total.count == 0:
-        centre.row[axis], total.high, total.low = NAN, 0, 0
+    if total.wild.count and total.wild.count >= counted.count:
+        add_sum(&counted, total.wild)
+    if counted.count == 0:
+        centre.row[axis] = NAN
     elif total.average == ARITHMETIC:
         # The mean is corrected by its remainder, so that the mean of equal values is that value.
-        mean = total.high / total.count
-        mean += (fma(-mean, total.count, total.high) + total.low) / total.count
+        mean = counted.high / counted.count
+        mean += (fma(-mean, counted.count, counted.high) + counted.low) / counted.count
         centre.row[axis] = mean * HEADROOM
     elif total.average == CIRCULAR:
         # The angle is rounded a little more coarsely than the sums, so that equal values give that value.
-        mean = rint(atan2(total.low, total.high) / (2 * M_PI) * GRAIN / 64) * 64 / GRAIN
+        mean = rint(atan2(counted.low, counted.high) / (2 * M_PI) * GRAIN / 64) * 64 / GRAIN
         centre.row[axis] = (mean + (mean < 0)) * total.period
     elif total.average == MODE:
         centre.row[axis] = (<Ranking>centre.tallies[axis]).first().value
     return 0
+
+
+cdef inline int count_cell(Centre centre, int axis, const double* row, int sign) except -1:
+    cdef Total* total = &centre.totals[axis]
+    cdef uint64_t case_id = <int64_t>row[centre.width]
+    cdef double x = row[axis], angle
+    if x != x or total.average == UNUSED:
+        return 0
+    cdef Sum* counted = &total.tame if total.fence_low <= x <= total.fence_high else &total.wild
+    counted.count += sign
+    if total.average == ARITHMETIC:
+        add_exactly(&counted.high, &counted.low, sign * x * (1 / HEADROOM))
+    elif total.average == CIRCULAR:
+        angle = fmod(x, total.period) / total.period * 2 * M_PI
+        counted.high += sign * rint(cos(angle) * GRAIN)
+        counted.low += sign * rint(sin(angle) * GRAIN)
+    elif total.average == OWN:
+        centre.row[axis] = (<Mean>centre.tallies[axis]).add(row + axis, sign)
+    else:
+        tally(<Ranking>centre.tallies[axis], x, sign, sign * case_id, sign * scramble(case_id))
+    if counted.count == 0:
+        counted.high = counted.low = 0
+    return refresh(centre, axis)
 
 
 cdef Average average_of(Column column) noexcept:
@@ -78,8 +111,9 @@ cdef class Centre:
         cdef int axis
         for axis in range(self.width):
             total = &self.totals[axis]
-            if total.count == 0:
+            if total.tame.count + total.wild.count == 0:
                 self.row[axis], total.average = NAN, UNUSED
+                total.fence_low, total.fence_high = -INFINITY, INFINITY
                 if schema.owners[axis] != NULL:
                     total.average = average_of(<Column>schema.owners[axis])
                     total.compared = (<Column>schema.owners[axis]).compared
@@ -87,49 +121,51 @@ cdef class Centre:
                 if total.average == MODE:
                     self.tallies[axis] = (<Column>schema.owners[axis]).new_mean() or Ranking()
                     total.average = OWN if isinstance(self.tallies[axis], Mean) else MODE
+        self.take_fences(schema)
         return 0
+
+    cdef void take_fences(self, Schema schema) noexcept:
+        """An axis on which other values are now wild must then be emptied, and counted again."""
+        cdef const Measure* measure
+        cdef int i
+        for i in range(schema.ranged_count):
+            measure = schema.ranged_measures[i]
+            if self.totals[measure.axis].average == ARITHMETIC:
+                self.totals[measure.axis].fence_low = measure.range.fence_low
+                self.totals[measure.axis].fence_high = measure.range.fence_high
+
+    cdef int empty(self, int axis) except -1:
+        self.totals[axis].tame = self.totals[axis].wild = Sum(0, 0, 0)
+        return refresh(self, axis)
 
     cdef int count(self, const double* row, int sign) except -1:
         """Add a case, or with a sign of -1 take it away."""
-        cdef uint64_t case_id = <int64_t>row[self.width]
-        cdef double x, angle
-        cdef Total* total
         cdef int axis
         self.size += sign
         for axis in range(self.width):
-            total, x = &self.totals[axis], row[axis]
-            if x != x or total.average == UNUSED:
-                continue
-            total.count += sign
-            if total.average == ARITHMETIC:
-                add_exactly(&total.high, &total.low, sign * x * (1 / HEADROOM))
-            elif total.average == CIRCULAR:
-                angle = fmod(x, total.period) / total.period * 2 * M_PI
-                total.high += sign * rint(cos(angle) * GRAIN)
-                total.low += sign * rint(sin(angle) * GRAIN)
-            elif total.average == OWN:
-                self.row[axis] = (<Mean>self.tallies[axis]).add(row + axis, sign)
-            else:
-                tally(<Ranking>self.tallies[axis], x, sign, sign * case_id, sign * scramble(case_id))
-            refresh(self, axis)
+            count_cell(self, axis, row, sign)
         return 0
+
+    cdef int count_on(self, int axis, const double* row) except -1:
+        return count_cell(self, axis, row, 1)
 
     cdef int absorb(self, Centre other) except -1:
         """Add the cases of another centre."""
         cdef Total* total
+        cdef Sum theirs
         cdef Entry entry
         cdef int axis
         self.size += other.size
         for axis in range(self.width):
-            total = &self.totals[axis]
-            total.count += other.totals[axis].count
-            if total.average == ARITHMETIC:
-                add_exactly(&total.high, &total.low, other.totals[axis].high)
-                add_exactly(&total.high, &total.low, other.totals[axis].low)
-            elif total.average == CIRCULAR:
-                total.high += other.totals[axis].high
-                total.low += other.totals[axis].low
-            elif total.average == OWN:
+            total, theirs = &self.totals[axis], other.totals[axis].tame
+            if total.average == CIRCULAR:
+                total.tame.count += theirs.count
+                total.tame.high += theirs.high
+                total.tame.low += theirs.low
+            else:
+                add_sum(&total.tame, theirs)
+                add_sum(&total.wild, other.totals[axis].wild)
+            if total.average == OWN:
                 self.row[axis] = (<Mean>self.tallies[axis]).absorb(other.tallies[axis])
             elif total.average == MODE:
                 for entry in (<Ranking>other.tallies[axis]).heap:

@@ -12,12 +12,26 @@ import numpy as np
 
 from dacl._core.encoding.column cimport Column, has_value
 from dacl._core.encoding.query cimport Query
+from dacl._core.mcl.meta_case cimport ARITHMETIC, Total
 from dacl._core.search.measuring cimport distances_to
 from dacl._core.search.nearest_trees cimport nearest_tree
 from dacl._core.search.question cimport distance_to
 from dacl._core.tree.forest cimport NEW_TREES
 from dacl._core.tree.layout cimport NUMBERS, Index, highest_of, lowest_of, row_at
 from dacl._core.tree.store cimport next_live
+
+
+cdef bint must_recount(const Index* index, Column column, list centres) except -1:
+    """Whether the new fences of a column may part its values otherwise than those that the centres have."""
+    cdef double low = column.measure.range.fence_low, high = column.measure.range.fence_high
+    cdef bint has_wild = lowest_of(index)[column.axis] < low or highest_of(index)[column.axis] > high
+    cdef const Total* total
+    for centre in centres:
+        total = &(<Centre>centre).totals[column.axis]
+        if total.average == ARITHMETIC and (total.fence_low != low or total.fence_high != high):
+            if has_wild or total.wild.count:
+                return True
+    return False
 
 
 cdef class SubLibraries(Placement):
@@ -83,6 +97,24 @@ cdef class SubLibraries(Placement):
             self.clear_centre(group)
         while slot < index.store.end:
             self.centre(self.cases.forest.group_at(slot)).count(row_at(&index.store, slot), 1)
+            slot = next_live(&index.store, slot + 1)
+        return 0
+
+    cdef int refenced(self) except -1:
+        cdef const Index* index = &self.cases.forest.index
+        cdef Centre centre
+        cdef int axis, slot = next_live(&index.store, 0)
+        cdef list axes = [
+            column.axis for column in self.cases.schema.ranged if must_recount(index, column, self.centres)
+        ]
+        for centre in self.centres:
+            centre.take_fences(self.cases.schema)
+            for axis in axes:
+                centre.empty(axis)
+        while axes and slot < index.store.end:
+            centre = self.centre(self.cases.forest.group_at(slot))
+            for axis in axes:
+                centre.count_on(axis, row_at(&index.store, slot))
             slot = next_live(&index.store, slot + 1)
         return 0
 
