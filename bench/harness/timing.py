@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import timeit
+from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from time import perf_counter, process_time, thread_time
 from typing import Any
@@ -41,6 +42,14 @@ def best_in_turns(
 ) -> np.ndarray:
     """`best_of` for each of several works, which take turns so that noise reaches all alike."""
     return np.min([[best_of(work, 1, **options) for work in works] for _ in range(rounds)], axis=0)
+
+
+def time_each(
+    calls: Sequence[Callable[[Any], object]], items: Sequence[Any], rounds: int = 3
+) -> np.ndarray:
+    """The mean time of each of several calls on some items, in the best of the rounds they share."""
+    works = [lambda call=call: deque(map(call, items), maxlen=0) for call in calls]
+    return best_in_turns(works, rounds) / len(items)
 
 
 def latencies(

@@ -16,15 +16,11 @@ from dacl._core.encoding.packing cimport (
 from dacl._core.encoding.whole_column cimport Cells
 from dacl._core.entries.entries cimport Entries
 from dacl._core.entries.pool cimport resized
-from dacl._core.entries.sketches cimport MAX_DIMENSIONS, Sketches
+from dacl._core.entries.sketches cimport MAX_DIMENSIONS, Sketches, is_due_for_fitting
 from dacl._core.search.asked cimport Asked, AskedVector, Callback, Numbers
 from dacl._core.simd.clones cimport wide_void
 from dacl._core.tree.layout cimport Store
 
-
-cdef enum:
-    CENTRE_SAMPLE = 2048
-    LAST_CENTRING = 1024  # past so many vectors, only a large table moves the centre of the sketches
 
 cdef struct Products:
     double dot  # or the squared distance
@@ -114,7 +110,7 @@ cdef class VectorColumn(PackedColumn):
 
     cdef int dimensions  # or 0 while it has no vector
     cdef Sketches sketches
-    cdef int centred_at  # how many vectors there were when the sketches were last all drawn
+    cdef int fitted_at  # how many vectors there were when the sketches were last all drawn
     cdef bint drawing_later  # whether a table is coming in, after which they will be
     cdef double** means
     cdef int mean_room
@@ -166,7 +162,7 @@ cdef class VectorColumn(PackedColumn):
     cdef double acquire(self, bytes packed, Form form) except -1:
         self.check(packed)
         if self.dimensions == 0:
-            self.sketches, self.centred_at = Sketches(count_numbers(packed)), 0
+            self.sketches, self.fitted_at = Sketches(count_numbers(packed)), 0
         return PackedColumn.acquire(self, packed, form)
 
     cdef double cell_of(self, object value) except? -1:
@@ -179,7 +175,7 @@ cdef class VectorColumn(PackedColumn):
         self.sketches.reserve(code + 1)
         if self.drawing_later:
             return 0
-        if 4 * self.centred_at <= self.entries.live <= LAST_CENTRING:
+        if is_due_for_fitting(self.entries.live, self.fitted_at):
             self.draw_all()
         else:
             self.draw(code)
@@ -204,24 +200,31 @@ cdef class VectorColumn(PackedColumn):
         self.copy_numbers(code, self.sketches.numbers)
         self.sketches.draw(code)
 
-    cdef void draw_all(self) noexcept nogil:
-        cdef int code = 0
-        while code < self.entries.table.count:
+    cdef object sample(self):
+        cdef int code, count = 0, step = self.sketches.sampling_step(self.entries.table.count)
+        cdef double[:, ::1] sample = np.empty((self.entries.table.count // step + 1, self.dimensions))
+        for code in range(0, self.entries.table.count, step):
             if self.entries.table.at[code].data != NULL:
-                self.copy_numbers(code, self.sketches.numbers)
-                self.sketches.count_toward_centre()
-            code += 1 + self.entries.live // CENTRE_SAMPLE
-        self.sketches.move_centre()
-        for code in range(self.entries.table.count):
-            if self.entries.table.at[code].data != NULL:
-                self.draw(code)
-        self.centred_at = self.entries.live
+                self.copy_numbers(code, &sample[count, 0])
+                count += 1
+        return sample.base[:count]
 
-    cdef void end_table(self) noexcept:
-        if self.drawing_later:
-            self.drawing_later = False
+    cdef int draw_all(self) except -1:
+        cdef int code
+        self.fitted_at = self.entries.live
+        try:
+            return self.sketches.fit(self.sample(), self.entries.live)
+        finally:
             with nogil:
-                self.draw_all()
+                for code in range(self.entries.table.count):
+                    if self.entries.table.at[code].data != NULL:
+                        self.draw(code)
+
+    cdef int end_table(self) except -1:
+        if not self.drawing_later:
+            return 0
+        self.drawing_later = False
+        return self.draw_all() if self.dimensions else 0
 
     cdef int put_list(self, Store* store, int first, list values, list originals) except -1:
         self.drawing_later = len(values) > self.entries.live

@@ -7,6 +7,9 @@ queries are tried both ways, and the index is given the sketches only if they we
 cimport cython
 from libc.string cimport memcpy
 
+import numpy as np
+
+from dacl._core.entries.sketches cimport is_due_for_fitting
 from dacl._core.search.searcher cimport Searcher
 from dacl._core.tree.layout cimport Index, Store, leaf_cell, row_at
 from dacl._core.tree.sampling cimport sample_slots
@@ -16,9 +19,7 @@ cdef enum:
     TRIAL_QUERIES = 4
     TRIAL_K = 10
     FEWEST_POINTS = 256
-    CENTRE_SAMPLE = 2048
     # Past so many points, the pause is taken only for a matrix that brings half of them.
-    LAST_CENTRING = 1024
     LAST_TRIAL = 65536
 
 
@@ -42,9 +43,8 @@ cdef class PointSketches:
         cdef const Store* store = &self.forest.index.store
         cdef bint is_large = 2 * count >= store.live, has_doubled = store.live >= 2 * self.tried_at
         cdef int slot
-        if is_large or (has_doubled and store.live <= LAST_CENTRING):
-            with nogil:
-                self.centre()
+        if is_large or is_due_for_fitting(store.live, self.fitted_at):
+            self.draw_all()
         else:
             for slot in range(store.end - count, store.end):
                 self.draw(slot)
@@ -56,17 +56,23 @@ cdef class PointSketches:
         memcpy(self.sketches.numbers, row_at(&self.forest.index.store, slot), 8 * self.forest.index.width)
         self.sketches.draw(slot)
 
-    cdef void centre(self) noexcept nogil:
+    cdef int draw_all(self) except -1:
         cdef const Store* store = &self.forest.index.store
-        cdef int slot = store.first
-        while slot < store.end:
-            memcpy(self.sketches.numbers, row_at(store, slot), 8 * store.width)
-            self.sketches.count_toward_centre()
-            slot += 1 + store.end // CENTRE_SAMPLE
-        self.sketches.move_centre()
-        for slot in range(store.first, store.end):
-            if leaf_cell(store, slot)[0] != NULL:
-                self.draw(slot)
+        cdef const int[::1] slots
+        cdef double[:, ::1] sample
+        cdef int i, slot
+        self.fitted_at = store.live
+        try:
+            slots = sample_slots(store, store.live // self.sketches.sampling_step(store.live) + 1)
+            sample = np.empty((slots.shape[0], store.width))
+            for i in range(slots.shape[0]):
+                memcpy(&sample[i, 0], row_at(store, slots[i]), 8 * store.width)
+            return self.sketches.fit(sample.base, store.live)
+        finally:
+            with nogil:
+                for slot in range(store.first, store.end):
+                    if leaf_cell(store, slot)[0] != NULL:
+                        self.draw(slot)
 
     cdef int choose(self) except -1:
         cdef Index* index = &self.forest.index

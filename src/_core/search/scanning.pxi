@@ -6,17 +6,20 @@ from dacl._core.search.distances cimport TAGS, TEXT, VECTOR, WORDS, Term, is_sca
 from dacl._core.search.question cimport EVERY_GROUP, Question
 from dacl._core.search.scratch cimport LEAF_ROOM, Scratch
 from dacl._core.search.searcher cimport Search
-from dacl._core.simd.lanes cimport at_most, first_lane, load, splat
+from dacl._core.simd.lanes cimport at_most, lanes, load, pack, splat, store, vmin
 from dacl._core.tree.layout cimport LANES, SCAN, Leaf, cell_at, slot_at
 
 
 cdef inline size_t work_size(const Term* term) noexcept nogil:
     """The memory that a term needs during one search, in whole cache lines."""
-    cdef size_t size = 0
+    cdef int entries = (<const Asked*>term.operand).entries.count
+    cdef size_t size
     if term.kind == VECTOR:
-        size = rounded_query_size((<const AskedVector*>term.operand).sketches)
-    elif term.kind == WORDS or term.kind == TAGS:
-        size = scores_size((<const Asked*>term.operand).entries.count)
+        size = vector_work_size((<const AskedVector*>term.operand).sketches, entries)
+    elif term.kind == TEXT:
+        size = all_bounds_size(entries)
+    else:
+        size = scores_size(entries)
     return (size + 63) & ~<size_t>63
 
 
@@ -43,72 +46,158 @@ cdef bint prepare_scanned_terms(Search* search) noexcept nogil:
         if work == NULL or not is_scanned(term.kind):
             continue
         if term.kind == VECTOR:
-            prepare_vector(<const AskedVector*>term.operand, <RoundedQuery*>work)
+            prepare_vector(<const AskedVector*>term.operand, <VectorWork*>work)
         elif term.kind == WORDS:
             prepare_words(<const AskedWords*>term.operand, <Scores*>work)
         search.scratch.terms[i].work, work = work, work + work_size(term)
     return work != NULL
 
 
+cdef inline bint has_outlines(const Term* term) noexcept nogil:
+    return term.kind == VECTOR and (<const AskedVector*>term.operand).sketches.outlines != NULL
+
+
 cdef inline void bound_entries(
-    const Term* term, const void* work, const int* codes, int count, bint in_order, float* bounds
+    const Term* term, void* work, const int* codes, int count, bint refined, float* bounds
 ) noexcept nogil:
-    """Lower bounds on a term's local distance to up to AT_ONCE entries."""
-    if term.kind == VECTOR:
-        bound_vectors(
-            <const AskedVector*>term.operand, <const RoundedQuery*>work, codes, count, in_order, bounds
-        )
+    """Lower bounds on a term's local distance to up to AT_ONCE entries. Only outlines can be `refined`."""
+    if refined:
+        refine_vectors(<const AskedVector*>term.operand, <const VectorWork*>work, codes, count, bounds)
+    elif term.kind == VECTOR:
+        bound_vectors(<const AskedVector*>term.operand, <VectorWork*>work, codes, count, bounds)
     elif term.kind == WORDS:
         bound_words(<const AskedWords*>term.operand, <const Scores*>work, codes, count, bounds)
     elif term.kind == TEXT:
         bound_texts(<const AskedText*>term.operand, codes, count, bounds)
 
 
+cdef inline int keep_inside(
+    Search* search, const Leaf* leaf, int t, bint refined, int* positions, float* bounds, int count
+) noexcept nogil:
+    """Keep those of a leaf's cases that term `t` leaves inside the ball, and count them.
+
+    Its bounds are added to theirs, unless they are yet to be refined.
+    """
+    cdef const Term* term = &search.question.terms[t]
+    cdef int codes[LEAF_ROOM]
+    cdef float cells[LEAF_ROOM]
+    cdef float locals[LEAF_ROOM]
+    cdef float local, cap = search.scratch.terms[t].cap, ball = search.scratch.ball
+    cdef bint squared = search.question.squared
+    cdef unsigned inside
+    cdef int i, kept = 0
+    for i in range(count):
+        cells[i] = cell_at(leaf, search.question.index.width, positions[i])[term.axis * LANES]
+    for i in range(count):
+        codes[i] = <int>cells[i] if cells[i] == cells[i] else 0  # any will do for a blank, which is at 1
+    bound_entries(term, search.scratch.terms[t].work, codes, count, refined, locals)
+    for i in range(count):
+        local = cap * (locals[i] if cells[i] == cells[i] else 1)
+        locals[i] = bounds[i] + (local * local if squared else local)
+    cdef const float* sums = bounds if has_outlines(term) and not refined else locals
+    for i in range(0, count, 16):
+        inside = at_most(load(locals + i), splat(ball)) & first_lanes(count - i)
+        kept += pack(inside, sums + i, positions + i, bounds + kept, positions + kept)
+    return kept
+
+
 cdef void shortlist_leaf(Search* search, const Leaf* leaf, int size, const float* sums) noexcept nogil:
     """Take in a leaf, given the sums of its other terms. Each scanned term bounds those still inside."""
     cdef Scratch* scratch = &search.scratch
-    cdef int width = search.question.index.width, count = 0, kept, i, t
     cdef int positions[LEAF_ROOM]
-    cdef int codes[LEAF_ROOM]
     cdef float bounds[LEAF_ROOM]
-    cdef float locals[LEAF_ROOM]
-    cdef float cell, local
     cdef unsigned inside
     cdef const Term* term
+    cdef int count = 0, i, t
+    for i in range(size):
+        positions[i] = i
     for i in range(0, size, 16):
         inside = at_most(load(sums + i), splat(scratch.ball + scratch.slack))
-        while inside:
-            positions[count], inside = i + first_lane(inside), inside & (inside - 1)
-            local = sums[positions[count]] - scratch.slack
-            bounds[count] = local if local > 0 else 0
-            count += 1
-    for t in range(scratch.first_scanned, search.question.term_count):
-        term, kept = &search.question.terms[t], 0
-        if not is_scanned(term.kind) or count == 0 or (<const Asked*>term.operand).entries.count == 0:
-            continue
-        for i in range(count):
-            cell = cell_at(leaf, width, positions[i])[term.axis * LANES]
-            codes[i] = <int>cell if cell == cell else 0  # any bound will do for a blank, which is at 1
-        bound_entries(term, scratch.terms[t].work, codes, count, False, locals)
-        for i in range(count):
-            cell = cell_at(leaf, width, positions[i])[term.axis * LANES]
-            local = scratch.terms[t].cap * (locals[i] if cell == cell else 1)
-            positions[kept] = positions[i]
-            bounds[kept] = bounds[i] + (local * local if search.question.squared else local)
-            kept += bounds[kept] <= scratch.ball
-        count = kept
+        count += pack(inside, sums + i, positions + i, bounds + count, positions + count)
     for i in range(count):
-        positions[i] = slot_at(leaf, width, positions[i])[0]
+        bounds[i] = bounds[i] - scratch.slack if bounds[i] > scratch.slack else 0
+    for t in range(scratch.first_scanned, search.question.term_count):
+        term = &search.question.terms[t]
+        if count and is_scanned(term.kind) and (<const Asked*>term.operand).entries.count:
+            count = keep_inside(search, leaf, t, False, positions, bounds, count)
+            if count and has_outlines(term):
+                count = keep_inside(search, leaf, t, True, positions, bounds, count)
+    for i in range(count):
+        positions[i] = slot_at(leaf, search.question.index.width, positions[i])[0]
     consider(search, bounds, positions, count)
 
 
-cdef void consider_entries(Search* search, float* locals, const int* codes, int count) noexcept nogil:
-    """`consider`, from bounds on the local distance of the only term."""
+cdef inline void weigh_bounds(const Search* search, float* bounds, int count) noexcept nogil:
+    """From bounds on the local distance of the only term, to those that the ball is compared with."""
     cdef float share = search.scratch.terms[0].cap
     cdef int i
-    for i in range(count):
-        locals[i] *= share * locals[i] if search.question.squared else share
+    if search.question.squared:
+        for i in range(count):
+            bounds[i] *= share * (share * bounds[i])
+    elif share != 1:
+        for i in range(count):
+            bounds[i] *= share
+
+
+cdef void consider_entries(Search* search, float* locals, const int* codes, int count) noexcept nogil:
+    weigh_bounds(search, locals, count)
     consider(search, locals, codes, count)
+
+
+cdef void consider_refined(
+    Search* search, const VectorWork* work, float* bounds, const int* places, int count
+) noexcept nogil:
+    """`consider`, after a closer look at places that only their outlines have bounded."""
+    if work != NULL and work.sketches.outlines != NULL:
+        bound_scattered(work.sketches, work.whole, places, count, bounds)
+        if search.scratch.by_code:
+            as_local_distances(<const AskedVector*>search.question.terms.operand, count, bounds)
+            weigh_bounds(search, bounds, count)
+    consider(search, bounds, places, count)
+
+
+cdef void consider_between(
+    Search* search, const VectorWork* work, const float* all_bounds, int first, int end, float low, float high
+) noexcept nogil:
+    """Consider the places whose bounds are above `low`, and at most `high`."""
+    cdef float bounds[AT_ONCE + 16]
+    cdef int places[AT_ONCE + 16]
+    cdef int numbers[16]
+    cdef lanes some, top = splat(min(high, search.scratch.ball))
+    cdef unsigned inside
+    cdef int start, lane, count = 0
+    for start in range(first, end, 16):
+        some = load(all_bounds + start)
+        inside = at_most(some, top) & ~at_most(some, splat(low)) & first_lanes(end - start)
+        for lane in range(16):
+            numbers[lane] = start + lane
+        count += pack(inside, all_bounds + start, numbers, bounds + count, places + count)
+        if count > AT_ONCE - 16:
+            consider_refined(search, work, bounds, places, count)
+            top, count = splat(min(high, search.scratch.ball)), 0
+    consider_refined(search, work, bounds, places, count)
+
+
+cdef void consider_all(
+    Search* search, const VectorWork* work, const float* all_bounds, int first, int end
+) noexcept nogil:
+    """Given a bound for every place, measure the most hopeful first, so that the rest meet a small ball.
+
+    Those are the few dozen that are no worse than the best of some lane.
+    """
+    cdef float bests[16]
+    cdef lanes best = splat(INFINITY)
+    cdef float hopeful = 0
+    cdef int i
+    for i in range(first, end - 15, 16):
+        best = vmin(best, load(all_bounds + i))
+    store(bests, best)
+    for i in range(16):
+        hopeful = max(hopeful, bests[i])
+    consider_between(search, work, all_bounds, first, end, -1, hopeful)
+    measure_shortlist(search, search.question.k)
+    if hopeful < search.scratch.ball:
+        consider_between(search, work, all_bounds, first, end, hopeful, INFINITY)
 
 
 cdef inline bint asks_one_store(const Question* question) noexcept nogil:
@@ -124,9 +213,9 @@ cdef void search_entries(Search* search) noexcept nogil:
     """Answer a query that `asks_one_store`."""
     cdef const Term* term = search.question.terms
     cdef char* work = reserve_work(search, work_size(term))
-    cdef int entries = (<const Asked*>term.operand).entries.count, first, count, i
-    cdef float bounds[AT_ONCE + 16]
-    cdef int codes[AT_ONCE + 16]
+    cdef int entries = (<const Asked*>term.operand).entries.count
+    cdef float* all_bounds = <float*>work
+    cdef VectorWork* vector = NULL
     if work == NULL:
         return
     search.scratch.by_code = True
@@ -136,13 +225,14 @@ cdef void search_entries(Search* search) noexcept nogil:
         search_tags(search, <const TagSet*>term.operand, <Scores*>work)
     else:
         if term.kind == VECTOR:
-            prepare_vector(<const AskedVector*>term.operand, <RoundedQuery*>work)
-        for first in range(0, entries, 256):
-            count = min(<int>AT_ONCE, entries - first)
-            for i in range(count):
-                codes[i] = first + i
-            bound_entries(term, work, codes, count, True, bounds)
-            consider_entries(search, bounds, codes, count)
+            vector = <VectorWork*>work
+            prepare_vector(<const AskedVector*>term.operand, vector)
+            bound_all_vectors(<const AskedVector*>term.operand, vector)
+            all_bounds = vector.all_bounds
+        else:
+            bound_all_texts(<const AskedText*>term.operand, all_bounds)
+        weigh_bounds(search, all_bounds, entries)
+        consider_all(search, vector, all_bounds, 0, entries)
         search.result.cases = entries
     measure_shortlist(search, search.scratch.listed)
     add_the_farthest(search)
@@ -151,21 +241,17 @@ cdef void search_entries(Search* search) noexcept nogil:
 cdef void search_sketched_points(Search* search) noexcept nogil:
     """Answer the query of a KDTree whose points are too wide for its tree to prune."""
     cdef const SketchTable* sketches = <const SketchTable*>search.question.index.sketches
-    cdef RoundedQuery* query = <RoundedQuery*>reserve_work(search, rounded_query_size(sketches))
-    cdef int end = search.question.index.store.end, first, count, i
-    cdef float bounds[AT_ONCE + 16]
-    cdef int slots[AT_ONCE + 16]
-    if query == NULL:
+    cdef int first = search.question.index.store.first, end = search.question.index.store.end, i
+    cdef VectorWork* work = <VectorWork*>reserve_work(search, vector_work_size(sketches, end))
+    if work == NULL:
         return
     search.scratch.by_code, search.scratch.eager = False, True
+    cdef double* numbers = begin_vector(work, sketches)
     for i in range(sketches.dimensions):
-        numbers_in(sketches, query)[i] = search.question.terms[i].value
-    round_query(sketches, query)
-    for first in range(search.question.index.store.first, end, 256):
-        count = min(<int>AT_ONCE, end - first)
-        for i in range(count):
-            slots[i] = first + i
-        bound_squares(sketches, query, slots, count, True, bounds)
-        consider(search, bounds, slots, count)
+        numbers[i] = search.question.terms[i].value
+    prepare_queries(work)
+    for i in range(first, end, 256):
+        bound_run(work, i, min(<int>AT_ONCE, end - i), work.all_bounds + i)
+    consider_all(search, work, work.all_bounds, first, end)
     measure_shortlist(search, search.scratch.listed)
     search.result.cases = search.question.index.store.live

@@ -39,6 +39,14 @@ cdef inline bint reserve_memory(Search* search, void** memory, size_t* room, siz
     return True
 
 
+cdef inline unsigned first_lanes(int count) noexcept nogil:
+    return ALL_LANES >> max(0, 16 - count)
+
+
+cdef inline size_t all_bounds_size(int places) noexcept nogil:
+    return 4 * (<size_t>places + 16)
+
+
 # The shortlist is a heap with the least on top. An item has the bits of a bound, which is never
 # negative, above a slot or a code, so items order as integers.
 
@@ -155,7 +163,7 @@ cdef void consider(Search* search, const float* bounds, const int* places, int c
     if not reserve_memory(search, <void**>&scratch.shortlist, &scratch.list_room, size):
         return
     for i in range(0, count, 16):
-        inside = at_most(load(bounds + i), splat(scratch.ball)) & (ALL_LANES >> max(0, i + 16 - count))
+        inside = at_most(load(bounds + i), splat(scratch.ball)) & first_lanes(count - i)
         while inside:
             push(scratch, bounds[i + first_lane(inside)], places[i + first_lane(inside)])
             inside &= inside - 1

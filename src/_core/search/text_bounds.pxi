@@ -28,3 +28,12 @@ cdef void bound_texts(const AskedText* asked, const int* codes, int count, float
                 similarity += <float>0.4 * (1 - similarity)  # the most that a common start can add
         # An empty text gives NaN, and so no bound.
         bounds[i] = <float>0.999999 - similarity if similarity < <float>0.999999 else 0
+
+
+cdef void bound_all_texts(const AskedText* asked, float* bounds) noexcept nogil:
+    cdef int codes[AT_ONCE]
+    cdef int entries = asked.head.entries.count, first, i
+    for first in range(0, entries, 256):
+        for i in range(AT_ONCE):
+            codes[i] = first + i
+        bound_texts(asked, codes, min(<int>AT_ONCE, entries - first), bounds + first)

@@ -10,11 +10,14 @@
 #
 #   (1 - f / |r|) (r.r + y.y)  -  2 r'.y'  -  2 (|r| + f) e
 #
+# An outline does the same for the parts of r and y along its axes. The product of what is left of them
+# is at most that of their lengths, so twice that comes off the bound as well.
+#
 # Under the cosine, vectors are first scaled to length 1, and (1 - cos) / 2 is a quarter of that square.
 
 from libc.math cimport INFINITY, fabs, rint, sqrt, sqrtf
 
-from dacl._core.entries.sketches cimport Sketch, SketchTable
+from dacl._core.entries.sketches cimport Sketch, SketchTable, project, rest_of
 from dacl._core.search.asked cimport AskedVector
 from dacl._core.simd.bytes cimport nibble_dots
 
@@ -22,6 +25,7 @@ from dacl._core.simd.bytes cimport nibble_dots
 cdef enum:
     AT_ONCE = 256  # the most that one call bounds
     FETCH_AHEAD = 16  # sketches
+    GATHERING_COST = 8  # of a sketch that is read out of turn, in those that are read in order
 
 cdef struct RoundedQuery:
     # Its bytes follow it in memory, and after them room for its numbers.
@@ -30,10 +34,24 @@ cdef struct RoundedQuery:
     float per_dot  # twice the step of the bytes
     float middle  # what the bytes would sum to against nibbles of 7.5
     float per_error
+    float per_rest
+
+cdef struct VectorWork:
+    # What one search keeps of a vector. The things that it points to follow it in memory.
+    const SketchTable* sketches
+    RoundedQuery* whole
+    const SketchTable* first_read  # the outlines if there are any, and otherwise the sketches
+    RoundedQuery* rough  # the query for those
+    float* all_bounds  # from those, by place
+    Py_ssize_t gathered  # how many were read out of turn, or -1 once `all_bounds` is filled
 
 
 cdef inline size_t rounded_query_size(const SketchTable* sketches) noexcept nogil:
     return 64 + 2 * sketches.stride * (1 + sizeof(double))
+
+
+cdef inline size_t vector_work_size(const SketchTable* sketches, int places) noexcept nogil:
+    return 64 + 2 * rounded_query_size(sketches) + all_bounds_size(places)
 
 
 cdef inline signed char* bytes_in(const RoundedQuery* query) noexcept nogil:
@@ -45,7 +63,7 @@ cdef inline double* numbers_in(const SketchTable* sketches, const RoundedQuery* 
 
 
 cdef void round_query(const SketchTable* sketches, RoundedQuery* query) noexcept nogil:
-    """The caller has put the query's numbers in their place."""
+    """The caller has put the query's numbers in their place. They are left there, less the centre."""
     cdef double* numbers = numbers_in(sketches, query)
     cdef signed char* rounded = bytes_in(query)
     cdef double squares[16]
@@ -66,7 +84,7 @@ cdef void round_query(const SketchTable* sketches, RoundedQuery* query) noexcept
     for lane in range(16):
         square, widest = square + squares[lane], max(widest, largest[lane])
     if not 1e-30 < square < 1e30:
-        query[0] = RoundedQuery(0, 0, 0, 0, 0)  # float32 cannot bound this query
+        query[0] = RoundedQuery(0, 0, 0, 0, 0, 0)  # float32 cannot bound this query
         return
     cdef double step = widest / 127, per_step = 127 / widest
     for i in range(0, 2 * sketches.stride, 16):
@@ -81,42 +99,97 @@ cdef void round_query(const SketchTable* sketches, RoundedQuery* query) noexcept
     # No term of the bound is far larger than the two squares, so 1e-4 of them covers its own rounding.
     query[0] = RoundedQuery(
         square, max(0.0, 1 - sqrt(error / square) - 1e-4), 2 * step, 7.5 * total,
-        2.0002 * (sqrt(square) + sqrt(error)),
+        2.0002 * (sqrt(square) + sqrt(error)), 0,
     )
 
 
-cdef void bound_squares(
-    const SketchTable* sketches, const RoundedQuery* query, const int* places, int count, bint in_order,
-    float* bounds,
+cdef inline double* begin_vector(VectorWork* work, const SketchTable* sketches) noexcept nogil:
+    """Lay out the memory, and return where the query's numbers go before `prepare_queries`."""
+    cdef size_t size = rounded_query_size(sketches)
+    cdef char* memory = <char*>work + 64
+    work[0] = VectorWork(
+        sketches, <RoundedQuery*>memory, sketches, <RoundedQuery*>memory, <float*>(memory + 2 * size), 0
+    )
+    if sketches.outlines != NULL:
+        work.first_read, work.rough = sketches.outlines, <RoundedQuery*>(memory + size)
+    return numbers_in(sketches, work.whole)
+
+
+cdef void prepare_queries(VectorWork* work) noexcept nogil:
+    cdef const SketchTable* sketches = work.sketches
+    cdef RoundedQuery* rough = work.rough
+    round_query(sketches, work.whole)
+    if sketches.outlines == NULL:
+        return
+    project(sketches, numbers_in(sketches, work.whole), numbers_in(sketches.outlines, rough))
+    if work.whole.square:
+        round_query(sketches.outlines, rough)
+    if work.whole.square == 0 or rough.square == 0:
+        rough[0] = RoundedQuery(0, 0, 0, 0, 0, 0)
+        return
+    rough.per_rest = 2 * rest_of(sketches, work.whole.square, rough.square)
+    rough.square, rough.share = work.whole.square, max(0.0, rough.share - sketches.slack)
+
+
+cdef inline void bounds_from_dots(
+    RoundedQuery query, const Sketch* sketch, const int* dots, int count, float* bounds
 ) noexcept nogil:
-    """Lower bounds on the squared distance to some vectors, whose places may be consecutive."""
-    cdef int dots[AT_ONCE + 4]
-    cdef Sketch gathered[AT_ONCE]
-    cdef const Sketch* sketch = sketches.at + places[0] if in_order else gathered
-    cdef const unsigned char* rows[4]
-    cdef size_t stride = sketches.stride
-    cdef RoundedQuery own = query[0]
     cdef float bound
-    cdef int i, row
-    if not in_order:
-        for i in range(min(count, <int>FETCH_AHEAD)):
-            fetch(sketches.nibbles + places[i] * stride, stride)
-        for i in range(count):
-            gathered[i] = sketches.at[places[i]]
-    for i in range(0, count, 4):
-        for row in range(4):
-            rows[row] = sketches.nibbles + places[min(i + row, count - 1)] * stride
-            if not in_order and i + row + FETCH_AHEAD < count:
-                fetch(sketches.nibbles + places[i + row + FETCH_AHEAD] * stride, stride)
-        nibble_dots(rows, stride, bytes_in(query), dots + i)
+    cdef int i
     for i in range(count):
-        bound = own.share * (own.square + sketch[i].square) - own.per_error * sketch[i].error
-        bound -= own.per_dot * sketch[i].step * (<float>dots[i] - own.middle)
+        bound = query.share * (query.square + sketch[i].square) - query.per_error * sketch[i].error
+        bound -= query.per_rest * sketch[i].rest
+        bound -= query.per_dot * sketch[i].step * (<float>dots[i] - query.middle)
         bounds[i] = bound if bound > 0 else 0  # also for NaN
 
 
-cdef inline void prepare_vector(const AskedVector* asked, RoundedQuery* query) noexcept nogil:
-    cdef double* numbers = numbers_in(asked.sketches, query)
+cdef inline void dots_in_order(
+    const unsigned char* nibbles, size_t stride, const signed char* query, int count, int* dots
+) noexcept nogil:
+    cdef const unsigned char* rows[4]
+    cdef Py_ssize_t i, row
+    for i in range(0, count, 4):
+        for row in range(4):
+            rows[row] = nibbles + (i + row) * stride
+        nibble_dots(rows, stride, query, dots + i)
+
+
+cdef void bound_run(const VectorWork* work, int first, int count, float* bounds) noexcept nogil:
+    """Rough lower bounds on the squared distance to the vectors at some consecutive places."""
+    cdef const SketchTable* sketches = work.first_read
+    cdef const unsigned char* nibbles = sketches.nibbles + <size_t>first * sketches.stride
+    cdef int dots[AT_ONCE + 4]
+    if sketches.stride == 64:  # as most outlines have. A constant leaves no inner loop
+        dots_in_order(nibbles, 64, bytes_in(work.rough), count, dots)
+    else:
+        dots_in_order(nibbles, sketches.stride, bytes_in(work.rough), count, dots)
+    bounds_from_dots(work.rough[0], sketches.at + first, dots, count, bounds)
+
+
+cdef void bound_scattered(
+    const SketchTable* sketches, const RoundedQuery* query, const int* places, int count, float* bounds
+) noexcept nogil:
+    """Lower bounds on the squared distance to the vectors at any places."""
+    cdef int dots[AT_ONCE + 4]
+    cdef Sketch gathered[AT_ONCE]
+    cdef const unsigned char* rows[4]
+    cdef size_t stride = sketches.stride
+    cdef int i, row
+    for i in range(min(count, <int>FETCH_AHEAD)):
+        fetch(sketches.nibbles + places[i] * stride, stride)
+    for i in range(count):
+        gathered[i] = sketches.at[places[i]]
+    for i in range(0, count, 4):
+        for row in range(4):
+            rows[row] = sketches.nibbles + places[min(i + row, count - 1)] * stride
+            if i + row + FETCH_AHEAD < count:
+                fetch(sketches.nibbles + places[i + row + FETCH_AHEAD] * stride, stride)
+        nibble_dots(rows, stride, bytes_in(query), dots + i)
+    bounds_from_dots(query[0], gathered, dots, count, bounds)
+
+
+cdef inline void prepare_vector(const AskedVector* asked, VectorWork* work) noexcept nogil:
+    cdef double* numbers = begin_vector(work, asked.sketches)
     cdef double scale = 1 if asked.span else 1 / sqrt(asked.square) if asked.square else 0
     cdef int i
     if asked.numbers.size == 4:
@@ -125,16 +198,13 @@ cdef inline void prepare_vector(const AskedVector* asked, RoundedQuery* query) n
     else:
         for i in range(asked.sketches.dimensions):
             numbers[i] = (<const double*>asked.numbers.data)[i] * scale
-    round_query(asked.sketches, query)
+    prepare_queries(work)
 
 
-cdef inline void bound_vectors(
-    const AskedVector* asked, const RoundedQuery* query, const int* codes, int count, bint in_order,
-    float* bounds,
-) noexcept nogil:
+cdef inline void as_local_distances(const AskedVector* asked, int count, float* bounds) noexcept nogil:
+    """Turn bounds on squared distances into bounds on the measure's own."""
     cdef float per_span = min(1 / asked.span, 1e37) if asked.span else 0
     cdef int i
-    bound_squares(asked.sketches, query, codes, count, in_order, bounds)
     if asked.span:
         for i in range(count):
             bounds[i] = min(<float>1, sqrtf(bounds[i]) * per_span) if bounds[i] < INFINITY else 1
@@ -142,3 +212,36 @@ cdef inline void bound_vectors(
         # The cosine itself is worked out to about 1e-15, and may come out that much too high.
         for i in range(count):
             bounds[i] = min(<float>1, max(<float>0, bounds[i] / 4 - <float>1e-12))
+
+
+cdef void bound_all_vectors(const AskedVector* asked, VectorWork* work) noexcept nogil:
+    cdef int entries = asked.head.entries.count, first, count
+    for first in range(0, entries, 256):
+        count = min(<int>AT_ONCE, entries - first)
+        bound_run(work, first, count, work.all_bounds + first)
+        as_local_distances(asked, count, work.all_bounds + first)
+    work.gathered = -1
+
+
+cdef inline void bound_vectors(
+    const AskedVector* asked, VectorWork* work, const int* codes, int count, float* bounds
+) noexcept nogil:
+    """Rough bounds. Once a search has asked for many, it is quicker to work out all in order."""
+    cdef int i
+    if work.gathered * GATHERING_COST > asked.head.entries.count:
+        bound_all_vectors(asked, work)
+    if work.gathered < 0:
+        for i in range(count):
+            bounds[i] = work.all_bounds[codes[i]]
+    else:
+        work.gathered += count
+        bound_scattered(work.first_read, work.rough, codes, count, bounds)
+        as_local_distances(asked, count, bounds)
+
+
+cdef inline void refine_vectors(
+    const AskedVector* asked, const VectorWork* work, const int* codes, int count, float* bounds
+) noexcept nogil:
+    """Closer bounds than outlines give."""
+    bound_scattered(work.sketches, work.whole, codes, count, bounds)
+    as_local_distances(asked, count, bounds)

@@ -1,0 +1,165 @@
+"""Embeddings, searched exactly: alone, filtered, with fields and in batches, beside the peers."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+from collections.abc import Callable, Sequence
+
+import faiss
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+from usearch.index import MetricKind, search
+
+import dacl
+from bench.harness.arguments import parse, parser
+from bench.harness.packages import embeddings, held_out, packages, unit
+from bench.harness.timing import best_in_turns, duration, latencies, print_table, time_each
+
+K = 10
+
+
+def top(distances: np.ndarray) -> np.ndarray:
+    """The places of the K least along the last axis, in order."""
+    best = np.argpartition(distances, K)[..., :K]
+    return np.take_along_axis(best, np.take_along_axis(distances, best, -1).argsort(), -1)
+
+
+def flat_index(vectors: np.ndarray) -> faiss.Index:
+    index = faiss.IndexFlatIP(vectors.shape[1])
+    index.add(vectors)
+    return index
+
+
+def check(ask: Callable, distances_from: Callable, queries: Sequence) -> None:
+    """Stop unless dacl's distances are those of a scan."""
+    for query in queries[:10]:
+        scanned = distances_from(query)
+        np.testing.assert_allclose(ask(query).distances, scanned[top(scanned)], atol=1e-6)
+
+
+def alone(name: str, vectors: np.ndarray, queries: np.ndarray) -> list:
+    library, tree = dacl.CaseLibrary({"v": vectors}), dacl.KDTree(vectors, metric="cosine")
+    flat = flat_index(vectors)
+    check(lambda q: library.retrieve({"v": q}, K), lambda q: (1 - vectors @ q) / 2, queries)
+    ways = [
+        lambda q: library.retrieve({"v": q}, K).ids,
+        lambda q: tree.query(q, K),
+        lambda q: flat.search(q[None], K),
+        lambda q: top(vectors @ -q),
+        lambda q: search(vectors, q, K, MetricKind.IP, exact=True, threads=1),
+    ]
+    times = time_each(ways, queries)
+    return [name, *map(duration, times), min(times[2:]) / times[0]]
+
+
+def sizes(_: pd.DataFrame, vectors: np.ndarray, queries: np.ndarray, shrink: int) -> None:
+    rng = np.random.default_rng(1)
+
+    def others(count: int) -> np.ndarray:
+        return vectors[rng.integers(len(vectors), size=count)]
+
+    def inputs():
+        yield vectors[np.sort(rng.permutation(len(vectors))[: 10_000 // shrink])], queries
+        yield vectors, queries
+        yield (unit(np.hstack([each, others(len(each))])) for each in (vectors, queries))
+        yield np.vstack([unit(vectors + others(len(vectors))) for _ in range(10)]), queries[:20]
+
+    print_table(
+        ["Vectors", "dacl", "`KDTree`", "faiss flat", "numpy", "usearch exact", "Gain"],
+        (alone("{:,} x {}".format(*stored.shape), stored, asked) for stored, asked in inputs()),
+    )
+
+
+def mixed(frame: pd.DataFrame, vectors: np.ndarray, queries: np.ndarray, _: int) -> None:
+    sections, names = pd.factorize(frame["section"])
+    size = np.log1p(frame["installed_kb"].fillna(0).to_numpy(np.float32))
+    table = {"v": vectors, "section": frame["section"], "size": size}
+    library, flat = dacl.CaseLibrary(table), flat_index(vectors)
+    library.set_weights({"v": 4})
+    wanted = np.abs(np.bincount(sections) / len(frame) - 0.07).argmin()
+    passing, where = sections == wanted, {"section": names[wanted]}
+    bitmap = np.packbits(passing, bitorder="little")
+    only = faiss.SearchParameters(sel=faiss.IDSelectorBitmap(len(frame), faiss.swig_ptr(bitmap)))
+    low, high = library.ranges["size"]
+    rows = np.random.default_rng(2).integers(len(frame), size=len(queries))
+    whole = [
+        ({"v": q, "section": names[sections[row]], "size": float(size[row])}, sections[row])
+        for q, row in zip(queries, rows, strict=True)
+    ]
+
+    def scan(asked: tuple[dict, int]) -> np.ndarray:
+        query, section = asked
+        gaps = np.abs(size - np.float32(query["size"])) / np.float32(high - low)
+        return (2 - vectors @ (2 * query["v"]) + gaps + (sections != section)) / 6
+
+    def filtered(query: np.ndarray) -> dacl.Matches:
+        return library.retrieve({"v": query}, K, where=where)
+
+    check(filtered, lambda q: (1 - vectors[passing] @ q) / 2, queries)
+    check(lambda asked: library.retrieve(asked[0], K), scan, whole)
+    batch = [lambda: library.retrieve_many({"v": queries}, K), lambda: top(-queries @ vectors.T)]
+    races = {
+        (f"A filter that passes {passing.mean():.0%}", "faiss with a ready bitmap"): time_each(
+            [lambda q: filtered(q).ids, lambda q: flat.search(q[None], K, params=only)], queries
+        ),
+        ("Two fields in the ranking", "numpy"): time_each(
+            [lambda asked: library.retrieve(asked[0], K).ids, lambda asked: top(scan(asked))], whole
+        ),
+        (f"A batch of {len(queries)}", "numpy"): best_in_turns(batch, 3),
+    }
+    print_table(
+        ["Work", "dacl", "Peer", "Its time", "Gain"],
+        [
+            (work, duration(ours), peer, duration(theirs), theirs / ours)
+            for (work, peer), (ours, theirs) in races.items()
+        ],
+    )
+
+
+def approximate(_: pd.DataFrame, vectors: np.ndarray, queries: np.ndarray, __: int) -> None:
+    """faiss HNSW, at the least breadth of search that finds 99% of the true neighbours."""
+    library = dacl.CaseLibrary({"v": vectors})
+    graph = faiss.IndexHNSWFlat(vectors.shape[1], 32, faiss.METRIC_INNER_PRODUCT)
+    graph.add(vectors)
+    last = flat_index(vectors).search(queries, K)[0][:, -1:]
+    for breadth in (16, 24, 32, 48, 64, 96, 128, 192, 256, 384, 512):
+        graph.hnsw.efSearch = breadth
+        recall = (graph.search(queries, K)[0] >= last - 1e-6).mean()
+        if recall >= 0.99:
+            break
+    ways = [lambda q: library.retrieve({"v": q}, K).ids, lambda q: graph.search(q[None], K)]
+    print_table(
+        ["dacl", "faiss HNSW", "Its efSearch", "Its recall"],
+        [(*map(duration, time_each(ways, queries)), breadth, float(recall))],
+    )
+
+
+def upkeep(_: pd.DataFrame, vectors: np.ndarray, __: np.ndarray, ___: int) -> None:
+    (build,) = best_in_turns([lambda: dacl.CaseLibrary({"v": vectors})], 2)
+    share = dacl.CaseLibrary({"v": vectors}).nbytes / vectors.nbytes
+    growing = dacl.CaseLibrary({"v": vectors[::2]})
+    adds = latencies(growing.retain, [{"v": vector} for vector in vectors[1::2]])
+    print_table(
+        ["Build", "Memory over the input's", "`retain`, mean", "`retain`, worst"],
+        [(duration(build), share, duration(adds.mean()), duration(adds.max()))],
+    )
+
+
+PARTS = {part.__name__: part for part in (sizes, mixed, approximate, upkeep)}
+
+
+def run(arguments: Namespace) -> None:
+    frame = packages(arguments)
+    vectors = embeddings(arguments, len(frame))
+    stored, asked = held_out(len(frame), max(10, 200 // arguments.shrink))
+    for name in [arguments.only] if arguments.only else PARTS:
+        PARTS[name](frame.iloc[stored], vectors[stored], vectors[asked], arguments.shrink)
+
+
+if __name__ == "__main__":
+    command = parser(__doc__, data=True)
+    command.add_argument("--embeddings", metavar="FILE", help="a .npy file, a row for each package")
+    command.add_argument("--only", choices=PARTS)
+    with threadpool_limits(1):
+        run(parse(command))
