@@ -132,7 +132,7 @@ def test_export_and_then_build_give_the_same_cases(sh, suffix):
         ("csv", [Decimal("1.10")], "x=decimal", [1.1]),
         ("csv", [2**64], "x=decimal", [str(2**64)]),
         ("csv", ["a\r\nb"], "carriage return", ["a\nb"]),
-        ("csv", ["a", None], "skip 1 row", ["a"]),
+        ("csv", ["a", None], "wrote", ["a", None]),
         ("xlsx", ["a\r\nb", None], "skip 1 row", ["a\r\nb"]),
         ("xlsx", [datetime(2024, 1, 31)], "wrote", [date(2024, 1, 31)]),
         ("json", ["2024-01-31"], "--text", [date(2024, 1, 31)]),

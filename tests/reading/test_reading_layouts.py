@@ -296,3 +296,9 @@ def test_fuzz_long_columns_are_read_as_short_ones_are(read, monkeypatch):
             except (ValueError, TableWarning) as error:
                 outcomes.append(str(error))
         assert outcomes[0] == outcomes[1], (cells, options)
+
+
+def test_a_quoted_empty_cell_is_a_row_of_a_single_column(read):
+    assert read('x\n1\n""\n\n3\n""\n') == {"x": [1, None, 3, None]}
+    assert read("x\n''\na\n", quote="'") == {"x": [None, "a"]}
+    assert read('x,y\n1,2\n"",""\n""\n') == {"x": [1], "y": [2]}

@@ -26,6 +26,8 @@ def write_delimited(columns: dict[str, list[Any]], file: IO[str], separator: str
     # The reader trusts quotes around several lines only if the header has quotes too.
     has_breaks = any("\n" in "".join(cells) for cells in written)
     file.write(separator.join(cell(name, has_breaks) for name in header(columns)) + "\n")
+    if len(written) == 1:  # An empty line would be no row.
+        written = [[text or '""' for text in written[0]]]
     blank = 0
     for row in zip(*written, strict=True):
         blank += not any(row)

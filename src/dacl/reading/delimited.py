@@ -111,7 +111,9 @@ class Lines:
         while (found := before_odd.search(text, start - 1)) and found.end() < len(text):
             parts.append(text[start : found.end()])
             cells, start = self.row(found.end())
-            if tidy("".join(cells)):
+            # In a table of one column, quotes are how programs tell a missing cell from no row.
+            is_lone_cell = width == len(cells) == 1 and dialect.quote in text[found.end() : start]
+            if is_lone_cell or tidy("".join(cells)):
                 self.check(found.end(), start, cells, least, width)
                 joined = f'"{self.joiner}"'.join(c.replace('"', '""') for c in cells[:width])
                 parts.append(f'"{joined}"{self.joiner * (width - len(cells))}\n')
