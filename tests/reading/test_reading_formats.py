@@ -2,6 +2,8 @@
 
 import json
 import random
+import subprocess
+import sys
 import zipfile
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
@@ -10,6 +12,7 @@ import numpy as np
 import pytest
 from test_reading import as_lists
 
+import dacl
 from dacl.reading import TableWarning, read_table
 
 pytestmark = pytest.mark.filterwarnings("ignore::dacl.reading.TableWarning")
@@ -335,3 +338,31 @@ def test_precedents_carry_over_from_file_to_file(tmp_path):
     with pytest.raises(ValueError, match=r"'price'.*'\$'.*'€'"):
         read_table(path, precedents=precedents)
     assert precedents == expected
+
+
+def test_a_period_is_read_as_its_start(tmp_path):
+    pd, path = pytest.importorskip("pandas"), tmp_path / "t.parquet"
+    pytest.importorskip("pyarrow")
+    starts = {"M": date(2024, 5, 1), "Q-JAN": date(2024, 5, 1), "Y": date(2024, 1, 1)}
+    starts |= {"W": date(2024, 5, 13), "D": date(2024, 5, 15), "h": datetime(2024, 5, 15, 9)}
+    periods = {each: pd.PeriodIndex(["2024-05-15 09:30", None], freq=each) for each in starts}
+    pd.DataFrame(periods).to_parquet(path)
+    assert as_lists(read_table(path)) == {each: [start, None] for each, start in starts.items()}
+    # In a new process, pandas has not yet told Arrow of its types.
+    script = "import sys, dacl; assert str(dacl.read_table(sys.argv[1])['M'][0]) == '2024-05-01'"
+    subprocess.run([sys.executable, "-c", script, path], check=True)
+
+
+def test_ordered_categories_keep_their_order(tmp_path):
+    pd, path = pytest.importorskip("pandas"), tmp_path / "t.parquet"
+    pytest.importorskip("pyarrow")
+    levels, states = ["?", "poor", "fair", "good"], ["good", None, "poor", "?"]
+    columns = {"state": pd.Categorical(states, levels, True), "plain": pd.Categorical(states)}
+    pd.DataFrame(columns).to_parquet(path, row_group_size=2)
+    library = dacl.CaseLibrary(read_table(path))
+    assert library.attributes == {"state": dacl.Ordinal(levels), "plain": dacl.Nominal()}
+    assert as_lists(read_table(path)) == {"state": states, "plain": states}
+    table = read_table(path, missing="?")
+    assert table["state"].tolist() == ["good", None, "poor", None]
+    assert dacl.CaseLibrary(table).attributes["state"] == dacl.Ordinal(levels[1:])
+    assert read_table(path, text=["state"])["state"] == states

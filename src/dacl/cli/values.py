@@ -345,7 +345,7 @@ class Interpreter:
         for name, values in table.items():
             holds = self.columns[name].holds if name in self.columns else None
             is_seconds = holds == "duration" and getattr(values, "dtype", np.dtype("O")).kind != "m"
-            if is_seconds or (holds == "category" and isinstance(values, list)):
+            if is_seconds or (holds == "category" and not isinstance(values, np.ndarray)):
                 values = listed(values)
                 distinct = dict.fromkeys(v for v in values if isinstance(v, str | int | float))
                 read = {value: self.held(name, value) for value in distinct}

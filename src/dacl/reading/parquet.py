@@ -1,5 +1,6 @@
 """Parquet, whose declared types are trusted."""
 
+import json
 from functools import partial
 from typing import Any
 
@@ -29,13 +30,17 @@ def parquet_readers(data: bytes) -> Readers:
     while any(map(pa.types.is_struct, table.schema.types)):
         table = table.flatten()
     return [
-        (field.name, partial(_read, pa.types, cells.combine_chunks()))
+        (field.name, partial(_read, pa.types, field, cells.combine_chunks()))
         for field, cells in zip(table.schema, table.columns, strict=True)
         if (field.name, field.type) != ("__index_level_0__", pa.int64())  # pandas numbers its rows.
     ]
 
 
-def _read(types: Any, cells: Any, rules: Rules) -> columns.Column:
+def _read(types: Any, field: Any, cells: Any, rules: Rules) -> columns.Column:
+    if frequency := _frequency(field):
+        cells = _starts(getattr(cells, "storage", cells), frequency)
+    if types.is_dictionary(cells.type) and cells.type.ordered and rules.kind is None:
+        return _ordered(cells, rules)
     cells = cells.dictionary_decode() if types.is_dictionary(cells.type) else cells
     if str(kind := cells.type) in _DTYPES and rules.kind in (None, "nominal", "numeric"):
         stored, wanted = _DTYPES[str(kind)]
@@ -51,3 +56,36 @@ def _read(types: Any, cells: Any, rules: Rules) -> columns.Column:
     if rules.kind != "text" and bytes in map(type, listed):
         raise ValueError(f"its type, {kind}, cannot be compared")
     return read_values(listed, rules)
+
+
+def _frequency(field: Any) -> str | None:
+    """That of a column of pandas' periods. Arrow knows their type only once pandas has told it."""
+    if getattr(field.type, "extension_name", None) == "pandas.period":
+        return str(field.type.freq)
+    notes = field.metadata or {}
+    is_period = notes.get(b"ARROW:extension:name") == b"pandas.period"
+    return json.loads(notes[b"ARROW:extension:metadata"])["freq"] if is_period else None
+
+
+def _starts(counts: Any, frequency: str) -> Any:
+    """When each period starts. The file has only its number, in a calendar of pandas' own."""
+    try:
+        from pandas import PeriodIndex
+    except ImportError:
+        raise ValueError("it holds periods, which only pandas can read: install that") from None
+    ordinals = counts.fill_null(np.iinfo(np.int64).min).to_numpy()  # This is how NaT is stored.
+    starts = PeriodIndex.from_ordinals(ordinals, freq=frequency).start_time.to_numpy()
+    days = starts.astype("M8[D]")
+    are_days = np.array_equal(days, starts, equal_nan=True)
+    return require("pyarrow", "cli").array(days if are_days else starts, from_pandas=True)
+
+
+def _ordered(cells: Any, rules: Rules) -> Any:
+    """Ordered categories stay Arrow's array, which is how a library learns of their order."""
+    if not rules.missing:
+        return cells
+    pa, pc = require("pyarrow", "cli"), require("pyarrow.compute", "cli")
+    kept = [level for level in cells.dictionary.to_pylist() if str(level) not in rules.missing]
+    levels = pa.array(kept, cells.type.value_type)
+    codes = pc.index_in(cells.dictionary_decode(), levels)
+    return pa.DictionaryArray.from_arrays(codes, levels, ordered=True)

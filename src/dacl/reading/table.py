@@ -88,7 +88,8 @@ def read_table(
 
     Returns:
         The columns by name, which any library takes as a table. Numbers, booleans and dates come as
-        arrays, masked where cells are missing. All else comes as lists, with None for those.
+        arrays, masked where cells are missing. All else comes as lists, with None for those,
+        except that Parquet's ordered categories stay an Arrow array.
 
     Example:
         >>> with open("cars.csv", "w") as file:
