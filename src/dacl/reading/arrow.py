@@ -24,10 +24,12 @@ _PLAIN = {
 
 
 def as_numpy(array: Any, dtype: Any) -> NDArray[Any]:
-    """A view of a flat array that is no slice of another, whatever its nulls happen to hold."""
+    """A view of a flat array, whatever its nulls happen to hold."""
     if dtype == "?":
         return as_numpy(array.cast("uint8"), np.uint8).astype(bool)
-    return np.frombuffer(array.buffers()[1] or b"", dtype, len(array))
+    return np.frombuffer(array.buffers()[1] or b"", dtype, array.offset + len(array))[
+        array.offset :
+    ]
 
 
 def read_written(cells: Any, rules: Rules) -> columns.Column:

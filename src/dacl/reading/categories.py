@@ -11,7 +11,8 @@ MANY_LABELS = 100
 
 def respelled(column: Column, rules: Rules, merge: bool) -> Column:
     """The column with each category in its commonest spelling if `merge`, or else with a doubt."""
-    is_text = isinstance(column, list) and isinstance(next(filter(None, column), None), str)
+    first = next((v for v in column if v is not None), None) if isinstance(column, list) else None
+    is_text = isinstance(first, str)
     counts = Counter(filter(None, column) if is_text and rules.kind is None else ())
     if len(counts) > max(MANY_LABELS, counts.total() / 2):
         return column

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dacl.reading import columns, dates, numbers
+from dacl.reading import columns, dates, numbers, vectors
 from dacl.reading.columns import Column
 from dacl.reading.rules import Rules
 
@@ -25,6 +25,7 @@ BLANK_WORDS = frozenset(
 FORMULA_STARTS = ("=", "+", "-", "@")
 _SPACES = dict.fromkeys([0xA0, 0x2007, 0x2009, 0x202F], " ") | {0x200B: "", 0xFEFF: ""}
 _LIMIT = re.compile(r"[<>≤≥~]=? ?-?[0-9]*[.,][0-9]+")  # A measurement such as <0.1 is no category.
+_SPACED_INTEGERS = re.compile(r"\[[-0-9\s]+\]")  # This is how numpy prints them.
 _SAMPLE = 1_000
 
 
@@ -38,6 +39,7 @@ class Sort(NamedTuple):
 
 
 def _json_tags(cell: str) -> list[Any] | None:
+    cell = f"[{','.join(cell[1:-1].split())}]" if _SPACED_INTEGERS.fullmatch(cell) else cell
     with suppress(ValueError, RecursionError):
         if cell[:1] == "[" and not {list, dict} & set(map(type, tags := json.loads(cell))):
             return [tag for tag in tags if tag is not None]
@@ -50,12 +52,14 @@ def _any_tags(cell: str) -> list[Any]:
 
 
 _NUMBERS = Sort("numbers", numbers.split, numbers.read, numbers.are_identifiers)
+VECTORS = Sort("vectors", vectors.split)
 _SORTS = (
     _NUMBERS,
     Sort("dates", dates.split, dates.read, dates.are_seasons),
     Sort("times", dates.read_time),
     Sort("durations", dates.read_duration),
     Sort("booleans", lambda cell: {"true": True, "false": False}.get(cell.lower())),
+    VECTORS,
     Sort("tags", _json_tags),
 )
 
@@ -117,9 +121,13 @@ def _labels(distinct: list[str], rows: NDArray[np.integer], rules: Rules) -> Col
     with suppress(ValueError):
         column = _typed(distinct, rows, replace(rules, kind=None, found={}, doubts=[]))
         pairs = zip(distinct, [] if column is None else columns.listed(column), strict=False)
-        if all(v is None or type(v) is bool or str(v) == c.replace("T", " ") for c, v in pairs):
+        if all(v is None or type(v) is bool or _prints_as(v, cell) for cell, v in pairs):
             return column
     return None
+
+
+def _prints_as(value: Any, cell: str) -> bool:
+    return not isinstance(value, np.ndarray) and str(value) == cell.replace("T", " ")
 
 
 def sort_of(cells: Sequence[str]) -> Sort | None:
@@ -138,8 +146,13 @@ def _typed(distinct: list[str], rows: NDArray[np.integer], rules: Rules) -> Colu
         return f"{cell!r} in data row {np.argmax(rows == distinct.index(cell)) + 1}"
 
     cells = [cell for cell in distinct if cell.lower() not in BLANK_WORDS]
-    if (sort := sort_of(cells)) is None and rules.kind is not None:
-        sort = next((s for s in _SORTS if any(s.split(c) is not None for c in cells)), _NUMBERS)
+    sort = VECTORS if rules.kind in vectors.KINDS else sort_of(cells)
+    if sort is VECTORS and rules.kind in (None, *vectors.KINDS):
+        present = [None if cell.lower() in BLANK_WORDS else cell for cell in distinct]
+        return vectors.read(present, rules, lambda i: int(np.argmax(rows == i)) + 1)
+    if sort is VECTORS or (sort is None and rules.kind is not None):
+        others = (s for s in _SORTS if s is not VECTORS)
+        sort = next((s for s in others if any(s.split(c) is not None for c in cells)), _NUMBERS)
     if sort is None:
         return None
     parts = list(map(sort.split, cells))

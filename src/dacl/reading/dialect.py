@@ -19,7 +19,8 @@ class Dialect:
         self.comment = "#[ \t#]" if layout.comment is None else re.escape(layout.comment or "\r")
         q, e = re.escape(self.quote), re.escape(self.escape)
         sample = re.sub(f"(?m)^(?={self.comment}).*", "", sample)
-        sample = re.sub(f"{e}.|{q}(?:{e}.|[^{q}{e}])*{q}", "x", sample)
+        # The sample may end inside a vector, which numpy prints on hundreds of lines.
+        sample = re.sub(rf"{e}.|{q}(?:{e}.|[^{q}{e}])*{q}|{q}\[[^{q}]*\Z", "x", sample)
         lines = [line for line in sample.split("\n") if line.strip()][:200] or [""]
         self.separator = layout.separator or max(_SEPARATORS, key=lambda s: _fit(lines, s))
         self.width = Counter(len(self.split(line)) for line in lines).most_common(1)[0][0]

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from dacl.extras import require
-from dacl.reading import columns, numbers
+from dacl.reading import columns, numbers, vectors
 from dacl.reading.arrow import as_numpy
 from dacl.reading.rules import Readers, Rules
 from dacl.reading.values import are_iso_times, read_values
+from dacl.tables.series import from_runs
 
 # Each of these types of Arrow's has the numpy type that it is stored as, and the one it becomes.
 _DTYPES = {"bool": ("?", "?"), "float": ("f4", "f4"), "double": ("f8", "f8")}
@@ -36,12 +37,16 @@ def parquet_readers(data: bytes) -> Readers:
     ]
 
 
-def _read(types: Any, field: Any, cells: Any, rules: Rules) -> columns.Column:
+def _read(types: Any, field: Any, cells: Any, rules: Rules) -> Any:
     if frequency := _frequency(field):
         cells = _starts(getattr(cells, "storage", cells), frequency)
     if types.is_dictionary(cells.type) and cells.type.ordered and rules.kind is None:
         return _ordered(cells, rules)
     cells = cells.dictionary_decode() if types.is_dictionary(cells.type) else cells
+    if getattr(cells.type, "extension_name", None) == "arrow.fixed_shape_tensor":
+        cells = cells.storage if len(cells.type.shape) == 1 else cells
+    if (lists := _lists_of_floats(types, cells)) and rules.kind in (None, *vectors.KINDS):
+        return vectors.read(lists, rules)
     if str(kind := cells.type) in _DTYPES and rules.kind in (None, "nominal", "numeric"):
         stored, wanted = _DTYPES[str(kind)]
         values = as_numpy(cells, stored).astype(wanted)
@@ -52,10 +57,27 @@ def _read(types: Any, field: Any, cells: Any, rules: Rules) -> columns.Column:
     # Arrow would cut the nanoseconds off a time of day, where this cast refuses to.
     listed = (cells.cast("time64[us]") if types.is_time64(kind) else cells).to_pylist()
     if str(kind).endswith(("string", "string_view")) and rules.kind in (None, "nominal", "text"):
+        if rules.kind is None and vectors.split(next(filter(None, listed), "")):
+            rules.doubts.append("its vectors are typed as text: kinds= converts them")
         return [None if text in rules.missing else text for text in listed]
     if rules.kind != "text" and bytes in map(type, listed):
         raise ValueError(f"its type, {kind}, cannot be compared")
     return read_values(listed, rules)
+
+
+def _lists_of_floats(types: Any, cells: Any) -> list[Any] | None:
+    """Each list as a view of the file's numbers, with NaN for a null among them."""
+    is_list = types.is_list, types.is_large_list, types.is_fixed_size_list
+    if not any(test(cells.type) for test in is_list) or not types.is_floating(
+        cells.type.value_type
+    ):
+        return None
+    items = cells.flatten()
+    floats = as_numpy(items, _DTYPES[str(items.type)][0])
+    floats = (
+        np.where(as_numpy(items.is_null(), "?"), np.nan, floats) if items.null_count else floats
+    )
+    return from_runs(floats, require("pyarrow.compute", "cli").list_value_length(cells).to_pylist())
 
 
 def _frequency(field: Any) -> str | None:
@@ -75,9 +97,9 @@ def _starts(counts: Any, frequency: str) -> Any:
         raise ValueError("it holds periods, which only pandas can read: install that") from None
     ordinals = counts.fill_null(np.iinfo(np.int64).min).to_numpy()  # This is how NaT is stored.
     starts = PeriodIndex.from_ordinals(ordinals, freq=frequency).start_time.to_numpy()
-    days = starts.astype("M8[D]")
-    are_days = np.array_equal(days, starts, equal_nan=True)
-    return require("pyarrow", "cli").array(days if are_days else starts, from_pandas=True)
+    coarse = (starts.astype(f"M8[{unit}]") for unit in ("D", "us"))
+    starts = next((each for each in coarse if np.array_equal(each, starts, equal_nan=True)), starts)
+    return require("pyarrow", "cli").array(starts, from_pandas=True)
 
 
 def _ordered(cells: Any, rules: Rules) -> Any:

@@ -12,7 +12,7 @@ from dacl.tables.spelling import alike, column_named
 
 T = TypeVar("T")
 DecimalMark: TypeAlias = Literal[".", ","]
-Kind: TypeAlias = Literal["numeric", "decimal", "nominal", "tags", "text"]
+Kind: TypeAlias = Literal["numeric", "decimal", "nominal", "tags", "text", "vector", "location"]
 Kinds: TypeAlias = Mapping[str, Kind] | Callable[[str], Kind | None]
 Codes: TypeAlias = str | float | Iterable[str | float]
 Missing: TypeAlias = Codes | Mapping[Any, Codes] | Callable[[str], Codes]

@@ -66,7 +66,8 @@ def read_table(
         missing: Codes that mean missing, such as -999; a dict of them by column, with None as
             the key for all columns; or a function from a column's name to its codes.
         text: Columns to keep as written, whatever they look like, or a test of a column's name.
-        kinds: "numeric", "decimal", "nominal", "tags" or "text" by column, as a dict or a function.
+        kinds: "numeric", "decimal", "nominal", "tags", "text", "vector" or "location" by column,
+            as a dict or a function.
         decimal: The decimal mark, "." or ",".
         dayfirst: Whether 01/02/2024 is in February.
         first_year: The earliest year that two digits stand for: with 1950, 49 is 2049.
@@ -158,7 +159,8 @@ def parse_value(
         column: The name of the value's column among the precedents. A bare number is in its unit.
 
     Returns:
-        A number, boolean, date, time, duration, list or text; None for a blank or a missing code.
+        A number, boolean, date, time, duration, list, vector, place or text; None for a blank or a
+        missing code.
 
     Example:
         >>> from dacl.reading import parse_value

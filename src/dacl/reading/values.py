@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any
 
-from dacl.reading import columns, numbers
+from dacl.reading import columns, numbers, vectors
 from dacl.reading.cells import BLANK_WORDS, is_value, read_cells, sort_of, tidy
 from dacl.reading.rules import Rules
 
@@ -20,6 +20,8 @@ def read_values(values: Sequence[Any], rules: Rules, has_dates: bool = True) -> 
     types = set(map(type, values)) - {type(None)}
     if rules.kind == "text":
         return [v if v is None else json.dumps(v) if type(v) is list else str(v) for v in values]
+    if rules.kind in vectors.KINDS or (rules.kind is None and vectors.are_vectors(values)):
+        return vectors.read([None if _is_blank(value) else value for value in values], rules)
     if list in types:
         return [None if value is None else _tags(value, row) for row, value in enumerate(values, 1)]
     texts = dict.fromkeys(value for value in values if type(value) is str)
@@ -43,6 +45,10 @@ def read_values(values: Sequence[Any], rules: Rules, has_dates: bool = True) -> 
 def are_iso_times(texts: Sequence[str | None]) -> bool:
     cells = {text for text in texts if text and text.lower() not in BLANK_WORDS}
     return bool(cells) and all(_ISO_8601.match(cell) and is_value(cell) for cell in cells)
+
+
+def _is_blank(value: Any) -> bool:
+    return type(value) in (str, float) and tidy(str(value)).lower() in BLANK_WORDS
 
 
 def _spelled(value: Any, rules: Rules) -> str | None:

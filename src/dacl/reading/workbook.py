@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 from zipfile import BadZipFile, ZipFile
 
 from dacl.extras import require
-from dacl.reading.cells import tidy
+from dacl.reading.cells import VECTORS, sort_of, tidy
 from dacl.reading.columns import Column
 from dacl.reading.layout import SAMPLE_ROWS, Layout, find_header, name_columns
 from dacl.reading.rules import Kind, Readers, Rules
@@ -54,7 +54,10 @@ def workbook_readers(data: bytes, name: str | None, layout: Layout) -> Readers:
 
 def _read(values: tuple[Any, ...], declared: Kind | None, rules: Rules) -> Column:
     rules.kind = (declared or rules.kind) if rules.kind in (None, "nominal") else rules.kind
-    return read_values([tidy(v) if type(v) is str and not declared else v for v in values], rules)
+    cells = [tidy(v) if type(v) is str and not declared else v for v in values]
+    if rules.kind is None and sort_of([v for v in cells if type(v) is str]) is VECTORS:
+        rules.kind = "vector"  # A sheet has no type for these but text.
+    return read_values(cells, rules)
 
 
 def _value(cell: Any) -> Any:
