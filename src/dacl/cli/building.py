@@ -1,6 +1,5 @@
 """`dacl build` and `dacl info`."""
 
-from dataclasses import fields
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,8 +8,9 @@ from numpy.typing import NDArray
 from typer import Argument
 
 import dacl
+from dacl.cli.model import entry_of
 from dacl.cli.options import Design, Force, Json, Output, Reading, Source
-from dacl.cli.output import count, progress, say, show_json, show_table
+from dacl.cli.output import brief, count, progress, say, show_json, show_table
 from dacl.cli.sources import built, check_output, library_of
 from dacl.results.display import cell_text
 
@@ -56,15 +56,20 @@ def describe(library: dacl.CaseLibrary, name: Any, attribute: Any) -> dict[str, 
         "missing": len(library) - len(present),
     }
     if attribute:
-        values = {f.name: getattr(attribute, f.name) for f in fields(attribute)}
-        given = {f.name for f in fields(attribute) if values[f.name] != f.default} - {"weight"}
-        facts["parameters"] = {name: value for name, value in values.items() if name in given}
+        facts["parameters"] = {key: v for key, v in entry_of(attribute).items() if key != "kind"}
     numbers = cells.values[present]
 
     def values_at(positions: NDArray[np.intp] | list[int]) -> list[Any]:
         return cells[present[positions]].tolist()
 
-    if column.holds in ("category", "tags"):
+    first: Any = values_at([0])[0] if len(present) else None
+    if column.holds == "place" and first is not None:
+        places = np.array(cells[present].tolist(), float)
+        return facts | {"range": [places.min(0), places.max(0)]}
+    is_carried = isinstance(first, np.ndarray) and column.role == "ignored"
+    if is_carried or (column.holds == "vector" and first is not None):
+        return facts | {"dimensions": np.size(first)}
+    if column.holds in ("category", "tags", "text", "words"):
         _, firsts, counts = np.unique(numbers, return_index=True, return_counts=True)
         commonest = firsts[np.lexsort((firsts, -counts))[:SHOWN_CATEGORIES]]
         return facts | {"distinct": len(firsts), "commonest": values_at(commonest)}
@@ -78,14 +83,16 @@ def kind_text(facts: dict[str, Any], task: str | None) -> str:
         return f"target ({task or 'empty'})"
     if facts["role"] != "attribute" or facts["kind"] is None:
         return str(facts["role"]).replace("attribute", "empty")
-    is_time = facts["holds"] not in ("number", "category", "tags", None)
+    is_time = facts["holds"] in ("date", "zoned date", "time of day", "duration")
     return f"{facts['kind']} ({facts['holds']})" if is_time else str(facts["kind"])
 
 
 def values_text(facts: dict[str, Any]) -> str:
+    if "dimensions" in facts:
+        return count(facts["dimensions"], "number")
     if "distinct" not in facts:
-        return " to ".join(map(cell_text, facts.get("range", ())))
-    some = ", ".join(map(cell_text, facts["commonest"]))
+        return " to ".join(map(brief, facts.get("range", ())))
+    some = ", ".join(map(brief, facts["commonest"]))
     if facts["distinct"] > SHOWN_CATEGORIES:
         some += ", ..."
     return cell_text(f"{facts['distinct']:,}: {some}")

@@ -14,7 +14,14 @@ from dacl.tables import is_missing
 
 IN_ASCII, IN_UNICODE = json.JSONEncoder(), json.JSONEncoder(ensure_ascii=False)
 PLAIN = frozenset({type(None), str, bool, int, date, datetime, time, timedelta})
-SORTS = {str: "text", bool: "boolean", list: "tags", time: "time", date: "date"}
+SORTS = {
+    str: "text",
+    bool: "boolean",
+    list: "tags",
+    np.ndarray: "vector",
+    time: "time",
+    date: "date",
+}
 SORTS |= dict.fromkeys([int, float, np.float32, Decimal], "number")
 SORTS |= dict.fromkeys([timedelta, np.timedelta64], "duration") | {np.datetime64: "date"}
 
@@ -22,6 +29,8 @@ SORTS |= dict.fromkeys([timedelta, np.timedelta64], "duration") | {np.datetime64
 def simple(value: Any) -> Any:
     """A value in Python's own types, unless those would lose its nanoseconds or its float32."""
     if type(value) in PLAIN or (type(value) is float and value == value):
+        return value
+    if type(value) is np.ndarray and value.ndim == 1 and value.dtype.kind == "f":
         return value
     if is_missing(value):
         return None
@@ -58,7 +67,7 @@ def sorts_of(values: Sequence[Any]) -> set[str]:
 
 
 def spelled(value: Any) -> str:
-    """A simple value with all its digits: times and durations in ISO 8601, and tags in JSON."""
+    """A simple value with all its digits: times and durations in ISO 8601, and lists in JSON."""
     if type(value) in (int, float):
         return str(value)
     if isinstance(value, (date, time)):
@@ -67,6 +76,8 @@ def spelled(value: Any) -> str:
         return f"PT{Decimal(value // timedelta(microseconds=1)).scaleb(-6).normalize():f}S"
     if isinstance(value, np.timedelta64):
         return f"PT{Decimal(int(value.astype('m8[ns]').astype(int))).scaleb(-9):f}S"
+    if isinstance(value, np.ndarray):
+        return IN_ASCII.encode(value.tolist())
     if isinstance(value, list):
         readable = as_json(value, ascii_only=False)
         return readable if readable == tidy(readable) else as_json(value)
@@ -81,7 +92,7 @@ def as_json(value: Any, ascii_only: bool = True) -> str:
         return f"[{', '.join(as_json(tag, ascii_only) for tag in value)}]"
     text = spelled(value)
     is_number = sort_of(value) == "number" and text[-1].isdigit()
-    return text if is_number else encode(text)
+    return text if is_number or isinstance(value, np.ndarray) else encode(text)
 
 
 def is_misread(texts: list[str | None]) -> bool:

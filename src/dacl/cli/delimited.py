@@ -38,7 +38,7 @@ def write_delimited(columns: dict[str, list[Any]], file: IO[str], separator: str
 
 def header(columns: dict[str, list[Any]]) -> list[str]:
     """The names. A space at the end gets one marked, which keeps it from passing for data."""
-    recur = sum(name in values[:1000] for name, values in columns.items()) * 2 > len(columns)
+    recur = sum(name in texts_in(values) for name, values in columns.items()) * 2 > len(columns)
     return [
         marked(
             f"{name} " if recur or name.lower() in BLANK_WORDS or name[:2] == "# " else name, True
@@ -47,8 +47,12 @@ def header(columns: dict[str, list[Any]]) -> list[str]:
     ]
 
 
+def texts_in(values: list[Any]) -> list[str]:
+    return [value for value in values[:1000] if isinstance(value, str)]
+
+
 def written_cells(name: str, values: list[Any], cell: Callable[[str], str]) -> list[str]:
-    if sorts_of(values) == {"tags"}:
+    if sorts_of(values) in ({"tags"}, {"vector"}):
         return ["" if tags is None else cell(spelled(tags)) for tags in values]
     if sorts_of(values) != {"text"}:
         if Decimal in map(type, values) or any(type(v) is int and abs(v) >= 2**63 for v in values):

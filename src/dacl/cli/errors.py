@@ -12,6 +12,7 @@ _PYTHON = re.compile(
     rf"""(?<![\w=])'[^']*'|\b(?P<option>{_OPTIONS})=(?P<value>True|False|None|\d+|"[^"]*"|'[^']*')?"""
     r"|(?<!data )(?<!last )\brow (?P<row>\d+)"
 )
+_DECLARE = re.compile(r"declare it in attributes= as dacl\.Vector\(\).*")
 _FLAGS = {
     'decimal="."': "--decimal '.'",
     'decimal=","': "--decimal ','",
@@ -41,4 +42,6 @@ def reworded(error: BaseException | str) -> str:
         return f"{error.filename}: {error.strerror}"
     if isinstance(error, KeyError) and error.args:
         text = str(error.args[0])
-    return _PYTHON.sub(_reworded, text)
+    return _PYTHON.sub(
+        _reworded, _DECLARE.sub("pass --as NAME=vector, location, tags or text", text)
+    )

@@ -6,7 +6,9 @@ from typing import Annotated, Any
 import numpy as np
 from typer import Argument, Option
 
+from dacl.cli.model import READ_AS
 from dacl.cli.options import Design, Force, Json, Output, Reading, Source
+from dacl.cli.output import note
 from dacl.cli.sources import check_output, library_of
 from dacl.cli.writing import check_format, write_table
 from dacl.results.display import unused_name
@@ -33,6 +35,12 @@ def export(
     library = library_of(source, reading, design)
     case_ids = library.ids
     columns = {name: values_of(cells) for name, cells in library.to_columns().items()}
+    for name, column in library.schema.items():
+        if column.holds in ("vector", "place"):
+            columns[name] = [None if is_missing(v) else np.asarray(v) for v in columns[name]]
+            if any(each is not None and len(each) <= 2 for each in columns[name]):
+                flag = f"--as '{name}={READ_AS[column.holds]}'"
+                note(f"column {name!r} needs {flag} or a model to be built again")
     own = {unused_name("id", columns): case_ids} if ids and library.options["id"] is None else {}
     write_table(own | columns, output, json)
 

@@ -38,7 +38,7 @@ def learn(
     if not library.exists():
         if not create:
             raise ValueError(f"there is no library {library}: use dacl build, or pass --create")
-        arguments = arguments_of(design)
+        arguments = arguments_of(design, reading)
         empty = new_library({}, arguments)
         remember_flags(empty, path, reading)
         if path is not None:

@@ -8,9 +8,11 @@ from typing import Any
 
 import dacl
 from dacl.checks import checked_weight, choice
-from dacl.cli.options import Design
+from dacl.cli import places
+from dacl.cli.options import Design, Reading
+from dacl.cli.tables import kind_for, owned
 from dacl.reading.rules import Kind
-from dacl.tables.spelling import column_named
+from dacl.tables.spelling import alike, column_named
 
 KINDS = {"flat": "CaseLibrary", "mcl": "MCL", "dacl": "DACL"}
 OWNERS = {"group_by": "mcl", "max_cases": "dacl", "max_age": "dacl", "max_libraries": "dacl"}
@@ -21,6 +23,8 @@ MEASURES = {
     if name not in ("Attribute", "Custom")
 }
 AMOUNTS = ("span", "tolerance", "within", "scale", "midpoint", "period")
+# These are the kinds of cells that only one measure takes, by what that measure holds.
+READ_AS: dict[str | None, Kind] = {"tags": "tags", "vector": "vector", "place": "location"}
 
 
 def read_model(path: Path) -> dict[str, Any]:
@@ -34,11 +38,25 @@ def read_model(path: Path) -> dict[str, Any]:
         entries = model.get("attributes", {})
         if not isinstance(entries, dict):
             raise ValueError("attributes must be a table: [attributes]")
-        return model | {"attributes": {name: attribute(name, e) for name, e in entries.items()}}
+        joins = {name: parts for name, e in entries.items() if (parts := taken_columns(name, e))}
+        attributes = {name: attribute(name, entry) for name, entry in entries.items()}
+        return model | {"attributes": attributes, "joins": joins}
     except UnicodeError:
         raise ValueError(f"{path}: a TOML file must be saved as UTF-8") from None
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
+
+
+def taken_columns(name: str, entry: Any) -> list[str] | None:
+    """Take from a location's entry the columns that it joins, if it names any."""
+    if not isinstance(entry, dict) or str(entry.get("kind")).lower() != "location":
+        return None
+    match entry.pop("columns", None):
+        case None:
+            return None
+        case [str(north), str(east)] if north != east:
+            return [north, east]
+    raise ValueError(f'attribute {name!r}: columns must be two, as in ["latitude", "longitude"]')
 
 
 def attribute(name: str, entry: Any) -> Any:
@@ -53,13 +71,24 @@ def attribute(name: str, entry: Any) -> Any:
         choice("kind", kind, list(MEASURES))
         known = {field.name: field.default for field in fields(MEASURES[kind])}
         for key in entry:
-            choice(f"key of {kind}", key, list(known))
+            choice(f"key of {kind}", key, [*known, *["columns"] * (kind == "location")])
         for key in known.keys() - entry.keys():
             if known[key] is MISSING:
                 raise ValueError(f"{kind} needs {key}")
+        if "curve" in entry:
+            entry["curve"] = attribute("curve", entry["curve"])
         return MEASURES[kind](**{k: amount(v) if k in AMOUNTS else v for k, v in entry.items()})
     except (ValueError, TypeError) as error:
         raise ValueError(f"attribute {name!r}: {error}") from None
+
+
+def entry_of(attribute: dacl.Attribute) -> dict[str, Any]:
+    """The kind of an attribute and the arguments that it was given, as a model has them."""
+    entry: dict[str, Any] = {"kind": type(attribute).__name__.lower()}
+    for field in fields(attribute):
+        if field.name != "weight" and (value := getattr(attribute, field.name)) != field.default:
+            entry[field.name] = entry_of(value) if isinstance(value, dacl.Attribute) else value
+    return entry
 
 
 def amount(value: Any) -> Any:
@@ -69,10 +98,20 @@ def amount(value: Any) -> Any:
     return timedelta(**value) if isinstance(value, dict) else value
 
 
-def arguments_of(design: Design) -> dict[str, Any]:
-    """Flags take precedence over the model."""
+def arguments_of(design: Design, reading: Reading) -> dict[str, Any]:
+    """Flags take precedence over the model. What `--as` calls a place or vector is compared so."""
     flags = design.given()
-    return (read_model(flags.pop("model")) if design.model else {}) | flags
+    arguments = (read_model(flags.pop("model")) if design.model else {}) | flags
+    attributes = arguments.setdefault("attributes", {})
+    uncompared = [arguments.get("target"), arguments.get("id")]
+    for name, _ in owned(reading.kinds):
+        kind, name = kind_for(name, reading), alike(name, attributes)
+        others = [*uncompared, *split_names(arguments.get("ignore", []), [name])]
+        weight = attributes.get(name)
+        is_open = alike(name, others) not in others and not isinstance(weight, dacl.Attribute)
+        if kind in ("vector", "location") and is_open:
+            attributes[name] = MEASURES[kind](**{} if weight is None else {"weight": weight})
+    return arguments
 
 
 def kind_of(attribute: dacl.Attribute) -> Kind:
@@ -81,7 +120,7 @@ def kind_of(attribute: dacl.Attribute) -> Kind:
     if measure.holds in ("text", "words"):
         return "text"
     if measure.holds != "category":
-        return "tags" if measure.holds == "tags" else "numeric"
+        return READ_AS.get(measure.holds, "numeric")
     are_text = {isinstance(level, str) for level in measure.levels}
     if are_text == {True}:
         return "text"
@@ -92,6 +131,7 @@ def kinds_in(arguments: dict[str, Any]) -> dict[str, Kind]:
     """What the arguments of a library say of its columns, which no guess may overrule."""
     measures = arguments.get("attributes", {})
     kinds = {name: kind_of(m) for name, m in measures.items() if isinstance(m, dacl.Attribute)}
+    kinds |= dict.fromkeys(places.parts_of(arguments.get("joins", {})), "numeric")
     if arguments.get("task") == "regression" and "target" in arguments:
         kinds[arguments["target"]] = "numeric"
     if "id" in arguments:
@@ -99,11 +139,10 @@ def kinds_in(arguments: dict[str, Any]) -> dict[str, Kind]:
     return kinds
 
 
-def columns_named(names: list[str] | str, known: Collection[Any]) -> list[Any]:
+def split_names(names: list[str] | str, known: Collection[Any]) -> list[str]:
     """Each name may also be several, with commas between them."""
     names = [names] if isinstance(names, str) else names
-    listed = [part for name in names for part in ([name] if name in known else name.split(","))]
-    return [column_named(name, known) if known else name for name in listed]
+    return [part for name in names for part in ([name] if name in known else name.split(","))]
 
 
 def new_library(table: dict[str, Any], arguments: dict[str, Any]) -> dacl.CaseLibrary:
@@ -113,13 +152,14 @@ def new_library(table: dict[str, Any], arguments: dict[str, Any]) -> dacl.CaseLi
         return column_named(name, table) if table else name
 
     options = dict(arguments)
+    joins = options.pop("joins", None)
     kind = options.pop("kind", next((OWNERS[key] for key in options if key in OWNERS), "flat"))
     choice("kind", kind, list(KINDS))
     for key in options:
         if OWNERS.get(key, kind) != kind:
             raise ValueError(f"{key}= is for --kind {OWNERS[key]}, not {kind}")
     options |= {key: named(options[key]) for key in ("target", "id", "group_by") if key in options}
-    options["ignore"] = columns_named(options.get("ignore", []), table)
+    options["ignore"] = list(map(named, split_names(options.get("ignore", []), table)))
     given = {named(name): value for name, value in options.pop("attributes", {}).items()}
     weights = {name: value for name, value in given.items() if isinstance(value, float)}
     measures = {name: value for name, value in given.items() if name not in weights}
@@ -128,4 +168,6 @@ def new_library(table: dict[str, Any], arguments: dict[str, Any]) -> dacl.CaseLi
         raise ValueError(f"give {next(iter(weights))!r} a kind: no case shows what it holds")
     if weights:
         library.set_weights(weights)
+    if joins:
+        library.metadata = {**library.metadata, places.KEY: joins}
     return library

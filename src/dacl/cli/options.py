@@ -42,7 +42,12 @@ class Reading:
     missing: Annotated[Names, _reading("A code for missing: -999, or glucose=0.")] = None
     text: Annotated[Names, _reading("A column to keep as written.", metavar="NAME")] = None
     kinds: Annotated[
-        Names, _reading("numeric, decimal, nominal, tags or text.", "--as", metavar="NAME=KIND")
+        Names,
+        _reading(
+            "numeric, decimal, nominal, tags, text, vector or location.",
+            "--as",
+            metavar="NAME=KIND",
+        ),
     ] = None
     decimal: Annotated[str | None, _reading("The decimal mark: . or ,")] = None
     dayfirst: Annotated[

@@ -13,6 +13,8 @@ import numpy as np
 from dacl.results.display import cell_text
 from dacl.tables import is_missing
 
+SHORT_VECTOR = 4
+
 
 def printable(text: str) -> str:
     if text.isprintable():
@@ -39,6 +41,16 @@ def count(number: int, noun: str) -> str:
     return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
+def brief(value: Any) -> str:
+    """One short line for a cell. A long vector shows only its start and its length."""
+    is_row = isinstance(value, list | tuple) or (isinstance(value, np.ndarray) and value.ndim == 1)
+    if not is_row or not len(value) or not all(isinstance(v, float | np.floating) for v in value):
+        return cell_text(value)
+    if len(value) <= SHORT_VECTOR:
+        return f"({', '.join(cell_text(float(number)) for number in value)})"
+    return f"({value[0]:.3g}, {value[1]:.3g}, ... {len(value):,} numbers)"
+
+
 def show_table(columns: Mapping[Hashable, Sequence[Any]], shorten: bool = True) -> None:
     """Columns that do not fit a terminal continue below, beside the first one again.
 
@@ -48,9 +60,7 @@ def show_table(columns: Mapping[Hashable, Sequence[Any]], shorten: bool = True) 
 
     def padded(name: Hashable) -> list[str]:
         values = [name, *columns[name]]
-        cells = [
-            cell_text(v) if shorten or not isinstance(v, str) else printable(v) for v in values
-        ]
+        cells = [brief(v) if shorten or not isinstance(v, str) else printable(v) for v in values]
         lengths = list(map(cell_len, cells))
         width, words = max(lengths), any(isinstance(value, str) for value in columns[name])
         gaps = (" " * (width - length) for length in lengths)

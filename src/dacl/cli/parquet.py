@@ -25,6 +25,10 @@ def write_parquet(columns: dict[str, list[Any]], path: Path) -> None:
 def as_array(pa: Any, values: list[Any]) -> Any:
     """Arrow infers a type from the first values, and would cut later ones down to it."""
     sorts, types = sorts_of(values), set(map(type, values))
+    if sorts == {"vector"}:
+        dtype = np.result_type(*{vector.dtype for vector in values if vector is not None})
+        vectors = [None if each is None else each.astype(dtype, copy=False) for each in values]
+        return pa.array(vectors, pa.list_(pa.from_numpy_dtype(dtype)))
     if sorts == {"number"}:
         limit = 2**63 if types <= {int, type(None)} else 2**53
         if Decimal in types or any(type(v) is int and not -limit <= v < limit for v in values):

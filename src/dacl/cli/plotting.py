@@ -67,7 +67,7 @@ def plot(
 
 
 def replay(source: Path, reading: Reading, design: Design) -> Any:
-    arguments = arguments_of(design)
+    arguments = arguments_of(design, reading)
     table = table_for(source, reading, arguments, {})
     if arguments.setdefault("kind", "dacl") != "dacl":
         raise ValueError("--stream needs --kind dacl")

@@ -10,6 +10,7 @@ import dacl
 from dacl.cli.model import arguments_of, kinds_in, new_library
 from dacl.cli.options import Design, Reading
 from dacl.cli.output import progress
+from dacl.cli.places import joined_table
 from dacl.cli.tables import kind_for, read, remember, remember_flags
 from dacl.reading.rules import Precedents
 from dacl.storage.layout import SIGNATURES
@@ -47,11 +48,11 @@ def table_for(
         if kind_for(name, reading) == "tags":
             # A library would ask whether lists of numbers are vectors, and sets leave no doubt.
             table[name] = [None if tags is None else set(tags) for tags in column]
-    return table
+    return joined_table(table, arguments.get("joins", {}))
 
 
 def built(path: Path, reading: Reading, design: Design) -> dacl.CaseLibrary:
-    arguments = arguments_of(design)
+    arguments = arguments_of(design, reading)
     precedents: Precedents = {}
     table = table_for(path, reading, arguments, precedents)
     with progress("Indexing"):

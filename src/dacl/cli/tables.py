@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, cast
 
 import dacl
+from dacl.cli import places
 from dacl.cli.options import Reading
 from dacl.cli.output import note, progress
 from dacl.reading.rules import Kind, Precedents
@@ -168,6 +169,7 @@ def read_for(
     flags = remembered(library, reading)
     known = library.metadata[KEY].get("checksum") if flags else None
     tried = attempts(flags, known is not None and known == checksum(path))
+    names = [*library.schema, *places.parts_of(library.metadata.get(places.KEY, {}))]
     outcomes: list[tuple[dict[str, Any], Any, Precedents, list[warnings.WarningMessage]]] = []
     for used in tried if path.is_file() else tried[:1]:  # A pipe can be read only once.
         # With a code page remembered, text that is not UTF-8 must fail, and not be guessed at.
@@ -180,9 +182,7 @@ def read_for(
             except ValueError as error:
                 table = error
         outcomes.append((used, table, found, doubts))
-        if isinstance(table, dict) and any(
-            alike(n, library.schema) in library.schema for n in table
-        ):
+        if isinstance(table, dict) and any(alike(name, names) in names for name in table):
             del outcomes[:-1]
             break
     used, table, found, doubts = outcomes[0]

@@ -12,8 +12,9 @@ import numpy as np
 
 import dacl
 from dacl.checks import suggestion
+from dacl.cli import places
 from dacl.cli.errors import reworded
-from dacl.cli.model import kind_of
+from dacl.cli.model import READ_AS, kind_of
 from dacl.cli.options import Reading
 from dacl.cli.output import note
 from dacl.cli.periods import lacks_zone, period_of, with_zone
@@ -26,6 +27,7 @@ from dacl.reading.rules import Kind, Precedents
 from dacl.reading.values import are_iso_times
 from dacl.tables.spelling import alike, column_named, folded
 
+TEXTS = ("text", "words")
 MOST_NOTES = 10
 SAMPLED_VALUES = 1_000
 REMEMBERED_VALUES = 10_000
@@ -61,6 +63,8 @@ class Interpreter:
         self.library, self.flags, self.reading = library, reading, with_meanings(library, reading)
         self.respells = self.reading.merge_spellings or not learning
         self.learning = learning
+        self.joins: places.Joins = library.metadata.get(places.KEY, {})
+        self.parts = places.parts_of(self.joins)
         self.precedents: Precedents = memory_of(library, reading).get("precedents", {})
         for name, column in library.schema.items():
             if column.holds == "duration":  # A number stands for seconds, so 5 min is no 5.
@@ -97,10 +101,10 @@ class Interpreter:
         """How a column's cells are read, going by what the library has in it."""
         column = self.columns.get(name := alike(name, self.columns))
         if column is None or column.holds is None:
-            return "numeric" if name in self.attributes else None
-        if column.holds == "tags":
-            return "tags"
-        if column.holds in ("text", "words"):
+            return "numeric" if name in self.attributes or self.is_part(name) else None
+        if column.holds in READ_AS:
+            return READ_AS[column.holds]
+        if column.holds in TEXTS:
             return "text"
         if column.holds == "category":
             categories = self.categories_of(name)
@@ -111,6 +115,10 @@ class Interpreter:
         if Decimal in self.types_of(name):
             return "decimal"
         return None if column.holds == "category" else "numeric"
+
+    def is_part(self, name: Any) -> bool:
+        """Whether a name is that of a latitude or a longitude which the model joins."""
+        return alike(name, self.parts) in self.parts
 
     def read(self, path: Path) -> dict[str, Any]:
         check_table(path)
@@ -147,10 +155,12 @@ class Interpreter:
                 return parse_value(text, first_year=self.reading.first_year, **options)
             except ValueError as error:
                 errors.append(error)
-        raise ValueError(f"column {name!r}: {errors[0]}")
+        raise ValueError(f"column {name!r}: {str(errors[0]).replace(' in data row 1', '')}")
 
     def is_missing(self, name: Any, value: Any) -> bool:
         """As in a table, a code finds a number by its value, and text by its spelling."""
+        if isinstance(value, np.ndarray):
+            return False
         codes = codes_for(name, self.reading) if self.reading.missing else ()
         if value is None or value == "" or str(value) in codes:
             return True
@@ -172,14 +182,17 @@ class Interpreter:
         holds = self.columns[name].holds if name in self.columns else None
         if holds == "category":
             return self.category(name, value)
+        if holds in TEXTS:
+            value = str(value) if type(value) in (int, float) else value
+            return tidy(value) if self.respells and isinstance(value, str) else value
         if isinstance(value, str):
             if holds is None:
                 # JSON has a type for numbers but none for times, so only those are parsed here.
                 kind = kind_for(name, self.reading) or self.kind(name)
                 is_parsed = kind or are_iso_times([value])
                 return self.parsed(name, value, kind) if is_parsed else value
-            if holds == "tags":
-                return self.parsed(name, value, "tags")
+            if holds in READ_AS:
+                return self.parsed(name, value, READ_AS[holds])
             text, value = value, self.number(name, tidy(value))
             if holds == "number" and isinstance(value, date):
                 raise ValueError(f"column {name!r} holds numbers, and {text!r} is a date")
@@ -270,17 +283,21 @@ class Interpreter:
 
     def asked(self, name: Any, text: str) -> Any:
         """A value in a query, with a word of warning if no case has it."""
-        value, column = self.value(name, text), self.columns[name]
+        value, column = self.value(name, text), self.columns.get(name)
         if value is None and text:
             self.tell(f"column {name!r}: {text!r} stands for a missing value")
-        if column.holds == "category" and isinstance(self.attributes.get(name), dacl.Nominal):
+        if (
+            column
+            and column.holds == "category"
+            and isinstance(self.attributes.get(name), dacl.Nominal)
+        ):
             known = self.categories_of(name).known
             if value is not None and value not in known:
                 hint = f"; {suggestion(value, known)}" if len(known) <= MOST_SUGGESTED else ""
                 self.tell(f"no case has {value!r} in column {name!r}{hint}")
         return value
 
-    def pairs(self, pairs: Iterable[str] | None) -> list[tuple[Any, str]]:
+    def pairs(self, pairs: Iterable[str] | None, more: Iterable[str] = ()) -> list[tuple[Any, str]]:
         found = []
         for pair in pairs or ():
             name, sign, text = pair.partition("=")
@@ -289,18 +306,18 @@ class Interpreter:
                     f"{pair!r} is not NAME=VALUE: put no spaces around =, "
                     "and quote a name or value that has spaces"
                 )
-            found.append((column_named(name, self.columns), text))
+            found.append((column_named(name, [*self.columns, *more]), text))
         return found
 
     def query(self, pairs: Iterable[str] | None) -> dict[Any, Any]:
         query: dict[Any, Any] = {}
-        for name, text in self.pairs(pairs):
+        for name, text in self.pairs(pairs, self.parts):
             if name in query:
                 raise ValueError(f"{name!r} is given twice; --where takes a choice of values")
             query[name] = self.asked(name, text)
-            if self.columns[name].role != "attribute":
+            if name in self.columns and self.columns[name].role != "attribute":
                 self.tell(f"column {name!r} is not compared; --where filters on it")
-        return query
+        return places.joined_case(query, self.joins)
 
     def weights(self, pairs: Iterable[str] | None) -> dict[Any, Any] | None:
         return {name: self.by_flags(name, text) for name, text in self.pairs(pairs)} or None
@@ -314,14 +331,18 @@ class Interpreter:
             ):
                 raise ValueError(f"{given!r}: write a range as NAME=LOW..HIGH, either end optional")
             ((name, text),) = self.pairs([given])
-            listing = self.columns[name].holds == "category"
+            if (holds := self.columns[name].holds) in ("vector", "place"):
+                raise ValueError(f"--where cannot filter on {name!r}, which holds {holds}s")
+            listing = holds == "category"
             whole = listing and text in self.categories_of(name).known
             wanted: Any
-            if ".." in text and not whole:
+            if holds in TEXTS:  # A comma may be part of a text, so the whole of it passes too.
+                wanted = [text, *text.split(",")]
+            elif ".." in text and not whole:
                 wanted = tuple(self.end(name, end) if end else None for end in text.split("..", 1))
             else:
                 parts = text.split(",") if listing and not whole else [text]
-                if self.columns[name].holds == "tags":
+                if holds == "tags":
                     wanted = self.value(name, text) or []
                 else:
                     wanted = [self.choice(name, part) for part in parts]
@@ -337,11 +358,12 @@ class Interpreter:
         return found if len(found) == len(named) else dict(named)
 
     def case(self, record: Mapping[str, Any]) -> dict[Any, Any]:
-        return {name: self.value(name, v) for name, v in self.renamed(flat(record)).items()}
+        case = {name: self.value(name, v) for name, v in self.renamed(flat(record)).items()}
+        return places.joined_case(case, self.joins)
 
     def table(self, table: Mapping[str, Any]) -> dict[Any, Any]:
         """A table from `read_table`, with the library's names and spellings."""
-        table = self.renamed(table)
+        table = self.renamed(places.joined_table(table, self.joins))
         for name, values in table.items():
             holds = self.columns[name].holds if name in self.columns else None
             is_seconds = holds == "duration" and getattr(values, "dtype", np.dtype("O")).kind != "m"
@@ -349,7 +371,9 @@ class Interpreter:
                 values = listed(values)
                 distinct = dict.fromkeys(v for v in values if isinstance(v, str | int | float))
                 read = {value: self.held(name, value) for value in distinct}
-                table[name] = [v if isinstance(v, list) else read.get(v, v) for v in values]
+                table[name] = [
+                    v if isinstance(v, list | np.ndarray) else read.get(v, v) for v in values
+                ]
         return table
 
 

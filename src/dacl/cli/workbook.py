@@ -63,8 +63,8 @@ def write_workbook(columns: dict[str, list[Any]], path: Path) -> None:
 def kind_of(values: list[Any]) -> str:
     """The kind under which the reader turns the cells back into these values."""
     sorts = sorts_of(values)
-    if sorts <= {"text"} or sorts == {"tags"}:
-        return "tags" if "tags" in sorts else "text"
+    if sorts in (set(), {"text"}, {"tags"}, {"vector"}):
+        return min(sorts, default="text")
     return "decimal" if Decimal in map(type, values) else "numeric"
 
 
