@@ -104,6 +104,13 @@ def test_json_keeps_a_null_in_its_place(tmp_path):
     assert table["at"] == [(52, 13)] * 3
 
 
+def test_numbers_that_json_has_as_text_are_tags_only_with_a_warning(tmp_path):
+    (path := tmp_path / "t.json").write_text('[{"v": ["0.5", "1.5", "2"]}]')
+    with pytest.warns(TableWarning, match="typed as text"):
+        read_table(path)
+    assert lists(read_table(path, kinds={"v": "vector"})["v"]) == [[0.5, 1.5, 2]]
+
+
 @pytest.mark.parametrize("kind", [pa.list_, pa.large_list, lambda item: pa.list_(item, 3)])
 def test_parquet_keeps_float32(tmp_path, kind):
     cells = pa.array([[1, 2, 3], [4, None, 6], [7, 8, 9]], kind(pa.float32()))

@@ -23,6 +23,10 @@ def read_values(values: Sequence[Any], rules: Rules, has_dates: bool = True) -> 
     if rules.kind in vectors.KINDS or (rules.kind is None and vectors.are_vectors(values)):
         return vectors.read([None if _is_blank(value) else value for value in values], rules)
     if list in types:
+        first = next(value for value in values if type(value) is list)
+        are_texts = rules.kind is None and set(map(type, first)) == {str}
+        if are_texts and len(first) > 2 and vectors.split(f"[{', '.join(first)}]"):
+            rules.doubts.append("its lists have numbers typed as text: kinds= converts them")
         return [None if value is None else _tags(value, row) for row, value in enumerate(values, 1)]
     texts = dict.fromkeys(value for value in values if type(value) is str)
     words = [text for text in texts if tidy(text).lower() not in BLANK_WORDS]
