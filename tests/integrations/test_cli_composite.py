@@ -150,6 +150,11 @@ def test_errors_name_the_row_and_the_column(cafes, old, new, column):
         assert f"column {column!r}" in cafes.err
 
 
+def test_a_line_with_nan_for_both_parts_has_no_place(cafes):
+    cafes("learn cafes.dacl", stdin='{"lat": NaN, "lon": NaN, "about": "tea"}')
+    assert cases("cafes.dacl")["at"][-1] is None
+
+
 def test_a_pair_must_be_named(sh):
     Path("pairs.csv").write_text('n,at\n1,"52.52, 13.40"\n2,"48.14, 11.58"\n')
     sh("build pairs.csv", status=1)

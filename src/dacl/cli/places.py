@@ -5,6 +5,7 @@ from decimal import Decimal
 from typing import Any, TypeAlias
 
 from dacl.reading.columns import listed
+from dacl.tables import is_missing
 from dacl.tables.spelling import alike, column_named
 
 # For each place, this has the names of its latitude and its longitude.
@@ -45,10 +46,10 @@ def joined_case(case: Mapping[Any, Any], joins: Joins) -> dict[Any, Any]:
 
 
 def place(pair: tuple[Any, Any], names: tuple[str, str], row: int) -> tuple[float, ...] | None:
-    if pair == (None, None):
+    if all(map(is_missing, pair)):
         return None
     for name, degrees, (low, high) in zip(names, pair, [(-90, 90), (-180, 360)], strict=True):
-        if degrees is None:
+        if is_missing(degrees):
             raise ValueError(
                 f"row {row}, column {name!r}: it is missing, so the place is only half given"
             )
