@@ -26,6 +26,8 @@ def write_delimited(columns: dict[str, list[Any]], file: IO[str], separator: str
     # The reader trusts quotes around several lines only if the header has quotes too.
     has_breaks = any("\n" in "".join(cells) for cells in written)
     file.write(separator.join(cell(name, has_breaks) for name in header(columns)) + "\n")
+    if len(written) == 1:  # An empty line would be no row.
+        written = [[text or '""' for text in written[0]]]
     blank = 0
     for row in zip(*written, strict=True):
         blank += not any(row)
@@ -36,7 +38,7 @@ def write_delimited(columns: dict[str, list[Any]], file: IO[str], separator: str
 
 def header(columns: dict[str, list[Any]]) -> list[str]:
     """The names. A space at the end gets one marked, which keeps it from passing for data."""
-    recur = sum(name in values[:1000] for name, values in columns.items()) * 2 > len(columns)
+    recur = sum(name in texts_in(values) for name, values in columns.items()) * 2 > len(columns)
     return [
         marked(
             f"{name} " if recur or name.lower() in BLANK_WORDS or name[:2] == "# " else name, True
@@ -45,8 +47,12 @@ def header(columns: dict[str, list[Any]]) -> list[str]:
     ]
 
 
+def texts_in(values: list[Any]) -> list[str]:
+    return [value for value in values[:1000] if isinstance(value, str)]
+
+
 def written_cells(name: str, values: list[Any], cell: Callable[[str], str]) -> list[str]:
-    if sorts_of(values) == {"tags"}:
+    if sorts_of(values) in ({"tags"}, {"vector"}):
         return ["" if tags is None else cell(spelled(tags)) for tags in values]
     if sorts_of(values) != {"text"}:
         if Decimal in map(type, values) or any(type(v) is int and abs(v) >= 2**63 for v in values):
