@@ -2,12 +2,15 @@
 
 import datetime as dt
 import os
+import subprocess
+import sys
 from decimal import Decimal
 from fractions import Fraction
 from itertools import pairwise
 
 import numpy as np
 import pytest
+from generate import COMPOSITE, EVERY, draw_case, draw_options, draw_query
 
 import dacl
 
@@ -147,7 +150,7 @@ def test_bad_tables_are_refused(client):
     mixed = pd.DataFrame({"x": pd.Series(["a", "b", 1, 2], dtype=object)})
     with (
         dask.config.set({"dataframe.convert-string": False}),
-        pytest.raises(ValueError, match="'x' holds a number in partition 1"),
+        pytest.raises(ValueError, match=r"^column 'x': 1 is a number, but 'a' is not"),
     ):
         build(spread(mixed, [0, 2, 4]))
 
@@ -231,6 +234,8 @@ OBJECTS = {
     "durations": [dt.timedelta(days=days) for days in (-1, 0.5, 2, 30)],
     "frozen tags": [frozenset(word) for word in ("a", "ab", "", "c")],
     "tags": [{"a"}, {"a", "b"}, set(), {"c"}],
+    "arrays": [*np.random.default_rng(0).normal(size=(3, 2000)).astype(np.float32), None],
+    "lists": [[1.0, 2.0, 3.0], None, [0.5, 0.0, 1.0], [-1.0, 2.0, 0.0]],
 }
 
 
@@ -284,10 +289,35 @@ def test_text_that_looks_like_numbers_can_be_declared(client):
 def test_a_partition_that_comes_back_with_other_rows_is_refused():
     from dacl.dask.partitions import build, encode
 
-    first, again, other = (encode({}, 0, cases(seed=seed)) for seed in (0, 0, 1))
-    assert len(build(first[1].blank, 0, 300, first[1].digest, again)) == 300
+    blank = dacl.CaseLibrary(cases()).empty_copy()
+    first, again, other = (encode(blank, 0, cases(seed=seed)) for seed in (0, 0, 1))
+    assert len(build(0, 300, first[1].digest, blank, again)) == 300
     with pytest.raises(RuntimeError, match="other rows"):
-        build(first[1].blank, 0, 300, first[1].digest, other)
+        build(0, 300, first[1].digest, blank, other)
+
+
+DIGEST = """
+import numpy as np, dacl
+from dacl.dask.partitions import encode
+table = {"v": np.ones((2, 2000)), "kept": np.ones((2, 2000)), "at": np.ones((2, 2))}
+table |= {"tags": [set("abcdefgh"), {"x", "y", "z", 1, (2, "b"), (3, "c")}], "t": ["a b", "c"]}
+declared = {"at": dacl.Location(), "t": dacl.Words()}
+blank = dacl.CaseLibrary(table, attributes=declared, ignore=["kept"]).empty_copy()
+print(encode(blank, 0, table)[1].digest)
+for name, place in [("v", 900), ("kept", 900), ("at", 1)]:
+    table[name][1, place] += 1e-12
+    print(encode(blank, 0, table)[1].digest)
+"""
+
+
+def test_a_digest_sees_every_number_and_is_the_same_in_any_process():
+    first, second = (
+        subprocess.check_output(
+            [sys.executable, "-c", DIGEST], env=os.environ | {"PYTHONHASHSEED": seed}
+        ).split()
+        for seed in "12"
+    )
+    assert (first, len(set(first))) == (second, 4)
 
 
 def test_matches_with_text_ids_go_to_parquet(client, tmp_path):
@@ -295,3 +325,130 @@ def test_matches_with_text_ids_go_to_parquet(client, tmp_path):
     queries = dd.from_pandas(pd.DataFrame({"x": [8, None, 1]}), 2)
     dacl.dask.retrieve(library, queries, 1).to_parquet(tmp_path)
     assert pd.read_parquet(tmp_path)["id"].to_dict() == {0: "b", 2: "a"}
+
+
+@pytest.fixture
+def objects():
+    with dask.config.set({"dataframe.convert-string": False}):
+        yield
+
+
+@pytest.mark.parametrize("seed", range(len(COMPOSITE)))
+def test_vectors_places_and_words_equal_one_librarys(client, objects, seed):
+    rng = np.random.default_rng(seed)
+    drawn = [list(COMPOSITE)[seed], *rng.choice([*COMPOSITE, "real", "tags"], seed % 4).tolist()]
+    names = list(dict.fromkeys(drawn))
+    frame = pd.DataFrame([draw_case(rng, names) for _ in range(300)])
+    frame.loc[:69, names[0]] = None
+    options = {
+        "target": "label",
+        "ignore": ["stock"],
+        "metric": ["manhattan", "euclidean"][seed % 2],
+    }
+    options["attributes"] = {name: EVERY[name][0] for name in names}
+    whole = dacl.CaseLibrary(frame, **options)
+    queries = pd.DataFrame([draw_query(rng, names) for _ in range(30)])
+    with dacl.dask.PartitionedLibrary(spread(frame), **options) as parts:
+        assert (parts.attributes, parts.ranges) == (whole.attributes, whole.ranges)
+        assert listed(parts.retrieve_many(queries)) == listed(whole.retrieve_many(queries))
+        np.testing.assert_equal(
+            parts.predict_proba_many(queries), whole.predict_proba_many(queries)
+        )
+        for _ in range(3):
+            query = draw_query(rng, names)
+            asked = draw_options(rng, names, query)
+            found, expected = (each.retrieve(query, 7, **asked) for each in (parts, whole))
+            assert found.distances.tolist() == expected.distances.tolist()
+            assert repr(found.explain()) == repr(expected.explain())
+    scored = dacl.dask.retrieve(whole, spread(queries, [0, 10, 10, 30])).compute()
+    assert scored["id"].tolist() == whole.retrieve_many(queries)[1].ravel().tolist()
+
+
+@pytest.mark.parametrize("size", [300, 70_000])
+def test_wild_places_are_those_of_the_whole_table(client, objects, size):
+    places = np.random.default_rng(0).random((size, 2)) / 10 + (52, 13)
+    places[70:72] = 0  # all that their partition holds
+    frame, options = pd.DataFrame({"at": list(places)}), {"attributes": {"at": dacl.Location()}}
+    whole = dacl.CaseLibrary(frame, **options)
+    with dacl.dask.PartitionedLibrary(spread(frame, [*CUTS[:-1], size]), **options) as parts:
+        assert parts.ranges == whole.ranges
+        assert parts.ranges["at"][1] < 20
+        assert listed(parts.retrieve_many(frame[60:80])) == listed(
+            whole.retrieve_many(frame[60:80])
+        )
+
+
+SENTENCES = [f"printer number {number} jams" for number in range(3000)]
+# In each, some partition alone would come to another choice than the whole table.
+UNEVEN = {
+    "sentences that repeat": (SENTENCES[:70] * 5, dacl.Nominal),
+    "sentences after one that repeats": (SENTENCES[:1] * 72 + SENTENCES[:300], dacl.Words),
+    "sentences after blanks": ([None] * 150 + SENTENCES, dacl.Words),
+    "sentences in the sampled rows": ([s for s in SENTENCES[:900] for s in (s, "x")], dacl.Words),
+    "sentences in the other rows": ([s for s in SENTENCES[:900] for s in ("x", s)], dacl.Nominal),
+    "sentences and a boolean": ([*SENTENCES[:299], True], dacl.Nominal),
+    "whole numbers in vectors": ([[1, 2, 3]] * 72 + [[0.5, n, 1] for n in range(228)], dacl.Vector),
+    "vectors after blanks": (
+        [None] * 150 + [np.array([n, 1.0, 2]) for n in range(150)],
+        dacl.Vector,
+    ),
+    "tags of one length": ([[1, 2]] * 72 + [[n] for n in range(228)], dacl.Tags),
+}
+
+
+@pytest.mark.parametrize("name", UNEVEN)
+def test_a_measure_is_inferred_once_for_the_whole_table(client, objects, name):
+    values, kind = UNEVEN[name]
+    frame = pd.DataFrame({"x": pd.Series(values, dtype=object)})
+    whole, queries = dacl.CaseLibrary(frame), frame[60:260:9]
+    with dacl.dask.PartitionedLibrary(spread(frame, [*CUTS[:-1], len(frame)])) as parts:
+        assert parts.attributes == whole.attributes == {"x": kind()}
+        assert listed(parts.retrieve_many(queries)) == listed(whole.retrieve_many(queries))
+
+
+def test_vectors_have_one_length_in_all_partitions(client, objects):
+    frame = pd.DataFrame({"v": [np.ones(3)] * 200 + [np.ones(4)] * 100})
+    with pytest.raises(ValueError, match=r"partition 5: column 'v'.*3 numbers.*has 4"):
+        dacl.dask.PartitionedLibrary(spread(frame))
+    with (
+        dacl.dask.PartitionedLibrary(spread(frame[:200])) as parts,
+        pytest.raises(ValueError, match="3 numbers, but this has 4"),
+    ):
+        parts.retrieve({"v": np.ones(4)})
+
+
+@pytest.mark.parametrize("container", [tuple, list, np.array])
+@pytest.mark.parametrize("attribute", [dacl.Location(), dacl.Vector()])
+def test_declared_numbers_that_dask_has_made_text_are_refused(client, container, attribute):
+    frame = pd.DataFrame({"v": [container([52.5, float(n)]) for n in range(4)]})
+    converted, options = dd.from_pandas(frame, 2), {"attributes": {"v": attribute}}
+    with pytest.raises(ValueError, match=r"'v'.*convert-string"):
+        dacl.dask.PartitionedLibrary(converted, **options)
+    with pytest.raises(ValueError, match=r"'v'.*convert-string"):
+        dacl.dask.retrieve(dacl.CaseLibrary(frame, **options), converted).compute()
+
+
+def test_words_that_look_like_lists_can_be_declared(client):
+    frame = pd.DataFrame({"t": [f"[bug] printer {n} jams (again)" for n in range(9)]})
+    whole, converted = dacl.CaseLibrary(frame), dd.from_pandas(frame, 2)
+    with pytest.raises(ValueError, match=r"dacl.Words\(\)"):
+        dacl.dask.PartitionedLibrary(converted)
+    with dacl.dask.PartitionedLibrary(converted, attributes={"t": dacl.Words()}) as parts:
+        assert listed(parts.retrieve_many(frame)) == listed(whole.retrieve_many(frame))
+    assert dacl.dask.retrieve(whole, converted, 1).compute()["id"].tolist() == list(range(9))
+
+
+def test_lists_from_parquet_stay_lists_on_arrow(client, tmp_path):
+    vectors = np.random.default_rng(0).normal(size=(60, 8)).astype(np.float32)
+    frame = pd.DataFrame({"v": list(vectors), "at": list(vectors[:, :2]), "t": SENTENCES[:60]})
+    frame[:25].to_parquet(tmp_path / "0.parquet")
+    frame[25:].to_parquet(tmp_path / "1.parquet")
+    options = {"attributes": {"at": dacl.Location()}}
+    whole, read = (
+        dacl.CaseLibrary(frame, **options),
+        dd.read_parquet(tmp_path, dtype_backend="pyarrow"),
+    )
+    with dacl.dask.PartitionedLibrary(read, **options) as parts:
+        assert listed(parts.retrieve_many(frame)) == listed(whole.retrieve_many(frame))
+        assert parts[30]["v"].dtype == np.float32
+    assert dacl.dask.retrieve(whole, read, 1).compute()["id"].tolist() == list(range(60))

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Set
 from dataclasses import dataclass, field, fields
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from dacl._core.encoding.cells import domain_of, is_missing
 from dacl.checks import checked_weight
@@ -138,6 +138,33 @@ class Attribute(ABC):
             >>> library.retrieve({"x": 0}).similarities
             array([1., 0.])
         """
+
+
+@dataclass(frozen=True)
+class Pinned(Attribute):
+    """A measure that takes nothing from the stored cases, so that some are measured as all are.
+
+    Args:
+        attribute: A measure that depends on a range or on word counts.
+        pins: What it would take from all the cases, as fields of `Measure`: `bounds`, `corners` or
+            `word_counts`.
+        weight: As for `Attribute`.
+    """
+
+    attribute: Attribute
+    pins: Mapping[str, Any] = field(repr=False, hash=False)
+
+    @classmethod
+    def of(cls, attribute: Attribute, **pins: Any) -> Self:
+        """Pin a measure, and keep its weight.
+
+        Args:
+            attribute, **pins: As for the class.
+        """
+        return cls(attribute, pins, weight=attribute.weight)
+
+    def measure(self) -> Measure:
+        return self.attribute.measure()._replace(**self.pins, bounds_only=True)
 
 
 def distinct_levels(owner: str, levels: Iterable[Hashable]) -> tuple[Hashable, ...]:

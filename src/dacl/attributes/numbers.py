@@ -104,24 +104,6 @@ class Numeric(Shaped):
 
 
 @dataclass(frozen=True)
-class WithRange(Attribute):
-    """A measure with its range fixed, so that some of a library's cases are measured as all are.
-
-    Args:
-        attribute: A measure that is scaled by the range.
-        bounds: The (low, high) of that range.
-        weight: As for `Attribute`.
-    """
-
-    attribute: Attribute
-    bounds: tuple[Any, Any]
-
-    def measure(self) -> Measure:
-        low, high = map(number_of, self.bounds)
-        return self.attribute.measure()._replace(bounds=(low, high), bounds_only=True)
-
-
-@dataclass(frozen=True)
 class Threshold(Shaped):
     """Compare numbers or times by whether they are near enough: the similarity is 1 or 0.
 

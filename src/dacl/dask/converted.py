@@ -5,6 +5,7 @@ then has the same type as one that was text all along, so only its words can giv
 """
 
 import re
+import reprlib
 import warnings
 from collections.abc import Hashable, Iterable
 from typing import Any, TypeAlias
@@ -17,6 +18,7 @@ pd = require("pandas", "dask")
 Words: TypeAlias = dict[Hashable, list[str]]
 
 SAMPLE_ROWS = 1_000
+TEXTS = ("words", "text")  # Columns that hold these take nothing but text.
 # This is what `str` makes of a boolean, a number, a date, a time, a duration or a collection.
 PRINTED_OBJECT = re.compile(
     r"True|False|-?(0|[1-9]\d*)(\.\d+|/\d+)?([eE][-+]\d+)?|-?(inf|Infinity)"
@@ -24,6 +26,7 @@ PRINTED_OBJECT = re.compile(
     r"|(frozen)?set\(.*\)|[\[{(].*[\]})]",
     re.DOTALL,
 )
+MEASURES = "by declaring it dacl.Nominal(), dacl.Words() or dacl.Text()"
 KEEP_OBJECTS = (
     'call dask.config.set({"dataframe.convert-string": False}) and then make the frame again, '
     "or give the column a type before Dask gets it"
@@ -58,7 +61,7 @@ def suspects(samples: Iterable[Words]) -> dict[Hashable, str]:
         printed = list(filter(PRINTED_OBJECT.fullmatch, distinct))
         if printed and 2 * len(printed) >= len(distinct):
             found[name] = (
-                f"column {name!r} is text such as {min(printed)!r}, "
+                f"column {name!r} is text such as {reprlib.repr(min(printed))}, "
                 "which Dask may have made of other values"
             )
     return found
@@ -74,8 +77,8 @@ def check_cases(samples: Iterable[Words], declared: CaseLibrary) -> None:
     for name, problem in suspects(samples).items():
         role, holds = declared.schema[name]
         advice = f'{problem}: {KEEP_OBJECTS}. If it is text, say so with astype("category")'
-        if holds != "category" and role != "ignored":
-            option = 'task="classification"' if role == "target" else "dacl.Nominal()"
+        if holds not in ("category", *TEXTS) and role != "ignored":
+            option = 'task="classification"' if role == "target" else MEASURES
             raise ValueError(f"{advice} or {option}")
         if role != "attribute":
             warnings.warn(advice, stacklevel=3)
@@ -89,8 +92,9 @@ def check_queries(partition: Any, library: CaseLibrary) -> None:
         library: The library that is to answer them.
     """
     for name, problem in suspects([words_of(partition)]).items():
-        if name in library.attributes and (
-            library.schema[name].holds != "category"
-            or not any(isinstance(category, str) for category in library.categories(name))
+        if name not in library.attributes or library.schema[name].holds in TEXTS:
+            continue
+        if library.schema[name].holds != "category" or not any(
+            isinstance(category, str) for category in library.categories(name)
         ):
             raise ValueError(f"{problem}: {KEEP_OBJECTS}")

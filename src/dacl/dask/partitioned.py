@@ -11,12 +11,13 @@ from numpy.typing import NDArray
 
 from dacl.attributes import Attribute
 from dacl.dask import converted, partitions
+from dacl.dask.inference import shared_columns
+from dacl.dask.pooled import pinned
 from dacl.dask.scoring import check_frame
 from dacl.extras import require
 from dacl.libraries.case_library import CaseLibrary
 from dacl.options import Axis, Metric, QueryOptions, Search, Split, Task, with_query_options
 from dacl.results import Matches, Prediction, tie_keys
-from dacl.tables import fences_for, rows_for_fences
 from dacl.tables.columns import read
 from dacl.tables.inference import Declared
 
@@ -57,6 +58,8 @@ class PartitionedLibrary:
         leaf_size: int = 128,
         search: Search = "exact",
     ) -> None:
+        if isinstance(ignore, Iterator):
+            ignore = list(ignore)  # It is read more than once.
         roles = {"target": target, "task": task, "ignore": ignore, "id": id}
         index = {"split": split, "axis": axis, "leaf_size": leaf_size, "search": search}
         options: dict[str, Any] = {"attributes": attributes, "metric": metric, "k": k}
@@ -66,28 +69,32 @@ class PartitionedLibrary:
         self._client = client or distributed.get_client()
         parts = self._client.compute(frame.to_delayed())
         words = [self._submit(converted.words_of, part) for part in parts]
-        encoded = [
-            self._submit(partial(partitions.encode, options, number), part)
-            for number, part in enumerate(parts)
-        ]
-        del parts  # This lets the workers free each one as soon as it is encoded.
+        tables = [self._submit(partitions.as_columns, part) for part in parts]
+        del parts
         converted.check_cases(self._client.gather(words), declared)
-        summaries = self._client.gather([self._submit(partitions.summary_of, e) for e in encoded])
         # This holds no case. It checks queries, and knows the columns.
-        self._blank = partitions.shared_columns(summaries)
+        self._blank = shared_columns(self._client, tables, options)
+        encoded = [
+            self._submit(partial(partitions.encode, self._blank, number), table)
+            for number, table in enumerate(tables)
+        ]
+        del tables  # This lets the workers free each one as soon as it is encoded.
+        summaries = self._client.gather([self._submit(partitions.summary_of, e) for e in encoded])
         if id is not None:
             self._check_ids(frame, id)
         sizes = [summary.size for summary in summaries]
         starts = [0, *accumulate(sizes)]
-        names = list(dict.fromkeys(name for summary in summaries for name in summary.ranged))
-        self._ranged = partitions.with_ranges(self._blank, self._find_ends(encoded, starts, names))
+        self._pinned = pinned(self._client, self._blank, encoded, summaries)
+        # As a task of its own, a large vocabulary is sent once and not with each partition.
+        shared = self._submit(partial(CaseLibrary.empty_copy, self._pinned))
         self._libraries = [
-            self._submit(
-                partial(partitions.build, self._ranged, start, each.size, each.digest), part
-            )
+            self._submit(partial(partitions.build, start, each.size, each.digest), shared, part)
             for part, start, each in zip(encoded, starts[:-1], summaries, strict=True)
         ]
         self._size = sum(sizes)
+        # This is the size of a case in cells of eight bytes, of which a vector takes many.
+        packed = sum(summary.packed for summary in summaries)
+        self._width = len(self._blank.columns) + packed // (8 * self._size or 1)
         self._classes = list(dict.fromkeys(c for summary in summaries for c in summary.classes))
         with suppress(TypeError):
             self._classes = sorted(self._classes)
@@ -96,20 +103,6 @@ class PartitionedLibrary:
 
     def _submit(self, function: Callable[..., Any], *futures: Any) -> Any:
         return self._client.submit(function, *futures, pure=False)
-
-    def _find_ends(self, encoded: list[Any], starts: list[int], names: list[Any]) -> dict[Any, Any]:
-        """Each column's ends in each partition, within the fences that one library would set."""
-        rows = rows_for_fences(starts[-1])
-        by_partition = np.split(rows, np.searchsorted(rows, starts[1:-1]))
-        samples = [
-            self._submit(partial(partitions.sample, names, own - start), part)
-            for part, own, start in zip(encoded, by_partition, starts[:-1], strict=True)
-        ]
-        sample = np.concatenate(self._client.gather(samples), axis=1)
-        fences = dict(zip(names, map(fences_for, sample), strict=True))
-        ends = [self._submit(partial(partitions.ends_within, fences), part) for part in encoded]
-        found = np.reshape(self._client.gather(ends), (len(encoded), len(names), 2))
-        return dict(zip(names, found.swapaxes(0, 1), strict=True))
 
     def _check_ids(self, frame: Any, key: Any) -> None:
         counts = frame[key].value_counts()
@@ -161,7 +154,7 @@ class PartitionedLibrary:
     @property
     def ranges(self) -> Mapping[Any, tuple[Any, Any]]:
         """The (low, high) in force for each column that is scaled by its range."""
-        return self._ranged.ranges
+        return self._pinned.ranges
 
     @property
     def classes(self) -> list[Any]:
@@ -177,7 +170,7 @@ class PartitionedLibrary:
             # If none of the nearest has a solution, the nearest that do will vote.
             asks.append(options | {"where": {target: (None, None), **(options.get("where") or {})}})
         found = self._on_each(partitions.candidates, table=table, k=k, asks=asks)
-        return partitions.assemble(self._ranged, found)
+        return partitions.assemble(self._pinned, found)
 
     def _answer(self, verb: str, query: Any, k: int | None, options: dict[str, Any]) -> Any:
         getattr(self._blank, verb)(query, k, **options)
@@ -250,9 +243,8 @@ class PartitionedLibrary:
     def _pieces(self, verb: str, table: Any, k: Any, options: dict[str, Any]) -> Iterator[Any]:
         size, columns, _ = read(table, self._names_for)
         getattr(self._blank, verb)(columns, k, **options)
-        width = len(self._blank.columns)
-        brought = (k or self._blank.k) * width * max(1, len(self._libraries))
-        step = max(1, min(CELLS_PER_TRIP // brought, QUERY_CELLS_PER_TRIP // width))
+        brought = (k or self._blank.k) * self._width * max(1, len(self._libraries))
+        step = max(1, min(CELLS_PER_TRIP // brought, QUERY_CELLS_PER_TRIP // self._width))
         for start in range(0, size or 1, step):
             yield {name: values[start : start + step] for name, values in columns.items()}
 

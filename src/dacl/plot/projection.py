@@ -1,24 +1,41 @@
 """Cases as points in a plane, by landmark MDS (de Silva and Tenenbaum 2004)."""
 
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dacl.attributes.numbers import WithRange
+from dacl.attributes.measure import Pinned
 from dacl.libraries.case_library import CaseLibrary
-from dacl.tables import is_missing
+from dacl.tables import directions, fences_for, is_missing, number_of, rows_for_fences
 
 LANDMARKS = 100
 
 
 def excerpt(library: CaseLibrary, ids: NDArray[Any]) -> CaseLibrary:
     """Some cases, numbered from 0, in a library that measures them as the whole one does."""
-    attributes = dict(library.attributes)
-    for name, ends in library.ranges.items():
-        attributes[name] = WithRange(attributes[name], ends, weight=attributes[name].weight)
+    attributes, ranges = dict(library.attributes), library.ranges
+    for name, attribute in attributes.items():
+        holds = library.schema[name].holds
+        if holds == "words":
+            attributes[name] = Pinned.of(attribute, word_counts=library.word_counts(name))
+        elif name in ranges and holds == "place":
+            attributes[name] = Pinned.of(attribute, corners=corners_of(library, name))
+        elif name in ranges:
+            attributes[name] = Pinned.of(attribute, bounds=tuple(map(number_of, ranges[name])))
     columns = library.to_columns(ids, attributes)
     return CaseLibrary(columns, attributes=attributes, metric=library.metric)
+
+
+def corners_of(library: CaseLibrary, name: Hashable) -> tuple[tuple[float, ...], ...]:
+    """The least and the greatest (x, y, z) of the places that are not wild."""
+    ends = []
+    for axis in directions(library.to_columns(columns=[name])[name].tolist()).T:
+        low, high = fences_for(axis[rows_for_fences(len(axis))])
+        inside = axis[(low <= axis) & (axis <= high)]
+        ends.append((inside.min(), inside.max()))
+    return tuple(zip(*ends, strict=True))
 
 
 def project(library: CaseLibrary, random: np.random.Generator) -> NDArray[np.float64]:
