@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from generate import PLAIN, RICH, draw_case
+from generate import EVERY, draw_case
 
 import dacl
 
@@ -277,11 +277,8 @@ def test_the_caller_may_change_a_problem_after_the_start():
 
 @pytest.mark.parametrize("options", [{}, CLASSIC])
 def test_every_kind_of_attribute_with_blanks(options):
-    rng, attributes = (
-        np.random.default_rng(0),
-        {name: kind for name, (kind, _) in (PLAIN | RICH).items()},
-    )
-    items = [draw_case(rng, list(PLAIN | RICH)) for _ in range(25)] + [{"label": "blank"}]
+    rng, attributes = np.random.default_rng(0), {name: kind for name, (kind, _) in EVERY.items()}
+    items = [draw_case(rng, list(EVERY)) for _ in range(25)] + [{"label": "blank"}]
     library = dacl.PreferenceLibrary(
         catalogue=items,
         attributes=attributes,
@@ -292,9 +289,9 @@ def test_every_kind_of_attribute_with_blanks(options):
         **options,
     )
     for _ in range(11):
-        library.solve(draw_case(rng, list(PLAIN | RICH)), lambda *pair: pair[rng.integers(2)], 5)
+        library.solve(draw_case(rng, list(EVERY)), lambda *pair: pair[rng.integers(2)], 5)
     library.maintain()
-    twin, problem = copy.copy(library), draw_case(rng, list(PLAIN | RICH))
+    twin, problem = copy.copy(library), draw_case(rng, list(EVERY))
     assert str(twin.solve(problem, lambda a, b: b)) == str(library.solve(problem, lambda a, b: b))
     for item in items:
         assert (
@@ -447,3 +444,67 @@ def test_a_wild_item_is_not_taken_for_the_top_of_the_range():
             assert episode.best()[0] < 1
             episode.tell(min(episode.ask(), key=lambda item: abs(item[0] - wanted)))
         episode.finish()
+
+
+def composite_items(size=200):
+    rng = np.random.default_rng(0)
+    return [
+        {"at": (rng.normal(), (rng.normal() + 360) % 360 - 180), "price": rng.random()}
+        | {"picture": rng.normal(size=4).astype(np.float32), "title": f"room {n} on floor {n % 7}"}
+        for n in range(size)
+    ]
+
+
+@pytest.mark.parametrize("name", ["at", "picture", "price"])
+def test_a_catalogue_with_places_and_vectors_finds_the_ideal(name):
+    items, attributes = composite_items(), {"at": dacl.Location()}
+    judge = dacl.CaseLibrary(items, attributes=attributes)
+    library = dacl.PreferenceLibrary(catalogue=items, attributes=attributes, seed=0)
+    ranks = []
+    for ideal in items[:20]:
+        order = [case["title"] for case in judge.retrieve({name: ideal[name]}, len(items)).cases]
+
+        def rank(item, order=order):
+            return order.index(item["title"])
+
+        ranks.append(rank(library.solve({"x": 1}, lambda *pair: min(pair, key=rank), 20)))
+    assert np.median(ranks[10:]) <= 3
+    assert max(library.solution_weights, key=library.solution_weights.get) == name
+
+
+def test_an_item_can_be_named_by_a_place_or_a_vector_in_any_container():
+    items = composite_items(9)
+    library = dacl.PreferenceLibrary(catalogue=items, attributes={"at": dacl.Location()}, seed=0)
+    for name in ("at", "picture"):
+        for container in (tuple, list, np.array):
+            case_id = library.retain({"x": 1}, {name: container(items[7][name])}, [])
+            assert library[case_id].solution["title"] == items[7]["title"]
+    episode = library.start({"x": 1})
+    episode.tell(json.loads(json.dumps(episode.ask()[0], default=np.ndarray.tolist)))
+    with pytest.raises(ValueError, match="no item"):
+        episode.finish({"at": (1, 2)})
+
+
+@pytest.mark.parametrize("name", ["at", "picture", "title"])
+def test_a_place_a_vector_or_words_can_be_what_matters_in_a_problem(name, tmp_path):
+    rng = np.random.default_rng(0)
+    draw = {
+        "at": lambda side: (rng.normal() + 20 * side, rng.normal()),
+        "picture": lambda side: rng.normal(size=8) + 2 * side,
+        "title": lambda side: " ".join(f"w{i}" for i in rng.integers(6, size=5) + 6 * side),
+    }
+    library = dacl.PreferenceLibrary(
+        {"sugar": (-1, 1)}, problem_attributes={"at": dacl.Location()}, seed=0
+    )
+    for side in rng.choice([-1, 1], 30):
+        problem = {each: draw[each](side * (each == name)) for each in draw}
+        library.solve(problem, lambda *pair, s=side: max(pair, key=lambda x: s * x["sugar"]), 6)
+    assert library.problem_weights[name] > 0.6
+    library.save(tmp_path / "saved")
+    similar = library.start(problem).similar
+    assert dacl.load(tmp_path / "saved").start(list(problem.values())).similar == similar
+
+
+def test_a_box_has_only_numbers():
+    with pytest.raises(TypeError, match="'at' must be two numbers"):
+        dacl.PreferenceLibrary({"at": dacl.Location()})

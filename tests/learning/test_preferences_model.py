@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 import pytest
-from generate import PLAIN, RICH, draw_case
+from generate import EVERY, PLAIN, draw_case
 
 import dacl
 from dacl._core.learning import preference_likelihood as ideals
@@ -62,7 +62,7 @@ def mixed_catalogue(kinds, size=150):
     return Catalogue(dacl.CaseLibrary(rows, attributes=attributes, ignore=["label", "stock"])), rows
 
 
-@pytest.mark.parametrize("kinds", [PLAIN, PLAIN | RICH], ids=["plain", "every"])
+@pytest.mark.parametrize("kinds", [PLAIN, EVERY], ids=["plain", "every"])
 def test_catalogue_distances_are_those_of_retrieval(kinds):
     catalogue, rows = mixed_catalogue(kinds)
     model = ChoiceModel(np.random.default_rng(2).dirichlet(np.ones(len(kinds))), 20)
@@ -84,6 +84,18 @@ def test_the_centre_of_a_catalogue_is_nearest_to_its_means_and_modes():
             colour != np.bincount(colour, chances).argmax(),
         ]
         assert catalogue.centre(catalogue.items, chances, MODEL) == (MODEL.weights @ gaps).argmin()
+
+
+def test_the_centre_of_places_crosses_the_date_line_and_leaves_out_a_wild_one():
+    places = [(n % 5 / 10, (179.8 + n // 5 / 10 + 180) % 360 - 180) for n in range(25)]
+    table = {"at": [*places, (40, 20), None], "price": [1] * 27}
+    catalogue = Catalogue(dacl.CaseLibrary(table, attributes={"at": dacl.Location()}))
+    assert np.flatnonzero(catalogue.is_wild).tolist() == [25]
+    model = ChoiceModel(np.array([0.5, 0.5]), 20)
+    assert catalogue.centre(catalogue.items, np.full(27, 1 / 27), model) == 12
+    for item in (0, 24, 25):
+        chances = chances_from(50.0 * (catalogue.items == item))
+        assert catalogue.centre(catalogue.items, chances, model) == item
 
 
 def test_an_item_with_blanks_can_be_the_centre():

@@ -45,7 +45,7 @@ class PreferenceCases:
         """A private copy as a dict. Values without names follow the order of the attributes."""
         if isinstance(given, list | np.ndarray) or type(given) is tuple:
             names = self.names or list(range(len(given)))
-            if np.ndim(given) != 1 or len(given) != len(names):
+            if getattr(given, "ndim", 1) != 1 or len(given) != len(names):
                 raise ValueError(f"expected a value for each of {len(names)} attributes: {given!r}")
             given = dict(zip(names, given, strict=True))
         elif hasattr(given, "_asdict") or (hasattr(given, "to_dict") and given.ndim == 1):

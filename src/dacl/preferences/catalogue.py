@@ -42,7 +42,7 @@ def are_ordinary(cells: Floats, attribute: Attribute) -> NDArray[np.bool_]:
     """Mark the cells that are neither missing nor wild.
 
     Args:
-        cells: One column of numbers or ranks.
+        cells: One column of numbers or ranks, or one axis of places.
         attribute: Its measure. No rank is wild, and no number within bounds that the user gave.
     """
     if isinstance(attribute, Ordinal):
@@ -60,30 +60,44 @@ class Catalogue(Space):
         super().__init__(items, np.empty(0, np.int64))
         self.items = np.arange(len(items), dtype=np.int64)
         self.table = core.rows_of(items._engine, self.items)
-        weighed = [items.weights.get(name, 0) > 0 for name in items.columns]
-        is_blank = ~np.isfinite(self.table[:, weighed]).any(axis=1)
-        self._any_query = items[int(is_blank.argmin())]
-        # Values that have no mean are counted to find their mode. For each such column, this maps
+        # Values that have no mean are counted to find their mode. For each such axis, this maps
         # each item to the first item with the same value.
         self.firsts: dict[int, Points] = {}
-        # For each other column in which some cells are missing or wild, this marks the rest.
+        # For each other axis on which some cells are missing or wild, this marks the rest.
         self.ordinary: dict[int, NDArray[np.bool_]] = {}
         # This is the table with each wild value moved to the nearer end of the ordinary ones.
         self.clipped = self.table.copy()
-        for column in np.flatnonzero(self.compared).tolist():
-            attribute, cells = self.attributes[items.columns[column]], self.table[:, column]
-            if not isinstance(attribute, Shaped | Ordinal):
+        self.places: list[slice] = []  # These are the x, y and z of each column of places.
+        is_blank = np.ones(len(items), bool)
+        for name, attribute in self.attributes.items():
+            column = items._schema.column(name)
+            axis, cells = column.axis, self.table[:, column.axis]
+            if attribute.weight > 0:
+                is_blank &= ~np.isfinite(cells)
+            if column.holds == "place":
+                self.places.append(slice(axis, axis + 3))
+                self._mark_ordinary(range(axis, axis + 3), attribute)
+            elif isinstance(attribute, Shaped | Ordinal):
+                self._mark_ordinary(range(axis, axis + 1), attribute)
+            else:
                 _, first, value = np.unique(cells, return_index=True, return_inverse=True)
-                self.firsts[column] = first[value]
-            elif not (ordinary := are_ordinary(cells, attribute)).all():
-                self.ordinary[column] = ordinary
-                if ordinary.any():
-                    ends = cells[ordinary].min(), cells[ordinary].max()
-                    self.clipped[:, column] = cells.clip(*ends)
+                self.firsts[axis] = first[value]
+        self._any_query = items[int(is_blank.argmin())]
         moved = (self.table < self.clipped) | (self.table > self.clipped)
         self.is_wild = np.asarray(moved.any(axis=1))
         self.has_wild = bool(self.is_wild.any())
         self.log_priors = np.select([is_blank, self.is_wild], [BLANK_LOG_PRIOR, WILD_LOG_PRIOR])
+
+    def _mark_ordinary(self, axes: range, attribute: Attribute) -> None:
+        """Note the missing and the wild values of a column, which one wild axis makes a place."""
+        by_axis = [are_ordinary(self.table[:, axis], attribute) for axis in axes]
+        ordinary = np.logical_and.reduce(by_axis)
+        if ordinary.all():
+            return
+        for axis in axes:
+            self.ordinary[axis], cells = ordinary, self.table[:, axis]
+            if ordinary.any():
+                self.clipped[:, axis] = cells.clip(cells[ordinary].min(), cells[ordinary].max())
 
     def rows(self, points: Points) -> Floats:
         return self.table if points is self.items else self.table[points]
@@ -119,11 +133,13 @@ class Catalogue(Space):
 
     def point(self, solution: Mapping[Any, Any]) -> Point:
         """The first item with these values, which may be as few as a name."""
-        # Filters narrow the search. They cannot test sets or blanks, which `agrees` does.
+        # Filters narrow the search. They cannot test sets, blanks, vectors or places, which
+        # `agrees` does.
+        several = [n for n, c in self.library.schema.items() if c.holds in ("vector", "place")]
         where = {
             name: [value]
             for name, value in solution.items()
-            if not is_missing(value) and not isinstance(value, COLLECTIONS)
+            if not (name in several or is_missing(value) or isinstance(value, COLLECTIONS))
         }
         passing = self.library.retrieve(self._any_query, radius=np.inf, where=where).ids
         if solution:  # An empty dict would agree with every item.
@@ -142,16 +158,19 @@ class Catalogue(Space):
         return self.items
 
     def centre(self, points: Points, chances: Floats, model: ChoiceModel) -> Point:
-        """The item nearest to the mean of each number and the mode of each category."""
+        """The item nearest to the mean of each number and place, and the mode of all else."""
         ideal = chances @ self.table
-        for column, ordinary in self.ordinary.items():
+        for axis, ordinary in self.ordinary.items():
             # Even the slightest chance of a wild value would drag the mean away from all others.
             if (share := chances[ordinary].sum()) >= 0.5:
-                ideal[column] = chances[ordinary] @ self.table[ordinary, column] / share
+                ideal[axis] = chances[ordinary] @ self.table[ordinary, axis] / share
             else:
-                ideal[column] = self.table[np.where(ordinary, 0, chances).argmax(), column]
-        for column, firsts in self.firsts.items():
-            ideal[column] = self.table[np.bincount(firsts, chances).argmax(), column]
+                ideal[axis] = self.table[np.where(ordinary, 0, chances).argmax(), axis]
+        for axis, firsts in self.firsts.items():
+            ideal[axis] = self.table[np.bincount(firsts, chances).argmax(), axis]
+        for axes in self.places:
+            # The mean of some places lies under the ground, and the search takes it to be on it.
+            ideal[axes] /= np.linalg.norm(ideal[axes]) or np.nan
         found = core.nearest(self.library._engine, self.by_column(model), ideal, 1)
         return found[0] if found else chances.argmax()
 

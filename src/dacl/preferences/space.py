@@ -144,4 +144,6 @@ def equal(one: Any, other: Any) -> bool:
         return is_missing(one) and is_missing(other)
     if isinstance(one, np.ndarray) or isinstance(other, np.ndarray):
         return np.array_equal(one, other)
+    if isinstance(one, list | tuple) and isinstance(other, list | tuple):
+        return list(one) == list(other)  # A place that has been through JSON is a list.
     return bool(one == other)
