@@ -3,6 +3,7 @@ from datetime import date
 
 import numpy as np
 import pytest
+from generate import COMPOSITE, draw_case
 
 import dacl
 
@@ -10,6 +11,7 @@ pytest.importorskip("matplotlib")
 from matplotlib import pyplot
 
 from dacl import plot
+from dacl.plot.projection import excerpt
 
 pyplot.switch_backend("agg")
 ODD = ["_hidden", r"$\frac{$", "a $5 or $6 b"]
@@ -110,3 +112,52 @@ def test_bad_input_opens_no_figure():
         with pytest.raises((TypeError, ValueError), match=message):
             call()
     assert not pyplot.get_fignums()
+
+
+def composite_library(make, names):
+    rng = np.random.default_rng(0)
+    cases = [draw_case(rng, names) for _ in range(120)]
+    attributes = {name: COMPOSITE[name][0] for name in names}
+    return make(cases, target="label", ignore=["stock"], attributes=attributes)
+
+
+@pytest.mark.parametrize("name", COMPOSITE)
+def test_a_maps_sample_is_measured_as_the_whole_library(name):
+    library = composite_library(dacl.CaseLibrary, [name])
+    some, query = (
+        excerpt(library, np.arange(6)),
+        {name: COMPOSITE[name][1](np.random.default_rng(0))},
+    )
+    whole, found = library.retrieve(query, 120), some.retrieve(query, 6)
+    assert found.distances == pytest.approx(whole.distances[whole.ids < 6], abs=1e-12)
+
+
+def test_a_wild_place_does_not_shrink_a_map():
+    places = [*np.random.default_rng(0).random((99, 2)) + 50, (0, 0), None]
+    library = dacl.CaseLibrary({"at": places}, attributes={"at": dacl.Location()})
+    assert excerpt(library, np.array([3, 99])).ranges == library.ranges
+
+
+def test_vectors_places_and_words_are_drawn_and_labelled_briefly(make):
+    library = composite_library(make, ["picture", "world", "title"])
+    query = {"picture": np.ones(150, "f4"), "world": (52.523456789, 13), "title": "w1 w2"}
+    assert set(legend_of(plot.matches(library.retrieve(query), name="world"))) == {
+        "picture = 150 numbers",
+        "world = (52.5235, 13)",
+        "title = w1 w2",
+    }
+    for colour in (None, "world", "title"):
+        assert legend_of(plot.case_map(library, colour=colour, sample=50))
+    with pytest.raises(ValueError, match="'picture' holds vectors"):
+        plot.case_map(library, colour="picture")
+
+
+def test_a_cosine_tree_is_drawn_on_the_unit_circle():
+    tree = dacl.KDTree(np.random.default_rng(0).normal(size=(200, 2)), "cosine", leaf_size=8)
+    ax = plot.tree(tree, [30, 40], 5)
+    _, points, found, star = (each.get_offsets() for each in ax.collections)
+    assert np.allclose(np.hypot(*points.T), 1)
+    assert np.allclose(star, [0.6, 0.8])
+    assert np.allclose(
+        np.hypot(*(ax.patches[0].get_xy() - star).T), np.hypot(*(found - star).T).max()
+    )

@@ -28,7 +28,8 @@ def tree(
     """Draw the leaves and the points of a tree, and what one search in it visits and finds.
 
     Args:
-        index: A `KDTree` of two coordinates. At most 20,000 of its points are drawn.
+        index: A `KDTree` of two coordinates. At most 20,000 of its points are drawn. Under
+            the cosine they are drawn at length 1.
         query: The point to search for. Without one, only the tree is drawn.
         k: How many points the search asks for.
         search: As for `KDTree.query`.
@@ -52,6 +53,9 @@ def tree(
         return index.points, index.ids, index.splits(), answer
 
     points, ids, roots, answer = index.while_unchanged(read)
+    if index.metric == "cosine":
+        # Such a tree parts its points at length 1, where 1 - cos is half the squared distance.
+        points, asked = (each / np.hypot(*each.T)[:, None] for each in (points, asked))
     spanned = np.vstack([points, asked])
     margin = 0.03 * np.where(np.ptp(spanned, axis=0) > 0, np.ptp(spanned, axis=0), 1)
     box = np.array([spanned.min(axis=0) - margin, spanned.max(axis=0) + margin])
@@ -71,7 +75,8 @@ def tree(
     if answer:
         visits, distances, nearest = answer
         turn = np.linspace(0, 2 * np.pi, 4 if index.metric == "manhattan" else 120, endpoint=False)
-        rim = asked + distances.max() * np.column_stack([np.cos(turn), np.sin(turn)])
+        reach = np.sqrt(2 * distances.max()) if index.metric == "cosine" else distances.max()
+        rim = asked + reach * np.column_stack([np.cos(turn), np.sin(turn)])
         ball = ax.add_patch(Polygon(rim, fill=False, edgecolor=BLUE, linewidth=1.2))
         near = points[np.isin(ids, nearest)]
         found = ax.scatter(near[:, 0], near[:, 1], s=18, color=BLUE)

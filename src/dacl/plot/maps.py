@@ -55,7 +55,7 @@ def case_map(
     Args:
         library: A `CaseLibrary`, `MCL` or `DACL`.
         colour: The column that colours the cases. By default their meta-case does, or the target if
-            there are no meta-cases.
+            there are no meta-cases. It cannot be a column of vectors.
         sample: The most cases to draw, up to 200,000. A meta-case that they miss adds one more.
         seed: For the sample and the layout.
         ax: The axes to draw on. By default a new figure is made.
@@ -116,6 +116,8 @@ def take_sample(
         raise ValueError("the library has no cases to draw")
     if colour is not None and colour not in library.columns:
         raise ValueError(f"unknown column {colour!r}; {suggestion(colour, library.columns)}")
+    if colour is not None and library.schema[colour].holds == "vector":
+        raise ValueError(f"column {colour!r} holds vectors, which cannot be shown as colours")
     ids = library.ids
     chosen = random.choice(ids, min(size, len(ids)), replace=False)
     groups, meta_cases = np.zeros(len(chosen), np.intp), {}

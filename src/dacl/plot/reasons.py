@@ -47,17 +47,20 @@ def matches(
     if ax is None:
         ax = new_axes(1.2 + 0.34 * max(len(shown), min(width, len(COLOURS) + 1) * 0.7))
 
+    asked = [
+        f"{label(reasons[c].attribute)} = {label(reasons[c].query)}" for c in order[: len(COLOURS)]
+    ]
+    # Some 70 letters fit along the bars, and fewer beside a legend that quotes a sentence.
+    room = min(70, 100 - max(map(len, asked)))
     entries = []
-    for column, colour in zip(order, COLOURS, strict=False):
+    for column, colour, text in zip(order, COLOURS, asked, strict=False):
         bars = ax.barh(rows, parts[:, column], 0.72, starts, color=colour, edgecolor="white")
         starts = starts + parts[:, column]
-        entries.append(
-            (bars, f"{label(reasons[column].attribute)} = {label(reasons[column].query)}")
-        )
+        entries.append((bars, text))
         values = [label(reason.case) for reason in reasons[column::width][: len(shown)]]
-        # A value is written in its part of the bar if there is room: some 70 letters fit in all.
+        # A value is written in its part of the bar if there is room.
         fitting = [
-            value if len(value) + 1 < 70 * part / longest else ""
+            value if len(value) + 1 < room * part / longest else ""
             for value, part in zip(values, parts[:, column], strict=True)
         ]
         ax.bar_label(bars, fitting, label_type="center", color="white", size="small", **LITERAL)

@@ -1,8 +1,10 @@
 """What the plots share: axes, colours, and text that is drawn as it was written."""
 
 from collections.abc import Sequence
+from numbers import Integral, Real
 from typing import Any
 
+import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 
@@ -11,6 +13,7 @@ from dacl.results.display import cell_text
 BLUE, ORANGE, GREY, PALE = "#0b6bcb", "#e8710a", "#6b717a", "#c4c8ce"
 # Grey is left out, as it stands for "the rest".
 COLOURS = [colormaps["tab10"](number) for number in range(10) if number != 7]
+MOST_COORDINATES = 3  # A longer vector is labelled by its length.
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
 
 
@@ -22,7 +25,18 @@ def new_axes(height: float, rows: int = 1, **options: Any) -> Any:
 
 
 def label(value: Any) -> str:
+    items = value.tolist() if isinstance(value, np.ndarray) else value
+    if isinstance(items, list | tuple) and are_coordinates(items):
+        if len(items) > MOST_COORDINATES:
+            return f"{len(items):,} numbers"
+        return f"({', '.join(cell_text(float(item)) for item in items)})"
     return cell_text(value) or "(missing)"
+
+
+def are_coordinates(items: Sequence[Any]) -> bool:
+    """Whether these are a vector or a place. Whole numbers alone may be tags or a version."""
+    are_numbers = all(isinstance(item, Real) for item in items)
+    return are_numbers and not all(isinstance(item, Integral) for item in items)
 
 
 def frame(ax: Axes, title: str) -> None:
