@@ -1,6 +1,7 @@
 import pickle
 import random
 
+import numpy as np
 import pytest
 
 import dacl
@@ -100,3 +101,25 @@ def test_passing_features_do_not_pile_up():
         assert model.predict_one(x) == step % 2 or step < 5
         model.learn_one(x, step % 2)
     assert len(model.library.columns) == 202
+
+
+@pytest.mark.parametrize("kind", MODELS)
+def test_vectors_places_and_words_are_features(kind):
+    rng = np.random.default_rng(0)
+
+    def features(side):
+        x = {"v": rng.normal(size=6) + 6 * side - 3, "at": (rng.normal() + 20 * side, 0)}
+        return x | {"title": f"case {rng.integers(99)} of kind k{side}"}
+
+    model = kind(max_cases=50, max_libraries=2, attributes={"at": dacl.Location()}).clone()
+    for number in range(200):
+        x = features(number % 2)
+        model.predict_one(x)
+        model.learn_one(*[x, number % 2][: 1 if kind is CaseClusterer else 2])
+    model = pickle.loads(pickle.dumps(model))
+    kinds = {name: type(each) for name, each in model.library.attributes.items()}
+    assert kinds == {"v": dacl.Vector, "at": dacl.Location, "title": dacl.Words}
+    found = [round(model.predict_one(features(side) | {"new": np.ones(3)})) for side in (0, 1)]
+    assert found[0] != found[1] if kind is CaseClusterer else found == [0, 1]
+    with pytest.raises(ValueError, match=r"'v'.*6 numbers"):
+        model.predict_one({"v": np.ones(3)})

@@ -171,3 +171,51 @@ def test_a_masked_solution_in_a_list_is_refused_as_none_is(kind, shape):
     solutions = list(np.ma.array([1, 0, 3], mask=[0, 1, 0]).reshape(shape))
     with pytest.raises(ValueError, match=r"y (is missing|contains NaN)"):
         kind(1, tune=False).fit([[1], [2], [3]], solutions)
+
+
+def composite_frame(count=90):
+    rng = np.random.default_rng(0)
+    y = np.arange(count) % 2
+    return pd.DataFrame(
+        {
+            "v": [(rng.normal(size=6) + 3 * side - 1.5).astype(np.float32) for side in y],
+            "at": [(rng.normal() + 9 * side, rng.normal()) for side in y],
+            "title": [f"case {n} of kind k{side}" for n, side in enumerate(y)],
+        }
+    ), y
+
+
+@pytest.mark.parametrize("kind", [CaseClassifier, CaseRegressor])
+def test_vectors_places_and_words_through_a_search_and_a_pickle(kind):
+    X, y = composite_frame()
+    X.loc[5, ["v", "at"]] = None
+    model = make_pipeline(kind(attributes={"at": dacl.Location()}))
+    grid = {f"{kind.__name__.lower()}__metric": ["manhattan", "euclidean"]}
+    search = pickle.loads(
+        pickle.dumps(GridSearchCV(model, grid, cv=3, error_score="raise").fit(X, y))
+    )
+    assert search.best_score_ > 0.9
+    fitted = search.best_estimator_[-1].partial_fit(X[:9], y[:9])
+    kinds = [type(each) for each in fitted.library_.attributes.values()]
+    assert kinds == [dacl.Vector, dacl.Location, dacl.Words]
+    assert fitted.predict(X[7:8]) == fitted.predict(X)[7] == 1
+
+
+@pytest.mark.parametrize("names", [["v"], ["at"], ["at", "at"], ["v", "at"], ["title", "v"]])
+def test_rows_may_hold_vectors_and_places(names):
+    X, _ = composite_frame()
+    rows = X[names].to_numpy().tolist()
+    attributes = {n: dacl.Location() for n, name in enumerate(names) if name == "at"}
+    library = dacl.CaseLibrary(rows, attributes=attributes)
+    model = NeighborsTransformer(attributes=attributes).fit(rows)
+    for asked in (rows, rows[:1], [rows[1], [None] * len(names)]):
+        np.testing.assert_equal(model.kneighbors(asked), library.retrieve_many(asked))
+
+
+def test_a_matrix_as_one_column_ranks_by_the_cosine():
+    X, y = composite_frame()
+    matrix = np.stack(X["v"])
+    distances, ids = CaseClassifier(5).fit({"v": matrix[9:]}, y[9:]).kneighbors({"v": matrix[:9]})
+    expected = KNeighborsClassifier(metric="cosine").fit(matrix[9:], y[9:]).kneighbors(matrix[:9])
+    assert ids.tolist() == expected[1].tolist()
+    assert 2 * distances == pytest.approx(expected[0], abs=1e-6)

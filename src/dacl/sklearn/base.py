@@ -18,6 +18,7 @@ from dacl.options import Learner, Metric, Task
 from dacl.results.display import unused_name
 from dacl.tables.columns import read
 from dacl.tables.inference import Declared
+from dacl.tables.suggested import SEQUENCES
 
 Mode: TypeAlias = Literal["distance", "connectivity"]
 Seed: TypeAlias = int | np.random.RandomState | None
@@ -40,6 +41,17 @@ def unmasked(row: Any) -> Any:
     return row.tolist() if isinstance(row, np.ma.MaskedArray) else row
 
 
+def whole_cells(row: Any) -> Any:
+    """Keep numpy from taking the vectors or the places in a row for a third dimension.
+
+    Args:
+        row: One item of a sequence of rows.
+    """
+    if isinstance(row, list | tuple) and row and isinstance(row[0], SEQUENCES):
+        return np.fromiter(row, object, len(row))
+    return row
+
+
 def as_table(table: Any) -> Any:
     """A table with names as it is, and anything else as a checked 2-D array."""
     if has_names(table):
@@ -51,7 +63,7 @@ def as_table(table: Any) -> Any:
     dtype = None
     if isinstance(table, Sequence) and not isinstance(table, str):
         # Left to itself, numpy would turn the numbers of a mixed list into text.
-        table, dtype = [unmasked(row) for row in table], object
+        table, dtype = [whole_cells(unmasked(row)) for row in table], object
     return check_array(table, dtype=dtype, ensure_all_finite=False)
 
 
