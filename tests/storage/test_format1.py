@@ -54,6 +54,22 @@ def test_a_killed_file_loads_untouched_and_opens_converted(name, tmp_path):
     assert path.read_bytes().startswith(b"\x89dacl")
 
 
+def test_texts_and_tags_open_whole_and_answer_as_they_did(tmp_path):
+    """tests/fixtures/make_texts.py wrote the file, and what that release found in it."""
+    pytest.importorskip("rapidfuzz")
+    cases, answers = eval((FORMAT1 / "texts.txt").read_text())
+    path = shutil.copy(FORMAT1 / "texts.dacl", tmp_path)
+    old = dacl.load(path)
+    dacl.open(path).close()
+    for library in (old, dacl.load(path)):
+        assert dict(library.items()) == cases
+        assert all(type(library[i]["tags"]) is type(cases[i]["tags"]) for i in cases)
+        assert library.attributes["alias"] == dacl.Text("jaro_winkler", ignore_case=True)
+        for query, where, ids, distances in answers:
+            found = library.retrieve(query, 8, where=where)
+            assert (found.ids.tolist(), found.distances.tolist()) == (ids, pytest.approx(distances))
+
+
 def test_many_cases_that_gained_many_columns(tmp_path):
     library = dacl.load(unpack("wide.dacl", tmp_path))
     assert (len(library), library[49_999], library[50_000]["c1999"]) == (50_001, {"x": 9}, 1999)
