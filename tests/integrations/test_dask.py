@@ -452,3 +452,9 @@ def test_lists_from_parquet_stay_lists_on_arrow(client, tmp_path):
         assert listed(parts.retrieve_many(frame)) == listed(whole.retrieve_many(frame))
         assert parts[30]["v"].dtype == np.float32
     assert dacl.dask.retrieve(whole, read, 1).compute()["id"].tolist() == list(range(60))
+
+
+def test_a_column_with_no_value_has_no_measure(client, objects):
+    frame = pd.DataFrame({"x": [1, 2, 3, 4], "blank": None})
+    with dacl.dask.PartitionedLibrary(spread(frame, [0, 2, 4])) as parts:
+        assert parts.attributes == dacl.CaseLibrary(frame).attributes

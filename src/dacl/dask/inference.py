@@ -112,7 +112,7 @@ def empty_library(
     }
     decided = {}
     for column in columns:
-        if column.holds in DOMAINS:
+        if column.holds and column.holds in DOMAINS:
             case[column.name] = [value_of(0, column.holds)]
         elif column.attribute is not None:
             decided[column.name] = column.attribute
