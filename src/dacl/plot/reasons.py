@@ -1,6 +1,7 @@
 """Why these matches: each distance as a bar, parted by attribute."""
 
 from collections.abc import Hashable
+from typing import Literal
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -74,7 +75,9 @@ def matches(
     names = [label(match.id if name is None else match.case.get(name)) for match in shown]
     ax.set_yticks(rows, names, **LITERAL)
     ax.set(xlim=(0, longest * 1.12), ylim=(len(shown) - 0.5, -0.5))
-    ax.set_xlabel("Distance from the query, with each case's values and its similarity")
+    # A centred label would run off the figure where a wide legend makes the bars narrow.
+    side: Literal["left", "center"] = "left" if room < 70 else "center"
+    ax.set_xlabel("Distance from the query, with each case's values and its similarity", loc=side)
     cut = f": the nearest {len(shown)} of {len(found):,}" if len(found) > len(shown) else ""
     frame(ax, f"Why these matches{cut}")
     legend(ax, entries, "Query")
