@@ -1,6 +1,7 @@
 """Why these matches: each distance as a bar, parted by attribute."""
 
 from collections.abc import Hashable
+from typing import Literal
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -47,17 +48,20 @@ def matches(
     if ax is None:
         ax = new_axes(1.2 + 0.34 * max(len(shown), min(width, len(COLOURS) + 1) * 0.7))
 
+    asked = [
+        f"{label(reasons[c].attribute)} = {label(reasons[c].query)}" for c in order[: len(COLOURS)]
+    ]
+    # Some 70 letters fit along the bars, and fewer beside a legend that quotes a sentence.
+    room = min(70, 100 - max(map(len, asked)))
     entries = []
-    for column, colour in zip(order, COLOURS, strict=False):
+    for column, colour, text in zip(order, COLOURS, asked, strict=False):
         bars = ax.barh(rows, parts[:, column], 0.72, starts, color=colour, edgecolor="white")
         starts = starts + parts[:, column]
-        entries.append(
-            (bars, f"{label(reasons[column].attribute)} = {label(reasons[column].query)}")
-        )
+        entries.append((bars, text))
         values = [label(reason.case) for reason in reasons[column::width][: len(shown)]]
-        # A value is written in its part of the bar if there is room: some 70 letters fit in all.
+        # A value is written in its part of the bar if there is room.
         fitting = [
-            value if len(value) + 1 < 70 * part / longest else ""
+            value if len(value) + 1 < room * part / longest else ""
             for value, part in zip(values, parts[:, column], strict=True)
         ]
         ax.bar_label(bars, fitting, label_type="center", color="white", size="small", **LITERAL)
@@ -71,7 +75,9 @@ def matches(
     names = [label(match.id if name is None else match.case.get(name)) for match in shown]
     ax.set_yticks(rows, names, **LITERAL)
     ax.set(xlim=(0, longest * 1.12), ylim=(len(shown) - 0.5, -0.5))
-    ax.set_xlabel("Distance from the query, with each case's values and its similarity")
+    # A centred label would run off the figure where a wide legend makes the bars narrow.
+    side: Literal["left", "center"] = "left" if room < 70 else "center"
+    ax.set_xlabel("Distance from the query, with each case's values and its similarity", loc=side)
     cut = f": the nearest {len(shown)} of {len(found):,}" if len(found) > len(shown) else ""
     frame(ax, f"Why these matches{cut}")
     legend(ax, entries, "Query")
