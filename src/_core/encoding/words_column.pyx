@@ -212,6 +212,7 @@ cdef class WordsOperand(Operand):
         qsort(self.weighed, count, sizeof(Weighed), weightiest_first)
         asked.head = Asked(Callback(words_distance, <void*>self), &column.entries.table, count > 0)
         asked.postings, asked.words = &column.postings.table, <AskedWord*>(self.weighed + count)
+        asked.bags = <const void**>column.bags
         asked.base = column.k1 * (1 - column.b)
         asked.per_token = column.k1 * column.b * (cases / all_lengths if all_lengths else 1)
         # Rounded postings overstate scores, and then no count of entries says what a match must reach.

@@ -3,11 +3,14 @@
 cimport cython
 from libc.stdlib cimport free, realloc
 
+from dacl._core.simd.pages cimport prefer_huge_pages
+
 
 cdef enum:
     SMALLEST_SLAB = 1024
     LARGEST_SLAB = 262144
     MALLOC_OVERHEAD = 16
+    LEAST_HUGE = 1 << 21
 
 
 cdef void* resized(void* memory, size_t size) except NULL:
@@ -15,6 +18,8 @@ cdef void* resized(void* memory, size_t size) except NULL:
     memory = realloc(memory, size or 1)
     if memory == NULL:
         raise MemoryError()
+    if size >= LEAST_HUGE:
+        prefer_huge_pages(memory, size)
     return memory
 
 

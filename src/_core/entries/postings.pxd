@@ -21,6 +21,7 @@ cdef struct Posted:
 cdef struct PostingTable:
     Posted* at  # by token
     uint16_t* lengths  # in tokens, by entry
+    unsigned char* most_repeats  # of any one token, by entry
 
 
 @cython.final

@@ -19,11 +19,12 @@ cdef class Postings:
             free(self.table.at[token].postings)
         free(self.table.at)
         free(self.table.lengths)
+        free(self.table.most_repeats)
 
     cdef Py_ssize_t nbytes(self) noexcept:
         return (
             self.tokens.nbytes() + self.posting_bytes + self.token_room * sizeof(Posted)
-            + self.entry_room * sizeof(uint16_t)
+            + self.entry_room * (sizeof(uint16_t) + 1)
         )
 
     cdef int acquire(self, const char* data, Py_ssize_t size) except -1:
@@ -40,8 +41,11 @@ cdef class Postings:
         cdef Posted* posted = &self.table.at[token]
         cdef int room
         if code >= self.entry_room:
-            self.table.lengths = <uint16_t*>resized(self.table.lengths, (code + code // 4 + 8) * 2)
-            self.entry_room = code + code // 4 + 8
+            room = code + code // 4 + 8
+            self.table.lengths = <uint16_t*>resized(self.table.lengths, room * sizeof(uint16_t))
+            self.table.most_repeats = <unsigned char*>resized(self.table.most_repeats, room)
+            memset(self.table.most_repeats + self.entry_room, 0, room - self.entry_room)
+            self.entry_room = room
         if posted.start + posted.count == posted.room:
             if posted.start <= posted.count // 8:
                 room = posted.room + posted.room // 4 + 2
@@ -58,6 +62,7 @@ cdef class Postings:
         posted.most_repeats = max(posted.most_repeats, <float>repeats)
         posted.least_length = min(posted.least_length, <float>length)
         self.table.lengths[code] = min(length, <int>LONGEST)
+        self.table.most_repeats[code] = max(self.table.most_repeats[code], min(repeats, <int>MOST_REPEATS))
         return 0
 
     cdef void withdraw(self, int token, int code) noexcept:
@@ -71,6 +76,7 @@ cdef class Postings:
         if early > late:
             return
         posted.count -= 1
+        self.table.most_repeats[code] = 0  # the tokens of an entry are all withdrawn together
         if entry_of(postings[early]) == code:
             memmove(postings + 1, postings, early * sizeof(uint32_t))
             posted.start += 1

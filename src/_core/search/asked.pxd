@@ -51,6 +51,7 @@ cdef struct AskedWords:
     # A word that a text of some length has r times scores weight * r / (r + base + per_token * length).
     Asked head
     const PostingTable* postings
+    const void** bags  # by code, what the exact distance reads
     const AskedWord* words  # those that some entry has, the weightiest first
     int count
     int unheld  # how many entries no stored case has yet

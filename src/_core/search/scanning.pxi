@@ -6,7 +6,7 @@ from dacl._core.search.distances cimport TAGS, TEXT, VECTOR, WORDS, Term, is_sca
 from dacl._core.search.question cimport EVERY_GROUP, Question
 from dacl._core.search.scratch cimport LEAF_ROOM, Scratch
 from dacl._core.search.searcher cimport Search
-from dacl._core.simd.lanes cimport at_most, lanes, load, pack, splat, store, vmin
+from dacl._core.simd.lanes cimport at_most, first_lane, lanes, load, pack, splat, store, vmin
 from dacl._core.tree.layout cimport LANES, SCAN, Leaf, cell_at, slot_at
 
 
@@ -139,11 +139,6 @@ cdef inline void weigh_bounds(const Search* search, float* bounds, int count) no
             bounds[i] *= share
 
 
-cdef void consider_entries(Search* search, float* locals, const int* codes, int count) noexcept nogil:
-    weigh_bounds(search, locals, count)
-    consider(search, locals, codes, count)
-
-
 cdef void consider_refined(
     Search* search, const VectorWork* work, float* bounds, const int* places, int count
 ) noexcept nogil:
@@ -156,48 +151,62 @@ cdef void consider_refined(
     consider(search, bounds, places, count)
 
 
-cdef void consider_between(
-    Search* search, const VectorWork* work, const float* all_bounds, int first, int end, float low, float high
-) noexcept nogil:
+cdef struct Bounded:
+    # Some places of the shortlist, each with a bound. The arrays have a vector to spare.
+    const float* bounds
+    const int* places  # or NULL, if the places are the arrays' own
+    int first
+    int end
+    const VectorWork* vector  # or NULL
+
+
+cdef void consider_between(Search* search, Bounded some, float low, float high) noexcept nogil:
     """Consider the places whose bounds are above `low`, and at most `high`."""
     cdef float bounds[AT_ONCE + 16]
     cdef int places[AT_ONCE + 16]
-    cdef int numbers[16]
-    cdef lanes some, top = splat(min(high, search.scratch.ball))
+    cdef lanes top = splat(min(high, search.scratch.ball))
     cdef unsigned inside
-    cdef int start, lane, count = 0
-    for start in range(first, end, 16):
-        some = load(all_bounds + start)
-        inside = at_most(some, top) & ~at_most(some, splat(low)) & first_lanes(end - start)
-        for lane in range(16):
-            numbers[lane] = start + lane
-        count += pack(inside, all_bounds + start, numbers, bounds + count, places + count)
+    cdef int start, i, count = 0
+    for start in range(some.first, some.end, 16):
+        inside = at_most(load(some.bounds + start), top)
+        if not inside:
+            continue
+        inside &= ~at_most(load(some.bounds + start), splat(low)) & first_lanes(some.end - start)
+        while inside:
+            i, inside = start + first_lane(inside), inside & (inside - 1)
+            bounds[count], places[count] = some.bounds[i], i if some.places == NULL else some.places[i]
+            count += 1
         if count > AT_ONCE - 16:
-            consider_refined(search, work, bounds, places, count)
+            consider_refined(search, some.vector, bounds, places, count)
             top, count = splat(min(high, search.scratch.ball)), 0
-    consider_refined(search, work, bounds, places, count)
+    consider_refined(search, some.vector, bounds, places, count)
 
 
-cdef void consider_all(
-    Search* search, const VectorWork* work, const float* all_bounds, int first, int end
-) noexcept nogil:
-    """Given a bound for every place, measure the most hopeful first, so that the rest meet a small ball.
+cdef void consider_all(Search* search, Bounded some, float highest) noexcept nogil:
+    """Measure the most hopeful first, so that the rest meet a small ball. None above `highest` can win.
 
-    Those are the few dozen that are no worse than the best of some lane.
+    The most hopeful are the few dozen that are no worse than the best of some lane.
     """
     cdef float bests[16]
-    cdef lanes best = splat(INFINITY)
+    cdef lanes best = splat(highest)
     cdef float hopeful = 0
     cdef int i
-    for i in range(first, end - 15, 16):
-        best = vmin(best, load(all_bounds + i))
+    for i in range(some.first, some.end - 15, 16):
+        best = vmin(best, load(some.bounds + i))
     store(bests, best)
     for i in range(16):
         hopeful = max(hopeful, bests[i])
-    consider_between(search, work, all_bounds, first, end, -1, hopeful)
+    consider_between(search, some, -1, hopeful)
     measure_shortlist(search, search.question.k)
-    if hopeful < search.scratch.ball:
-        consider_between(search, work, all_bounds, first, end, hopeful, INFINITY)
+    if hopeful < min(highest, search.scratch.ball):
+        consider_between(search, some, hopeful, highest)
+
+
+cdef void consider_scored(Search* search, Scores* scores, float highest) noexcept nogil:
+    """The sums of the entries that were met have become bounds on their local distances."""
+    weigh_bounds(search, scores.sums, scores.end)
+    weigh_bounds(search, &highest, 1)
+    consider_all(search, Bounded(scores.sums, scores.codes, 1, scores.end, NULL), highest)
 
 
 cdef inline bint asks_one_store(const Question* question) noexcept nogil:
@@ -232,7 +241,7 @@ cdef void search_entries(Search* search) noexcept nogil:
         else:
             bound_all_texts(<const AskedText*>term.operand, all_bounds)
         weigh_bounds(search, all_bounds, entries)
-        consider_all(search, vector, all_bounds, 0, entries)
+        consider_all(search, Bounded(all_bounds, NULL, 0, entries, vector), INFINITY)
         search.result.cases = entries
     measure_shortlist(search, search.scratch.listed)
     add_the_farthest(search)
@@ -252,6 +261,6 @@ cdef void search_sketched_points(Search* search) noexcept nogil:
     prepare_queries(work)
     for i in range(first, end, 256):
         bound_run(work, i, min(<int>AT_ONCE, end - i), work.all_bounds + i)
-    consider_all(search, work, work.all_bounds, first, end)
+    consider_all(search, Bounded(work.all_bounds, NULL, first, end, work), INFINITY)
     measure_shortlist(search, search.scratch.listed)
     search.result.cases = search.question.index.store.live

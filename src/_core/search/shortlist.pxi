@@ -12,19 +12,20 @@ from libc.stdlib cimport realloc
 from libc.string cimport memcpy
 
 from dacl._core.entries.entries cimport Entry, cases_with
-from dacl._core.search.asked cimport Asked
-from dacl._core.search.distances cimport Term, entry_distance, local_distance, weigh, weighted_mean
+from dacl._core.search.asked cimport Asked, AskedWords
+from dacl._core.search.distances cimport WORDS, Term, entry_distance, local_distance, weigh, weighted_mean
 from dacl._core.search.question cimport key_of, passes_filters
 from dacl._core.search.result cimport Hit
 from dacl._core.search.scratch cimport Scratch
 from dacl._core.search.searcher cimport Search
-from dacl._core.simd.lanes cimport ALL_LANES, at_most, first_lane, load, prefetch, splat
-from dacl._core.tree.layout cimport leaf_cell
+from dacl._core.simd.lanes cimport at_most, first_lane, load, prefetch, splat
+from dacl._core.tree.layout cimport Store, leaf_cell
 from dacl._core.tree.store cimport find_slot, next_live
 
 
 cdef enum:
     CHECK_GROWTH = 6  # the ball is shrunk each time that this many times as many have been bounded
+    QUEUE = 4
     MOST_FETCHED = 4096  # bytes
 
 
@@ -37,10 +38,6 @@ cdef inline bint reserve_memory(Search* search, void** memory, size_t* room, siz
             return False
         memory[0], room[0] = grown, size + size // 2
     return True
-
-
-cdef inline unsigned first_lanes(int count) noexcept nogil:
-    return ALL_LANES >> max(0, 16 - count)
 
 
 cdef inline size_t all_bounds_size(int places) noexcept nogil:
@@ -106,10 +103,23 @@ cdef inline void fetch_place(const Search* search, int place) noexcept nogil:
     if not search.scratch.by_code:
         term += search.scratch.first_scanned
         cell = row_of(search, place)[term.axis]
-    if cell == cell:
+    if cell == cell and term.kind == WORDS:
+        prefetch((<const AskedWords*>term.operand).bags[<int>cell])
+    elif cell == cell:
         entry = entry_at(term, <int>cell)
         if entry.data != NULL:
             fetch(entry.data, entry.size)
+
+
+cdef inline void fetch_address(const Search* search, int place) noexcept nogil:
+    """Start loading what `fetch_place` will read."""
+    cdef const Term* term = search.question.terms
+    if not search.scratch.by_code:
+        prefetch(row_of(search, place))
+        return
+    prefetch(entry_at(term, place))
+    if term.kind == WORDS:
+        prefetch((<const AskedWords*>term.operand).bags + place)
 
 
 cdef inline Hit hit_by_term(const Search* search, double local, int slot) noexcept nogil:
@@ -122,6 +132,7 @@ cdef inline Hit hit_by_term(const Search* search, double local, int slot) noexce
 
 cdef void measure_entry(Search* search, int code) noexcept nogil:
     """Offer the cases that have an entry, unless it is as far as can be."""
+    cdef const Store* store = &search.question.index.store
     cdef const int64_t* ids
     cdef int i, count = cases_with(entry_at(search.question.terms, code), &ids)
     cdef double local = entry_distance(search.question.terms, code) if count else 1
@@ -130,23 +141,30 @@ cdef void measure_entry(Search* search, int code) noexcept nogil:
     if local == 1 or not is_wanted(search, hit):
         return
     for i in range(count):
-        hit.slot = find_slot(&search.question.index.store, ids[i])
+        # While no case has left, an id is its slot, and the row need not be read to make sure.
+        hit.slot = <int>ids[i] if store.live == store.next_id else find_slot(store, ids[i])
         if not is_wanted(search, hit):
             return
         take_hit(search, hit)
 
 
 cdef void measure_shortlist(Search* search, Py_ssize_t most) noexcept nogil:
+    """Measure up to `most` of the best. A few wait in a queue, while what they need is loaded."""
     cdef Scratch* scratch = &search.scratch
+    cdef uint64_t queue[QUEUE]
+    cdef Py_ssize_t taken = 0, done = 0
     cdef int place
-    while most and scratch.listed:
-        if bound_in(scratch.shortlist[0]) > scratch.ball:
-            scratch.listed = 0
+    while True:
+        while taken < min(most, done + QUEUE) and scratch.listed:
+            if bound_in(scratch.shortlist[0]) > scratch.ball:
+                scratch.listed = 0
+            else:
+                queue[taken % QUEUE], taken = scratch.shortlist[0], taken + 1
+                fetch_place(search, pop(scratch))
+        if done == taken or bound_in(queue[done % QUEUE]) > scratch.ball:
             return
-        place, most = pop(scratch), most - 1
+        place, done = <uint32_t>queue[done % QUEUE], done + 1
         search.result.measured += 1
-        if scratch.listed and bound_in(scratch.shortlist[0]) <= scratch.ball:
-            fetch_place(search, <uint32_t>scratch.shortlist[0])
         if scratch.by_code:
             measure_entry(search, place)
         elif leaf_cell(&search.question.index.store, place)[0] != NULL:
@@ -165,6 +183,7 @@ cdef void consider(Search* search, const float* bounds, const int* places, int c
     for i in range(0, count, 16):
         inside = at_most(load(bounds + i), splat(scratch.ball)) & first_lanes(count - i)
         while inside:
+            fetch_address(search, places[i + first_lane(inside)])
             push(scratch, bounds[i + first_lane(inside)], places[i + first_lane(inside)])
             inside &= inside - 1
     scratch.bounded += count

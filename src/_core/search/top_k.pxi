@@ -12,7 +12,7 @@
 #
 # Until the search is over, the distance of a hit is the key by which it is ranked.
 
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, NAN
 
 from dacl._core.search.question cimport (
     distance_to, distances_side_by_side, key_of, passes_filters, radius_as_typed,
@@ -29,6 +29,10 @@ from dacl._core.tree.layout cimport LANES, MAX_LEAF, Leaf, Node, cell_at, row_at
 
 cdef enum:
     MANY_TIES = 48
+
+
+cdef inline unsigned first_lanes(int count) noexcept nogil:
+    return ALL_LANES >> max(0, 16 - count)
 
 
 cdef inline const double* row_of(const Search* search, int slot) noexcept nogil:
@@ -157,38 +161,45 @@ cdef void measure_nearest_candidates_first(Search* search) noexcept nogil:
     cdef float* bounds = scratch.candidate_bounds
     cdef bint order_helps = search.question.k <= MOST_RANKED and scratch.slack < USELESS_SLACK
     cdef lanes nearest
+    cdef unsigned inside
     cdef float bound
-    cdef int i
+    cdef int i, place, lacking, latest = latest_useful_slot(search)
     while order_helps and scratch.candidate_count > 1:
         store(bounds + scratch.candidate_count, splat(INFINITY))
         nearest = load(bounds)
         for i in range(LANES, scratch.candidate_count, 16):
             nearest = vmin(nearest, load(bounds + i))
-        bound, i = least(nearest), 0
-        if bound > scratch.ball:
-            scratch.candidate_count = 0
-            return
-        while not at_most(load(bounds + i), splat(bound)):
-            i += LANES
-        i += first_lane(at_most(load(bounds + i), splat(bound)))
-        measure_exactly(search, scratch.candidate_slots[i])
-        scratch.candidate_count -= 1
-        bounds[i] = bounds[scratch.candidate_count]
-        scratch.candidate_slots[i] = scratch.candidate_slots[scratch.candidate_count]
+        # As many as are still lacking will be measured in any case, so they go in one round.
+        lacking = min(search.question.k - search.result.count, <int>LANES)
+        bound = kth_lane(nearest, lacking) if lacking > 1 else least(nearest)
+        for i in range(0, scratch.candidate_count, 16):
+            inside = at_most(load(bounds + i), splat(bound)) & first_lanes(scratch.candidate_count - i)
+            while inside:
+                place, inside = i + first_lane(inside), inside & (inside - 1)
+                if bounds[place] <= scratch.ball and scratch.candidate_slots[place] <= latest:
+                    measure_exactly(search, scratch.candidate_slots[place])
+                    latest = latest_useful_slot(search)
+        keep_candidates_between(scratch, bound, scratch.ball)
     measure_candidates(search)
 
 
-cdef inline void drop_candidates_outside(Scratch* scratch) noexcept nogil:
+cdef inline void keep_candidates_between(Scratch* scratch, float low, float high) noexcept nogil:
+    """Keep those whose bounds are above `low`, which may be NaN for no limit, and at most `high`."""
     cdef int i, kept = 0, count = scratch.candidate_count
     cdef unsigned inside
     for i in range(0, count, 16):
-        inside = at_most(load(scratch.candidate_bounds + i), splat(scratch.ball))
+        inside = at_most(load(scratch.candidate_bounds + i), splat(high))
+        inside &= ~at_most(load(scratch.candidate_bounds + i), splat(low))
         kept += pack(
-            inside & (ALL_LANES >> max(0, i + LANES - count)),
+            inside & first_lanes(count - i),
             scratch.candidate_bounds + i, scratch.candidate_slots + i,
             scratch.candidate_bounds + kept, scratch.candidate_slots + kept,
         )
     scratch.candidate_count = kept
+
+
+cdef inline void drop_candidates_outside(Scratch* scratch) noexcept nogil:
+    keep_candidates_between(scratch, NAN, scratch.ball)
 
 
 cdef inline void drop_ineligible_candidates(Search* search, int first) noexcept nogil:

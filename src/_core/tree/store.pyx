@@ -3,21 +3,11 @@
 from libc.stdlib cimport free, malloc, realloc
 from libc.string cimport memcpy, memset
 
+from dacl._core.simd.pages cimport prefer_huge_pages
 from dacl._core.tree.layout cimport (
     MAX_CASES, PAGE_ROWS, PAGE_SHIFT, Leaf, id_at, position_of, row_at, slot_at,
 )
 
-
-cdef extern from *:
-    """
-    #ifdef __linux__
-    #include <sys/mman.h>
-    #define prefer_huge_pages(p, n) madvise((void *)((size_t)(p) & ~(size_t)4095), n, MADV_HUGEPAGE)
-    #else
-    #define prefer_huge_pages(p, n)
-    #endif
-    """
-    void prefer_huge_pages(void* memory, size_t size) nogil
 
 cdef enum:
     SLAB_BYTES = 4194304
