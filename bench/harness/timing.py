@@ -45,11 +45,15 @@ def best_in_turns(
 
 
 def time_each(
-    calls: Sequence[Callable[[Any], object]], items: Sequence[Any], rounds: int = 3
+    calls: Sequence[Callable[[Any], object]], items: Sequence[Any], rounds: int = 2
 ) -> np.ndarray:
-    """The mean time of each of several calls on some items, in the best of the rounds they share."""
+    """The mean time of each of several calls on some items, in its best pass over them.
+
+    Each turn has two passes, since the first finds the caches full of the last call's data.
+    """
     works = [lambda call=call: deque(map(call, items), maxlen=0) for call in calls]
-    return best_in_turns(works, rounds) / len(items)
+    turns = [[best_of(work, 2) for work in works] for _ in range(rounds)]
+    return np.min(turns, axis=0) / len(items)
 
 
 def latencies(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from argparse import Namespace
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import faiss
 import numpy as np
@@ -17,6 +18,16 @@ from bench.harness.packages import embeddings, held_out, packages, unit
 from bench.harness.timing import best_in_turns, duration, latencies, print_table, time_each
 
 K = 10
+
+
+class Split(NamedTuple):
+    """The packages to store and those to ask for, each with their embeddings."""
+
+    frame: pd.DataFrame
+    vectors: np.ndarray
+    asked: pd.DataFrame
+    queries: np.ndarray
+    shrink: int
 
 
 def top(distances: np.ndarray) -> np.ndarray:
@@ -53,14 +64,14 @@ def alone(name: str, vectors: np.ndarray, queries: np.ndarray) -> list:
     return [name, *map(duration, times), min(times[2:]) / times[0]]
 
 
-def sizes(_: pd.DataFrame, vectors: np.ndarray, queries: np.ndarray, shrink: int) -> None:
-    rng = np.random.default_rng(1)
+def sizes(split: Split) -> None:
+    rng, vectors, queries = np.random.default_rng(1), split.vectors, split.queries
 
     def others(count: int) -> np.ndarray:
         return vectors[rng.integers(len(vectors), size=count)]
 
     def inputs():
-        yield vectors[np.sort(rng.permutation(len(vectors))[: 10_000 // shrink])], queries
+        yield vectors[np.sort(rng.permutation(len(vectors))[: 10_000 // split.shrink])], queries
         yield vectors, queries
         yield (unit(np.hstack([each, others(len(each))])) for each in (vectors, queries))
         yield np.vstack([unit(vectors + others(len(vectors))) for _ in range(10)]), queries[:20]
@@ -71,41 +82,41 @@ def sizes(_: pd.DataFrame, vectors: np.ndarray, queries: np.ndarray, shrink: int
     )
 
 
-def mixed(frame: pd.DataFrame, vectors: np.ndarray, queries: np.ndarray, _: int) -> None:
+def mixed(split: Split) -> None:
+    frame, vectors, queries = split.frame, split.vectors, split.queries
     sections, names = pd.factorize(frame["section"])
-    size = np.log1p(frame["installed_kb"].fillna(0).to_numpy(np.float32))
-    table = {"v": vectors, "section": frame["section"], "size": size}
-    library, flat = dacl.CaseLibrary(table), flat_index(vectors)
+    size = frame["size"].to_numpy(np.float32)
+    library = dacl.CaseLibrary({"v": vectors, "section": frame["section"], "size": size})
     library.set_weights({"v": 4})
     wanted = np.abs(np.bincount(sections) / len(frame) - 0.07).argmin()
     passing, where = sections == wanted, {"section": names[wanted]}
-    bitmap = np.packbits(passing, bitorder="little")
+    flat, bitmap = flat_index(vectors), np.packbits(passing, bitorder="little")
     only = faiss.SearchParameters(sel=faiss.IDSelectorBitmap(len(frame), faiss.swig_ptr(bitmap)))
     low, high = library.ranges["size"]
-    rows = np.random.default_rng(2).integers(len(frame), size=len(queries))
-    whole = [
-        ({"v": q, "section": names[sections[row]], "size": float(size[row])}, sections[row])
-        for q, row in zip(queries, rows, strict=True)
-    ]
-
-    def scan(asked: tuple[dict, int]) -> np.ndarray:
-        query, section = asked
-        gaps = np.abs(size - np.float32(query["size"])) / np.float32(high - low)
-        return (2 - vectors @ (2 * query["v"]) + gaps + (sections != section)) / 6
+    codes = {name: code for code, name in enumerate(names)}
 
     def filtered(query: np.ndarray) -> dacl.Matches:
         return library.retrieve({"v": query}, K, where=where)
 
+    def scan(query: dict) -> np.ndarray:
+        gaps = np.abs(size - np.float32(query["size"])) / np.float32(high - low)
+        others = sections != codes.get(query["section"], -1)
+        return (2 - vectors @ (2 * query["v"]) + gaps + others) / 6
+
+    def with_fields(rows: pd.DataFrame) -> np.ndarray:
+        fields = rows[["section", "size"]].to_dict("records")
+        asked = [{"v": query} | each for query, each in zip(queries, fields, strict=True)]
+        check(lambda query: library.retrieve(query, K), scan, asked)
+        return time_each([lambda q: library.retrieve(q, K).ids, lambda q: top(scan(q))], asked)
+
     check(filtered, lambda q: (1 - vectors[passing] @ q) / 2, queries)
-    check(lambda asked: library.retrieve(asked[0], K), scan, whole)
     batch = [lambda: library.retrieve_many({"v": queries}, K), lambda: top(-queries @ vectors.T)]
     races = {
         (f"A filter that passes {passing.mean():.0%}", "faiss with a ready bitmap"): time_each(
             [lambda q: filtered(q).ids, lambda q: flat.search(q[None], K, params=only)], queries
         ),
-        ("Two fields in the ranking", "numpy"): time_each(
-            [lambda asked: library.retrieve(asked[0], K).ids, lambda asked: top(scan(asked))], whole
-        ),
+        ("Two fields in the ranking", "numpy"): with_fields(split.asked),
+        ("The same, with another package's fields", "numpy"): with_fields(split.asked[::-1]),
         (f"A batch of {len(queries)}", "numpy"): best_in_turns(batch, 3),
     }
     print_table(
@@ -117,8 +128,9 @@ def mixed(frame: pd.DataFrame, vectors: np.ndarray, queries: np.ndarray, _: int)
     )
 
 
-def approximate(_: pd.DataFrame, vectors: np.ndarray, queries: np.ndarray, __: int) -> None:
+def approximate(split: Split) -> None:
     """faiss HNSW, at the least breadth of search that finds 99% of the true neighbours."""
+    vectors, queries = split.vectors, split.queries
     library = dacl.CaseLibrary({"v": vectors})
     graph = faiss.IndexHNSWFlat(vectors.shape[1], 32, faiss.METRIC_INNER_PRODUCT)
     graph.add(vectors)
@@ -135,11 +147,12 @@ def approximate(_: pd.DataFrame, vectors: np.ndarray, queries: np.ndarray, __: i
     )
 
 
-def upkeep(_: pd.DataFrame, vectors: np.ndarray, __: np.ndarray, ___: int) -> None:
+def upkeep(split: Split) -> None:
+    vectors = split.vectors
     (build,) = best_in_turns([lambda: dacl.CaseLibrary({"v": vectors})], 2)
     share = dacl.CaseLibrary({"v": vectors}).nbytes / vectors.nbytes
-    growing = dacl.CaseLibrary({"v": vectors[::2]})
-    adds = latencies(growing.retain, [{"v": vector} for vector in vectors[1::2]])
+    growing = dacl.CaseLibrary({"v": vectors[:1]})
+    adds = latencies(growing.retain, [{"v": vector} for vector in vectors[1:]])
     print_table(
         ["Build", "Memory over the input's", "`retain`, mean", "`retain`, worst"],
         [(duration(build), share, duration(adds.mean()), duration(adds.max()))],
@@ -153,8 +166,12 @@ def run(arguments: Namespace) -> None:
     frame = packages(arguments)
     vectors = embeddings(arguments, len(frame))
     stored, asked = held_out(len(frame), max(10, 200 // arguments.shrink))
+    frame = frame.assign(size=np.log1p(frame["installed_kb"].fillna(0)))
+    split = Split(
+        frame.iloc[stored], vectors[stored], frame.iloc[asked], vectors[asked], arguments.shrink
+    )
     for name in [arguments.only] if arguments.only else PARTS:
-        PARTS[name](frame.iloc[stored], vectors[stored], vectors[asked], arguments.shrink)
+        PARTS[name](split)
 
 
 if __name__ == "__main__":

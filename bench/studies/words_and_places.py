@@ -77,7 +77,7 @@ def names(arguments: Namespace) -> None:
 
 
 def places(arguments: Namespace) -> None:
-    rng, count = np.random.default_rng(0), 1000 // arguments.shrink
+    rng, count = np.random.default_rng(0), 3000 // arguments.shrink
     frame = load("world_cities", arguments.data)
     cities = rng.uniform([-60, -180], [70, 180], (70_000 // arguments.shrink, 2))
     if frame is not None:

@@ -81,7 +81,12 @@ cdef class Found:
                 self.references[self.reference_count] = <PyObject*>reference
                 self.reference_count += 1
         for i in range(terms):
-            if not is_plain(self.terms[i].kind):  # its operand will not outlive the search
+            if is_plain(self.terms[i].kind):
+                continue
+            # The operand will not outlive the search, so the term is measured now, unless it was all.
+            if terms == 1 and self.terms[0].weight == 1 and not query.search.question.squared:
+                memcpy(self.locals, self.numbers, 8 * count)
+            else:
                 measure_term(self, i, count, terms, self.locals)
         self.schema, self.query, self._squared = query.schema, asked.copy(), query.search.question.squared
         if query.schema.with_operands:  # only these measures take values that the caller could change

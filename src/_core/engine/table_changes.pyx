@@ -13,12 +13,14 @@ from dacl._core.engine.case_base cimport CaseBase, id_array
 from dacl._core.engine.changes cimport Changes, changes_to
 from dacl._core.engine.journal cimport Journal
 from dacl._core.engine.rwlock cimport NO_ACCESS
+from dacl._core.simd.pages cimport return_free_pages
 from dacl._core.tree.forest cimport Forest
 from dacl._core.tree.layout cimport Store, forms_of, notes_of, row_at
 from dacl._core.tree.store cimport append_rows, find_slot, open_store, truncate
 
 
 cdef enum:
+    TRIMMED_FROM = 500_000  # rows, whose building frees enough memory to be worth returning
     RESERVE = 2 << 20  # bytes set aside, since undoing a change for lack of memory needs a little
     REMOVALS_AT_ONCE = 1024
     SPARE_GROUPS = 1000000  # how far a saved group's number may exceed the number of cases
@@ -205,6 +207,8 @@ cdef int index_table(Changes changes, int first, list originals, object saved_gr
         changes.cases.schema.count_case(row_at(store, slot), 1)
     for slot in range(first, store.end):
         changes.entered(row_at(store, slot), 0 if groups is None else groups[slot - first])
+    if store.end - first >= TRIMMED_FROM:
+        return_free_pages()
     return 0
 
 

@@ -72,11 +72,11 @@ cdef inline void bound_entries(
 
 
 cdef inline int keep_inside(
-    Search* search, const Leaf* leaf, int t, bint refined, int* positions, float* bounds, int count
+    Search* search, const float* column, int t, bint refined, int* positions, float* bounds, int count
 ) noexcept nogil:
     """Keep those of a leaf's cases that term `t` leaves inside the ball, and count them.
 
-    Its bounds are added to theirs, unless they are yet to be refined.
+    `column` has its cells for the whole leaf. Its bounds are added to theirs, unless they are yet to be refined.
     """
     cdef const Term* term = &search.question.terms[t]
     cdef int codes[LEAF_ROOM]
@@ -86,8 +86,12 @@ cdef inline int keep_inside(
     cdef bint squared = search.question.squared
     cdef unsigned inside
     cdef int i, kept = 0
-    for i in range(count):
-        cells[i] = cell_at(leaf, search.question.index.width, positions[i])[term.axis * LANES]
+    if positions[count - 1] == count - 1:  # they rise, so none has been dropped so far
+        for i in range(0, count, 16):
+            store(cells + i, load(column + i))
+    else:
+        for i in range(count):
+            cells[i] = column[positions[i]]
     for i in range(count):
         codes[i] = <int>cells[i] if cells[i] == cells[i] else 0  # any will do for a blank, which is at 1
     bound_entries(term, search.scratch.terms[t].work, codes, count, refined, locals)
@@ -101,6 +105,19 @@ cdef inline int keep_inside(
     return kept
 
 
+cdef inline int sift_by_outlines(
+    Search* search, const float* column, int t, int* positions, float* bounds, int count
+) noexcept nogil:
+    """Outlines that must be gathered are not worth it while they let most through, as in a wide ball."""
+    cdef VectorWork* work = <VectorWork*>search.scratch.terms[t].work
+    if work.leaves_to_skip and work.gathered >= 0:
+        work.leaves_to_skip -= 1
+        return count
+    cdef int kept = keep_inside(search, column, t, False, positions, bounds, count)
+    work.leaves_to_skip = 3 * (2 * kept > count)
+    return kept
+
+
 cdef void shortlist_leaf(Search* search, const Leaf* leaf, int size, const float* sums) noexcept nogil:
     """Take in a leaf, given the sums of its other terms. Each scanned term bounds those still inside."""
     cdef Scratch* scratch = &search.scratch
@@ -108,6 +125,7 @@ cdef void shortlist_leaf(Search* search, const Leaf* leaf, int size, const float
     cdef float bounds[LEAF_ROOM]
     cdef unsigned inside
     cdef const Term* term
+    cdef float column[LEAF_ROOM]
     cdef int count = 0, i, t
     for i in range(size):
         positions[i] = i
@@ -119,9 +137,12 @@ cdef void shortlist_leaf(Search* search, const Leaf* leaf, int size, const float
     for t in range(scratch.first_scanned, search.question.term_count):
         term = &search.question.terms[t]
         if count and is_scanned(term.kind) and (<const Asked*>term.operand).entries.count:
-            count = keep_inside(search, leaf, t, False, positions, bounds, count)
-            if count and has_outlines(term):
-                count = keep_inside(search, leaf, t, True, positions, bounds, count)
+            for i in range(0, size, 16):
+                store(column + i, load(cell_at(leaf, search.question.index.width, i) + term.axis * LANES))
+            if has_outlines(term):
+                count = sift_by_outlines(search, column, t, positions, bounds, count)
+            if count:
+                count = keep_inside(search, column, t, has_outlines(term), positions, bounds, count)
     for i in range(count):
         positions[i] = slot_at(leaf, search.question.index.width, positions[i])[0]
     consider(search, bounds, positions, count)

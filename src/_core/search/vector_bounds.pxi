@@ -44,6 +44,7 @@ cdef struct VectorWork:
     RoundedQuery* rough  # the query for those
     float* all_bounds  # from those, by place
     Py_ssize_t gathered  # how many were read out of turn, or -1 once `all_bounds` is filled
+    int leaves_to_skip  # before the outlines are tried again
 
 
 cdef inline size_t rounded_query_size(const SketchTable* sketches) noexcept nogil:
@@ -108,7 +109,7 @@ cdef inline double* begin_vector(VectorWork* work, const SketchTable* sketches) 
     cdef size_t size = rounded_query_size(sketches)
     cdef char* memory = <char*>work + 64
     work[0] = VectorWork(
-        sketches, <RoundedQuery*>memory, sketches, <RoundedQuery*>memory, <float*>(memory + 2 * size), 0
+        sketches, <RoundedQuery*>memory, sketches, <RoundedQuery*>memory, <float*>(memory + 2 * size), 0, 0
     )
     if sketches.outlines != NULL:
         work.first_read, work.rough = sketches.outlines, <RoundedQuery*>(memory + size)

@@ -1,4 +1,4 @@
-# Huge pages spare large arrays most of their misses in the translation of addresses.
+# Hints to the operating system about memory. Neither does anything where it is not known.
 
 cdef extern from *:
     """
@@ -9,5 +9,14 @@ cdef extern from *:
     #else
     #define prefer_huge_pages(p, n)
     #endif
+    #ifdef __GLIBC__
+    #include <malloc.h>
+    #define return_free_pages() malloc_trim(0)
+    #else
+    #define return_free_pages()
+    #endif
     """
+    # Huge pages spare a large array most of its misses in the translation of addresses.
     void prefer_huge_pages(void* memory, size_t size) nogil
+    # glibc keeps what was freed between blocks that are still in use, unless it is told.
+    void return_free_pages() nogil
