@@ -191,3 +191,17 @@ def test_a_wild_value_does_not_move_a_meta_case(one_by_one):
         assert each.predict({"a": 10}, probe=1) == "low"
     library.forget(70)
     assert library.meta_cases[0].centre["a"] == 24.5
+
+
+def test_the_meta_cases_of_a_stream_follow_its_fences():
+    rng = np.random.default_rng(0)
+    library = dacl.DACL(max_cases=400, max_libraries=3)
+    for turn, x in enumerate((rng.standard_cauchy(3000) * np.linspace(1, 30, 3000)).tolist()):
+        library.retain({"x": x})
+        if turn % 100 == 99:
+            low, high = library.ranges["x"]
+            for meta_case in library.meta_cases:
+                values = np.array([library[i]["x"] for i in meta_case.ids])
+                tame = values[(low <= values) & (values <= high)]
+                mean = tame.mean() if 2 * len(tame) > len(values) else values.mean()
+                assert meta_case.centre["x"] == pytest.approx(mean)

@@ -35,7 +35,7 @@ cdef enum:
     # The fences are set again when the changes reach a share of the cases.
     STALE_SHARE = 4
     FEWEST_CHANGES = 32
-    WILD_CHANGE = 128  # what a wild value counts for, since it may be the first of a shift
+    WILD_CHANGE = 32  # what a wild value counts for, since it may be the first of a shift
 
 cdef struct Fences:
     double low

@@ -34,7 +34,6 @@ cdef class Centre:
     cdef int reset(self, Schema schema) except -1
     cdef int follow(self, Schema schema) except -1
     cdef int count(self, const double* row, int sign) except -1
-    cdef int count_on(self, int axis, const double* row) except -1
-    cdef int empty(self, int axis) except -1
+    cdef int change_side(self, int axis, double x) except -1
     cdef void take_fences(self, Schema schema) noexcept
     cdef int absorb(self, Centre other) except -1

@@ -37,6 +37,13 @@ cdef inline void add_sum(Sum* total, Sum other) noexcept:
     add_exactly(&total.high, &total.low, other.low)
 
 
+cdef inline void add_value(Sum* total, double x, int sign) noexcept:
+    total.count += sign
+    add_exactly(&total.high, &total.low, sign * x * (1 / HEADROOM))
+    if total.count == 0:
+        total.high = total.low = 0
+
+
 cdef inline int refresh(Centre centre, int axis) except -1:
     cdef Total* total = &centre.totals[axis]
     cdef Sum counted = total.tame
@@ -66,10 +73,11 @@ cdef inline int count_cell(Centre centre, int axis, const double* row, int sign)
     if x != x or total.average == UNUSED:
         return 0
     cdef Sum* counted = &total.tame if total.fence_low <= x <= total.fence_high else &total.wild
-    counted.count += sign
     if total.average == ARITHMETIC:
-        add_exactly(&counted.high, &counted.low, sign * x * (1 / HEADROOM))
-    elif total.average == CIRCULAR:
+        add_value(counted, x, sign)
+        return refresh(centre, axis)
+    counted.count += sign
+    if total.average == CIRCULAR:
         angle = fmod(x, total.period) / total.period * 2 * M_PI
         counted.high += sign * rint(cos(angle) * GRAIN)
         counted.low += sign * rint(sin(angle) * GRAIN)
@@ -77,8 +85,6 @@ cdef inline int count_cell(Centre centre, int axis, const double* row, int sign)
         centre.row[axis] = (<Mean>centre.tallies[axis]).add(row + axis, sign)
     else:
         tally(<Ranking>centre.tallies[axis], x, sign, sign * case_id, sign * scramble(case_id))
-    if counted.count == 0:
-        counted.high = counted.low = 0
     return refresh(centre, axis)
 
 
@@ -125,7 +131,7 @@ cdef class Centre:
         return 0
 
     cdef void take_fences(self, Schema schema) noexcept:
-        """An axis on which other values are now wild must then be emptied, and counted again."""
+        """Each value that they put on their other side must first `change_side`."""
         cdef const Measure* measure
         cdef int i
         for i in range(schema.ranged_count):
@@ -134,8 +140,12 @@ cdef class Centre:
                 self.totals[measure.axis].fence_low = measure.range.fence_low
                 self.totals[measure.axis].fence_high = measure.range.fence_high
 
-    cdef int empty(self, int axis) except -1:
-        self.totals[axis].tame = self.totals[axis].wild = Sum(0, 0, 0)
+    cdef int change_side(self, int axis, double x) except -1:
+        """Count as wild a value that the present fences let in, or the reverse."""
+        cdef Total* total = &self.totals[axis]
+        cdef int toward_wild = 1 if total.fence_low <= x <= total.fence_high else -1
+        add_value(&total.tame, x, -toward_wild)
+        add_value(&total.wild, x, toward_wild)
         return refresh(self, axis)
 
     cdef int count(self, const double* row, int sign) except -1:
@@ -145,9 +155,6 @@ cdef class Centre:
         for axis in range(self.width):
             count_cell(self, axis, row, sign)
         return 0
-
-    cdef int count_on(self, int axis, const double* row) except -1:
-        return count_cell(self, axis, row, 1)
 
     cdef int absorb(self, Centre other) except -1:
         """Add the cases of another centre."""

@@ -1,5 +1,6 @@
+from dacl._core.encoding.column cimport Column
 from dacl._core.engine.placement cimport Placement
-from dacl._core.mcl.meta_case cimport Centre
+from dacl._core.mcl.meta_case cimport Centre, Total
 
 
 cpdef enum:
@@ -14,6 +15,7 @@ cdef class SubLibraries(Placement):
     cdef Centre new_centre(self)
     cdef Centre centre(self, int group)
     cdef int clear_centre(self, int group) except -1
+    cdef int sort_again(self, Column column, Total old) except -1
     cdef int vacant_group(self, int start) noexcept
     cdef int opened(self, const double* row, int group) except -1
     cdef int closed(self, int group) except -1

@@ -12,26 +12,13 @@ import numpy as np
 
 from dacl._core.encoding.column cimport Column, has_value
 from dacl._core.encoding.query cimport Query
-from dacl._core.mcl.meta_case cimport ARITHMETIC, Total
+from dacl._core.mcl.meta_case cimport ARITHMETIC
 from dacl._core.search.measuring cimport distances_to
 from dacl._core.search.nearest_trees cimport nearest_tree
 from dacl._core.search.question cimport distance_to
 from dacl._core.tree.forest cimport NEW_TREES
-from dacl._core.tree.layout cimport NUMBERS, Index, highest_of, lowest_of, row_at
+from dacl._core.tree.layout cimport NUMBERS, Index, Store, highest_of, leaf_cell, lowest_of, row_at
 from dacl._core.tree.store cimport next_live
-
-
-cdef bint must_recount(const Index* index, Column column, list centres) except -1:
-    """Whether the new fences of a column may part its values otherwise than those that the centres have."""
-    cdef double low = column.measure.range.fence_low, high = column.measure.range.fence_high
-    cdef bint has_wild = lowest_of(index)[column.axis] < low or highest_of(index)[column.axis] > high
-    cdef const Total* total
-    for centre in centres:
-        total = &(<Centre>centre).totals[column.axis]
-        if total.average == ARITHMETIC and (total.fence_low != low or total.fence_high != high):
-            if has_wild or total.wild.count:
-                return True
-    return False
 
 
 cdef class SubLibraries(Placement):
@@ -101,21 +88,31 @@ cdef class SubLibraries(Placement):
         return 0
 
     cdef int refenced(self) except -1:
-        cdef const Index* index = &self.cases.forest.index
         cdef Centre centre
-        cdef int axis, slot = next_live(&index.store, 0)
-        cdef list axes = [
-            column.axis for column in self.cases.schema.ranged if must_recount(index, column, self.centres)
-        ]
+        cdef Column column
+        for column in self.cases.schema.ranged:
+            for centre in self.centres:
+                if centre.totals[column.axis].average == ARITHMETIC:
+                    self.sort_again(column, centre.totals[column.axis])
+                    break
         for centre in self.centres:
             centre.take_fences(self.cases.schema)
-            for axis in axes:
-                centre.empty(axis)
-        while axes and slot < index.store.end:
-            centre = self.centre(self.cases.forest.group_at(slot))
-            for axis in axes:
-                centre.count_on(axis, row_at(&index.store, slot))
-            slot = next_live(&index.store, slot + 1)
+        return 0
+
+    cdef int sort_again(self, Column column, Total old) except -1:
+        """Tell the centres of each value that a column's new fences put on their other side."""
+        cdef const Index* index = &self.cases.forest.index
+        cdef const Store* store = &index.store
+        cdef double low = column.measure.range.fence_low, high = column.measure.range.fence_high, x
+        cdef double least = lowest_of(index)[column.axis], greatest = highest_of(index)[column.axis]
+        cdef bint low_matters = low != old.fence_low and least < max(low, old.fence_low)
+        cdef bint high_matters = high != old.fence_high and greatest > min(high, old.fence_high)
+        cdef int slot
+        for slot in range(store.first, store.end if low_matters or high_matters else 0):
+            x = row_at(store, slot)[column.axis]
+            if (low <= x <= high) != (old.fence_low <= x <= old.fence_high):
+                if leaf_cell(store, slot)[0] != NULL:
+                    self.centre(self.cases.forest.group_at(slot)).change_side(column.axis, x)
         return 0
 
     cpdef dict groups(self):
