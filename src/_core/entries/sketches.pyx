@@ -29,7 +29,7 @@ cdef enum:
     MOST_OUTLINED = 2048  # dimensions. Finding the axes of more would take seconds
     MOST_SAMPLED = 4096  # vectors
     MOST_SAMPLED_NUMBERS = 1 << 23
-    ITERATIONS = 5
+    ITERATIONS = 6
 
 
 cdef inline float level_of(float number, float per_step) noexcept nogil:
@@ -113,6 +113,11 @@ cdef void project(const SketchTable* table, const double* numbers, double* outli
     add_projections(table.axes, table.dimensions, table.outlines.dimensions, numbers, outline)
 
 
+cdef object orthonormal(object columns):
+    """Gram and Schmidt's result, by Cholesky's method. `qr` takes seconds when the cores are all busy."""
+    return columns @ np.linalg.inv(np.linalg.cholesky(columns.T @ columns)).T
+
+
 cdef object principal_axes(object offsets):
     """Orthonormal axes that hold most of a sample's variance, or None if there are no few such.
 
@@ -123,14 +128,20 @@ cdef object principal_axes(object offsets):
     lengths = np.linalg.norm(offsets, axis=1, keepdims=True)
     directions = np.nan_to_num(offsets / lengths, posinf=0, neginf=0).astype(np.float32)
     scatter, rng = (directions.T @ directions).astype(np.float64), np.random.default_rng(0)
-    axes = rng.normal(size=(dimensions, width))
+    total = np.trace(scatter)
+    if not total > 0:
+        return None
+    # A little variance along every axis keeps the columns far enough from being dependent.
+    widened = scatter + np.eye(dimensions) * total * 1e-5
+    axes = orthonormal(rng.normal(size=(dimensions, width)))
     for _turn in range(ITERATIONS):
-        axes = np.linalg.qr(scatter @ (scatter @ axes))[0]
+        axes = orthonormal(widened @ axes)
     held = np.cumsum((axes * (scatter @ axes)).sum(0))
     for count in range(CHUNK, width + 1, CHUNK):
-        if held[count - 1] > LEAST_OUTLINED_SHARE * np.trace(scatter):
-            # A turn at random evens out the axes' variances, so that one step suits them all.
-            turned = axes[:, :count] @ np.linalg.qr(rng.normal(size=(count, count)))[0]
+        if held[count - 1] > LEAST_OUTLINED_SHARE * total:
+            # A turn at random evens out the axes' variances, so that one step suits them all. The second
+            # pass leaves them orthonormal to the last digits, as the bounds need.
+            turned = orthonormal(orthonormal(axes[:, :count] @ rng.normal(size=(count, count))))
             return np.ascontiguousarray(turned, np.float32)
     return None
 
@@ -169,7 +180,7 @@ cdef class Sketches:
         self.memory = <char*>resized(self.memory, <size_t>(room + 3) * self.table.stride + 64)
         self.table.nibbles = <unsigned char*>((<size_t>self.memory + 63) & ~<size_t>63)
         if <char*>self.table.nibbles != self.memory + padding:
-            memmove(self.table.nibbles, self.memory + padding, <size_t>min(room, self.room) * self.table.stride)
+            memmove(self.table.nibbles, self.memory + padding, <size_t>self.room * self.table.stride)
         for place in range(self.room, room):
             self.table.at[place] = Sketch(0, INFINITY, 0, 0)
         self.room = room

@@ -1,13 +1,29 @@
-# Terms that no tree can index. Their columns' stores bound them, for a leaf's cases or for all at once.
+# Terms that no tree can index, in a search of the trees. Their columns' stores bound a leaf's cases.
 
-from dacl._core.entries.sketches cimport SketchTable
-from dacl._core.search.asked cimport Asked, AskedText, AskedVector, AskedWords, TagSet
-from dacl._core.search.distances cimport TAGS, TEXT, VECTOR, WORDS, Term, is_scanned
-from dacl._core.search.question cimport EVERY_GROUP, Question
-from dacl._core.search.scratch cimport LEAF_ROOM, Scratch
+from libc.math cimport INFINITY
+from libc.stdint cimport int64_t
+
+from dacl._core.entries.entries cimport cases_with
+from dacl._core.entries.sketches cimport OUTLINED_FROM
+from dacl._core.search.asked cimport Asked, AskedText, AskedVector, AskedWords
+from dacl._core.search.distances cimport TEXT, VECTOR, WORDS, Term, is_scanned
+from dacl._core.search.question cimport EVERY_GROUP, Question, passes_filters
+from dacl._core.search.result cimport Hit, insert_sorted
+from dacl._core.search.scratch cimport LEAF_ROOM, MOST_RANKED, Scratch
 from dacl._core.search.searcher cimport Search
-from dacl._core.simd.lanes cimport at_most, first_lane, lanes, load, pack, splat, store, vmin
-from dacl._core.tree.layout cimport LANES, SCAN, Leaf, cell_at, slot_at
+from dacl._core.simd.lanes cimport at_most, first_lane, load, pack, splat, store, vmin
+from dacl._core.tree.layout cimport LANES, Leaf, cell_at, slot_at
+from dacl._core.tree.store cimport find_slot
+
+
+cdef enum:
+    SEEDS_PER_MATCH = 3
+    GATHERING_COST = 8  # of a sketch that is read out of turn, in those that are read in order
+
+
+cdef inline bint covers_all(const Question* question) noexcept nogil:
+    """Whether every case that a column's store knows of is in a tree that will be searched."""
+    return not question.probe and question.group == EVERY_GROUP and not question.index.is_excerpt
 
 
 cdef inline size_t work_size(const Term* term) noexcept nogil:
@@ -76,7 +92,7 @@ cdef inline int keep_inside(
 ) noexcept nogil:
     """Keep those of a leaf's cases that term `t` leaves inside the ball, and count them.
 
-    `column` has its cells for the whole leaf. Its bounds are added to theirs, unless they are yet to be refined.
+    `column` has its cells for the whole leaf. Its bounds are added to theirs, unless they will be refined.
     """
     cdef const Term* term = &search.question.terms[t]
     cdef int codes[LEAF_ROOM]
@@ -105,13 +121,67 @@ cdef inline int keep_inside(
     return kept
 
 
+cdef int find_seeds(const float* bounds, int count, int rows, int* seeds) noexcept nogil:
+    """The place of the least bound in each of 16 * `rows` interleaved parts. Returns how many there are."""
+    cdef float bests[SEEDS_PER_MATCH * MOST_RANKED + LANES]
+    cdef unsigned as_low
+    cdef int start, row, found = 0
+    for row in range(rows):
+        store(bests + 16 * row, splat(INFINITY))
+    row = 0
+    for start in range(0, count - 15, 16):
+        store(bests + 16 * row, vmin(load(bests + 16 * row), load(bounds + start)))
+        row = row + 1 if row + 1 < rows else 0
+    row = 0
+    for start in range(0, count - 15, 16):
+        as_low = at_most(load(bounds + start), load(bests + 16 * row))
+        while as_low:
+            seeds[found], bests[16 * row + first_lane(as_low)] = start + first_lane(as_low), -1
+            found, as_low = found + 1, as_low & (as_low - 1)
+        row = row + 1 if row + 1 < rows else 0
+    return found
+
+
+cdef void seed_ball(Search* search, const Term* term, const float* bounds) noexcept nogil:
+    """Shrink the ball to the cases with the most hopeful entries, which the trees would meet late.
+
+    They are not taken as hits, since the search will still come to them.
+    """
+    cdef const Question* question = &search.question
+    cdef int seeds[SEEDS_PER_MATCH * MOST_RANKED + LANES]
+    cdef Hit best[MOST_RANKED + 1]
+    cdef const int64_t* ids
+    cdef int entries = (<const Asked*>term.operand).entries.count, k = question.k, i, slot, held = 0
+    if k > MOST_RANKED or entries < OUTLINED_FROM or search.scratch.filling_up or not covers_all(question):
+        return
+    cdef int count = find_seeds(bounds, entries, SEEDS_PER_MATCH * k // 16 + 1, seeds)
+    for i in range(count):
+        if i + 1 < count and entry_at(term, seeds[i + 1]).data != NULL:
+            fetch(entry_at(term, seeds[i + 1]).data, entry_at(term, seeds[i + 1]).size)
+        if cases_with(entry_at(term, seeds[i]), &ids):
+            slot = find_slot(&question.index.store, ids[0])
+            if slot >= 0 and passes_filters(question, row_of(search, slot)):
+                held = insert_sorted(best, held, k, measured(search, slot))
+    if held == k:
+        search.scratch.ball = min(search.scratch.ball, ball_for(search, best[k - 1].distance))
+
+
+cdef inline void read_all_if_due(Search* search, int t) noexcept nogil:
+    """Once a search has gathered many sketches, it is quicker to read all of them in order."""
+    cdef const Term* term = &search.question.terms[t]
+    cdef VectorWork* work = <VectorWork*>search.scratch.terms[t].work
+    if work.gathered * GATHERING_COST > (<const Asked*>term.operand).entries.count:
+        bound_all_vectors(<const AskedVector*>term.operand, work)
+        seed_ball(search, term, work.all_bounds)
+
+
 cdef inline int sift_by_outlines(
     Search* search, const float* column, int t, int* positions, float* bounds, int count
 ) noexcept nogil:
     """Outlines that must be gathered are not worth it while they let most through, as in a wide ball."""
     cdef VectorWork* work = <VectorWork*>search.scratch.terms[t].work
     if work.leaves_to_skip and work.gathered >= 0:
-        work.leaves_to_skip -= 1
+        work.leaves_to_skip, work.gathered = work.leaves_to_skip - 1, work.gathered + count
         return count
     cdef int kept = keep_inside(search, column, t, False, positions, bounds, count)
     work.leaves_to_skip = 3 * (2 * kept > count)
@@ -139,6 +209,8 @@ cdef void shortlist_leaf(Search* search, const Leaf* leaf, int size, const float
         if count and is_scanned(term.kind) and (<const Asked*>term.operand).entries.count:
             for i in range(0, size, 16):
                 store(column + i, load(cell_at(leaf, search.question.index.width, i) + term.axis * LANES))
+            if term.kind == VECTOR:
+                read_all_if_due(search, t)
             if has_outlines(term):
                 count = sift_by_outlines(search, column, t, positions, bounds, count)
             if count:
@@ -146,142 +218,3 @@ cdef void shortlist_leaf(Search* search, const Leaf* leaf, int size, const float
     for i in range(count):
         positions[i] = slot_at(leaf, search.question.index.width, positions[i])[0]
     consider(search, bounds, positions, count)
-
-
-cdef inline void weigh_bounds(const Search* search, float* bounds, int count) noexcept nogil:
-    """From bounds on the local distance of the only term, to those that the ball is compared with."""
-    cdef float share = search.scratch.terms[0].cap
-    cdef int i
-    if search.question.squared:
-        for i in range(count):
-            bounds[i] *= share * (share * bounds[i])
-    elif share != 1:
-        for i in range(count):
-            bounds[i] *= share
-
-
-cdef void consider_refined(
-    Search* search, const VectorWork* work, float* bounds, const int* places, int count
-) noexcept nogil:
-    """`consider`, after a closer look at places that only their outlines have bounded."""
-    if work != NULL and work.sketches.outlines != NULL:
-        bound_scattered(work.sketches, work.whole, places, count, bounds)
-        if search.scratch.by_code:
-            as_local_distances(<const AskedVector*>search.question.terms.operand, count, bounds)
-            weigh_bounds(search, bounds, count)
-    consider(search, bounds, places, count)
-
-
-cdef struct Bounded:
-    # Some places of the shortlist, each with a bound. The arrays have a vector to spare.
-    const float* bounds
-    const int* places  # or NULL, if the places are the arrays' own
-    int first
-    int end
-    const VectorWork* vector  # or NULL
-
-
-cdef void consider_between(Search* search, Bounded some, float low, float high) noexcept nogil:
-    """Consider the places whose bounds are above `low`, and at most `high`."""
-    cdef float bounds[AT_ONCE + 16]
-    cdef int places[AT_ONCE + 16]
-    cdef lanes top = splat(min(high, search.scratch.ball))
-    cdef unsigned inside
-    cdef int start, i, count = 0
-    for start in range(some.first, some.end, 16):
-        inside = at_most(load(some.bounds + start), top)
-        if not inside:
-            continue
-        inside &= ~at_most(load(some.bounds + start), splat(low)) & first_lanes(some.end - start)
-        while inside:
-            i, inside = start + first_lane(inside), inside & (inside - 1)
-            bounds[count], places[count] = some.bounds[i], i if some.places == NULL else some.places[i]
-            count += 1
-        if count > AT_ONCE - 16:
-            consider_refined(search, some.vector, bounds, places, count)
-            top, count = splat(min(high, search.scratch.ball)), 0
-    consider_refined(search, some.vector, bounds, places, count)
-
-
-cdef void consider_all(Search* search, Bounded some, float highest) noexcept nogil:
-    """Measure the most hopeful first, so that the rest meet a small ball. None above `highest` can win.
-
-    The most hopeful are the few dozen that are no worse than the best of some lane.
-    """
-    cdef float bests[16]
-    cdef lanes best = splat(highest)
-    cdef float hopeful = 0
-    cdef int i
-    for i in range(some.first, some.end - 15, 16):
-        best = vmin(best, load(some.bounds + i))
-    store(bests, best)
-    for i in range(16):
-        hopeful = max(hopeful, bests[i])
-    consider_between(search, some, -1, hopeful)
-    measure_shortlist(search, search.question.k)
-    if hopeful < min(highest, search.scratch.ball):
-        consider_between(search, some, hopeful, highest)
-
-
-cdef void consider_scored(Search* search, Scores* scores, float highest) noexcept nogil:
-    """The sums of the entries that were met have become bounds on their local distances."""
-    weigh_bounds(search, scores.sums, scores.end)
-    weigh_bounds(search, &highest, 1)
-    consider_all(search, Bounded(scores.sums, scores.codes, 1, scores.end, NULL), highest)
-
-
-cdef inline bint asks_one_store(const Question* question) noexcept nogil:
-    cdef const Term* term = question.terms
-    if question.term_count != 1 or not (is_scanned(term.kind) or term.kind == TAGS):
-        return False
-    if question.filter_count or question.probe or question.group != EVERY_GROUP or question.strategy == SCAN:
-        return False
-    return (<const Asked*>term.operand).has_shortcut and not question.index.is_excerpt
-
-
-cdef void search_entries(Search* search) noexcept nogil:
-    """Answer a query that `asks_one_store`."""
-    cdef const Term* term = search.question.terms
-    cdef char* work = reserve_work(search, work_size(term))
-    cdef int entries = (<const Asked*>term.operand).entries.count
-    cdef float* all_bounds = <float*>work
-    cdef VectorWork* vector = NULL
-    if work == NULL:
-        return
-    search.scratch.by_code = True
-    if term.kind == WORDS:
-        search_words(search, <const AskedWords*>term.operand, <Scores*>work)
-    elif term.kind == TAGS:
-        search_tags(search, <const TagSet*>term.operand, <Scores*>work)
-    else:
-        if term.kind == VECTOR:
-            vector = <VectorWork*>work
-            prepare_vector(<const AskedVector*>term.operand, vector)
-            bound_all_vectors(<const AskedVector*>term.operand, vector)
-            all_bounds = vector.all_bounds
-        else:
-            bound_all_texts(<const AskedText*>term.operand, all_bounds)
-        weigh_bounds(search, all_bounds, entries)
-        consider_all(search, Bounded(all_bounds, NULL, 0, entries, vector), INFINITY)
-        search.result.cases = entries
-    measure_shortlist(search, search.scratch.listed)
-    add_the_farthest(search)
-
-
-cdef void search_sketched_points(Search* search) noexcept nogil:
-    """Answer the query of a KDTree whose points are too wide for its tree to prune."""
-    cdef const SketchTable* sketches = <const SketchTable*>search.question.index.sketches
-    cdef int first = search.question.index.store.first, end = search.question.index.store.end, i
-    cdef VectorWork* work = <VectorWork*>reserve_work(search, vector_work_size(sketches, end))
-    if work == NULL:
-        return
-    search.scratch.by_code, search.scratch.eager = False, True
-    cdef double* numbers = begin_vector(work, sketches)
-    for i in range(sketches.dimensions):
-        numbers[i] = search.question.terms[i].value
-    prepare_queries(work)
-    for i in range(first, end, 256):
-        bound_run(work, i, min(<int>AT_ONCE, end - i), work.all_bounds + i)
-    consider_all(search, Bounded(work.all_bounds, NULL, first, end, work), INFINITY)
-    measure_shortlist(search, search.scratch.listed)
-    search.result.cases = search.question.index.store.live

@@ -24,8 +24,8 @@ from dacl._core.tree.store cimport find_slot, next_live
 
 
 cdef enum:
-    CHECK_GROWTH = 6  # the ball is shrunk each time that this many times as many have been bounded
-    QUEUE = 4
+    CHECK_SHARE = 4  # the ball is shrunk each time that the number bounded has grown by one part in so many
+    QUEUE = 4  # places that are being loaded
     MOST_FETCHED = 4096  # bytes
 
 
@@ -189,7 +189,7 @@ cdef void consider(Search* search, const float* bounds, const int* places, int c
     scratch.bounded += count
     if scratch.bounded >= scratch.next_check or search.result.count < search.question.k:
         measure_shortlist(search, search.question.k)
-        scratch.next_check = CHECK_GROWTH * scratch.bounded
+        scratch.next_check = scratch.bounded + max(scratch.bounded // CHECK_SHARE, search.question.k)
 
 
 cdef void add_the_farthest(Search* search) noexcept nogil:

@@ -25,7 +25,6 @@ from dacl._core.simd.bytes cimport nibble_dots
 cdef enum:
     AT_ONCE = 256  # the most that one call bounds
     FETCH_AHEAD = 16  # sketches
-    GATHERING_COST = 8  # of a sketch that is read out of turn, in those that are read in order
 
 cdef struct RoundedQuery:
     # Its bytes follow it in memory, and after them room for its numbers.
@@ -227,10 +226,8 @@ cdef void bound_all_vectors(const AskedVector* asked, VectorWork* work) noexcept
 cdef inline void bound_vectors(
     const AskedVector* asked, VectorWork* work, const int* codes, int count, float* bounds
 ) noexcept nogil:
-    """Rough bounds. Once a search has asked for many, it is quicker to work out all in order."""
+    """Rough bounds."""
     cdef int i
-    if work.gathered * GATHERING_COST > asked.head.entries.count:
-        bound_all_vectors(asked, work)
     if work.gathered < 0:
         for i in range(count):
             bounds[i] = work.all_bounds[codes[i]]
