@@ -25,6 +25,10 @@ def test_examples(page, tmp_path, monkeypatch, capsys):
             if error.name.startswith("dacl"):
                 raise
             pytest.skip(f"the examples need {error.name}")
+        except FileNotFoundError as error:
+            if not type(error).__module__.startswith("huggingface_hub"):
+                raise
+            pytest.skip("the examples need to download a model")
         printed = capsys.readouterr().out
         if output:
             assert printed.split() == output.split()

@@ -135,6 +135,15 @@ def test_it_knows_its_cases(pair):
         partitioned.predict({"sise": 1})
 
 
+def test_tuples_as_ids(client):
+    frame = pd.DataFrame({"key": [(1, 2), (1, 3), (2, 1), (1, 2)], "x": [1, 2, 3, 4]})
+    with dask.config.set({"dataframe.convert-string": False}):
+        with dacl.dask.PartitionedLibrary(dd.from_pandas(frame[:3], 2), id="key") as library:
+            assert library.retrieve({"x": 3}, 1).ids.tolist() == [(2, 1)]
+        with pytest.raises(ValueError, match=r"\(1, 2\) is a duplicate"):
+            dacl.dask.PartitionedLibrary(dd.from_pandas(frame, 2), id="key")
+
+
 def test_bad_tables_are_refused(client):
     build, frame = dacl.dask.PartitionedLibrary, cases()
     with pytest.raises(TypeError, match="from_pandas"):

@@ -240,3 +240,19 @@ def test_levels_take_a_float32_column():
     table = {"v": np.array([4.1, 4.3], np.float32)}
     library = dacl.CaseLibrary(table, attributes={"v": dacl.Ordinal([4.1, 4.2, 4.3])})
     assert library.retrieve({"v": 4.3}).distances.tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("backend", ["polars", "pyarrow"])
+@pytest.mark.parametrize("kind", ["timestamps", "zoned timestamps", "durations"])
+def test_times_with_and_without_nanoseconds_share_a_typed_column(kind, backend):
+    pytest.importorskip(backend)
+    whole, finer = VALUES[kind](0), VALUES[kind](1)
+    plain = whole.to_pytimedelta() if kind == "durations" else whole.to_pydatetime()
+    frame = dacl.CaseLibrary({"x": [0, 1], "v": [plain, finer]}).to_frame(backend)
+    assert passing(dacl.CaseLibrary(frame), finer) == [1]
+
+
+def test_a_time_of_day_with_nanoseconds_is_refused():
+    pl = pytest.importorskip("polars")
+    with pytest.raises(ValueError, match="row 1, column 't'"):
+        dacl.CaseLibrary(pl.DataFrame({"t": pl.Series([1000, 5]).cast(pl.Time)}))

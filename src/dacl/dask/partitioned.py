@@ -105,8 +105,10 @@ class PartitionedLibrary:
         return self._client.submit(function, *futures, pure=False)
 
     def _check_ids(self, frame: Any, key: Any) -> None:
-        counts = frame[key].value_counts()
-        if repeated := self._client.compute(counts[counts > 1]).result().index[:1].tolist():
+        # Equal ids meet in one partition. Counting them would make tuples the levels of an index.
+        ids = frame[[key]].shuffle(key, ignore_index=True, shuffle_method="tasks")[key]
+        twice = ids.map_partitions(lambda part: part[part.duplicated()][:1], meta=ids)
+        if repeated := self._client.compute(twice).result().tolist():
             raise ValueError(f"column {key!r}: the id {repeated[0]!r} is a duplicate")
 
     def _on_each(self, function: Callable[..., Any], **options: Any) -> list[Any]:

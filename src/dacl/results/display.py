@@ -66,6 +66,8 @@ def cell_text(value: Any) -> str:
             f"{value:.4f}".rstrip("0").rstrip(".") if 0.01 <= abs(value) < 1e12 else f"{value:.3g}"
         )
     text = str(value)
+    if isinstance(value, set | frozenset) and value:  # Python's own order differs from run to run
+        text = "{" + ", ".join(sorted(map(repr, value))) + "}"
     text = text if len(text) <= WIDEST_CELL else text[: WIDEST_CELL - 3] + "..."
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Mapping
+from datetime import datetime, timedelta
 from importlib import import_module
 from numbers import Integral, Real
 from typing import Any
@@ -158,6 +159,10 @@ def one_type(values: list[Any]) -> Any:
         convert = int
     elif all(issubclass(kind, Real) for kind in kinds):
         convert = exact_float
+    elif any(all(issubclass(kind, base) for kind in kinds) for base in (datetime, timedelta)):
+        convert = max(kinds, key=lambda kind: len(kind.__mro__))  # pandas' types extend Python's
+        if not hasattr(convert, "asm8"):
+            return values
     elif len({str(value) for value in values}) < len({(type(v), str(v)) for v in values}):
         raise ValueError("it mixes types, and as text some different values would be the same")
     return [None if value is None else convert(value) for value in values]

@@ -80,6 +80,8 @@ def from_polars(series: Any) -> Hinted:
         return from_array(series.to_numpy()), None
     if kind is pl.Datetime and dtype.time_unit == "ns":
         return zoned_nanoseconds(series.name, series.to_list(), series.to_numpy()), None
+    if kind is pl.Time:
+        refuse_finer_times(series.to_physical().fill_null(0).to_numpy(), series.name)
     if kind in (pl.List, pl.Array) and dtype.inner.is_float():
         lists = series.cast(pl.List(dtype.inner))
         full = lists.filter(lists.list.len() > 0)
@@ -157,6 +159,14 @@ def zoned_nanoseconds(name: str, rounded: list[Any], instants: NDArray[Any]) -> 
     for row in finer.tolist():
         rounded[row] = Timestamp(instants[row], tz="UTC").tz_convert(rounded[row].tzinfo)
     return rounded
+
+
+def refuse_finer_times(nanoseconds: NDArray[Any], name: str) -> None:
+    if len(finer := np.flatnonzero(nanoseconds % 1000)):
+        raise ValueError(
+            f"row {finer[0]}, column {name!r}: a time of day holds no nanoseconds; "
+            "round the column to microseconds, or cast it to a duration"
+        )
 
 
 def ordinal(levels: list[Any]) -> Ordinal | None:
