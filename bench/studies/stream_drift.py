@@ -16,12 +16,13 @@ def sorted_tables(arguments: Namespace) -> None:
     for name, frame in tables(["iris", "glass", "ecoli", "pima", "car"], arguments).items():
         asked = frame.sample(frac=0.3, random_state=0)
         shuffled = frame.drop(asked.index).sample(frac=1, random_state=0)
-        libraries = [dacl.DACL(target="y"), dacl.DACL(target="y")]
-        libraries[0].test_then_train(shuffled.sort_values("y", kind="stable"))
-        libraries[1].test_then_train(shuffled)
-        libraries.append(dacl.CaseLibrary(shuffled, target="y"))
+        orders = [shuffled.sort_values("y", kind="stable"), shuffled]
+        libraries = [dacl.DACL(target="y") for _ in orders]
+        for library, order in zip(libraries, orders, strict=True):
+            library.test_then_train(order)
+        libraries += [dacl.CaseLibrary(order, target="y") for order in orders]
         rows.append([name, *(100 * (x.predict_many(asked) == asked.y).mean() for x in libraries)])
-    print_table(["Table", "Sorted %", "Shuffled", "Plain vote"], rows)
+    print_table(["Table", "Sorted %", "Shuffled", "Plain, sorted", "Plain, shuffled"], rows)
 
 
 def main() -> None:
