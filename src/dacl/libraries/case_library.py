@@ -386,6 +386,40 @@ class CaseLibrary(Library[Matches], Stored):
 
         return engine.reading(answer)
 
+    def pairs(
+        self,
+        radius: float,
+        *,
+        weights: Mapping[Any, float] | None = None,
+        where: Any = None,
+        workers: int = 1,
+    ) -> tuple[NDArray[np.float64], NDArray[Any]]:
+        """Find the pairs of stored cases that are each within a radius of the other.
+
+        Args:
+            radius: The greatest distance, from 0 to 1.
+            weights: Weights by attribute for this call alone. Others keep the library's.
+            where: Conditions that both cases must meet, as for `retrieve`.
+            workers: How many threads share the cases, or -1 for one on each processor.
+
+        Returns:
+            The distances, nearest first, and the ids as an array of two columns, with the earlier
+            case first. Where the two directions differ, a pair has the greater distance.
+
+        Example:
+            >>> dacl.CaseLibrary({"x": [0, 50, 1, 100]}).pairs(0.02)
+            (array([0.01]), array([[0, 2]]))
+        """
+        from dacl._core.engine.pairs import case_pairs
+
+        engine, options = self._engine, {"weights": weights, "where": where}
+
+        def answer() -> tuple[NDArray[np.float64], NDArray[Any]]:
+            distances, ids = case_pairs(engine, radius, options, workers)
+            return distances, engine.user_ids(ids)
+
+        return engine.studying(answer)
+
     def find(self, case: Any) -> NDArray[Any]:
         """Look up the cases with just these attribute values, and give their ids in order.
 
@@ -413,6 +447,30 @@ class CaseLibrary(Library[Matches], Stored):
             ('cat', array([1, 0]))
         """
         return Prediction(*self._reuse(query, k, options))
+
+    @with_query_options
+    def next_question(self, query: Any, **options: Unpack[QueryOptions]) -> Hashable | None:
+        """Choose the attribute to ask about next, in a conversation that builds up a query.
+
+        It is the one that best tells apart the solutions of the cases that match so far, or
+        without a target the cases themselves.
+
+        Args:
+            query: The answers so far, which may be none. An attribute given as None was not
+                known, and is not asked about again.
+            **options: Any of the `QueryOptions`.
+
+        Returns:
+            Its name, or None if no further answer would tell the candidates apart.
+
+        Example:
+            >>> faults = {"light": list("rrgg"), "noise": list("abab"), "fix": list("xxyy")}
+            >>> dacl.CaseLibrary(faults, target="fix").next_question({})
+            'light'
+        """
+        from dacl.learning.questions import next_question
+
+        return self._engine.reading(next_question, self._engine, query, options)
 
     @with_query_options
     def predict_many(
