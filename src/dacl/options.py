@@ -1,7 +1,7 @@
 """The options that several classes and verbs share, with their types and their meanings."""
 
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any, Literal, TypeAlias, TypedDict, TypeVar, get_args
 
 Metric: TypeAlias = Literal["manhattan", "euclidean"]
@@ -13,6 +13,8 @@ Axis: TypeAlias = Literal["spread", "cycle"]
 TripletMethod: TypeAlias = Literal["direct", "perceptron"]
 Learner: TypeAlias = Literal["neighbours", TripletMethod]
 Editor: TypeAlias = Literal["footprint", "cnn", "renn", "bbnr"]
+Preference: TypeAlias = Literal["low", "high"]
+Where: TypeAlias = Mapping[Any, Any] | Sequence[Mapping[Any, Any]]
 # These two are in the order of the enums in src/_core/tree/layout.pxd.
 Split: TypeAlias = Literal["niar", "mean", "median"]
 Search: TypeAlias = Literal["exact", "pme", "descent", "scan"]
@@ -32,15 +34,26 @@ class QueryOptions(TypedDict, total=False):
 
     Args:
         weights: Weights by attribute for this query alone. Others keep the library's.
-        where: Conditions by column, all of which a case must meet: a value, a set or list of
-            values, or a range (low, high) with None for an open end.
+        where: Conditions by column, all of which a case must meet, or a list of such dicts, of
+            which it must meet one. A condition is a value, a set or list of values, a range
+            (low, high) with None for an open end, or a dict of the operators "<", "<=", ">",
+            ">=", "in", "not", "all", "missing" and "within".
+        exclude: The ids of cases to leave out.
+        prefer: "low" or "high" by attribute, for those of which less or more is better. That
+            takes the place of any value that the query gives.
+        distinct: A column, for each value of which only the nearest case is found.
+        diversity: From 0 to 1, how much it counts that the matches differ from each other.
         search: "exact"; "pme" or "descent", which may miss near cases; or "scan". By default it
             is what the library was built with.
         probe: In an MCL or a DACL, search only under this many of the nearest meta-cases.
     """
 
     weights: Mapping[Any, float] | None
-    where: Mapping[Any, Any] | None
+    where: Where | None
+    exclude: Any
+    prefer: Mapping[Any, Preference] | None
+    distinct: Hashable | None
+    diversity: float | None
     search: Search | None
     probe: int | None
 

@@ -176,7 +176,7 @@ def test_tuning_and_plots(cafes):
     pytest.importorskip("matplotlib")
     Path("more.csv").write_text(CAFES + CAFES.split("\n", 1)[1] * 15)
     cafes("tune more.csv --model cafes.toml")
-    for more in ("", "--stream", "--by photo", "lat=52 lon=13 about=tea photo=1,0,0,0,0"):
+    for more in ("", "--stream", "lat=52 lon=13 about=tea photo=1,0,0,0,0"):
         cafes(f"plot more.csv --model cafes.toml --output out.svg --force {more}")
 
 

@@ -81,6 +81,8 @@ RICH = {
     "late": (dacl.Threshold(20, free="above"), lambda rng: 1.7e9 + int(rng.integers(500))),
     "decay": (dacl.Exponential((3, 8), tolerance=0.5), real),
     "soft": (dacl.Sigmoid((2, 5), scale=(0.5, 3)), whole),
+    "share": (dacl.Numeric(span=0.5, tolerance=0.1, relative=True), real),
+    "percent": (dacl.Threshold(0.3, relative=True, unknown=0.5), whole),
     "hour": (dacl.Cyclic(24), lambda rng: real(rng) * 3),
     "day": (dacl.Cyclic(levels=DAYS), one_of(DAYS)),
     "fuel": (dacl.Table(FUELS), one_of(["gas", "oil", "wood", "sun", "peat"])),

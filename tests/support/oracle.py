@@ -1,6 +1,8 @@
 """A plain float64 scan, written from the documented meaning of a distance. It shares no code."""
 
 import math
+import operator
+from dataclasses import replace
 import re
 from collections import Counter
 
@@ -155,7 +157,7 @@ def extent_of(attribute, asked, present):
 
 def local_distance(attribute, asked, value, extent):
     if missing(value):
-        return 1.0
+        return attribute.unknown
     match attribute:
         case dacl.Nominal():
             return float(asked != value)
@@ -186,11 +188,43 @@ def local_distance(attribute, asked, value, extent):
             return text_distance(attribute, asked, value)
         case dacl.Custom(similarity=similarity):
             return 1 - similarity(asked, value)
+    if attribute.relative:
+        amounts = {
+            name: share * abs(asked) or 1e-300 for name, share in attribute.amounts() if share
+        }
+        attribute = replace(attribute, relative=False, **amounts)
     sides = [value > asked] if value != asked else [False, True]
     return min(shaped(attribute, asked, value, extent, above) for above in sides)
 
 
+COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+
+
+def passes_operator(value, name, given, attribute):
+    if name == "not":
+        return not passes(value, given, attribute)
+    if name == "missing" or missing(value):
+        return name == "missing" and missing(value) == given
+    if name == "in":
+        return passes(value, list(given), attribute)
+    if name == "all":
+        return set(given) <= set(value)
+    if name == "within":
+        return kilometres(given[0], value) <= given[1]
+    if isinstance(attribute, dacl.Ordinal):
+        value, given = map(attribute.levels.index, (value, given))
+    return COMPARISONS[name](value, given)
+
+
+def meets(case, where, attributes):
+    if isinstance(where, list):
+        return any(meets(case, alternative, attributes) for alternative in where)
+    return all(passes(case.get(name), test, attributes.get(name)) for name, test in where.items())
+
+
 def passes(value, condition, attribute=None):
+    if isinstance(condition, dict):
+        return all(passes_operator(value, *each, attribute) for each in condition.items())
     if missing(value):
         return False
     if isinstance(condition, tuple):
@@ -202,27 +236,72 @@ def passes(value, condition, attribute=None):
     return bool(wanted & value) if isinstance(value, set) else value in wanted
 
 
-def scan(cases, attributes, query, k=None, *, metric="manhattan", **options):
-    """Distances and ids for `cases`, a dict by id in order of arrival."""
-    total, weight_sum = np.zeros(len(cases)), 0.0
+def preferred_distances(attribute, values, side):
+    if isinstance(attribute, dacl.Ordinal):
+        values = [None if missing(value) else attribute.levels.index(value) for value in values]
+    present = [value for value in values if not missing(value)]
+    if isinstance(attribute, dacl.Ordinal):
+        present = [0, len(attribute.levels) - 1]
+    present += getattr(attribute, "bounds", None) or []
+    low, high = min(present, default=0), max(present, default=0)
+    best = low if side == "low" else high
+    return [attribute.unknown if missing(x) else abs(x - best) / (high - low or 1) for x in values]
+
+
+def distances_from(query, cases, attributes, metric, weights, prefer, among=slice(None)):
+    """To each of a list of cases, or to those at some places in it."""
+    total, weight_sum = np.zeros(len(cases))[among], 0.0
     for name, attribute in attributes.items():
-        asked = query.get(name)
-        weight = (options.get("weights") or {}).get(name, attribute.weight)
-        if missing(asked) or weight == 0:
+        asked, weight = query.get(name), weights.get(name, attribute.weight)
+        if (missing(asked) and name not in prefer) or weight == 0:
             continue
-        values = [case.get(name) for case in cases.values()]
-        extent = extent_of(attribute, asked, [value for value in values if not missing(value)])
-        local = np.array([local_distance(attribute, asked, value, extent) for value in values])
+        values = [case.get(name) for case in cases]
+        if name in prefer:
+            local = np.array(preferred_distances(attribute, values, prefer[name]))
+        else:
+            extent = extent_of(attribute, asked, [value for value in values if not missing(value)])
+            chosen = [values[i] for i in np.arange(len(values))[among]]
+            local = np.array([local_distance(attribute, asked, value, extent) for value in chosen])
         total += weight * (local * local if metric == "euclidean" else local)
         weight_sum += weight
-    distances = np.sqrt(total / weight_sum) if metric == "euclidean" else total / weight_sum
-    where = options.get("where") or {}
-    eligible = np.array(
-        [
-            all(passes(case.get(n), test, attributes.get(n)) for n, test in where.items())
-            for case in cases.values()
-        ],
-        bool,
-    )
-    found, order = nearest_cases(distances[eligible], k, options.get("radius", math.inf))
-    return found.tolist(), np.array(list(cases))[eligible][order].tolist()
+    mean = total / (weight_sum or 1)
+    return np.sqrt(mean) if metric == "euclidean" else mean
+
+
+def diverse(found, k, diversity, distances_from_place):
+    """The ranks that bounded greedy selection takes."""
+    taken, sums = [0], np.zeros(len(found))
+    while len(taken) < k:
+        sums += distances_from_place(taken[-1])
+        quality = tie_key((1 - diversity) * (1 - found) + diversity * sums / len(taken))
+        quality[taken] = -1
+        taken.append(int(quality.argmax()))
+    return sorted(taken)
+
+
+def scan(cases, attributes, query, k=None, *, metric="manhattan", **options):
+    """Distances and ids for `cases`, a dict by id in order of arrival."""
+    rows, ids = list(cases.values()), np.array(list(cases))
+    measuring = rows, attributes, metric, options.get("weights") or {}
+    distances = distances_from(query, *measuring, options.get("prefer") or {})
+    where = {} if options.get("where") is None else options["where"]
+    eligible = np.flatnonzero([meets(case, where, attributes) for case in rows])
+    eligible = eligible[~np.isin(ids[eligible], options.get("exclude", []))]
+    found, order = nearest_cases(distances[eligible], None, options.get("radius", math.inf))
+    places = eligible[order]
+    if (column := options.get("distinct")) is not None:
+        values = [rows[place].get(column) for place in places]
+        firsts = {}
+        for rank, value in enumerate(values):
+            firsts.setdefault(object() if missing(value) else value, rank)
+        found, places = found[list(firsts.values())], places[list(firsts.values())]
+    if options.get("diversity") and k is not None and len(found) > k:
+        found, places = found[: 4 * k], places[: 4 * k]
+        ranks = diverse(
+            found,
+            k,
+            options["diversity"],
+            lambda rank: distances_from(rows[places[rank]], *measuring, {}, places),
+        )
+        found, places = found[ranks], places[ranks]
+    return found[:k].tolist(), ids[places[:k]].tolist()

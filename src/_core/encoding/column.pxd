@@ -24,6 +24,7 @@ cdef struct Measure:
     bint has_operand  # whether each query makes one; the terms of other columns point to `shape`
     double weight  # 0 for a column that is not compared
     double scale  # 0 for what covers the range, the query and the two bounds
+    double unknown
     double low
     double high
     Range range

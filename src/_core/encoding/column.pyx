@@ -57,8 +57,10 @@ cdef class Column:
         self.measure.kind, self.measure.weight, self.measure.emphasis = LINEAR, self.compared, 1
         self.measure.low, self.measure.high, self.measure.shape.digits = INFINITY, -INFINITY, DOUBLE_DIGITS
         self.measure.range = Range(INFINITY, -INFINITY, -INFINITY, INFINITY, False, 0)
+        self.measure.unknown = 1
         if measure is None:
             return
+        self.measure.unknown = attribute.unknown
         self.measure.kind, self.measure.scale = KINDS[measure.kind], measure.scale
         self.measure.weight = attribute.weight if self.compared else 0
         self.measure.weight_is_fixed = attribute.weight_is_fixed

@@ -4,3 +4,4 @@ from dacl._core.tree.layout cimport Store
 
 
 cdef object narrow_filter(Filter* test, Column column, object condition, const Store* store, list errors)
+cdef list any_of(Column column, object condition)

@@ -1,8 +1,9 @@
-"""From the conditions of `where` to the filters of a search. What could match nothing is refused."""
+"""A value, a list or a range as one filter on a column. where.pyx builds all conditions from these."""
 
 from libc.math cimport INFINITY
 
 import re
+from datetime import date, datetime, time
 
 from dacl._core.encoding.category_column cimport CategoryColumn
 from dacl._core.encoding.cells cimport is_blank
@@ -14,6 +15,7 @@ from dacl._core.encoding.packed_column cimport PackedColumn
 from dacl._core.encoding.tag_column cimport AskedTags, TagColumn
 from dacl._core.encoding.vocabulary cimport refuse_foreign
 from dacl._core.encoding.wanted cimport Wanted, pass_cells
+from dacl._core.search.filters cimport ANY_TAG
 from dacl._core.tree.layout cimport CODES, ENTRIES, NUMBERS, TAG_SETS, bits_for
 
 cdef tuple TEXTUAL = ("text", "words")
@@ -30,6 +32,7 @@ cdef object narrow_filter(Filter* test, Column column, object condition, const S
         )
     if not column.decided:
         return None
+    test.has_codes = column.content == CODES or column.content == ENTRIES
     if column.content == TAG_SETS:
         return pass_tags(test, column, any_of(column, condition))
     if column.content == CODES:
@@ -51,11 +54,12 @@ cdef object narrow_filter(Filter* test, Column column, object condition, const S
         values = any_of(column, condition)
         for value in values:
             if not is_its_own_cell(column, value):
+                values = [from_json(column, each) for each in values]
                 wanted = Wanted.__new__(Wanted, values, values, True)
                 wanted.narrow(test, column, store, errors)
                 return wanted
         return pass_cells(test, values)
-    low, high = condition
+    low, high = from_json(column, condition[0]), from_json(column, condition[1])
     if (low is None or is_its_own_cell(column, low)) and (high is None or is_its_own_cell(column, high)):
         test.low = -INFINITY if low is None else low
         test.high = INFINITY if high is None else high
@@ -69,6 +73,18 @@ cdef object narrow_filter(Filter* test, Column column, object condition, const S
         if test.judge != NULL or test.low > test.high:
             check_order(column, wanted, low, high)
     return wanted
+
+
+cdef inline object from_json(Column column, object value):
+    """JSON has no dates, so a filter takes them as text in ISO 8601."""
+    if type(value) is not str or column.holds not in ("date", "zoned date", "time of day"):
+        return value
+    try:
+        if column.holds == "time of day":
+            return time.fromisoformat(value)
+        return date.fromisoformat(value) if len(value) <= 10 else datetime.fromisoformat(value)
+    except ValueError:
+        raise column.refusal(value, f"is not a {column.holds} in ISO 8601") from None
 
 
 cdef int check_ends(Column column, object low, object high) except -1:
@@ -98,8 +114,8 @@ cdef list any_of(Column column, object condition):
         return [condition]
     if callable(condition) or isinstance(condition, NOT_VALUES):
         raise TypeError(
-            f"where {column.name!r}: give a value, a set or list, or a (low, high) tuple, "
-            f"not {condition!r}"
+            f"where {column.name!r}: give a value, a set or list, a (low, high) tuple or a dict of "
+            f"operators, not {condition!r}"
         )
     cdef list values = values_in(condition) if hasattr(condition, "__iter__") else [condition]
     if column.content == NUMBERS and type(condition) is list and len(values) == 2:
@@ -116,7 +132,7 @@ cdef list any_of(Column column, object condition):
 
 cdef object pass_tags(Filter* test, TagColumn column, list wanted):
     cdef AskedTags tags = column.operand(wanted, NULL, None, True)
-    test.tags, test.bits = &tags.tags, tags.signature
+    test.kind, test.tags, test.bits = ANY_TAG, &tags.tags, tags.signature
     return tags
 
 
@@ -168,8 +184,8 @@ cdef object pass_categories_between(Filter* test, CategoryColumn column, object 
             continue
         if not QUANTITIES <= family <= DURATIONS or ordered_with(family_of(end)) != family:
             raise ValueError(
-                f"where {column.name!r}: a tuple is a range, but categories such as {end!r} have no "
-                "order; give a set or list for any of several values"
+                f"where {column.name!r}: a tuple or a comparison is a range, but categories such as {end!r} "
+                "have no order; give a set or list for any of several values"
                 + ", or declare the column Ordinal" * column.compared
             )
         if family != MOMENTS or not (

@@ -1,8 +1,8 @@
 """A column of numbers, dates, times or durations, or one that has shown no value yet."""
 
 from cpython.exc cimport PyErr_CheckSignals
-from libc.float cimport DBL_MAX
-from libc.math cimport NAN, copysign, floor, isfinite
+from libc.float cimport DBL_MAX, DBL_MIN
+from libc.math cimport INFINITY, NAN, copysign, fabs, floor, isfinite
 
 from dacl._core.encoding.cells cimport (
     ABSENT, FLOAT, INTEGER, MOMENT, NO_DOMAIN, NOT_A_NUMBER, ORIGINAL, QUANTITY, ZONED_MOMENT, Form,
@@ -10,7 +10,9 @@ from dacl._core.encoding.cells cimport (
 )
 from dacl._core.encoding.column cimport at_row
 from dacl._core.encoding.identity cimport digits_of, digits_of_form
+from dacl._core.encoding.operands cimport Operand
 from dacl._core.encoding.whole_column cimport Cells
+from dacl._core.search.distances cimport Shape
 from dacl._core.tree.layout cimport Store, forms_of, row_at
 
 from dacl._core.encoding.cells import DOMAINS, value_of
@@ -49,9 +51,27 @@ cdef inline bint can_store(NumberColumn column, double x, Form form) noexcept:
     return in_domain(column, x, form) and (form != INTEGER or (x == floor(x) and fits_int64(x)))
 
 
+cdef class ScaledShape(Operand):
+    cdef Shape shape
+
+
 cdef class NumberColumn(Column):
     def __cinit__(self, name, role, holds, attribute=None, measure=None):
         self.domain = DOMAINS.index(holds)
+        self.measure.has_operand = measure is not None and measure.relative
+
+    cdef Operand operand(self, object value, const double* cells, list errors, bint alone):
+        """The amounts of a relative measure are shares of the query's value."""
+        cdef ScaledShape scaled = ScaledShape.__new__(ScaledShape)
+        cdef const Shape* shares = &self.measure.shape
+        cdef int side
+        scaled.shape, scaled.pointer = shares[0], &scaled.shape
+        for side in range(2):
+            if shares.tolerances[side] < INFINITY:
+                scaled.shape.tolerances[side] = min(shares.tolerances[side] * fabs(cells[0]), DBL_MAX)
+            # A span of 0 would stand for the range.
+            scaled.shape.spans[side] = min(max(shares.spans[side] * fabs(cells[0]), DBL_MIN), DBL_MAX)
+        return scaled
 
     cdef Form encode(self, object value, double* cells) except ABSENT:
         if is_plain_float(self, value):

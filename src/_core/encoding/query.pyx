@@ -8,18 +8,23 @@ cimport cython
 from libc.math cimport INFINITY, NAN, asin, sqrt
 from libc.stdlib cimport free, malloc
 
+from collections.abc import Hashable
+from numbers import Real
+
 from dacl._core.encoding.cells cimport is_missing
 from dacl._core.encoding.column cimport has_value
-from dacl._core.encoding.conditions cimport narrow_filter
 from dacl._core.encoding.schema cimport DEPARTED
-from dacl._core.search.distances cimport EARTH_RADIUS, NOMINAL, OVERFLOWING, PLACE, TABLE, Term
-from dacl._core.search.filters cimport Filter
-from dacl._core.search.question cimport require_value
+from dacl._core.encoding.where cimport add_exclusion, add_where, match_nothing
+from dacl._core.search.distances cimport (
+    EARTH_RADIUS, NOMINAL, OVERFLOWING, PLACE, SHAPED, TABLE, Term, is_plain,
+)
 from dacl._core.search.searcher cimport run_search
 from dacl._core.tree.layout cimport Index
 
 from dacl.checks import checked_weight, positive_integer, suggestion
 from dacl.options import QueryOptions
+
+cdef dict OPTIONS = dict(QueryOptions.__annotations__)
 
 
 cdef double kilometres_across(const Measure* measure, const double* place) noexcept nogil:
@@ -54,6 +59,10 @@ cdef void compose(
         term.operand = operands[column] if measure.has_operand else &measure.shape
         if term.kind == TABLE and term.operand == NULL:
             term.kind = NOMINAL  # a category outside the table is like itself only
+        term.unknown = measure.unknown
+        if term.unknown < 1 and is_plain(term.kind):
+            # The plain kernels know only 1 for a missing cell. The column's shape is the same ramp.
+            term.kind, term.operand = SHAPED, &measure.shape
         if term.kind == PLACE:
             term.cells, term.scale = row + axis, kilometres_across(measure, row + axis) or 1
         elif term.scale == 0:
@@ -79,13 +88,6 @@ cdef bint gives_departed(Schema schema, dict given) except -1:
     return any([schema.asked_column(name) is DEPARTED and not is_missing(given[name]) for name in given])
 
 
-cdef void match_nothing(Question* question) noexcept:
-    """No case has a value in a column that has left, so none can pass a filter on it, or be near in it."""
-    question.filter_count = 0
-    cdef Filter* test = require_value(question, 0)
-    test.low, test.high = INFINITY, -INFINITY
-
-
 cdef dict by_column(str option, object given):
     if type(given) is dict:
         return given
@@ -101,7 +103,7 @@ cdef inline bint is_plain_weight(object weight) except -1:
 
 
 @cython.final
-cdef class Query(Searcher):
+cdef class Query(Filtered):
     """One query on a table with its options, and the search that answers it."""
 
     def __cinit__(self, int width):
@@ -120,7 +122,10 @@ cdef class Query(Searcher):
         cdef int column
         if schema is not self.schema:
             self.last_names, self.last_columns = list(schema.names), list(schema.columns)
-            self.schema, self.recipe.measures, self.recipe.count = schema, schema.measures, schema.count
+            self.schema, self.recipe.count = schema, schema.count
+        if self.preferred is not None or self.distinct is not None:
+            self.preferred = self.distinct = None
+        self.recipe.measures, self.diversity = schema.measures, 0
         self.takes_any_name, self.reweighted = takes_any_name, False
         self.search.question.term_count, self.search.question.weight = 0, 1
         if self.alive:
@@ -132,21 +137,27 @@ cdef class Query(Searcher):
     cdef int set_options(self, dict options) except -1:
         cdef str name
         for name, value in options.items():
-            if name == "where":
-                if value is not None:
-                    self.set_filters(by_column(name, value))
-            elif name == "weights":
-                if value is not None:
-                    self.set_weights(by_column(name, value))
-            elif name == "search":
-                if value is not None:
-                    self.set_strategy(value)
+            if value is None and name in OPTIONS:
+                continue
+            if name == "search":
+                self.set_strategy(value)
             elif name == "probe":
-                if value is not None:
-                    self.set_probe(positive_integer(name, value))
+                self.set_probe(positive_integer(name, value))
+            elif self.takes_any_name and name in OPTIONS:
+                pass  # the others name columns or cases, and there are none yet
+            elif name == "where":
+                add_where(self, value)
+            elif name == "weights":
+                self.set_weights(by_column(name, value))
+            elif name == "exclude":
+                add_exclusion(self, value)
+            elif name == "prefer":
+                self.preferred = Preferred(self.schema, self, by_column(name, value))
+                self.recipe.measures, self.reweighted = self.preferred.measures, True
+            elif name == "distinct" or name == "diversity":
+                self.set_selection(name, value)
             else:
-                advice = suggestion(name, QueryOptions.__annotations__)
-                raise TypeError(f"unexpected keyword argument {name!r}; {advice}")
+                raise TypeError(f"unexpected keyword argument {name!r}; {suggestion(name, OPTIONS)}")
         return 0
 
     cdef int set_probe(self, object count) except -1:
@@ -158,8 +169,6 @@ cdef class Query(Searcher):
 
     cdef int set_weights(self, dict weights) except -1:
         cdef Column column
-        if self.takes_any_name:
-            return 0
         self.reweighted = True
         for name, weight in weights.items():
             column = self.schema.asked_column(name)
@@ -172,25 +181,19 @@ cdef class Query(Searcher):
             self.recipe.weights[column.number] = weight
         return 0
 
-    cdef int set_filters(self, dict where) except -1:
-        cdef Column column
-        cdef Filter* test
-        cdef bint asks_departed = False
-        if self.takes_any_name:
+    cdef int set_selection(self, str name, object value) except -1:
+        """engine/selection.pyx acts on these two options."""
+        if name == "diversity":
+            if not isinstance(value, Real) or not 0 <= value <= 1:
+                raise ValueError(f"diversity must be from 0 to 1, not {value!r}")
+            self.diversity, self.has_operands = value, len(self.schema.with_operands) > 0
             return 0
-        for name, condition in where.items():
-            column = self.schema.asked_column(name)
-            if column is DEPARTED:
-                asks_departed = True
-                continue
-            if self.search.question.filter_count == self.schema.count:
-                raise ValueError(f"column {column.name!r} has two filters")
-            test = require_value(&self.search.question, column.axis)
-            needed = narrow_filter(test, column, condition, &self.search.question.index.store, self.errors)
-            if needed is not None:
-                self.alive.append(needed)
-        if asks_departed:
-            match_nothing(&self.search.question)
+        if not isinstance(value, Hashable):
+            raise TypeError(f"distinct must be the name of one column, not {value!r}")
+        cdef Column column = self.schema.asked_column(value)
+        if column.holds in ("tags", "place"):
+            raise ValueError(f"distinct: each value of {value!r} is several, so it names no one kind")
+        self.distinct, self.seen = None if column is DEPARTED else column, {}
         return 0
 
     cdef const void* operand(self, Column column, object value, const double* row, bint alone) except? NULL:
@@ -206,7 +209,7 @@ cdef class Query(Searcher):
         self.alive.append(operand)
         return operand.pointer
 
-    cdef dict ask(self, object asked):
+    cdef dict ask(self, object asked, bint may_be_blank=False):
         """Ask with a user's query, and return it as a dict."""
         cdef dict given = asked if type(asked) is dict else self.schema.as_dict(asked)
         cdef Column column
@@ -229,12 +232,14 @@ cdef class Query(Searcher):
                 column.ask(value, self.row + column.axis)
                 if column.measure.has_operand and has_value(column, self.row):
                     self.operands[column.number] = self.operand(column, value, self.row, True)
+        if self.preferred is not None:
+            self.preferred.fill(self.row)
         compose(&self.search.question, &self.recipe, self.row, self.operands)
-        if self.search.question.term_count == 0:
+        if self.search.question.term_count == 0 and not may_be_blank:
             if not gives_departed(self.schema, given):
                 raise asks_nothing(self.schema, self.row)
-            match_nothing(&self.search.question)
-        return given
+            match_nothing(self)  # no case has a value in a column that has left
+        return given if self.preferred is None else given | self.preferred.values
 
     cdef int ask_row(self, const double* row) except -1:
         """Ask with the attributes of an encoded case, which may have none."""

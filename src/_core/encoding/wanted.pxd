@@ -1,7 +1,7 @@
 cimport cython
 
 from dacl._core.encoding.number_column cimport NumberColumn
-from dacl._core.search.filters cimport Filter, Judge
+from dacl._core.search.filters cimport Filter, Interval, Judge
 from dacl._core.tree.layout cimport Store
 
 
@@ -23,3 +23,4 @@ cdef class Wanted:
 
 
 cdef bytearray pass_cells(Filter* test, list cells)
+cdef void pass_intervals(Filter* test, Interval* intervals, Py_ssize_t count) noexcept nogil

@@ -18,7 +18,6 @@ from dacl._core.encoding.identity cimport (
     DAYS, digits_of, digits_of_form, end_of_day, family_of, half_gap, stands_for,
 )
 from dacl._core.encoding.number_column cimport cells_are_exact, checked_cell
-from dacl._core.search.filters cimport Interval
 from dacl._core.tree.layout cimport forms_of
 
 
@@ -27,7 +26,7 @@ cdef int by_low_end(const void* a, const void* b) noexcept nogil:
     return (first > second) - (first < second)
 
 
-cdef void pass_intervals(Filter* test, Interval* intervals, Py_ssize_t count) noexcept:
+cdef void pass_intervals(Filter* test, Interval* intervals, Py_ssize_t count) noexcept nogil:
     """Sort some intervals, join those that overlap, and let a filter pass just them."""
     cdef Py_ssize_t i, kept = 0
     if count > 1:

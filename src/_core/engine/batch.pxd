@@ -15,7 +15,7 @@ cdef class Batch:
     cdef unsigned stop
     cdef int chunk
     cdef int k
-    cdef int fewest
+    cdef bint has_short_rows  # whether some query has found fewer than k
     cdef double[:, ::1] distances
     cdef int64_t[:, ::1] ids
     cdef list ragged

@@ -1,7 +1,7 @@
 """Many queries at once, on plain threads, with the GIL released."""
 
 from cpython.exc cimport PyErr_CheckSignals
-from libc.math cimport log2
+from libc.math cimport INFINITY, log2
 
 import threading
 
@@ -10,7 +10,7 @@ import numpy as np
 from dacl._core.engine.result_arrays cimport hit_arrays
 from dacl._core.search.question cimport Question
 from dacl._core.search.result cimport check_memory
-from dacl._core.search.searcher cimport MOST_TOGETHER, Run, chosen_search
+from dacl._core.search.searcher cimport MOST_TOGETHER, Run, chosen_search, run_search
 from dacl._core.simd.atomics cimport atomic_add, atomic_value
 from dacl._core.tree.layout cimport (
     DESCENT, EXACT, PER_TREE, PME, Index, Node, id_at, is_child, is_leaf, lane_of, top_hub,
@@ -41,6 +41,8 @@ cdef bint is_exact(const Question* question) noexcept nogil:
 cdef bint sweep_would_pay(const Search* search, int64_t cases) noexcept nogil:
     """Whether the trial's queries each read more than stays in cache, and mostly the same cases."""
     cdef int64_t cells = cases * search.question.term_count
+    if search.question.select != NULL or search.question.listed != NULL:
+        return False
     if cells < TRIAL * NEAREST_CACHE_CELLS or search.result.many_ties or not is_exact(&search.question):
         return False
     # Once a query alone overflows the cache, even a little sharing pays.
@@ -55,7 +57,7 @@ cdef class Batch:
         if size > MOST_QUERIES:
             raise ValueError(f"a batch holds at most {MOST_QUERIES:,} queries")
         self.engine, self.searcher, self.size, self.order = engine, searcher, size, None
-        self.k = self.fewest = searcher.search.question.k
+        self.k = searcher.search.question.k
 
     cdef int set_queries(self, const double[:, ::1] queries) except -1:
         """Take the queries, and put neighbours one after another, to find their leaves in cache."""
@@ -91,9 +93,8 @@ cdef class Batch:
         for i in range(search.result.count):
             self.distances[row, i] = search.result.hits[i].distance
             self.ids[row, i] = id_at(&search.question.index.store, search.result.hits[i].slot)
-        if search.result.count < self.k:
-            # Only a filter leaves fewer than k, and then it does so for every query.
-            self.fewest = search.result.count
+        for i in range(search.result.count, self.k):
+            self.distances[row, i], self.ids[row, i], self.has_short_rows = INFINITY, -1, True
         return 0
 
     cdef int work(self, Searcher searcher) except -1:
@@ -116,7 +117,10 @@ cdef class Batch:
                 count = min(together, end - start)
                 for i in range(count):
                     self.pose(searches[i], self.order[start + i] if ordered else start + i)
-                run_together(searches, count)
+                if count == 1:
+                    run_search(searches[0])
+                else:
+                    run_together(searches, count)
                 for i in range(count):
                     check_memory(&searches[i].result)
                     cases += searches[i].result.cases
@@ -194,8 +198,9 @@ cdef class Batch:
         self.run(workers)
         if self.blank is not None:
             distances[self.blank], ids[self.blank] = np.inf, -1
-        if self.fewest < self.k:
-            return distances[:, :self.fewest].copy(), ids[:, :self.fewest].copy()
+        if self.has_short_rows:
+            fewest = (ids if self.blank is None else ids[~self.blank]).min(axis=0) >= 0
+            return distances[:, fewest].copy(), ids[:, fewest].copy()
         return distances, ids
 
 

@@ -1,6 +1,7 @@
 from dacl._core.encoding.query cimport Query
 from dacl._core.encoding.schema cimport Schema
 from dacl._core.engine.engine cimport Engine
+from dacl._core.search.filters cimport Filter
 
 
 cdef class CaseBase(Engine):
@@ -9,6 +10,8 @@ cdef class CaseBase(Engine):
     cdef readonly bint growing  # whether new cases may bring new columns
 
     cdef Query begin_query(self, dict options)
+    cdef int list_few(self, Query query) except -1
+    cdef bytearray cases_with_ids(self, const Filter* test)
     cdef Query ask_with(self, const double* row)
     cdef int finish(self, Query query) except -1
     cdef int finish_quietly(self, Query query) except -1

@@ -8,7 +8,11 @@ import numpy as np
 
 from dacl._core.encoding.column cimport Column
 from dacl._core.encoding.vocabulary cimport code_for
+from dacl._core.engine.listing cimport cases_with_all_tags, most_listed
 from dacl._core.engine.rwlock cimport pause_now_and_then
+from dacl._core.engine.selection cimport select
+from dacl._core.search.filters cimport ALL_TAGS, ANY_TAG, CELLS
+from dacl._core.search.question cimport Question
 from dacl._core.search.searcher cimport Searcher
 from dacl._core.tree.forest cimport ALL_GROUPS
 from dacl._core.tree.layout cimport Store, id_at, notes_of, row_at
@@ -47,7 +51,38 @@ cdef class CaseBase(Engine):
         query.start(self.schema, self.growing and self.forest.index.store.next_id == 0)
         if options:
             query.set_options(options)
+            if query.distinct is not None or query.diversity:
+                query.search.question.select, query.search.question.asker = select, <void*>query
+            self.list_few(query)
         return query
+
+    cdef int list_few(self, Query query) except -1:
+        """If a filter names a few ids, or tags that few cases have, list those cases for the search."""
+        cdef Question* question = &query.search.question
+        cdef const Filter* test = question.filters
+        cdef bytearray slots = None
+        while slots is None and test < question.filters + question.filter_count:
+            if test.kind == CELLS and self.schema.key is not None and test.axis == self.schema.key.axis:
+                slots = self.cases_with_ids(test)
+            elif test.kind == ALL_TAGS or (test.kind == ANY_TAG and test.tags.size == 1):
+                if (<Column>self.schema.owners[test.axis]).compared:  # the others have no postings
+                    slots = cases_with_all_tags(test, &self.forest.index.store)
+            test += 1 + test.size
+        if slots is not None:
+            query.alive.append(slots)
+            question.listed, question.listed_count = <int*><char*>slots, len(slots) // sizeof(int)
+        return 0
+
+    cdef bytearray cases_with_ids(self, const Filter* test):
+        if test.count > most_listed(&self.forest.index.store) or not (test.count or test.low == test.high):
+            return None
+        cdef bytearray slots = bytearray((test.count or 1) * sizeof(int))
+        cdef int i, slot, count = 0
+        for i in range(test.count or 1):
+            slot = self.slot_of_code(<int>(test.intervals[i].low if test.count else test.low))
+            (<int*><char*>slots)[count] = slot
+            count += slot >= 0
+        return slots[:count * sizeof(int)]
 
     cdef Query ask_with(self, const double* row):
         """A query of a row's attributes. If it has none, every case is at distance 0."""

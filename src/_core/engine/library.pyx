@@ -4,8 +4,10 @@ A library is a case base, a placement that decides which tree each case goes in,
 decides which cases vote. The verbs for a single case or query are here, so they run no Python frame.
 """
 
+from dacl._core.encoding.column cimport Column, has_value
 from dacl._core.encoding.query cimport Query
 from dacl._core.encoding.schema cimport Schema
+from dacl._core.encoding.where cimport add_arrival_exclusion
 from dacl._core.engine.case_base cimport CaseBase
 from dacl._core.engine.changes cimport Changes
 from dacl._core.engine.matches cimport Found
@@ -129,18 +131,49 @@ cdef class Library:
             >>> cars.retrieve({"year": 2011}, k=1, where={"fuel": "gas"}).cases
             [{'year': 2012, 'fuel': 'gas'}]
         """
-        cdef Query question
         self._engine.lock.read()
         try:
-            question = self._engine.begin_query(options)
-            limit(question, k, radius)
-            asked = question.ask(query)
-            question.run()
-            found = self.matches(question, asked)
-            self._engine.finish(question)
-            return found
+            return self.search(self._engine.begin_query(options), query, k, radius)
         finally:
             self._engine.lock.done_reading()
+
+    def similar(self, case_id, k=None, *, radius=None, **options):
+        """Find the other cases most like a stored one.
+
+        Args:
+            case_id: The id of the case, whose attributes are the query.
+            k: How many cases to find: by default 5, or all within `radius`.
+            radius: The greatest distance, from 0 to 1.
+            **options: Any of the `QueryOptions`.
+
+        Example:
+            >>> dacl.CaseLibrary({"year": [2011, 2015, 2012]}).similar(0, k=1).cases
+            [{'year': 2012}]
+        """
+        cdef const Store* store
+        cdef const double* row
+        cdef Query query
+        cdef Column column
+        self._engine.lock.read()
+        try:
+            store = &self._engine.forest.index.store
+            row = row_at(store, self._engine.slot_of(case_id))
+            query, asked = self._engine.begin_query(options), {}
+            add_arrival_exclusion(query, [row[store.width]])
+            for column in self._engine.schema.columns:
+                if column.compared and has_value(column, row):
+                    asked[column.name] = column.value(store, row)
+            return self.search(query, asked, k, radius)
+        finally:
+            self._engine.lock.done_reading()
+
+    cdef inline Found search(self, Query query, object asked, object k, object radius):
+        limit(query, k, radius)
+        asked = query.ask(asked)
+        query.run()
+        cdef Found found = self.matches(query, asked)
+        self._engine.finish(query)
+        return found
 
     cdef object solve(self, Wanted wanted, asked, k, dict options):
         cdef Query query

@@ -7,13 +7,14 @@ import numpy as np
 
 from dacl._core.encoding.column cimport at_row, has_value
 from dacl._core.encoding.query cimport asks_nothing, compose
-from dacl._core.encoding.schema cimport check_length
-from dacl._core.encoding.schema cimport DEPARTED
+from dacl._core.encoding.schema cimport DEPARTED, check_length
+from dacl._core.encoding.where cimport add_arrival_exclusion
 from dacl._core.encoding.whole_column cimport Cells
 from dacl._core.engine.case_base cimport CaseBase
 from dacl._core.engine.rwlock cimport pause_now_and_then
+from dacl._core.search.filters cimport Filter
 from dacl._core.search.searcher cimport Search
-from dacl._core.tree.layout cimport row_at
+from dacl._core.tree.layout cimport id_at, row_at
 
 cdef object DEFAULT_K = 5
 
@@ -67,7 +68,7 @@ cdef class TableBatch(Batch):
         """
         cdef Column column
         cdef Py_ssize_t row
-        cdef bint could_ask = False
+        cdef bint could_ask = self.query.preferred is not None
         if self.query.takes_any_name:
             return 0
         for name, values in table.items():
@@ -83,7 +84,7 @@ cdef class TableBatch(Batch):
                 self.ask_column(column, (<Cells>values).tolist())
         if self.size and not could_ask:
             raise asks_nothing(self.query.schema, &self.rows[0, 0])
-        self.set_queries(self.rows)
+        self.take_rows()
         blank = None
         for row in range(self.size):
             if not asks_something(&self.query.recipe, &self.rows[row, 0]):
@@ -105,9 +106,24 @@ cdef class TableBatch(Batch):
                     self.operands[row, column.number] = <size_t>self.query.stored_operand(
                         column, cells, False
                     )
+        self.own = slots
+        return self.take_rows()
+
+    cdef int take_rows(self) except -1:
+        cdef Py_ssize_t row
+        for row in range(0 if self.query.preferred is None else self.size):
+            self.query.preferred.fill(&self.rows[row, 0])
         return self.set_queries(self.rows)
 
+    cdef int leave_out_own(self) except -1:
+        """Let no stored case find itself. `pose` gives the filter the id of each in turn."""
+        self.own_filter = self.query.search.question.filter_count + 1
+        return add_arrival_exclusion(self.query, [0])
+
     cdef void pose(self, Search* search, Py_ssize_t row) noexcept nogil:
+        cdef Filter* test = search.question.filters + self.own_filter
+        if self.own_filter:
+            test.low = test.high = id_at(&search.question.index.store, self.own[row])
         compose(
             &search.question, &self.query.recipe, &self.queries[row, 0],
             <const void**>&self.operands[row if self.has_operands else 0, 0],
@@ -133,13 +149,8 @@ def retrieve_others(CaseBase cases not None, ids, k, dict options, workers):
     """The distances and arrival ids of the k nearest other cases to each of some stored ones."""
     cdef const int[::1] slots = cases.slots(ids)
     cdef Query query = cases.begin_query(options)
-    query.set_k(k + 1)
+    query.set_k(k)
     cdef TableBatch batch = TableBatch(cases, query, slots.shape[0])
     batch.ask_cases(slots)
-    distances, found = batch.matches(workers, False)
-    others = found != np.reshape(ids, (-1, 1))
-    # A case is not among its own matches if earlier duplicates crowd it out, or a filter does.
-    if not others.all() or found.shape[1] > k:
-        others[others.all(axis=1), found.shape[1] - 1] = False
-    shape = len(found), others[:1].sum()
-    return distances[others].reshape(shape), found[others].reshape(shape)
+    batch.leave_out_own()
+    return batch.matches(workers, False)

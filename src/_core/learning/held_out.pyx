@@ -55,8 +55,10 @@ cdef class HeldOut:
         cdef Target target = required_target(self.cases.schema)
         cdef const int[::1] own = self.slots[rows]
         cdef HeldOutBatch batch = HeldOutBatch(self.cases, self.cases.begin_query(options), own.shape[0])
-        batch.own, batch.hidden, batch.target, batch.ks = own, self.hidden, target, np.array(ks, np.intc)
+        batch.hidden, batch.target, batch.ks = self.hidden, target, np.array(ks, np.intc)
         batch.hidden_share = len(self.hidden_slots) / max(1, len(self.slots))
+        if batch.query.search.question.select != NULL:
+            raise ValueError("held-out cases cannot be predicted with distinct= or diversity=")
         batch.neighbours = None
         batch.ask_cases(own)
         return batch
@@ -111,7 +113,6 @@ cdef class HeldOut:
 
 
 cdef class HeldOutBatch(TableBatch):
-    cdef const int[::1] own  # the slot of each query's case
     cdef const unsigned char[::1] hidden
     cdef double hidden_share
     cdef Target target

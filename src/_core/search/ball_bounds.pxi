@@ -12,7 +12,6 @@
 from libc.math cimport INFINITY
 
 from dacl._core.search.distances cimport Term, local_bound, nearest_in, weigh, weighted_mean
-from dacl._core.search.filters cimport Filter
 from dacl._core.search.question cimport Question, distance_to
 from dacl._core.search.result cimport tie_key
 from dacl._core.search.scratch cimport NarrowTerm
@@ -97,23 +96,6 @@ cdef inline float least_bound(lanes bounds, unsigned waiting, unsigned* nearest)
     cdef float bound = least(pick(waiting, bounds, splat(INFINITY)))
     nearest[0] = waiting & at_most(bounds, splat(bound))
     return bound
-
-
-cdef inline unsigned filter_boxes(const Search* search, const Node* node) noexcept nogil:
-    """The children that may hold a case that passes the filters."""
-    cdef unsigned passing = (1U << node.count) - 1
-    cdef const Filter* test
-    cdef const float* low
-    cdef int i
-    for i in range(search.question.filter_count):
-        test = &search.question.filters[i]
-        low = bounds_of(node, test.axis)
-        passing &= at_most(load(low), splat(search.scratch.filters[i].high))
-        passing &= at_most(splat(search.scratch.filters[i].low), load(low + LANES))
-        passing &= at_most(load(low), load(low + LANES))  # a box of missing cells has no ends
-        if test.bits:
-            passing &= any_bit(bits_of(node, test.axis), test.bits)
-    return passing
 
 
 cdef double exact_bound(Search* search, const Node* node, int lane) noexcept nogil:

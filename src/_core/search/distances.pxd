@@ -5,13 +5,13 @@
 # To add a kind of measure or a curve, give it a name in the enum and a branch in `special_distance`
 # or `shaped_distance`. It is then exact. Its parameters come from the attribute's `Measure`: `scale`
 # as the term's, and the rest in the `Shape` that is its operand. To make it prune, also give it a
-# branch in `local_bound` here, and in `has_kernel` and `special_bound` in measure_kernels.pxi.
+# branch in `least_known_distance` here, and in `has_kernel` and `special_bound` in measure_kernels.pxi.
 
 from libc.float cimport DBL_MAX
 from libc.math cimport atan, atan2, exp, fabs, fmod, sqrt
 
 from dacl._core.search.asked cimport Callback, TagSet
-from dacl._core.tree.layout cimport CODES, bits_for, code_of, tag_bit
+from dacl._core.tree.layout cimport CODES, MISSING_BIT, bits_for, code_of, tag_bit
 
 
 # An attribute's `measure()` names these in lower case.
@@ -70,6 +70,7 @@ cdef struct Term:
     double value  # the query's first cell
     double weight
     double scale
+    double unknown  # the local distance of a missing cell. For a plain kind it is 1
     const void* operand  # whatever else the kind needs: a Shape, Costs, a Callback or an Asked
     const double* cells  # all the query's cells. They are set only for a place
 
@@ -182,7 +183,7 @@ cdef inline double special_distance(const Term* term, const double* cells) noexc
     cdef double x = cells[0], gap = fabs(x - term.value)
     cdef const Costs* costs
     if x != x:
-        return 1
+        return term.unknown
     if term.kind == SHAPED:
         if gap == 0:
             return min(shaped_distance(term, 0, 0), shaped_distance(term, 1, 0))
@@ -248,10 +249,9 @@ cdef inline double least_place_distance(
     return shaped_distance(term, 1, max(0.0, EARTH_RADIUS * sqrt(square) - 1e-9))
 
 
-cdef inline double local_bound(
+cdef inline double least_known_distance(
     const Term* term, const double* low, const double* high, unsigned bits
 ) noexcept nogil:
-    """No case in a box is nearer than this. Rounding is monotone, so that holds to the last bit."""
     cdef bint all_missing = low[0] > high[0]
     if all_missing or (term.kind == NOMINAL and not bits & category_bit(term)):
         return 1
@@ -267,6 +267,14 @@ cdef inline double local_bound(
             return local_distance(term, &term.value)
         return local_distance(term, low if term.value < low[0] else high)
     return 0
+
+
+cdef inline double local_bound(
+    const Term* term, const double* low, const double* high, unsigned bits
+) noexcept nogil:
+    """No case in a box is nearer than this. Rounding is monotone, so that holds to the last bit."""
+    cdef double bound = least_known_distance(term, low, high, bits)
+    return min(bound, term.unknown) if bits & MISSING_BIT else bound
 
 
 cdef inline double weigh(const Term* term, double local, bint squared) noexcept nogil:

@@ -99,7 +99,7 @@ cdef inline bint asks_one_store(const Question* question) noexcept nogil:
     cdef const Term* term = question.terms
     if question.term_count != 1 or not (is_scanned(term.kind) or term.kind == TAGS):
         return False
-    if question.filter_count or question.strategy == SCAN:
+    if question.filter_count or question.strategy == SCAN or term.unknown < 1:
         return False
     return (<const Asked*>term.operand).has_shortcut and covers_all(question)
 

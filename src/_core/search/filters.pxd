@@ -1,9 +1,11 @@
 # What a case must be for a search to find it, in float64. The kernels test in float32 first.
+#
+# Filters lie in one array, and a case must pass them all. A negation stands before some others, and
+# passes the cases that fail any of them. Alternatives are the negation of their negations.
 
 from libc.math cimport INFINITY
 
 from dacl._core.search.asked cimport TagSet
-from dacl._core.search.distances cimport shared_tags
 
 
 cdef struct Interval:
@@ -18,31 +20,56 @@ cdef struct Judge:
     bint (*passes)(void* context, const double* row) noexcept nogil
     void* context
 
+cdef enum FilterKind:
+    CELLS  # the cell lies in a range, or in one of several
+    IDS  # the same for the arrival id, which the kernels do not see
+    ANY_SET  # the cell is a set of tags, and not missing
+    ANY_TAG
+    ALL_TAGS
+    CIRCLE  # the place lies at most `high` km from the centre
+    NEGATION
+
 cdef struct Filter:
+    FilterKind kind
     int axis
+    int size  # of a negation: how many of the filters that follow belong to it
+    bint has_codes  # whether the cells are whole numbers, which float32 holds exactly
     double low
     double high
     int count  # when not 0, the cell must also be in one of `intervals`
     const Interval* intervals  # ascending, and apart
     const Judge* judge
-    const TagSet* tags  # when not NULL, the cell must share a tag with it
-    unsigned bits  # when not 0, a box must show one of these
+    const TagSet* tags
+    const double* centre
+    unsigned bits  # when not 0, a box must show one of these; for ALL_TAGS, all
+
+
+cdef bint passes_otherwise(const Filter* test, const double* row) noexcept nogil
 
 
 cdef inline Filter any_value(int axis) noexcept nogil:
     """The filter that every cell but a missing one passes."""
     return Filter(
-        axis=axis, low=-INFINITY, high=INFINITY, count=0, intervals=NULL, judge=NULL, tags=NULL, bits=0
+        kind=CELLS, axis=axis, size=0, has_codes=False, low=-INFINITY, high=INFINITY, count=0,
+        intervals=NULL, judge=NULL, tags=NULL, centre=NULL, bits=0,
     )
 
 
+cdef inline bint passes_all(const Filter* tests, int count, const double* row) noexcept nogil:
+    cdef const Filter* end = tests + count
+    while tests < end:
+        if not (passes(tests, row) if tests.kind == CELLS else passes_otherwise(tests, row)):
+            return False
+        tests += 1 + tests.size
+    return True
+
+
 cdef inline bint passes(const Filter* test, const double* row) noexcept nogil:
+    """For a filter of cells or of ids."""
     cdef double x = row[test.axis]
     cdef int low = 0, high = test.count, middle
     if not test.low <= x <= test.high:
         return False
-    if test.tags != NULL:
-        return shared_tags(test.tags, x) > 0
     if test.count == 0:
         return True
     while high - low > 1:

@@ -9,12 +9,10 @@
 
 from libc.math cimport INFINITY, NAN
 
-from dacl._core.search.filters cimport Filter
-from dacl._core.search.scratch cimport LEAF_ROOM, NarrowFilter, NarrowTerm
+from dacl._core.search.scratch cimport LEAF_ROOM, NarrowTerm
 from dacl._core.search.searcher cimport Search
 from dacl._core.simd.lanes cimport (
-    ALL_LANES, BLOCKS_AT_ONCE, add, any_bit, at_most, capped, fma, lanes, load, pick, splat, store,
-    sub, vabs, vmin,
+    BLOCKS_AT_ONCE, add, capped, fma, lanes, load, pick, splat, store, sub, vabs, vmin,
 )
 from dacl._core.tree.layout cimport LANES, MAX_LEAF
 
@@ -88,37 +86,18 @@ cdef inline lanes measure_blocks(
     return nearest
 
 
-cdef inline unsigned filter_block(
-    const Filter* test, const NarrowFilter* narrow, const float* block
-) noexcept nogil:
-    """The cases of a block that may pass a filter. They are tested again in float64."""
-    cdef const float* axis = block + test.axis * LANES
-    cdef lanes cells = load(axis)
-    cdef unsigned passing = 0
-    cdef int i
-    if test.tags != NULL:
-        return any_bit(<const unsigned*>axis, test.bits)
-    if not 1 < test.count <= LANES:
-        return at_most(splat(narrow.low), cells) & at_most(cells, splat(narrow.high))
-    for i in range(test.count):
-        passing |= at_most(splat(narrow.lows[i]), cells) & at_most(cells, splat(narrow.highs[i]))
-    return passing
-
-
 cdef inline lanes measure_leaf(
     const Search* search, const float* cells, int size, float* sums, bint coordinates, bint squared
 ) noexcept nogil:
     """Sum for each case of a leaf, NaN if it is filtered out, and return the least in each lane."""
     cdef const float* start = FIRST_SUMS + MAX_LEAF - size
     cdef Py_ssize_t step = block_size(search)
-    cdef int blocks = (size + LANES - 1) >> 4, _block, i
+    cdef int blocks = (size + LANES - 1) >> 4, _block
     cdef lanes nearest = splat(INFINITY)
     cdef unsigned passing
     if not coordinates and search.question.filter_count:
         for _block in range(blocks):
-            passing = ALL_LANES
-            for i in range(search.question.filter_count):
-                passing &= filter_block(&search.question.filters[i], &search.scratch.filters[i], cells)
+            passing = filter_block(search, cells)
             store(sums, pick(passing, load(start), splat(NAN)))
             if passing:
                 nearest = vmin(measure_blocks(search, cells, sums, sums, 1, False, squared), nearest)

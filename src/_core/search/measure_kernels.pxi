@@ -10,9 +10,10 @@ from dacl._core.search.distances cimport (
 )
 from dacl._core.search.scratch cimport NarrowTerm
 from dacl._core.simd.lanes cimport (
-    add, any_bit, at_most, div, fma, lanes, load, mul, pick, splat, store, sub, vabs, vmax, vmin, vsqrt,
+    ALL_LANES, add, any_bit, at_most, div, fma, lanes, load, mul, pick, splat, store, sub, vabs, vmax, vmin,
+    vsqrt,
 )
-from dacl._core.tree.layout cimport LANES, tag_bit
+from dacl._core.tree.layout cimport LANES, MISSING_BIT, tag_bit
 
 
 cdef inline bint has_kernel(const Term* term) noexcept nogil:
@@ -142,6 +143,16 @@ cdef inline lanes table_bound(
     return bound
 
 
+cdef inline lanes with_unknown(
+    const Term* term, const float* low, const float* high, const unsigned* bits, lanes bound
+) noexcept nogil:
+    """Lower a bound to the distance of a missing cell, in the lanes that have one."""
+    cdef unsigned missing = any_bit(bits, MISSING_BIT)
+    if low == high:  # a case has no bits, but its missing cell is NaN
+        missing = ~at_most(load(low), load(low))
+    return pick(missing & ALL_LANES, vmin(bound, splat(term.unknown * (1 - ROUNDING))), bound)
+
+
 cdef void special_bound(
     const Term* term, const NarrowTerm* narrow, const float* low, const float* high,
     const unsigned* bits, float* result,
@@ -162,4 +173,6 @@ cdef void special_bound(
         bound = table_costs(term, low)
     else:
         bound = table_bound(term, load(low), load(high), bits)
+    if term.unknown < 1:
+        bound = with_unknown(term, low, high, bits, bound)
     store(result, mul(bound, splat(narrow.cap)))

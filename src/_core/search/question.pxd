@@ -6,7 +6,7 @@ from dacl._core.search.distances cimport (
     CYCLIC, LINEAR, SHAPED, Shape, Term, at_most_one, coordinate_distance, is_plain, local_distance,
     rounding_of, special_distance, weigh, weighted_mean, with_allowance,
 )
-from dacl._core.search.filters cimport Filter, any_value, passes
+from dacl._core.search.filters cimport Filter, any_value, passes_all
 from dacl._core.search.result cimport tie_key
 from dacl._core.tree.layout cimport Index, Strategy
 
@@ -27,6 +27,11 @@ cdef struct Question:
     Strategy strategy
     int probe  # when not 0, search only this many trees, those with the nearest meta-cases
     int group  # the only tree to search, or EVERY_GROUP
+    const int* listed  # when not NULL, the slots of the few cases that can pass the filters
+    int listed_count
+    # When not NULL, this is given the Search, runs it as often as it needs, and chooses among its hits.
+    int (*select)(void* search) except -1 nogil
+    void* asker  # what `select` needs to know
 
 
 cdef inline double distance_to(const Question* question, const double* row) noexcept nogil:
@@ -100,11 +105,7 @@ cdef inline double radius_as_typed(const Question* question) noexcept nogil:
 
 
 cdef inline bint passes_filters(const Question* question, const double* row) noexcept nogil:
-    cdef int i
-    for i in range(question.filter_count):
-        if not passes(&question.filters[i], row):
-            return False
-    return True
+    return passes_all(question.filters, question.filter_count, row)
 
 
 cdef inline Filter* require_value(Question* question, int axis) noexcept nogil:

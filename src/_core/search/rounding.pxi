@@ -30,7 +30,7 @@ from dacl._core.search.distances cimport (
     CYCLIC, FUNCTION, LINEAR, NOMINAL, PLACE, SHAPED, TABLE, Term, category_bit, is_plain, is_scanned,
     shape_scale,
 )
-from dacl._core.search.filters cimport Filter
+from dacl._core.search.filters cimport CELLS, Filter
 from dacl._core.search.question cimport Question
 from dacl._core.search.scratch cimport MOST_RANKED, NarrowFilter, NarrowTerm, Scratch
 from dacl._core.search.searcher cimport Search
@@ -94,7 +94,7 @@ cdef inline bint narrow_terms(const Question* question, Scratch* scratch) noexce
             continue
         scratch.all_plain = False
         scratch.scans |= is_scanned(term.kind)
-        if narrow.unbounded or term.kind != TABLE:
+        if narrow.unbounded or term.kind != TABLE or term.unknown < 1:
             close_both_ways = False
             # `looseness` is how far below a box's float64 bound its float32 one may lie, so it says
             # when to bound the box again. It only affects speed.
@@ -152,6 +152,8 @@ cdef inline void narrow_filter(
     const Filter* test, NarrowFilter* narrow, const double* origin
 ) noexcept nogil:
     # The ends are rounded exactly as the cases were. That keeps their order, so they need no slack.
+    if test.kind != CELLS:
+        return
     cdef double zero = origin[test.axis] if origin != NULL else 0
     cdef int i
     narrow.low, narrow.high = test.low - zero, test.high - zero

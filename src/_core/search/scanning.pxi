@@ -99,6 +99,7 @@ cdef inline int keep_inside(
     cdef float cells[LEAF_ROOM]
     cdef float locals[LEAF_ROOM]
     cdef float local, cap = search.scratch.terms[t].cap, ball = search.scratch.ball
+    cdef float unknown = term.unknown * (1 - ROUNDING) if term.unknown < 1 else 1
     cdef bint squared = search.question.squared
     cdef unsigned inside
     cdef int i, kept = 0
@@ -109,10 +110,10 @@ cdef inline int keep_inside(
         for i in range(count):
             cells[i] = column[positions[i]]
     for i in range(count):
-        codes[i] = <int>cells[i] if cells[i] == cells[i] else 0  # any will do for a blank, which is at 1
+        codes[i] = <int>cells[i] if cells[i] == cells[i] else 0  # any will do for a blank
     bound_entries(term, search.scratch.terms[t].work, codes, count, refined, locals)
     for i in range(count):
-        local = cap * (locals[i] if cells[i] == cells[i] else 1)
+        local = cap * (locals[i] if cells[i] == cells[i] else unknown)
         locals[i] = bounds[i] + (local * local if squared else local)
     cdef const float* sums = bounds if has_outlines(term) and not refined else locals
     for i in range(0, count, 16):

@@ -18,8 +18,10 @@ ctypedef void (*Run)(Search** searches, int count) noexcept nogil
 cdef class Searcher:
     cdef Search search
     cdef int width
+    cdef int filter_room
 
     cdef void clear(self, const Index* index, bint squared) noexcept nogil
+    cdef int reserve_filters(self, int count) except -1
     cdef int set_k(self, object k) except -1
     cdef int set_radius(self, object radius) except -1
     cdef int set_strategy(self, object name) except -1

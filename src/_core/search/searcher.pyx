@@ -7,6 +7,7 @@ from libc.string cimport memcpy
 import os
 from importlib import import_module
 
+from dacl._core.entries.pool cimport resized
 from dacl._core.search.distances cimport Term
 from dacl._core.search.filters cimport Filter
 from dacl._core.search.question cimport EVERY_GROUP
@@ -36,6 +37,9 @@ cdef extern from *:
     bint HAS_AVX2
     bint HAS_AVX512
 
+cdef enum:
+    SPARE_FILTERS = 4
+
 RUNS_HERE = {"baseline": True, "avx2": HAS_AVX2, "avx512": HAS_AVX512}
 VARIANTS = tuple([name for name in RUNS_HERE if RUNS_HERE[name]])
 VARIANT = os.environ.get("DACL_VARIANT") or VARIANTS[len(VARIANTS) - 1]
@@ -46,6 +50,8 @@ cdef Run chosen = <Run><size_t>import_module(f"dacl._core.search.{VARIANT}").ent
 
 
 cdef int run_search(Search* search) except -1 nogil:
+    if search.question.select != NULL:
+        return search.question.select(search)
     chosen(&search, 1)
     return check_memory(&search.result)
 
@@ -72,9 +78,7 @@ cdef class Searcher:
         self.width = width
         question.terms = <Term*>zeros(width + 1, sizeof(Term))
         scratch.terms = <NarrowTerm*>zeros(width + 1, sizeof(NarrowTerm))
-        # There is a filter for each column, and one that prediction may add.
-        question.filters = <Filter*>zeros(width + 1, sizeof(Filter))
-        scratch.filters = <NarrowFilter*>zeros(width + 1, sizeof(NarrowFilter))
+        self.reserve_filters(0)
         scratch.nearest_point = <double*>zeros(width + 1, sizeof(double))
         question.term_count, question.weight = width, 1
         for axis in range(width):
@@ -96,6 +100,19 @@ cdef class Searcher:
         question.index, question.squared, question.filter_count = index, squared, 0
         question.k, question.radius = index.store.live, INFINITY
         question.strategy, question.probe, question.group = PER_TREE, 0, EVERY_GROUP
+        question.listed, question.select = NULL, NULL
+
+    cdef int reserve_filters(self, int count) except -1:
+        """Make room for so many, and for the few that reuse and batches add without asking."""
+        if count + SPARE_FILTERS <= self.filter_room:
+            return 0
+        cdef int room = 2 * count + SPARE_FILTERS
+        self.search.question.filters = <Filter*>resized(self.search.question.filters, room * sizeof(Filter))
+        self.search.scratch.filters = <NarrowFilter*>resized(
+            self.search.scratch.filters, room * sizeof(NarrowFilter)
+        )
+        self.filter_room = room
+        return 0
 
     cdef int set_k(self, object k) except -1:
         cdef Py_ssize_t live = self.search.question.index.store.live
@@ -122,6 +139,7 @@ cdef class Searcher:
         """A searcher with the same question, valid for as long as this one's is."""
         cdef Searcher twin = Searcher(self.width)
         cdef Question copy = self.search.question
+        twin.reserve_filters(copy.filter_count)
         copy.terms = <Term*>memcpy(
             twin.search.question.terms, copy.terms, copy.term_count * sizeof(Term)
         )

@@ -19,8 +19,8 @@ from dacl._core.search.result cimport Hit
 from dacl._core.search.scratch cimport Scratch
 from dacl._core.search.searcher cimport Search
 from dacl._core.simd.lanes cimport at_most, first_lane, load, prefetch, splat
-from dacl._core.tree.layout cimport Store, leaf_cell
-from dacl._core.tree.store cimport find_slot, next_live
+from dacl._core.tree.layout cimport leaf_cell
+from dacl._core.tree.store cimport next_live, slot_of_holder
 
 
 cdef enum:
@@ -132,7 +132,6 @@ cdef inline Hit hit_by_term(const Search* search, double local, int slot) noexce
 
 cdef void measure_entry(Search* search, int code) noexcept nogil:
     """Offer the cases that have an entry, unless it is as far as can be."""
-    cdef const Store* store = &search.question.index.store
     cdef const int64_t* ids
     cdef int i, count = cases_with(entry_at(search.question.terms, code), &ids)
     cdef double local = entry_distance(search.question.terms, code) if count else 1
@@ -141,8 +140,7 @@ cdef void measure_entry(Search* search, int code) noexcept nogil:
     if local == 1 or not is_wanted(search, hit):
         return
     for i in range(count):
-        # While no case has left, an id is its slot, and the row need not be read to make sure.
-        hit.slot = <int>ids[i] if store.live == store.next_id else find_slot(store, ids[i])
+        hit.slot = slot_of_holder(&search.question.index.store, ids[i])
         if not is_wanted(search, hit):
             return
         take_hit(search, hit)

@@ -6,13 +6,15 @@
 from libc.math cimport INFINITY
 
 from dacl._core.search.nearest_trees cimport Clock, nearest_trees
-from dacl._core.search.question cimport EVERY_GROUP, Question
+from dacl._core.search.question cimport EVERY_GROUP, Question, passes_filters
 from dacl._core.search.result cimport Hit, hit_at
 from dacl._core.search.searcher cimport Search
+from dacl._core.simd.lanes cimport prefetch
 from dacl._core.tree.layout cimport EXACT, PER_TREE, PME, SCAN, Node, Strategy, Tree, is_leaf, top_hub
 
 include "rounding.pxi"
 include "measure_kernels.pxi"
+include "filter_kernels.pxi"
 include "kernels.pxi"
 include "ball_bounds.pxi"
 include "top_k.pxi"
@@ -100,9 +102,21 @@ cdef inline bint is_quicker_by_sketches(const Question* question) noexcept nogil
     return question.strategy == EXACT or question.strategy == PER_TREE
 
 
+cdef void measure_listed(Search* search) noexcept nogil:
+    cdef const Question* question = &search.question
+    cdef int i
+    search.scratch.scans, search.result.cases = False, question.listed_count
+    for i in range(question.listed_count):
+        prefetch(row_of(search, question.listed[min(i + 8, question.listed_count - 1)]))
+        if passes_filters(question, row_of(search, question.listed[i])):
+            measure_exactly(search, question.listed[i])
+
+
 cdef inline void search_alone(Search* search) noexcept nogil:
     while True:
-        if not search.scratch.all_plain and asks_one_store(&search.question):
+        if search.question.listed != NULL and covers_all(&search.question):
+            measure_listed(search)
+        elif not search.scratch.all_plain and asks_one_store(&search.question):
             search_entries(search)
         elif is_quicker_by_sketches(&search.question) and search.result.trace == NULL:
             search_sketched_points(search)

@@ -116,7 +116,7 @@ cdef class DriftPredictor(Predictor):
     # Predicting.
 
     cdef Predictor rule_for(self, Query query, object k):
-        if k is not None or query.reweighted or not self.is_ready():
+        if k is not None or query.reweighted or query.search.question.select != NULL or not self.is_ready():
             return self.plain.rule_for(query, k)
         return self
 

@@ -25,9 +25,12 @@ cdef enum:
     MAX_COLUMNS = 10000
     MAX_LEAF = 256
     LEAF_HEADER = 64
-    CODE_BUCKETS = 31  # bit 31 marks a missing value
+    CODE_BUCKETS = 31
     TAG_BUCKETS = 24
     MAX_CODES = 16777216  # float32 counts exactly up to here
+
+cdef extern from *:
+    const unsigned MISSING_BIT "(1U << 31)"  # in the bits of a box, after those of the codes
 
 cdef enum Content:
     NUMBERS
@@ -221,7 +224,7 @@ cdef inline unsigned tag_bit(int code) noexcept nogil:
 cdef inline unsigned bits_for(Content content, double x) noexcept nogil:
     """What a cell sets in the bits of each box that holds it."""
     if x != x:
-        return 1U << CODE_BUCKETS
+        return MISSING_BIT
     if content == CODES or content == ENTRIES:
         return 1U << (<unsigned><int>x % CODE_BUCKETS)
     return <unsigned>(<int64_t>x // MAX_CODES) if content == TAG_SETS else 0

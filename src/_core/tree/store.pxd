@@ -16,3 +16,8 @@ cdef inline int previous_live(const Store* store, int slot) noexcept nogil:
     while slot >= store.first and leaf_cell(store, slot)[0] == NULL:
         slot = store.gap_start - 1 if store.gap_start <= slot < store.gap_end else slot - 1
     return slot if slot >= store.first else -1
+
+
+cdef inline int slot_of_holder(const Store* store, int64_t case_id) noexcept nogil:
+    """`find_slot` for a case that is known to be stored. Until some case has left, that is its id."""
+    return <int>case_id if store.live == store.next_id else find_slot(store, case_id)

@@ -20,7 +20,7 @@ class Nominal(Attribute):
     Text is compared this way by default. Declare it for numbers that are codes.
 
     Args:
-        weight: As for `Attribute`.
+        weight, unknown: As for `Attribute`.
 
     Example:
         >>> code = dacl.Nominal()
@@ -39,7 +39,7 @@ class Ordinal(Attribute):
 
     Args:
         levels: The categories in order. Any other value is an error.
-        weight: As for `Attribute`.
+        weight, unknown: As for `Attribute`.
 
     Example:
         >>> state = dacl.Ordinal(["poor", "fair", "good"])
@@ -65,7 +65,7 @@ class Tags(Attribute):
     Two empty sets match. Sets and lists are compared this way by default.
 
     Args:
-        weight: As for `Attribute`.
+        weight, unknown: As for `Attribute`.
 
     Example:
         >>> table = {"with": [{"tomato", "basil"}, {"cream"}]}
@@ -88,7 +88,7 @@ class Table(Attribute):
             pandas frame, with a row for each query value and a column for each case value.
         levels: The categories that the rows and columns of a matrix stand for, up to 5,000.
         symmetric: Whether each pair in a dict also gives its reverse, unless that is listed too.
-        weight: As for `Attribute`.
+        weight, unknown: As for `Attribute`.
 
     Example:
         >>> fuel = dacl.Table({"petrol": {"hybrid": 0.75}}, symmetric=True)

@@ -17,7 +17,7 @@ class Custom(Attribute):
     Args:
         similarity: Takes the query's value and a case's, and gives a number from 0 to 1. It never
             sees a missing value.
-        weight: As for `Attribute`.
+        weight, unknown: As for `Attribute`.
 
     Example:
         >>> ratio = dacl.Custom(lambda query, case: min(query, case) / max(query, case))

@@ -54,6 +54,7 @@ class Measure(NamedTuple):
         method: For "text", the number of the edit distance.
         ignore_case: For "text", whether texts are compared without letter case.
         bm25: For "words", k1 and b.
+        relative: For "shaped", whether the tolerances and spans are shares of the query's value.
         bounds_only: Whether the stored cases do not count toward the range.
         corners: For "place", the least and the greatest (x, y, z) that the range covers at least.
         word_counts: For "words", counts to use in place of the library's own.
@@ -72,6 +73,7 @@ class Measure(NamedTuple):
     method: int = 0
     ignore_case: bool = False
     bm25: tuple[float, float] = (0.0, 0.0)
+    relative: bool = False
     # With these, a library of some cases measures as the library of them all does.
     bounds_only: bool = False
     corners: tuple[tuple[float, ...], tuple[float, ...]] | None = None
@@ -85,6 +87,7 @@ class Attribute(ABC):
     Args:
         weight: How much the column counts beside the others, where 0 leaves it out. By default it
             is 1 and `tune` may change it. A weight that you give stays as it is.
+        unknown: The local distance of a case whose cell is missing, from 0 to 1.
 
     Example:
         >>> table = {"year": [2010, 2020], "fuel": ["oil", "gas"]}
@@ -94,10 +97,14 @@ class Attribute(ABC):
     """
 
     weight: float = field(default=UNSET_WEIGHT, kw_only=True)
+    unknown: float = field(default=1.0, kw_only=True)
 
     def __post_init__(self) -> None:
         if not isinstance(self.weight, FreeWeight):
             self._set("weight", checked_weight(self.weight))
+        if domain_of(self.unknown) != "number" or not 0 <= self.unknown <= 1:
+            raise ValueError(f"unknown must be a distance from 0 to 1, not {self.unknown!r}")
+        self._set("unknown", float(self.unknown))
         self._check()
 
     @property
@@ -109,13 +116,13 @@ class Attribute(ABC):
         """Give the name and the value of each parameter that is a gap in the column's own unit.
 
         On dates and times these must be timedeltas, since a span of 30 could mean days or seconds.
-        By default they are all the numbers and durations, apart from `weight` and `bounds`.
+        By default they are all the numbers and durations, but for those of this class and `bounds`.
         """
         for parameter in fields(self):
             given = getattr(self, parameter.name)
-            if parameter.name not in ("weight", "bounds"):
+            if parameter.name not in ("weight", "unknown", "bounds"):
                 for amount in given if isinstance(given, tuple) else (given,):
-                    if domain_of(amount) in ("number", "duration"):
+                    if domain_of(amount) in ("number", "duration") and not isinstance(amount, bool):
                         yield parameter.name, amount
 
     def _set(self, name: str, value: object) -> None:
@@ -148,7 +155,7 @@ class Pinned(Attribute):
         attribute: A measure that depends on a range or on word counts.
         pins: What it would take from all the cases, as fields of `Measure`: `bounds`, `corners` or
             `word_counts`.
-        weight: As for `Attribute`.
+        weight, unknown: As for `Attribute`.
     """
 
     attribute: Attribute
@@ -156,12 +163,12 @@ class Pinned(Attribute):
 
     @classmethod
     def of(cls, attribute: Attribute, **pins: Any) -> Self:
-        """Pin a measure, and keep its weight.
+        """Pin a measure, and keep its weight and its distance for missing cells.
 
         Args:
             attribute, **pins: As for the class.
         """
-        return cls(attribute, pins, weight=attribute.weight)
+        return cls(attribute, pins, weight=attribute.weight, unknown=attribute.unknown)
 
     def measure(self) -> Measure:
         return self.attribute.measure()._replace(**self.pins, bounds_only=True)

@@ -33,11 +33,16 @@ class Shaped(Attribute):
     """A measure of the gap to the query. Cases on the `free` side match fully."""
 
     free: Side | None = field(default=None, kw_only=True)
+    relative: bool = field(default=False, kw_only=True)
 
     def _check(self) -> None:
         if self.free is not None:
             choice("side", self.free, get_args(Side))
         self.measure()
+        if self.relative and any(domain_of(given) != "number" for _, given in self.amounts()):
+            raise ValueError(
+                f"{type(self).__name__}: relative amounts are plain numbers, such as 0.2"
+            )
 
     def _sides(self, name: str, *, zero: bool = False) -> tuple[float, float]:
         given = getattr(self, name)
@@ -55,7 +60,8 @@ class Shaped(Attribute):
     ) -> Measure:
         below = math.inf if self.free == "below" else tolerances[0]
         above = math.inf if self.free == "above" else tolerances[1]
-        return Measure("shaped", curve=curve, tolerances=(below, above), spans=spans)
+        measure = Measure("shaped", curve=curve, tolerances=(below, above), spans=spans)
+        return measure._replace(relative=bool(self.relative))
 
 
 @dataclass(frozen=True)
@@ -71,7 +77,8 @@ class Numeric(Shaped):
         tolerance: The gap up to which the similarity is 1.
         bounds: A (low, high) that the range covers at least. It has no effect beside a `span`.
         free: "below" or "above" lets every case on that side of the query match fully.
-        weight: As for `Attribute`.
+        relative: Whether the amounts are shares of the query's value, such as 0.2 for 20%.
+        weight, unknown: As for `Attribute`.
 
     Example:
         >>> year = dacl.Numeric(span=8, free="above")
@@ -92,7 +99,9 @@ class Numeric(Shaped):
                 f"Numeric: span {self.span!r} must exceed tolerance {self.tolerance!r}"
             )
         measure = self._shape("ramp", tolerances, spans)
-        if not any(measure.tolerances) and spans[0] == spans[1]:
+        if self.relative and self.span is None:
+            raise ValueError("Numeric: a relative measure needs a span, such as 0.2 for 20%")
+        if not any(measure.tolerances) and spans[0] == spans[1] and not self.relative:
             measure = Measure("linear", scale=spans[0])
         if self.bounds is None:
             return measure
@@ -112,7 +121,8 @@ class Threshold(Shaped):
     Args:
         within: The greatest gap at which the similarity is 1.
         free: "below" or "above" lets every case on that side of the query match fully.
-        weight: As for `Attribute`.
+        relative: Whether the amounts are shares of the query's value, such as 0.2 for 20%.
+        weight, unknown: As for `Attribute`.
 
     Example:
         >>> size = dacl.Threshold(within=1)
@@ -137,7 +147,8 @@ class Exponential(Shaped):
         scale: Each further gap of this size divides the similarity by e.
         tolerance: The gap up to which the similarity is 1.
         free: "below" or "above" lets every case on that side of the query match fully.
-        weight: As for `Attribute`.
+        relative: Whether the amounts are shares of the query's value, such as 0.2 for 20%.
+        weight, unknown: As for `Attribute`.
 
     Example:
         >>> km = dacl.Exponential(scale=10)
@@ -164,7 +175,8 @@ class Sigmoid(Shaped):
         midpoint: The gap at which the similarity is one half.
         scale: How gradually the similarity falls around the midpoint.
         free: "below" or "above" lets every case on that side of the query match fully.
-        weight: As for `Attribute`.
+        relative: Whether the amounts are shares of the query's value, such as 0.2 for 20%.
+        weight, unknown: As for `Attribute`.
 
     Example:
         >>> age = dacl.Sigmoid(midpoint=5, scale=2)
@@ -189,7 +201,7 @@ class Cyclic(Attribute):
     Args:
         period: The length of the circle, such as 24 for hours. For times it is a timedelta.
         levels: The categories in their order round the circle. Any other value is an error.
-        weight: As for `Attribute`.
+        weight, unknown: As for `Attribute`.
 
     Example:
         >>> hour = dacl.Cyclic(period=24)

@@ -24,7 +24,7 @@ class Taxonomy(Attribute):
     Args:
         tree: `{parent: children}`, nested or flat; `{child: parent}`; or nested
             `{"name": ..., "children": [...]}`.
-        weight: As for `Attribute`.
+        weight, unknown: As for `Attribute`.
 
     Example:
         >>> base = dacl.Taxonomy({"pasta": ["penne", "fusilli"], "rice": ["basmati"]})

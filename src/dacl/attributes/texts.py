@@ -33,7 +33,7 @@ class Words(Attribute):
             which suits any language that is written with spaces.
         k1: How much the repeats of a word add, from 0 for nothing to 100.
         b: How much a long text is marked down, from 0 for not at all to 1.
-        weight: As for `Attribute`.
+        weight, unknown: As for `Attribute`.
 
     Example:
         >>> table = {"title": ["Printer is offline", "Password has expired", "Printer jams"]}
@@ -64,7 +64,7 @@ class Text(Attribute):
     Args:
         method: "levenshtein", "damerau", "indel", "jaro" or "jaro_winkler", as in rapidfuzz.
         ignore_case: Whether capital and small letters count as the same.
-        weight: As for `Attribute`.
+        weight, unknown: As for `Attribute`.
 
     Example:
         >>> name = dacl.Text(ignore_case=True)

@@ -27,7 +27,7 @@ class Vector(Attribute):
     Args:
         metric: "cosine", or "euclidean" for the similarity `1 - gap / span`, which stops at 0.
         span: For "euclidean", the gap at which the similarity reaches 0.
-        weight: As for `Attribute`.
+        weight, unknown: As for `Attribute`.
 
     Example:
         >>> table = {"picture": [[1.0, 0.0], [0.0, 2.0], [-3.0, 0.0]]}
@@ -64,7 +64,7 @@ class Location(Attribute):
         tolerance: The kilometres up to which the similarity is 1.
         curve: In place of those two, a measure of numbers to apply to the kilometres, such as
             `dacl.Exponential(scale=2)`.
-        weight: As for `Attribute`.
+        weight, unknown: As for `Attribute`.
 
     Example:
         >>> table = {"at": [(52.52, 13.40), (52.39, 13.06), (48.14, 11.58)]}
@@ -89,8 +89,10 @@ class Location(Attribute):
             raise TypeError(
                 f"Location: the curve must be such as dacl.Exponential(scale=2), not {self.curve!r}"
             )
-        if self.curve.weight_is_fixed:
-            raise ValueError("Location: give the weight to the Location, and not to its curve")
+        if self.curve.weight_is_fixed or self.curve.unknown != 1:
+            raise ValueError("Location: give the weight and unknown= to it, and not to its curve")
+        if self.curve.relative:
+            raise ValueError("Location: its curve cannot be relative")
         measure = self.curve.measure()
         if len({*measure.tolerances}) > 1 or len({*measure.spans}) > 1:
             raise ValueError("Location: a distance has no sides, so its curve can have none")

@@ -63,6 +63,26 @@ class Library(Generic[_Matches]):
             >>> cars.retrieve({"year": 2011}, k=1, where={"fuel": "gas"}).cases
             [{'year': 2012, 'fuel': 'gas'}]
         """
+    def similar(
+        self,
+        case_id: Any,
+        k: int | None = None,
+        *,
+        radius: float | None = None,
+        **options: Unpack[QueryOptions],
+    ) -> _Matches:
+        """Find the other cases most like a stored one.
+
+        Args:
+            case_id: The id of the case, whose attributes are the query.
+            k: How many cases to find: by default 5, or all within `radius`.
+            radius: The greatest distance, from 0 to 1.
+            **options: Any of the `QueryOptions`.
+
+        Example:
+            >>> dacl.CaseLibrary({"year": [2011, 2015, 2012]}).similar(0, k=1).cases
+            [{'year': 2012}]
+        """
     def predict(self, query: Any, k: int | None = None, **options: Unpack[QueryOptions]) -> Any:
         """Reuse the nearest cases' solutions: their vote for classes, or their mean for numbers.
 

@@ -1,0 +1,1 @@
+cdef int select(void* search) except -1 nogil
