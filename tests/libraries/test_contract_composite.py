@@ -328,3 +328,16 @@ def test_matches_outlive_their_cases_and_their_library(make):
     gc.collect()
     assert matches.cases == [GOOD]
     assert [reason.distance for reason in matches.explain()] == [0, 0, 0]
+
+
+@pytest.mark.parametrize(
+    ("query", "case", "distance"),
+    [
+        ("acme", "Acme™", 0),
+        ("istanbul kırmızı", "İstanbul KIRMIZI", 0),  # noqa: RUF001
+        ("thanks \u2714\ufe0f", "love \u2764\ufe0f", 1),
+    ],
+)
+def test_signs_are_no_part_of_a_word(query, case, distance):
+    library = dacl.CaseLibrary({"t": [case]}, attributes={"t": dacl.Words()})
+    assert library.retrieve({"t": query}).distances.tolist() == [distance]

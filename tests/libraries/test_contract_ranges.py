@@ -205,3 +205,15 @@ def test_the_meta_cases_of_a_stream_follow_its_fences():
                 tame = values[(low <= values) & (values <= high)]
                 mean = tame.mean() if 2 * len(tame) > len(values) else values.mean()
                 assert meta_case.centre["x"] == pytest.approx(mean)
+
+
+@pytest.mark.parametrize(
+    "measure", [dacl.Numeric(span=200), dacl.Exponential(9), dacl.Location(50)]
+)
+def test_nor_does_it_under_a_measure_with_a_scale_of_its_own(measure):
+    x = [*range(40), 999999, *range(100, 140)]
+    if isinstance(measure, dacl.Location):
+        x = [(0, 0) if each > 200 else (50 + each / 1000, 9 + each % 2 / 100) for each in x]
+    table = {"x": x, "y": ["a"] * 41 + ["b"] * 40}
+    library = dacl.MCL(table, target="y", attributes={"x": measure})
+    assert library.centres["a"]["x"] == pytest.approx(np.mean(x[:40], axis=0), abs=1e-3)

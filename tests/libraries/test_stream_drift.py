@@ -205,3 +205,49 @@ def test_a_table_sorted_within_groups_is_not_drift(groups, then_by):
         for drift in (True, False)
     )
     assert adaptive < 1.15 * plain
+
+
+def error_beside_the_plain_votes(table, order, **options):
+    """Of the rows that are not in `order`, as a share."""
+    asked = {name: values[len(order) :] for name, values in table.items()}
+    errors = []
+    for drift in (True, False):
+        library = dacl.DACL(target="y", drift=drift, **options)
+        for row in order:
+            library.retain({name: values[row].tolist() for name, values in table.items()})
+        errors.append(np.abs(library.predict_many(asked) * 1.0 - asked["y"]).mean())
+    return errors[0] / errors[1]
+
+
+@pytest.mark.parametrize("order", ["rounded", "roughly", "five files by class"])
+def test_a_table_that_is_nearly_sorted_is_not_drift(order):
+    rng = np.random.default_rng(0)
+    a, b = rng.random((2, 2400))
+    y = 50 * a + 30 * b + rng.normal(0, 1, 2400)
+    keys = {"rounded": y.round(), "roughly": y + rng.normal(0, 0.3, 2400)}
+    if order not in keys:
+        y = y > 40
+        keys[order] = 2 * (np.arange(2400) // 400) + y
+    rows = np.argsort(keys[order][:2000], kind="stable")
+    assert error_beside_the_plain_votes({"a": a, "b": b, "y": y}, rows) < 1.2
+
+
+@pytest.mark.parametrize("kind", ["latitude", "longitude", "vector"])
+def test_places_and_vectors_in_order_are_not_drift(kind):
+    rng = np.random.default_rng(0)
+    if kind == "vector":
+        topics = np.r_[np.arange(2000) // 100, rng.integers(20, size=400)]
+        x = rng.normal(size=(20, 32))[topics] + rng.normal(0, 0.2, (2400, 32))
+        key, order, measure = rng.random(20)[topics], np.arange(2000), dacl.Vector()
+    else:
+        x = rng.uniform([40, 0], [55, 20], (2400, 2))
+        key = x[:, int(kind == "longitude")] / 15
+        order, measure = np.argsort(key[:2000]), dacl.Location()
+    table = {"x": x, "y": key + rng.normal(0, 0.05, 2400)}
+    assert error_beside_the_plain_votes(table, order, attributes={"x": measure}) < 1.2
+
+
+def test_a_trend_that_no_attribute_explains_is_followed():
+    rng = np.random.default_rng(0)
+    cases = {"x": rng.random(4000), "y": np.arange(4000) / 10 + rng.normal(0, 1, 4000)}
+    assert dacl.DACL(target="y").test_then_train(cases, every=500).history[-1].recent < 2

@@ -34,6 +34,7 @@ cdef struct Measure:
     double emphasis
     bint weight_is_fixed
     double step
+    double step_square
     int steps_seen
 
 

@@ -69,7 +69,9 @@ cdef class Column:
         self.measure.shape.tolerances, self.measure.shape.spans = measure.tolerances, measure.spans
         is_ramp = measure.kind == "linear" or (measure.kind in ("shaped", "place") and not all(measure.spans))
         self.is_scaled_by_range = self.compared and is_ramp and measure.scale == 0
-        self.follows_cases = self.is_scaled_by_range and not measure.bounds_only
+        # A column with a span needs no range for its distances, but a meta-case needs its fences.
+        has_range = measure.kind in ("linear", "shaped", "place") and not measure.closed
+        self.follows_cases = self.compared and has_range and not measure.bounds_only
 
     def reweigh(self, attribute):
         """Take an attribute that differs from the present one in its weight alone."""

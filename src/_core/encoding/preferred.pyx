@@ -22,11 +22,9 @@ from dacl.checks import choice
 cdef double aim(Measure* measure, Column column, const Index* index, bint is_high) noexcept:
     """Make a column's measure a ramp over its range, and return the better end."""
     cdef double least = lowest_of(index)[column.axis], greatest = highest_of(index)[column.axis]
-    cdef double low = least, high = greatest
+    cdef double low = min(measure.range.low, measure.low), high = max(measure.range.high, measure.high)
     if column.closed:
         low, high = 0, measure.scale
-    elif column.is_scaled_by_range or not column.follows_cases and measure.low <= measure.high:
-        low, high = min(measure.range.low, measure.low), max(measure.range.high, measure.high)
     if not low <= high:
         low = high = 0
     measure.kind, measure.has_operand, measure.scale = LINEAR, False, 0

@@ -129,9 +129,13 @@ cdef class Schema:
         return "classification" if self.target.content == CODES else "regression"
 
     def range_ends(self):
-        """The axis of each range that follows the cases, and the two cells at its ends."""
-        cdef Column column
-        return [(column.axis, column.measure.range.low, column.measure.range.high) for column in self.ranged]
+        """The axis of each range that follows the cases and scales a column, and the cells at its ends."""
+        cdef Column column, keeper
+        return [
+            (keeper.axis, keeper.measure.range.low, keeper.measure.range.high)
+            for column in self.columns if column.follows_cases and column.is_scaled_by_range
+            for keeper in column.range_keepers()
+        ]
 
     cpdef Column column(self, object name):
         column = self.by_name.get(name)

@@ -132,6 +132,8 @@ cdef class VectorColumn(PackedColumn):
     cdef bytes pack(self, object value, Form* form):
         cdef Container container
         cdef bytes packed = pack_numbers(value, &container)
+        if packed is None and getattr(value, "ndim", 1) > 1:
+            raise self.problem(f"an array of the shape {value.shape} is not a vector, which has one axis")
         if packed is None:
             raise self.refusal(value, "is not a vector: give a 1-D array or a list of numbers")
         form[0] = <Form>(FIRST_PACKED + container)

@@ -45,25 +45,38 @@ cdef int by_token(const void* a, const void* b) noexcept nogil:
     return (<const Repeated*>a).token - (<const Repeated*>b).token
 
 
-cdef inline bint is_in_a_word(Py_UCS4 letter) except -1:
-    # Python's \w leaves out the marks that many scripts write their vowels with.
-    return letter.isalnum() or (letter > 0x2FF and category(letter)[0] == "M")
+# Turkish pairs the dotted and the dotless i otherwise than other languages do, so the two count as one.
+# The variation selectors only choose how a sign is drawn.
+cdef dict SAME_LETTERS = {0x131: "i"} | dict.fromkeys(range(0xFE00, 0xFE10))
 
 
-cdef str folded(str text):
-    return text.lower() if text.isascii() else normalize("NFKC", normalize("NFKC", text).casefold())
+cdef inline bint is_mark(Py_UCS4 letter) except -1:
+    # Many scripts write their vowels with marks, which are not letters to Python.
+    return letter > 0x2FF and category(letter)[0] == "M"
+
+
+cdef str folded(str word):
+    if word.isascii():
+        return word.lower()
+    word = normalize("NFKC", word).casefold().replace("i\u0307", "i")
+    return normalize("NFKC", word.translate(SAME_LETTERS))
 
 
 cpdef list words_of(str text):
-    """The runs of letters and digits in a text, without letter case."""
+    """The runs of letters and digits in a text, without letter case.
+
+    Each is folded once it has been cut out, since folding would turn a sign such as ™ into letters.
+    """
     cdef list words = []
     cdef Py_ssize_t start = 0, end = 0
     cdef Py_UCS4 letter
-    text = folded(text) + " "
+    cdef bint is_ascii = text.isascii()
+    text = (text.lower() if is_ascii else text) + " "
     for letter in text:
-        if not is_in_a_word(letter):
+        if not (letter.isalnum() or (end > start and is_mark(letter))):
             if end > start:
-                words.append(PyUnicode_Substring(text, start, end))
+                word = PyUnicode_Substring(text, start, end)
+                words.append(word if is_ascii else folded(word))
             start = end + 1
         end += 1
     return words

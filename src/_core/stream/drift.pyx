@@ -26,6 +26,7 @@ from dacl._core.stream.sorts cimport CONSTANT, SORTED, Order, order_of_solutions
 from dacl._core.stream.voters cimport MOST_VOTERS, Pool, gather, keep_solved, measure_again, rank_with_age
 from dacl._core.tree.layout cimport MAX_CASES, Store, notes_of, row_at
 from dacl._core.tree.sampling cimport scramble
+from dacl._core.tree.store cimport find_slot
 
 
 cdef enum:
@@ -44,6 +45,12 @@ cdef struct Rule:
 
 cdef int by_distance(const void* a, const void* b) noexcept nogil:
     return worse((<Hit*>a)[0], (<Hit*>b)[0]) - worse((<Hit*>b)[0], (<Hit*>a)[0])
+
+
+cdef list gauged(tuple columns):
+    """The columns that keep the size of the stream's steps. A place has parts for its coordinates."""
+    cdef Column column
+    return [*columns, *[part for column in columns if column.width > 1 for part in column.range_keepers()]]
 
 
 cdef class DriftPredictor(Predictor):
@@ -69,6 +76,7 @@ cdef class DriftPredictor(Predictor):
     cdef int64_t scored
     cdef double spacing[2]  # the usual distance to the nearest case, under each weighting
     cdef double usual_loss, recent_loss  # of the leader
+    cdef double plain_loss, blind_loss  # of the plain vote, and of taking any earlier solution
     cdef bint surprised
     cdef double sortedness  # the share of the latest scored cases that continued a sort
 
@@ -239,9 +247,6 @@ cdef class DriftPredictor(Predictor):
             for i in range(pools[learned].count):
                 nearest = min(nearest, pools[learned].hits[i].distance)
             self.spacing[learned] += (nearest - self.spacing[learned]) / min(self.scored, SPACING_MEMORY)
-        cdef Order order = order_of_solutions(store, self.target, newest)
-        if order != CONSTANT:
-            self.sortedness += ((order == SORTED) - self.sortedness) / SORT_MEMORY
         if pools[0].latest:
             learn_steps(question, self.cases.schema.measures, row_at(store, pools[0].hits[0].slot))
         for number in range(rules):
@@ -250,6 +255,8 @@ cdef class DriftPredictor(Predictor):
                 count = self.rank(&pools[rule.learned], rule, self.most_voters(), voters)
             guess = vote(store, self.target, voters, min(count, rule.k), &example)
             loss = loss_of(self.target, guess, solution)
+            if number == self.ks.shape[0] // 2:
+                self.judge_order(loss, solution, newest)
             if number == self.leader:
                 leaders_loss = loss
             self.losses[number] = self.decay * self.losses[number] + loss
@@ -258,6 +265,18 @@ cdef class DriftPredictor(Predictor):
         count = self.rank(&pools[1], self.rule(best), max(self.most_voters(), LEAST_TEACHERS), voters)
         self.emphasis.learn(question, self.target, voters, count, solution)
         return self.elect(leaders_loss)
+
+    cdef void judge_order(self, double plain_loss, double solution, int64_t newest) noexcept:
+        cdef const Store* store = &self.cases.forest.index.store
+        cdef int slot = find_slot(store, newest - <int64_t>(scramble(self.scored) % store.live))
+        cdef double share = 1.0 / min(self.scored, SPACING_MEMORY), blind_loss
+        if slot >= 0 and self.has_solution(row_at(store, slot)):
+            blind_loss = loss_of(self.target, row_at(store, slot)[self.target.axis], solution)
+            self.plain_loss += (plain_loss - self.plain_loss) * share
+            self.blind_loss += (blind_loss - self.blind_loss) * share
+        cdef Order order = order_of_solutions(store, self.target, newest, self.plain_loss, self.blind_loss)
+        if order != CONSTANT:
+            self.sortedness += ((order == SORTED) - self.sortedness) / SORT_MEMORY
 
     cdef int elect(self, double leaders_loss) except -1:
         cdef int best = self.leader, number
@@ -292,10 +311,13 @@ cdef class DriftPredictor(Predictor):
                 self.spacing[0], self.spacing[1], self.usual_loss, self.recent_loss,
                 self.emphasis.usual_step,
             ],
-            "sortedness": self.sortedness,
+            "order": [self.sortedness, self.plain_loss, self.blind_loss],
             "losses": list(self.losses),
             "emphasis": [column.measure.emphasis for column in columns],
-            "steps": [(column.measure.step, column.measure.steps_seen) for column in columns],
+            "steps": [
+                (column.measure.step, column.measure.step_square, column.measure.steps_seen)
+                for column in gauged(columns)
+            ],
         }
 
     def restore(self, state):
@@ -310,9 +332,11 @@ cdef class DriftPredictor(Predictor):
         self.spacing[0], self.spacing[1], self.usual_loss, self.recent_loss, self.emphasis.usual_step = (
             state["averages"]
         )
-        self.losses, self.sortedness = losses, state.get("sortedness", 0)
+        self.losses = losses
+        self.sortedness, self.plain_loss, self.blind_loss = state.get("order", (0, 0, 0))
         for column, factor in zip(self.cases.schema.columns, factors):
             column.measure.emphasis = factor
-        for column, (step, seen) in zip(self.cases.schema.columns, state.get("steps", ())):
-            column.measure.step, column.measure.steps_seen = step, max(0, seen)
+        for column, (step, square, seen) in zip(gauged(self.cases.schema.columns), state.get("steps", ())):
+            column.measure.step, column.measure.step_square = step, square
+            column.measure.steps_seen = max(0, seen)
         self.surprised = self.is_surprised(self.recent_loss, self.usual_loss, self.target.classes)

@@ -9,7 +9,9 @@ So the evidence must come from where the query lies. Either the stream is there 
 sorted table never does: then `drop_outdated` takes the earlier visits out of the vote.
 """
 
-from dacl._core.search.distances cimport Term, local_distance
+from libc.math cimport fabs, sqrt
+
+from dacl._core.search.distances cimport PLACE, Term, at_most_one, local_distance
 from dacl._core.search.result cimport Hit
 from dacl._core.stream.emphasis cimport loss_of
 from dacl._core.stream.voters cimport MOST_VOTERS
@@ -20,7 +22,7 @@ from dacl._core.tree.store cimport find_slot, previous_live
 cdef enum:
     STEP_MEMORY = 32  # scored cases
     FEWEST_STEPS = 16
-    REACH = 20  # in usual steps. By Markov's inequality, at most one arrival in so many goes further
+    REACH = 20
     LATEST = 3  # cases that a query is compared with, so that one odd case decides nothing
     LOOK_BACK = 400  # cases, among which to find those
     FEWEST_WITNESSES = 3  # on each side of a change
@@ -29,16 +31,34 @@ cdef enum:
     LEAST_CONTRAST = 8
 
 
+cdef inline int count_gauges(const Term* term) noexcept nogil:
+    """The ways to tell how far a stream moves. A table of places may be sorted by either coordinate."""
+    return 3 if term.kind == PLACE else 1
+
+
+cdef inline Measure* gauge_of(const Term* term, Measure** measures, int gauge) noexcept nogil:
+    return measures[term.column].parts[gauge - 1] if gauge else measures[term.column]
+
+
+cdef inline double gap_to(const Term* term, int gauge, const double* row) noexcept nogil:
+    if gauge == 0:
+        return local_distance(term, row + term.axis)
+    cdef double degrees = fabs(row[term.axis + 2 + gauge] - term.cells[2 + gauge])
+    return at_most_one(min(degrees, fabs(360 - degrees)) / 180)
+
+
 cdef void learn_steps(const Question* question, Measure** measures, const double* previous) noexcept nogil:
     """Note how far an arrival lies from the solved case before it, in each attribute."""
-    cdef const Term* term
     cdef Measure* measure
-    cdef int i
+    cdef double gap
+    cdef int i, gauge
     for i in range(question.term_count):
-        term = &question.terms[i]
-        measure = measures[term.column]
-        measure.steps_seen = min(measure.steps_seen + 1, <int>STEP_MEMORY)
-        measure.step += (local_distance(term, previous + term.axis) - measure.step) / measure.steps_seen
+        for gauge in range(count_gauges(&question.terms[i])):
+            measure = gauge_of(&question.terms[i], measures, gauge)
+            gap = gap_to(&question.terms[i], gauge, previous)
+            measure.steps_seen = min(measure.steps_seen + 1, <int>STEP_MEMORY)
+            measure.step += (gap - measure.step) / measure.steps_seen
+            measure.step_square += (gap * gap - measure.step_square) / measure.steps_seen
 
 
 cdef int latest_solved(const Store* store, Target target, int64_t newest, const double** rows) noexcept nogil:
@@ -54,43 +74,44 @@ cdef int latest_solved(const Store* store, Target target, int64_t newest, const 
 
 
 cdef inline double reach_of(const Measure* measure) noexcept nogil:
-    """How far the stream may move in an attribute from one case to the next; 1 or more is anywhere."""
-    return REACH * measure.step if measure.steps_seen >= FEWEST_STEPS else 1
+    """A gap that at most one arrival in REACH exceeds, by Markov's inequality or by Cantelli's."""
+    cdef double variance = max(0.0, measure.step_square - measure.step * measure.step)
+    if measure.steps_seen < FEWEST_STEPS:
+        return 1
+    return min(REACH * measure.step, measure.step + sqrt((REACH - 1) * variance) + 1e-9)
+
+
+cdef bint is_near_one_of(
+    const Question* question, Measure** measures, const double** rows, int count
+) noexcept nogil:
+    """Whether in each attribute the query is within the stream's reach of one of some cases."""
+    cdef const Term* term
+    cdef double reach, nearest
+    cdef int i, rank, gauge
+    for i in range(question.term_count):
+        term = &question.terms[i]
+        for gauge in range(count_gauges(term)):
+            reach, nearest = reach_of(gauge_of(term, measures, gauge)), 1
+            for rank in range(count):
+                if nearest > reach:
+                    nearest = gap_to(term, gauge, rows[rank])
+            if nearest > reach:
+                return False
+    return True
 
 
 cdef bint is_like_the_latest(
     const Question* question, Measure** measures, Target target, int64_t newest
 ) noexcept nogil:
-    """Whether a query could be the next arrival: in no attribute is it many steps from the latest."""
+    """Whether a query could be the next arrival."""
     cdef const double* latest[LATEST]
-    cdef const Term* term
-    cdef double reach, nearest
-    cdef int i, rank, count = -1
-    for i in range(question.term_count):
-        term = &question.terms[i]
-        reach, nearest = reach_of(measures[term.column]), 1
-        if reach >= 1:
-            continue
-        if count < 0:
-            count = latest_solved(&question.index.store, target, newest, latest)
-        for rank in range(count):
-            nearest = min(nearest, local_distance(term, latest[rank] + term.axis))
-        if nearest > reach:
-            return False
-    return True
+    cdef int count = latest_solved(&question.index.store, target, newest, latest)
+    return is_near_one_of(question, measures, latest, count)
 
 
-cdef bint is_within_reach(const Question* question, Measure** measures, int slot) noexcept nogil:
+cdef inline bint is_within_reach(const Question* question, Measure** measures, int slot) noexcept nogil:
     cdef const double* row = row_at(&question.index.store, slot)
-    cdef const Term* term
-    cdef double reach
-    cdef int i
-    for i in range(question.term_count):
-        term = &question.terms[i]
-        reach = reach_of(measures[term.column])
-        if reach < 1 and local_distance(term, row + term.axis) > reach:
-            return False
-    return True
+    return is_near_one_of(question, measures, &row, 1)
 
 
 cdef bint left_between(const Question* question, Measure** measures, int earlier, int later) noexcept nogil:

@@ -10,4 +10,6 @@ cdef enum Order:
     CONSTANT  # as at the start of each group of a table that is sorted by class
 
 
-cdef Order order_of_solutions(const Store* store, Target target, int64_t newest) noexcept nogil
+cdef Order order_of_solutions(
+    const Store* store, Target target, int64_t newest, double plain_loss, double blind_loss
+) noexcept nogil

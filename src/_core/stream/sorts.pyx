@@ -2,6 +2,9 @@
 
 A query does not give the target, so it cannot show where in such a table it belongs. The order of the
 solutions is then no evidence of drift, however well the latest case predicts the next.
+
+Solutions that are only nearly in order could also be a trend, which is drift. The attributes tell: in a
+sorted table they still predict the solution, whereas a trend makes the old cases as wrong as any others.
 """
 
 from libc.math cimport NAN
@@ -17,10 +20,12 @@ cdef enum:
     ENDS = 3  # at which a sorted group may have ended, if the latest group is too young to tell
 
 
-cdef double level_of_stretch(const Store* store, Target target, double solution, int64_t last) noexcept nogil:
+cdef double level_of_stretch(
+    const Store* store, Target target, double solution, int64_t last, double slack
+) noexcept nogil:
     """Where the solutions up to an id stand, or NaN unless they are in order but for one stray.
 
-    A class stands at 1 if it is the one in question, and otherwise at 0.
+    A class stands at 1 if it is the one in question, and otherwise at 0. Steps of up to `slack` are none.
     """
     cdef double y[STRETCH]
     cdef int step, slot, count = 0, rises = 0, falls = 0
@@ -29,7 +34,7 @@ cdef double level_of_stretch(const Store* store, Target target, double solution,
         y[count] = row_at(store, slot)[target.axis] if slot >= 0 else NAN
         count += y[count] == y[count]
     for step in range(1, count):
-        rises, falls = rises + (y[step] < y[step - 1]), falls + (y[step] > y[step - 1])
+        rises, falls = rises + (y[step] < y[step - 1] - slack), falls + (y[step] > y[step - 1] + slack)
     if 2 * count < STRETCH or (rises + falls > 2 if target.classes else min(rises, falls) > 1):
         return NAN
     cdef double median = max(min(y[0], y[1]), min(max(y[0], y[1]), y[2]))
@@ -37,18 +42,18 @@ cdef double level_of_stretch(const Store* store, Target target, double solution,
 
 
 cdef Order order_over(
-    const Store* store, Target target, double solution, int64_t newest, int64_t span
+    const Store* store, Target target, double solution, int64_t newest, int64_t span, double slack
 ) noexcept nogil:
     """Whether the solutions of the latest `span` cases move on, and do not keep coming back."""
-    cdef double level, later = level_of_stretch(store, target, solution, newest)
+    cdef double level, later = level_of_stretch(store, target, solution, newest, slack)
     cdef int64_t probe, step, heading = 0, turns = 0
     for probe in range(1, PROBES + 1):  # by id, since slots differ after a load
-        level = level_of_stretch(store, target, solution, newest - (span - STRETCH) * probe // PROBES)
-        step = (level > later) - (level < later)
+        level = level_of_stretch(store, target, solution, newest - (span - STRETCH) * probe // PROBES, slack)
+        step = (level > later + slack) - (level < later - slack)
         turns += step * heading < 0
         if turns > MOST_TURNS:
             return UNSORTED
-        heading, later = step or heading, level if level == level else later
+        heading, later = step or heading, level if step else later
     return SORTED if heading else CONSTANT
 
 
@@ -71,18 +76,18 @@ cdef int64_t span_of_group(const double** probes, int64_t span, int axis) noexce
     return group if has_ended else 0
 
 
-cdef Order order_up_to(const Store* store, Target target, int64_t last) noexcept nogil:
+cdef Order order_up_to(const Store* store, Target target, int64_t last, double slack) noexcept nogil:
     """The order of the solutions up to an id: in the library, or that case's group, or one within that."""
     cdef const double* probes[PROBES]
     cdef int64_t span = store.live, group
     cdef int probe, axis, slot = find_slot(store, last)
     cdef double solution = row_at(store, slot)[target.axis] if slot >= 0 else NAN
-    cdef double level = level_of_stretch(store, target, solution, last)
+    cdef double level = level_of_stretch(store, target, solution, last, slack)
     cdef Order order
     if solution != solution or level != level:
         return UNSORTED
     while span > STRETCH and span >= store.live // PROBES:
-        order = order_over(store, target, solution, last, span)
+        order = order_over(store, target, solution, last, span, slack)
         if order == CONSTANT and span == store.live:
             return UNSORTED  # one class is so common that the probes have met no other
         if order != UNSORTED:
@@ -98,13 +103,33 @@ cdef Order order_up_to(const Store* store, Target target, int64_t last) noexcept
     return UNSORTED
 
 
-cdef Order order_of_solutions(const Store* store, Target target, int64_t newest) noexcept nogil:
-    """Whether the solutions up to the id `newest` are those of a sorted table."""
-    cdef double latest = level_of_stretch(store, target, 0, newest)
+cdef Order order_with_slack(const Store* store, Target target, int64_t newest, double slack) noexcept nogil:
     cdef Order order = UNSORTED
     cdef int end
-    for end in range(ENDS if latest == latest else 0):
-        order = order_up_to(store, target, newest - 2 * end * store.live // PROBES)
+    for end in range(ENDS if is_in_order(store, target, newest, slack) else 0):
+        order = order_up_to(store, target, newest - 2 * end * store.live // PROBES, slack)
         if order != UNSORTED:
             break
+    return order
+
+
+cdef inline bint is_in_order(const Store* store, Target target, int64_t newest, double slack) noexcept nogil:
+    cdef double level = level_of_stretch(store, target, 0, newest, slack)
+    return level == level
+
+
+cdef Order order_of_solutions(
+    const Store* store, Target target, int64_t newest, double plain_loss, double blind_loss
+) noexcept nogil:
+    """Whether the solutions up to the id `newest` are those of a sorted table.
+
+    The two losses are the recent ones of the plain vote, and of the solution of any earlier case.
+    """
+    cdef double slack = 0 if target.classes else blind_loss / 8
+    cdef Order order = order_with_slack(store, target, newest, 0)
+    # Where the plain vote is nearly always right, no old case has become wrong, whatever the order.
+    if order == SORTED or (8 * plain_loss < blind_loss and is_in_order(store, target, newest, slack)):
+        return SORTED
+    if slack and plain_loss < 0.8 * blind_loss and order_with_slack(store, target, newest, slack) == SORTED:
+        return SORTED
     return order
