@@ -237,6 +237,7 @@ def test_unknown_and_relative_are_saved(shop):
     sizes = dacl.CaseLibrary({"m2": [79, 80, 120, 121]}, attributes={"m2": near})
     found = pickle.loads(pickle.dumps(sizes)).retrieve({"m2": 100}, radius=0)
     assert found.ids.tolist() == [1, 2]
+    assert set(sizes.retrieve_many({"m2": np.full(200, 150.0)}, 1)[1].ravel()) == {2}
 
 
 def test_a_conversation_asks_what_tells_the_solutions_apart(make):

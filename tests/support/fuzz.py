@@ -273,8 +273,23 @@ def fuzz_queries(rounds, seed=0):
     def odd():
         return rng.choice(ODD_VALUES)
 
+    def odd_name():
+        return rng.choice([*names, odd()])
+
+    def odd_condition():
+        operator = rng.choice(
+            ["<", "<=", ">", ">=", "in", "not", "not", "all", "missing", "within"]
+        )
+        return {operator: rng.choice([odd, odd, odd_condition, lambda: [odd(), odd()]])()}
+
+    def odd_filter():
+        alternatives = [{rng.choice(names): odd_condition()} for _ in range(rng.randrange(3))]
+        return rng.choice([alternatives, *alternatives])
+
     def ask(library):
         options = sometimes(k=odd, where=odd_dict, weights=odd_dict, radius=odd, probe=odd)
+        options |= sometimes(where=odd_filter, exclude=odd, diversity=odd, distinct=odd_name)
+        options |= sometimes(prefer=lambda: {odd_name(): rng.choice(["low", "high", odd()])})
         found = library.retrieve(odd_dict(), **options)
         assert ((found.distances >= 0) & (found.distances <= 1 + 1e-9)).all()
         assert len(set(found.ids.tolist())) == len(found.cases)
@@ -290,6 +305,8 @@ def fuzz_queries(rounds, seed=0):
     calls = [
         ask,
         change,
+        lambda it: it.next_question(odd_dict(), **sometimes(where=odd_filter)),
+        lambda it: it.similar(rng.choice([odd(), *it.ids]), **sometimes(distinct=odd_name)),
         lambda it: it.predict_many([odd_dict(), odd_dict()], **sometimes(k=odd, workers=odd)),
         lambda it: it.retrieve_many({rng.choice(names): np.ravel(odd_array(rng))}),
         lambda it: rng.choice([it.retrieve, it.retrieve_many, it.__getitem__, it.forget])(odd()),

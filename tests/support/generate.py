@@ -81,8 +81,6 @@ RICH = {
     "late": (dacl.Threshold(20, free="above"), lambda rng: 1.7e9 + int(rng.integers(500))),
     "decay": (dacl.Exponential((3, 8), tolerance=0.5), real),
     "soft": (dacl.Sigmoid((2, 5), scale=(0.5, 3)), whole),
-    "share": (dacl.Numeric(span=0.5, tolerance=0.1, relative=True), real),
-    "percent": (dacl.Threshold(0.3, relative=True, unknown=0.5), whole),
     "hour": (dacl.Cyclic(24), lambda rng: real(rng) * 3),
     "day": (dacl.Cyclic(levels=DAYS), one_of(DAYS)),
     "fuel": (dacl.Table(FUELS), one_of(["gas", "oil", "wood", "sun", "peat"])),
@@ -108,7 +106,11 @@ try:
         COMPOSITE[method] = dacl.Text(method, ignore_case=True), spelling
 except ImportError:
     pass  # Without rapidfuzz, the other measures are still tested.
-EVERY = PLAIN | RICH | COMPOSITE
+RELATIVE = {
+    "share": (dacl.Numeric(span=0.5, tolerance=0.1, relative=True), real),
+    "percent": (dacl.Threshold(0.3, relative=True, unknown=0.5), whole),
+}
+EVERY = PLAIN | RICH | COMPOSITE | RELATIVE
 
 
 def draw_case(rng, names, blank=0.1):

@@ -2,9 +2,9 @@
 
 import math
 import operator
-from dataclasses import replace
 import re
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 

@@ -104,6 +104,8 @@ cdef class NumberColumn(Column):
         cdef const double[:] numbers = cells.values
         cdef const unsigned char[:] forms = cells.forms
         cdef Py_ssize_t row
+        if self.measure.has_operand:
+            return False
         for row in range(asked.shape[0]):
             if forms[row] > NOT_A_NUMBER:
                 if not in_domain(self, numbers[row], <Form>forms[row]):

@@ -139,14 +139,14 @@ cdef class Query(Filtered):
         for name, value in options.items():
             if value is None and name in OPTIONS:
                 continue
-            if name == "search":
+            if name == "where" and not self.takes_any_name:
+                add_where(self, value)
+            elif name == "search":
                 self.set_strategy(value)
             elif name == "probe":
                 self.set_probe(positive_integer(name, value))
             elif self.takes_any_name and name in OPTIONS:
                 pass  # the others name columns or cases, and there are none yet
-            elif name == "where":
-                add_where(self, value)
             elif name == "weights":
                 self.set_weights(by_column(name, value))
             elif name == "exclude":

@@ -57,7 +57,7 @@ cdef int match_nothing(Filtered query) except -1:
 
 cdef int add_where(Filtered query, object where) except -1:
     cdef int any_one, this_one
-    if not isinstance(where, (list, tuple)):
+    if type(where) is dict or not isinstance(where, (list, tuple)):
         return add_columns(query, where)
     if len(where) == 1:
         return add_columns(query, where[0])
@@ -70,11 +70,12 @@ cdef int add_where(Filtered query, object where) except -1:
 
 
 cdef int add_columns(Filtered query, object conditions) except -1:
-    if type(conditions) is not dict and not hasattr(conditions, "items"):
-        raise TypeError(
-            f"where must be a dict by column name or a list of such, not a {type(conditions).__name__}"
-        )
-    for name, condition in conditions.items():
+    if type(conditions) is not dict:
+        if not hasattr(conditions, "items"):
+            kind = type(conditions).__name__
+            raise TypeError(f"where must be a dict by column name or a list of such, not a {kind}")
+        conditions = dict(conditions.items())
+    for name, condition in (<dict>conditions).items():
         add_condition(query, query.schema.asked_column(name), condition, 0)
     return 0
 

@@ -116,6 +116,7 @@ cdef int find_distinct(Search* search) except -1 nogil:
     cdef bint cells_round = (<Query>question.asker).distinct.content == NUMBERS and (
         (<Query>question.asker).distinct.originals.size > 0
     )
+    cdef bint has_all
     cdef Filter* test
     cdef Kinds kinds = Kinds(NULL, NULL, NULL, 15, 0, 0)
     try:
@@ -130,7 +131,8 @@ cdef int find_distinct(Search* search) except -1 nogil:
         kinds.hits = <Hit*>(kinds.values + k + 1)
         while True:
             take_new_kinds(search, &kinds, k, cells_round)
-            if kinds.count == k or search.result.count < question.k or question.k == question.index.store.live:
+            has_all = search.result.count < question.k or question.k == question.index.store.live
+            if kinds.count == k or has_all:
                 break
             if not cells_round:
                 question.filter_count = filter_count

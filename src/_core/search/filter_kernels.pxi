@@ -17,9 +17,8 @@ cdef struct Sixteen:
 
 
 cdef inline unsigned cases_in_range(
-    const Filter* test, const NarrowFilter* narrow, const float* block
+    const Filter* test, const NarrowFilter* narrow, lanes cells
 ) noexcept nogil:
-    cdef lanes cells = load(block + test.axis * LANES)
     cdef unsigned passing = 0
     cdef int i
     if not 1 < test.count <= LANES:
@@ -44,12 +43,12 @@ cdef inline unsigned surely_in_range(
 ) noexcept nogil:
     cdef const float* low = some.block + test.axis * LANES if some.block else bounds_of(some.node, test.axis)
     cdef lanes lows = load(low), highs = load(low if some.block else low + LANES)
-    if some.block and test.has_codes and test.count <= LANES:
-        return cases_in_range(test, narrow, some.block)
-    if test.count:
-        return 0
     cdef unsigned inside = at_most(splat(narrow.low), lows) & at_most(highs, splat(narrow.high))
-    if not test.has_codes:  # a number that rounds to an end may lie beyond it
+    if test.count > LANES or (test.count and not test.has_codes):
+        return 0
+    if test.count:
+        inside = cases_in_range(test, narrow, lows) & at_most(highs, lows)
+    elif not test.has_codes:  # a number that rounds to an end may lie beyond it
         inside &= ~at_most(lows, splat(narrow.low)) & ~at_most(splat(narrow.high), highs)
     return inside if some.block else inside & ~any_bit(bits_of(some.node, test.axis), MISSING_BIT)
 
@@ -90,7 +89,7 @@ cdef unsigned filter_otherwise(const Search* search, int first, Sixteen some, bi
     if surely:
         return surely_in_range(test, &search.scratch.filters[first], some)
     if some.block:
-        return cases_in_range(test, &search.scratch.filters[first], some.block)
+        return cases_in_range(test, &search.scratch.filters[first], load(some.block + test.axis * LANES))
     return boxes_in_range(test, &search.scratch.filters[first], some.node)
 
 
@@ -102,7 +101,7 @@ cdef inline unsigned may_pass(const Search* search, Sixteen some, unsigned passi
         if test.kind != CELLS:
             passing &= filter_otherwise(search, i, some, False)
         elif some.node == NULL:
-            passing &= cases_in_range(test, &search.scratch.filters[i], some.block)
+            passing &= cases_in_range(test, &search.scratch.filters[i], load(some.block + test.axis * LANES))
         else:
             passing &= boxes_in_range(test, &search.scratch.filters[i], some.node)
         i += 1 + test.size

@@ -12,9 +12,13 @@ from libc.math cimport INFINITY, NAN
 from dacl._core.search.scratch cimport LEAF_ROOM, NarrowTerm
 from dacl._core.search.searcher cimport Search
 from dacl._core.simd.lanes cimport (
-    BLOCKS_AT_ONCE, add, capped, fma, lanes, load, pick, splat, store, sub, vabs, vmin,
+    BLOCKS_AT_ONCE, add, at_most, capped, fma, lanes, load, pick, splat, store, sub, vabs, vmin,
 )
 from dacl._core.tree.layout cimport LANES, MAX_LEAF
+
+
+cdef enum:
+    LENIENT_AFTER = 12  # blocks in a row. Then it is quicker to measure several blocks at once, and filter later
 
 # A leaf of n cases starts its sums from the last n zeros here. The NaNs that follow them fill the
 # vacant lanes of its last block, and pass no comparison.
@@ -86,19 +90,39 @@ cdef inline lanes measure_blocks(
     return nearest
 
 
+cdef inline bint filters_first(const Search* search) noexcept nogil:
+    return search.question.filter_count != 0 and search.scratch.blocks_passed < LENIENT_AFTER
+
+
+cdef lanes filter_inside(const Search* search, const float* cells, int size, float* sums) noexcept nogil:
+    """Put NaN for the cases inside the ball that are filtered out, and return the least in each lane."""
+    cdef lanes nearest = splat(INFINITY), limit = splat(search.scratch.ball + search.scratch.slack)
+    cdef int i
+    for i in range(0, size, 16):
+        if at_most(load(sums + i), limit):
+            store(sums + i, pick(filter_block(search, cells), load(sums + i), splat(NAN)))
+            nearest = vmin(load(sums + i), nearest)
+        cells += block_size(search)
+    return nearest
+
+
 cdef inline lanes measure_leaf(
-    const Search* search, const float* cells, int size, float* sums, bint coordinates, bint squared
+    Search* search, const float* cells, int size, float* sums, bint coordinates, bint squared
 ) noexcept nogil:
-    """Sum for each case of a leaf, NaN if it is filtered out, and return the least in each lane."""
+    """Sum for each case of a leaf, and return the least in each lane.
+
+    While the filters rule out whole blocks they go first, and a case that fails has the sum NaN.
+    """
     cdef const float* start = FIRST_SUMS + MAX_LEAF - size
     cdef Py_ssize_t step = block_size(search)
     cdef int blocks = (size + LANES - 1) >> 4, _block
     cdef lanes nearest = splat(INFINITY)
     cdef unsigned passing
-    if not coordinates and search.question.filter_count:
+    if not coordinates and filters_first(search):
         for _block in range(blocks):
             passing = filter_block(search, cells)
             store(sums, pick(passing, load(start), splat(NAN)))
+            search.scratch.blocks_passed = search.scratch.blocks_passed + 1 if passing else 0
             if passing:
                 nearest = vmin(measure_blocks(search, cells, sums, sums, 1, False, squared), nearest)
             cells, start, sums = cells + step, start + LANES, sums + LANES

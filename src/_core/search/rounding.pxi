@@ -106,7 +106,7 @@ cdef inline bint narrow_terms(const Question* question, Scratch* scratch) noexce
 cdef inline void prepare_kernels(Search* search) noexcept nogil:
     cdef const Question* question = &search.question
     cdef Scratch* scratch = &search.scratch
-    scratch.looseness, scratch.all_plain, scratch.scans = 0, True, False
+    scratch.looseness, scratch.all_plain, scratch.scans, scratch.blocks_passed = 0, True, False, 0
     cdef bint close_both_ways = question.index.coordinates or narrow_terms(question, scratch)
     # top_k.pxi explains the ranked search and the eager one.
     scratch.ranked = close_both_ways and question.k <= MOST_RANKED

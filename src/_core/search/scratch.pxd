@@ -36,6 +36,7 @@ cdef struct Scratch:
     NarrowFilter* filters
     const double* origin
     bint all_plain
+    int blocks_passed  # how many blocks in a row have had a case that may pass the filters
     float slack
     float stretch
     float looseness

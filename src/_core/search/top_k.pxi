@@ -320,6 +320,7 @@ cdef void visit_leaf(Search* search, const Node* node, int lane) noexcept nogil:
         search.result.traced += 1
     if node.origin != search.scratch.origin:
         move_to_origin(search, node.origin)
+    cdef bint filters_later = search.question.filter_count != 0 and not filters_first(search)
     if search.question.index.coordinates and search.question.squared:
         nearest = measure_leaf(search, cells, size, sums, coordinates=True, squared=True)
     elif search.question.index.coordinates:
@@ -329,6 +330,8 @@ cdef void visit_leaf(Search* search, const Node* node, int lane) noexcept nogil:
     else:
         nearest = measure_leaf(search, cells, size, sums, coordinates=False, squared=False)
     if at_most(nearest, splat(search.scratch.ball + search.scratch.slack)):
+        if filters_later:
+            nearest = filter_inside(search, cells, size, sums)
         if search.scratch.scans:
             shortlist_leaf(search, leaf, size, sums)
         else:

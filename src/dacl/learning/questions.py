@@ -1,8 +1,8 @@
 """Choosing the next question of a conversation, as in Aha, Breslow and Muñoz-Avila (2001).
 
-They choose among discrete answers. Our rule takes any measure. Each candidate in turn is supposed to
-give the answer, which makes the others less likely by their local distance from it. The best question
-leaves the likely candidates with solutions most like its own.
+They choose among discrete answers. Our rule takes any measure. Each candidate in turn is supposed
+to give the answer, which makes the others less likely by their local distance from it. The best
+question leaves the likely candidates with solutions most like its own.
 """
 
 from collections.abc import Hashable, Mapping
