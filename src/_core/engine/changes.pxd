@@ -22,7 +22,7 @@ cdef class Changes:
     cdef int reshape(self, Schema schema, Forest forest) except -1
     cdef int widen(self, dict table, dict hints) except -1
     cdef bytearray encode(self, dict case, list originals)
-    cdef int check_key(self, const double* row, set seen) except -1
+    cdef int check_key(self, const double* row, set seen, bint is_new) except -1
     cdef int enrol(self, int first, list originals) except -1
     cdef int withdraw(self, int first, list originals) except -1
     cdef int entered(self, const double* row, int group) except -1
@@ -30,6 +30,9 @@ cdef class Changes:
     cdef object offer(self, double* row, list originals, bint learn)
     cdef int revise(self, object case_id, object changes) except -1
     cdef int replace(self, int slot, double* new, list originals) except -1
+    cdef int complete(self, int slot, double* new, list originals) except -1
+    cdef int regroup(self, int slot, const double* new, list originals) except -1
+    cdef int trade(self, int slot, double* row, int group, list originals) except -1
     cdef int forget(self, object ids) except -1
     cdef int discard(self, int slot) except -1
     cdef int drop_originals(self, const double* row) except -1

@@ -62,6 +62,21 @@ cdef class Changes:
         self.predictor.reshaped()
         return self.placement.reshaped()
 
+    def take_over(self, Changes other not None):
+        """Take the columns, the cases and the parts of another library, which is of no use afterwards.
+
+        The case base and this object stay, since other threads may be waiting for the lock with them.
+        """
+        cdef CaseBase cases = self.cases, given = other.cases
+        other.placement.serve(cases)
+        other.predictor.serve(cases)
+        other.ranges.cases = cases
+        with cython.critical_section(cases):
+            cases.schema, cases.forest = given.schema, given.forest
+        cases.arrivals, cases.growing, cases.squared = given.arrivals, given.growing, given.squared
+        self.placement, self.predictor, self.ranges = other.placement, other.predictor, other.ranges
+        self.infer_columns, self.emptied = other.infer_columns, other.emptied
+
     cdef int widen(self, dict table, dict hints) except -1:
         """Take on the columns that a table adds or gives their first values. `reshape` undoes that."""
         cdef Schema before = self.cases.schema
@@ -96,15 +111,15 @@ cdef class Changes:
             raise RuntimeError("the case changed while it was being stored")
         return memory
 
-    cdef int check_key(self, const double* row, set seen) except -1:
-        """Refuse a row whose id is missing, stored, or among those `seen` in its table."""
+    cdef int check_key(self, const double* row, set seen, bint is_new) except -1:
+        """Refuse a row whose id is missing or was `seen` in its table, or a new case whose id is stored."""
         cdef CategoryColumn key = self.cases.schema.key
         if not has_value(key, row):
             raise ValueError(f"column {key.name!r}: every case needs an id")
         cdef int code = code_of(row[key.axis])
         if key.vocabulary.counts[code] == 1:
             return 0  # no other row has it, whether stored or waiting
-        if code in seen or self.cases.slot_of_code(code) >= 0:
+        if code in seen or (is_new and self.cases.slot_of_code(code) >= 0):
             raise ValueError(f"column {key.name!r}: the id {key.stored(row + key.axis)!r} is a duplicate")
         seen.add(code)
         return 0
@@ -155,7 +170,7 @@ cdef class Changes:
         cdef int group, slot = NO_SLOT
         try:
             if schema.key is not None:
-                self.check_key(row, set())
+                self.check_key(row, set(), True)
             row[store.width] = store.next_id
             self.predictor.arriving(row)
             group = self.placement.admit(row, originals)
@@ -203,13 +218,22 @@ cdef class Changes:
 
     cdef int replace(self, int slot, double* new, list originals) except -1:
         """Give a case the values of a row, and keep its own wherever the row has none."""
-        cdef Forest forest = self.cases.forest
-        cdef Store* store = &forest.index.store
-        cdef bytes memory = copy_of_row(store, slot)
-        cdef const double* old = <const double*><const char*>memory
+        cdef Store* store = &self.cases.forest.index.store
+        cdef Column key = self.cases.schema.key
+        try:
+            self.complete(slot, new, originals)
+            if key is not None and new[key.axis] != row_at(store, slot)[key.axis]:
+                raise ValueError(f"column {key.name!r}: a case cannot change its id")
+            return self.trade(slot, new, self.regroup(slot, new, originals), originals)
+        finally:
+            self.cases.schema.release(store, new)
+
+    cdef int complete(self, int slot, double* new, list originals) except -1:
+        """Fill in a row with a case's id and notes, and with its values wherever the row has none."""
+        cdef Store* store = &self.cases.forest.index.store
+        cdef const double* old = row_at(store, slot)
         cdef int64_t case_id = id_at(store, slot)
-        cdef int group, old_group = forest.group_at(slot)
-        cdef Column column, key = self.cases.schema.key
+        cdef Column column
         for each in self.cases.schema.columns:
             column = <Column>each
             if forms_of(store, new)[column.axis] == ABSENT:
@@ -220,27 +244,36 @@ cdef class Changes:
                     originals.append((0, column, original_of(column, case_id)))
         new[store.width] = case_id
         memcpy(notes_of(store, new), notes_of(store, old), store.notes * sizeof(double))
-        try:
-            if key is not None and new[key.axis] != old[key.axis]:
-                raise ValueError(f"column {key.name!r}: a case cannot change its id")
-            self.predictor.revising(old, new)
-            group = self.placement.regroup(old, new, old_group, originals)
-            forest.move(slot, group, new)
-        except BaseException:
-            self.cases.schema.release(store, new)
-            raise
-        memcpy(forms_of(store, row_at(store, slot)), forms_of(store, new), store.width)
+        return 0
+
+    cdef int regroup(self, int slot, const double* new, list originals) except -1:
+        """The group that a case will be in once it has the values of a complete row."""
+        cdef const double* old = row_at(&self.cases.forest.index.store, slot)
+        self.predictor.revising(old, new)
+        return self.placement.regroup(old, new, self.cases.forest.group_at(slot), originals)
+
+    cdef int trade(self, int slot, double* row, int group, list originals) except -1:
+        """Give a case the values of a complete row, and leave its old ones there to be released."""
+        cdef Forest forest = self.cases.forest
+        cdef Store* store = &forest.index.store
+        cdef bytes memory = copy_of_row(store, slot)
+        cdef const double* old = <const double*><const char*>memory
+        cdef int64_t case_id = id_at(store, slot)
+        cdef int old_group = forest.group_at(slot)
+        forest.move(slot, group, row)
+        cdef double* new = row_at(store, slot)
+        memcpy(forms_of(store, new), forms_of(store, row), store.width)
+        memcpy(row, old, store.stride)
         self.cases.touch(case_id)
         self.drop_originals(old)
         for _, column, value in originals:
-            column.originals.put(case_id, value)
+            (<Column>column).originals.put(case_id, value)
         self.cases.schema.count_case(old, -1)
         self.cases.schema.count_case(new, 1)
         self.ranges.entered(new)
         self.entered(new, group)
         self.ranges.left(old)
-        self.placement.left(old, old_group)
-        return self.cases.schema.release(store, old)
+        return self.placement.left(old, old_group)
 
     cdef int forget(self, object ids) except -1:
         if is_many(ids, self.cases.schema.key is not None):

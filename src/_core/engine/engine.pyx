@@ -55,6 +55,15 @@ cdef class Engine:
         finally:
             self.end_change()
 
+    @property
+    def change_depth(self):
+        """For the thread that is making a change: 1, or more if a callback began it inside another."""
+        return self.lock.depth
+
+    def beside_readers(self, function, /, *arguments):
+        """In a change that has touched nothing yet, call a function that reads, and let others read too."""
+        return self.lock.call_beside_readers(function, arguments)
+
     def closing(self, function, /, *arguments):
         """Call a function that ends the journal: alone, as a change would be, but only to read."""
         self.lock.write(READ_ACCESS)

@@ -25,5 +25,14 @@ cdef class Journal:
     def check_column(self, name, attribute):
         """Raise if a new column could not be recorded."""
 
+    def supersede(self, successor):
+        """Record a whole library in place of the present one, which is about to become it.
+
+        Unless `superseded` follows, the journal goes back to the present one.
+        """
+
+    def superseded(self):
+        """The library has become its successor."""
+
     def close(self, library):
         """Record all that is left of the library whose engine this serves, and take no more."""

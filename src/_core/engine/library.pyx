@@ -93,6 +93,12 @@ cdef class Library:
         finally:
             self._engine.end_change()
 
+    def _become(self, Library other not None):
+        """Take all the state of a new library of this class. The caller has begun the only change."""
+        self._changes.take_over(other._changes)
+        self._placement, self._predictor = other._placement, other._predictor
+        vars(self).update(vars(other))
+
     def __len__(self):
         return len(self._engine)
 

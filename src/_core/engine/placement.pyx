@@ -11,6 +11,10 @@ cdef class Placement:
     def __cinit__(self, CaseBase cases not None, *arguments, **options):
         self.cases = cases
 
+    def serve(self, CaseBase cases not None):
+        """Go on with another case base, which is about to take over the cases of this one."""
+        self.cases = cases
+
     # These decide, before anything has changed.
 
     cdef int check_schema(self, Schema schema) except -1:

@@ -35,6 +35,10 @@ cdef class Predictor:
     def __cinit__(self, CaseBase cases not None, k, *arguments, **options):
         self.cases, self.target, self.k = cases, target_of(cases.schema), positive_integer("k", k)
 
+    def serve(self, CaseBase cases not None):
+        """Go on with another case base, which is about to take over the cases of this one."""
+        self.cases = cases
+
     cpdef set_k(self, k):
         self.k = positive_integer("k", k)
 

@@ -3,19 +3,19 @@
 from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport int64_t
 from libc.stdlib cimport free
+from libc.string cimport memset
 
 import numpy as np
 
 from dacl._core.encoding.cells cimport ABSENT, CATEGORY, ORIGINAL
 from dacl._core.encoding.column cimport Column, at_row
-from dacl._core.encoding.schema cimport Schema
 from dacl._core.engine.case_base cimport CaseBase, id_array
-from dacl._core.engine.changes cimport Changes, changes_to
+from dacl._core.engine.changes cimport changes_to
 from dacl._core.engine.journal cimport Journal
 from dacl._core.engine.rwlock cimport NO_ACCESS
 from dacl._core.simd.pages cimport return_free_pages
 from dacl._core.tree.forest cimport Forest
-from dacl._core.tree.layout cimport Store, forms_of, notes_of, row_at
+from dacl._core.tree.layout cimport forms_of, notes_of, row_at
 from dacl._core.tree.store cimport append_rows, find_slot, open_store, truncate
 
 
@@ -66,7 +66,7 @@ def load_table(
         groups = np.ascontiguousarray(groups, np.intc)
         if groups.max(initial=0) > len(ids) + SPARE_GROUPS:
             raise ValueError(f"there cannot be a sub-library {groups.max():,}")
-        originals = encode_table(changes, store, len(ids), columns, ids)
+        originals = encode_table(changes, store, len(ids), columns, ids, True)
         for row in range(notes.shape[0]):
             for note in range(store.notes):
                 notes_of(store, row_at(store, first + row))[note] = notes[row, note]
@@ -111,7 +111,7 @@ cdef object retain_together(Changes changes, Py_ssize_t size, dict table, object
     cdef int first = store.end
     ids = np.arange(store.next_id, store.next_id + size) if given_ids is None else given_ids
     changes.cases.touch_all(ids)
-    index_table(changes, first, encode_table(changes, store, size, table, given_ids), None)
+    index_table(changes, first, encode_table(changes, store, size, table, given_ids, True), None)
     ids = changes.cases.user_ids(ids)
     changes.ranges.took_table(size)
     changes.settle()
@@ -122,36 +122,63 @@ cdef list retain_one_by_one(Changes changes, Py_ssize_t size, dict table):
     """Check a whole table, then offer its cases one at a time."""
     cdef Store waiting
     cdef Schema schema = changes.cases.schema
-    cdef dict originals = {}
-    cdef list ids = []
-    cdef int offered = 0, slot
     open_store(&waiting, schema.width, changes.placement.notes, True)
     changes.tables += 1
     try:
-        for number, column, value in encode_table(changes, &waiting, size, table, None):
-            originals.setdefault(number, []).append((0, column, value))
-        # The order of a table says nothing about drift, so all its rows are learned from as if each
-        # were the next to arrive.
-        for slot in range(size):
-            PyErr_CheckSignals()
-            row_at(&waiting, slot)[schema.width] = changes.cases.forest.index.store.next_id + slot
-            changes.predictor.learn(row_at(&waiting, slot))
-        while offered < size:
-            if changes.cases.schema is not schema:
-                raise RuntimeError("a callback added a column in the middle of a batch")
-            PyErr_CheckSignals()
-            offered += 1
-            ids.append(changes.offer(row_at(&waiting, offered - 1), originals.get(offered - 1, []), False))
+        return offer_each(changes, &waiting, by_row(encode_table(changes, &waiting, size, table, None, True)))
     finally:
         changes.tables -= 1
-        abandon(schema, &waiting, min(offered, waiting.end))
-        truncate(&waiting, 0)
-        free(waiting.pages)
+        close_waiting(schema, &waiting)
+
+
+cdef list offer_each(Changes changes, Store* waiting, dict originals):
+    """Offer the rows that wait in a store of their own. Returns their ids, with None for one declined."""
+    cdef Schema schema = changes.cases.schema
+    cdef list ids = []
+    cdef int slot
+    # The order of a table says nothing about drift, so all its rows are learned from as if each
+    # were the next to arrive.
+    for slot in range(waiting.end):
+        PyErr_CheckSignals()
+        row_at(waiting, slot)[schema.width] = changes.cases.forest.index.store.next_id + slot
+        changes.predictor.learn(row_at(waiting, slot))
+    for slot in range(waiting.end):
+        if changes.cases.schema is not schema:
+            raise RuntimeError("a callback added a column in the middle of a batch")
+        PyErr_CheckSignals()
+        own = originals.get(slot, [])
+        try:
+            ids.append(changes.offer(row_at(waiting, slot), own, False))
+        finally:
+            give_up_row(waiting, slot)
     return ids
 
 
-cdef list encode_table(Changes changes, Store* store, Py_ssize_t size, dict table, object ids):
-    """Append a table's rows to a store, all or none, and return their originals."""
+cdef dict by_row(list originals):
+    """A table's originals by the number of their row, each row's as if it were alone."""
+    cdef dict rows = {}
+    for number, column, value in originals:
+        rows.setdefault(number, []).append((0, column, value))
+    return rows
+
+
+cdef void give_up_row(Store* waiting, int slot) noexcept:
+    """Note that what a waiting row refers to has another owner now."""
+    memset(forms_of(waiting, row_at(waiting, slot)), ABSENT, waiting.width)
+
+
+cdef int close_waiting(Schema schema, Store* waiting) except -1:
+    try:
+        return abandon(schema, waiting, 0)
+    finally:
+        free(waiting.pages)
+
+
+cdef list encode_table(Changes changes, Store* store, Py_ssize_t size, dict table, object ids, bint all_new):
+    """Append a table's rows to a store, all or none, and return their originals.
+
+    Unless they are `all_new`, their own ids may be those of stored cases.
+    """
     cdef CaseBase cases = changes.cases
     cdef object reserve = bytes(min(64 * size, RESERVE))
     cdef int first = append_rows(store, size), slot
@@ -166,7 +193,7 @@ cdef list encode_table(Changes changes, Store* store, Py_ssize_t size, dict tabl
         if cases.schema.key is not None:
             for slot in range(first, store.end):
                 try:
-                    changes.check_key(row_at(store, slot), seen)
+                    changes.check_key(row_at(store, slot), seen, all_new)
                 except ValueError as error:
                     raise at_row(error, slot - first) from None
     except BaseException:

@@ -81,6 +81,11 @@ cdef class ByStream(SubLibraries):
         self.max_cases, self.max_age, self.events, self.grown = max_cases, max_age, [], NO_GROUP
         self.worths = None if worth is None else Worths(cases)
 
+    def serve(self, cases):
+        SubLibraries.serve(self, cases)
+        if self.worths is not None:
+            self.worths.cases = cases
+
     cdef Centre new_centre(self):
         return Cluster()
 
@@ -324,3 +329,9 @@ cdef class ByStream(SubLibraries):
             cluster.unmeasured -= cluster.size  # loading is no change
             if cluster.size == 0:
                 cluster.clear()
+
+    def remeasured(self):
+        """Let go of the figures that were worked out under other columns or measures."""
+        cdef Cluster cluster
+        for cluster in self.centres:
+            cluster.moments, cluster.merge_cost, cluster.unmeasured = [], 0, cluster.size

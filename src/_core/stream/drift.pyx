@@ -106,6 +106,10 @@ cdef class DriftPredictor(Predictor):
         self.plain_k = min(self.k, MAX_CASES)
         self.ks[:], self.k_is_fixed = min(self.k, MOST_VOTERS + 1), True
 
+    def serve(self, cases):
+        Predictor.serve(self, cases)
+        self.plain.serve(cases)
+
     cpdef reshaped(self):
         if self.cases.forest.index.store.notes != NOTES:
             raise ValueError("prediction under drift needs the placement of a stream")
