@@ -24,6 +24,7 @@ from dacl.maintenance.pruning import Pruned
 from dacl.options import PLACEHOLDER, with_query_options
 from dacl.policies import Arrival, Candidate, Growth
 from dacl.preferences import Episode
+from dacl.results.description import Description
 from dacl.stream import Event
 from dacl.tables import Cells
 
@@ -47,7 +48,7 @@ ONLY_RETURNED = [Competence, Episode, Pruned]
 # Annotations name these in quotes, and their modules import them only for type checkers.
 LAZY = {
     kind.__name__: kind
-    for kind in [Competence, Evaluation, Event, Pruned, Tuning, dacl.PreferenceLibrary]
+    for kind in [Competence, Description, Evaluation, Event, Pruned, Tuning, dacl.PreferenceLibrary]
 }
 
 

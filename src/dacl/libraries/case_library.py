@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Any, Self, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -20,9 +20,11 @@ from dacl._core.engine.prediction_batch import predict_table, share_table
 from dacl._core.engine.predictor import Predictor
 from dacl._core.engine.table_batch import retrieve_others, retrieve_table
 from dacl._core.engine.table_changes import load_table, prune_cases, retain_table
+from dacl._core.engine.upsert import upsert_table
 from dacl.attributes import Attribute
 from dacl.attributes.measure import FreeWeight, WordCounts
 from dacl.checks import checked_weight, plain_json, positive_integer, suggestion
+from dacl.libraries.altering import Alteration, alter_state, naming_the_case
 from dacl.libraries.stored import State, Stored
 from dacl.options import (
     Axis,
@@ -43,13 +45,22 @@ from dacl.results.trees import TreeStatistics, Visits
 from dacl.tables import Cells, value_of
 from dacl.tables.columns import Read, as_cases, read
 from dacl.tables.frames import make_frame
-from dacl.tables.inference import ColumnType, Declared, Plan, columns_for, make_column, make_plan
+from dacl.tables.inference import (
+    ColumnType,
+    Declared,
+    Measures,
+    Plan,
+    columns_for,
+    make_column,
+    make_plan,
+)
 
 # The learners and the editors load on first use, which keeps `import dacl` quick.
 if TYPE_CHECKING:
     from dacl.learning.reports import Evaluation, Tuning
     from dacl.maintenance.competence import Competence
     from dacl.maintenance.pruning import Pruned
+    from dacl.results.description import Description
 
 for _verb in (Library.retrieve, Library.predict, Library.predict_proba):
     with_query_options(_verb)
@@ -155,7 +166,7 @@ class CaseLibrary(Library[Matches], Stored):
     @property
     def attributes(self) -> Mapping[Any, Attribute]:
         """How each compared column is measured. One that has shown no value yet is left out."""
-        return ReadOnly(self._schema.attributes, "pass attributes= to a new library")
+        return ReadOnly(self._schema.attributes, "use alter")
 
     @property
     def ranges(self) -> Mapping[Any, tuple[Any, Any]]:
@@ -292,6 +303,82 @@ class CaseLibrary(Library[Matches], Stored):
             self._engine.reconfigured()
 
         self._engine.changing(adopt)
+
+    def alter(
+        self,
+        *,
+        attributes: Measures | None = None,
+        ignore: Iterable[Hashable] | None = None,
+        add: Measures | None = None,
+        drop: Iterable[Hashable] | None = None,
+        metric: Metric | None = None,
+    ) -> None:
+        """Change the columns or how they are compared, all or none, and keep everything else.
+
+        It takes about as long as loading the library, and other threads can query meanwhile.
+
+        Args:
+            attributes: New measures by column, which every stored value must fit. One without a
+                weight keeps the column's. An ignored column that is named here is compared again.
+                None stands for the measure that it had before, or the one that its values suggest.
+            ignore: Columns to stop comparing, besides those that are ignored already.
+            add: New columns with their measures, or with None to let the first value decide. The
+                stored cases have no value in them.
+            drop: Columns to remove, with their values.
+            metric: "manhattan" or "euclidean".
+
+        Example:
+            >>> shirts = dacl.CaseLibrary({"size": ["S", "M"], "note": ["new", "old"]})
+            >>> shirts.alter(attributes={"size": dacl.Ordinal(["S", "M", "L"])}, drop=["note"])
+            >>> shirts.retrieve({"size": "L"}).similarities
+            array([0.5, 0. ])
+        """
+        engine, wanted = self._engine, Alteration.of(attributes, ignore, add, drop, metric)
+
+        def prepare() -> "CaseLibrary":
+            try:
+                successor = self._successor(self._state(), wanted)
+            except ValueError as error:
+                raise naming_the_case(error, engine) from None
+            if engine.journal is not None:
+                engine.journal.supersede(successor)
+            return successor
+
+        def adopt() -> None:
+            if engine.change_depth > 1:
+                raise RuntimeError("a library cannot be altered in the middle of another change")
+            self._become(engine.beside_readers(prepare))
+            if engine.journal is not None:
+                engine.journal.superseded()
+
+        engine.changing(adopt)
+
+    def _successor(self, state: State, wanted: Alteration) -> Self:
+        alter_state(state, self._plan, self._schema.columns, wanted)
+        return self._from_state(state)
+
+    def describe(self) -> "Description":
+        """Summarise each column, and point out what may spoil retrieval, such as wild values.
+
+        Returns:
+            A table that prints as text or as HTML, and has `as_dict()`.
+
+        Example:
+            >>> cars = dacl.CaseLibrary({"year": [2011, None, 2019]})
+            >>> cars.describe().columns["year"].range
+            (2011, 2019)
+        """
+        from dacl.libraries.describing import describe_columns, hints_on
+        from dacl.results.description import Description
+
+        def summarise() -> Description:
+            columns, size = describe_columns(self._engine, self._changes.ranges), len(self)
+            hints = [h for each in columns.values() for h in hints_on(each, size, self._plan.task)]
+            settings = self.target, self.task, self.metric, self.k
+            sizes = getattr(self, "sizes", None)
+            return Description(type(self).__name__, size, *settings, columns, sizes, hints)
+
+        return self._engine.reading(summarise)
 
     def empty_copy(self, attributes: Mapping[Any, Attribute] | None = None) -> "CaseLibrary":
         """Make a `CaseLibrary` with the same columns and settings, and no cases.
@@ -489,7 +576,7 @@ class CaseLibrary(Library[Matches], Stored):
         """
         size, columns, _ = self._read(table)
         found = self._engine.reading(
-            predict_table, self._predictor, size, columns, k, options, workers
+            lambda: predict_table(self._predictor, size, columns, k, options, workers)
         )
         if isinstance(found, np.ndarray):
             return found
@@ -535,6 +622,31 @@ class CaseLibrary(Library[Matches], Stored):
                 raise ValueError(f"the ids of this library are in its column {self._plan.key!r}")
             ids = np.asarray(ids).astype(np.int64, casting="safe" if size else "unsafe")
         return retain_table(self._changes, size, columns, hints, ids)
+
+    def upsert(self, table: Any) -> NDArray[Any]:
+        """Revise the cases whose ids are in a table, and retain its other rows, all or none.
+
+        A revised case keeps its place among ties, and its value in any column that its row leaves
+        out. None or NaN makes a value missing.
+
+        Args:
+            table: Any table that a library is built from. It has the library's `id` column, with
+                no id twice.
+
+        Returns:
+            The id of each row, with None for a new case that a DACL declined.
+
+        Example:
+            >>> shop = dacl.CaseLibrary([{"sku": "A1", "price": 9, "kg": 2}], id="sku")
+            >>> shop.upsert([{"sku": "A1", "price": 7}, {"sku": "B2", "price": 30}]).tolist()
+            ['A1', 'B2']
+            >>> shop["A1"]
+            {'sku': 'A1', 'price': 7, 'kg': 2}
+        """
+        return self._upsert(self._read(table))
+
+    def _upsert(self, table: Read) -> NDArray[Any]:
+        return upsert_table(self._changes, *table)
 
     @property
     def ids(self) -> NDArray[Any]:
@@ -772,6 +884,7 @@ class CaseLibrary(Library[Matches], Stored):
             "target": plan.target,
             "task": plan.task,
             "ignore": plan.ignore,
+            "shelved": list(plan.shelved),
             "id": plan.key,
             "growing": plan.growing,
             "columns": [(c.name, c.holds, c.attribute) for c in self._schema.columns],
@@ -811,7 +924,8 @@ class CaseLibrary(Library[Matches], Stored):
         target, task, ignore, key = (settings[name] for name in names)
         # Format 1 has none of the keys that are asked for with `get`.
         layout = settings.get("width", 0), tuple(settings.get("departed", ()))
-        plan = Plan(target, task, tuple(ignore), key, {}, settings["growing"], *layout)
+        shelved = tuple(settings.get("shelved", ()))
+        plan = Plan(target, task, tuple(ignore), key, {}, settings["growing"], *layout, shelved)
         columns = [make_column(n, plan.role(n), holds, a) for n, holds, a in settings["columns"]]
         inferred = set(settings.get("inferred", ()))
         for column, axis in zip(columns, settings.get("axes", range(len(columns))), strict=True):

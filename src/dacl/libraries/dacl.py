@@ -1,7 +1,10 @@
 """The dynamic adaptive case library (DACL): sub-libraries that form as cases arrive."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
-from typing import Any
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
 
 from dacl._core.encoding.column import Column
 from dacl._core.engine.placement import Placement
@@ -9,6 +12,7 @@ from dacl._core.engine.predictor import Predictor
 from dacl._core.engine.table_changes import retain_table
 from dacl._core.stream.dacl import ByStream
 from dacl._core.stream.drift import DriftPredictor
+from dacl.libraries.altering import Alteration
 from dacl.libraries.meta_cases import GroupedLibrary, check_groups
 from dacl.libraries.stored import State
 from dacl.options import Axis, Metric, Search, Split, Task
@@ -26,8 +30,11 @@ from dacl.policies.choosing import (
 from dacl.results.read_only import ReadOnly
 from dacl.stream.evaluation import StreamEvaluation, run_test_then_train
 from dacl.stream.reports import Event, PredictionRule
-from dacl.tables.columns import as_cases
+from dacl.tables.columns import Read, as_cases
 from dacl.tables.inference import Declared, Plan
+
+# Copying this many stored cases takes about as long as offering one new case to the policies.
+COPIES_PER_OFFER = 200
 
 
 class DACL(GroupedLibrary):
@@ -189,7 +196,7 @@ class DACL(GroupedLibrary):
             case_id: The id of the case.
             helped: Whether it helped.
         """
-        self._groups.report(case_id, bool(helped))
+        self._engine.changing(lambda: self._groups.report(case_id, bool(helped)))
 
     def test_then_train(
         self, cases: Any, *, every: int = 1_000, delay: int = 0
@@ -215,6 +222,46 @@ class DACL(GroupedLibrary):
         # An empty table tells the library of ordered categories and the like.
         retain_table(self._changes, 0, {name: [] for name in hints}, hints)
         yield from as_cases(size, columns)
+
+    def _upsert(self, table: Read) -> NDArray[Any]:
+        """What the policies have done cannot be undone, so a copy is kept if they may stop halfway.
+
+        dacl's own policies do not fail, but Ctrl-C may come during a long table. The file is
+        written only at the end, so it never has the part that is taken back.
+        """
+        upsert = super()._upsert
+
+        def attempt() -> NDArray[Any]:
+            is_long = table.size * COPIES_PER_OFFER >= len(self)
+            if self._engine.change_depth > 1 or not (is_long or self._has_own_policy()):
+                return upsert(table)
+            state, arrivals = self._state(), self._groups.arrivals
+            try:
+                return upsert(table)
+            except BaseException:
+                if self._groups.arrivals != arrivals:
+                    self._become(self._from_state(state))
+                    self._engine.reconfigured()
+                raise
+
+        return upsert(table) if table.size < 2 else self._engine.changing(attempt)
+
+    def _has_own_policy(self) -> bool:
+        policies = *self.policies.values(), self._drift or Drift()
+        return any(not type(policy).__module__.startswith("dacl.") for policy in policies)
+
+    def _successor(self, state: State, wanted: Alteration) -> Self:
+        # What drift has learned is listed by column, and holds only under the column's old measure.
+        drift = state["settings"]["learned"].get("drift", {})
+        names = [*(name for name in self.columns if name not in wanted.drop), *wanted.add]
+        kept = [name not in wanted.attributes and name not in wanted.add for name in names]
+        for key, unlearned in (("emphasis", np.ones_like), ("steps", np.zeros_like)):
+            if learned := dict(zip(self.columns, drift.get(key, ()), strict=False)):
+                blank = unlearned(drift[key][0], dtype=int).tolist()
+                drift[key] = [learned[n] if k else blank for n, k in zip(names, kept, strict=True)]
+        successor = super()._successor(state, wanted)
+        successor._groups.remeasured()
+        return successor
 
     def _learned(self) -> State:
         learned = super()._learned()

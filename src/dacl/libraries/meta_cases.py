@@ -74,7 +74,7 @@ class MetaCase:
 class GroupedLibrary(CaseLibrary):
     """A library whose cases are parted into sub-libraries, each under a meta-case."""
 
-    _groups: SubLibraries  # the placement, under its own type
+    _groups: SubLibraries  # The placement, under its own type. `alter` replaces it, under the lock.
 
     @property
     def meta_cases(self) -> list[MetaCase]:
@@ -116,7 +116,7 @@ class GroupedLibrary(CaseLibrary):
         Args:
             query: A dict of values by attribute, as for `retrieve`.
         """
-        return self._groups.nearest(query)
+        return self._engine.reading(lambda: self._groups.nearest(query))
 
     def meta_case_distances(self) -> NDArray[np.float64]:
         """Measure from each meta-case to each other, in the order of `meta_cases`."""
@@ -148,8 +148,9 @@ class GroupedLibrary(CaseLibrary):
             meta_case_id: The id of its meta-case.
             **settings: Any of `split`, `axis`, `leaf_size` and `search`, as for a `CaseLibrary`.
         """
-        groups = self._groups
-        self._engine.changing(lambda: groups.reindex(groups.group(meta_case_id), dict(settings)))
+        self._engine.changing(
+            lambda: self._groups.reindex(self._groups.group(meta_case_id), dict(settings))
+        )
 
     def tree_statistics(self, meta_case_id: Any = ...) -> TreeStatistics:
         """Measure the depth and the shape of all the trees together, or of one.

@@ -21,6 +21,8 @@ class FileJournal(Journal):
         # No cycle, so that a library that is dropped without `close` frees its file at once.
         self.library = weakref.ref(library)
         self.refusal: str | None = None
+        # Whether the file may hold another library than memory does, so that no change fits it.
+        self.has_diverged = False
         journals.add(self)
 
     def check(self, value: object, place: str) -> None:
@@ -30,7 +32,7 @@ class FileJournal(Journal):
         SettingsEncoder().column((name, attribute), 2)
 
     def is_behind(self) -> bool:
-        return bool(self.touched) or self.reconfigured or self.learned
+        return bool(self.touched) or self.reconfigured or self.learned or self.has_diverged
 
     def begin(self) -> None:
         if self.refusal is not None:
@@ -57,14 +59,33 @@ class FileJournal(Journal):
 
     def flush(self) -> None:
         library: Any = self.library()
-        state = []
-        if self.reconfigured:
-            state.append(snapshots.settings_of(library))
-        elif self.learned:
-            state.append(snapshots.learned_of(library))
-        self.file.append(library, sorted(set(self.touched)), state)
-        self.reconfigured = self.learned = False
+        if self.has_diverged:
+            self.file.rewrite(library)
+        else:
+            state = []
+            if self.reconfigured:
+                state.append(snapshots.settings_of(library))
+            elif self.learned:
+                state.append(snapshots.learned_of(library))
+            self.file.append(library, sorted(set(self.touched)), state)
+        self.reconfigured = self.learned = self.has_diverged = False
         self.touched.clear()
+
+    def supersede(self, successor: Storable) -> None:
+        """The file goes first, so that a full disk leaves both it and memory as they were."""
+        file, writer, tip = self.file, self.file.writer, self.file.writer.tip
+        self.has_diverged = True
+        try:
+            file.rewrite(successor)
+        except Exception as error:
+            if file.writer is writer and writer.tip == tip and file.successor is None:
+                self.has_diverged = False
+            if isinstance(error, OSError):
+                raise self.failure(error, "nothing was changed") from error
+            raise
+
+    def superseded(self) -> None:
+        self.has_diverged = False
 
     def close(self, library: Storable) -> None:
         """The caller holds the lock. Everything is written afresh, for not all state is noted."""

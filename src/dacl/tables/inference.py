@@ -32,7 +32,9 @@ COLUMN_TYPES: dict[str | None, type[Column]] = {
     "text": TextColumn,
 }
 # How to compare columns, by name: a measure, its class, or a similarity function.
-Declared: TypeAlias = Mapping[Any, Attribute | type[Attribute] | Callable[[Any, Any], float]]
+Declaration: TypeAlias = Attribute | type[Attribute] | Callable[[Any, Any], float]
+Declared: TypeAlias = Mapping[Any, Declaration]
+Measures: TypeAlias = Mapping[Any, Declaration | None]  # `alter` may leave the choice open.
 
 
 class ColumnType(NamedTuple):
@@ -61,6 +63,8 @@ class Plan:
     # What a saved stream kept of the columns that have left it: the cells of a row, and the names.
     width: int = 0
     departed: tuple[Hashable, ...] = ()
+    # The ignored columns that keep the measure by which they were compared before `alter`.
+    shelved: tuple[Hashable, ...] = ()
 
     def role(self, name: Hashable) -> Role:
         if name == self.key or name == self.target:
@@ -87,7 +91,7 @@ def make_plan(
         if not isinstance(name, Hashable):
             raise TypeError(f"{option} must be the name of one column, not {name!r}")
     declared = {name: as_attribute(name, given) for name, given in (attributes or {}).items()}
-    ignored = (ignore,) if isinstance(ignore, str) else tuple(() if ignore is None else ignore)
+    ignored = as_names(ignore)
     known = dict.fromkeys(names)
     plan = Plan(target, task, ignored, key, declared, growing=not known)
     if task is not None:
@@ -106,6 +110,10 @@ def make_plan(
     if known and not any(plan.role(name) == "attribute" for name in known):
         raise ValueError("no column is left to compare cases by")
     return plan
+
+
+def as_names(names: Iterable[Hashable] | str | None) -> tuple[Hashable, ...]:
+    return (names,) if isinstance(names, str) else tuple(() if names is None else names)
 
 
 def as_attribute(name: Hashable, given: Any) -> Attribute:

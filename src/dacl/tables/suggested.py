@@ -10,7 +10,7 @@ import numpy as np
 
 from dacl._core.encoding.cells import domain_of, is_missing
 from dacl._core.encoding.whole_column import Cells
-from dacl.attributes import Attribute, Nominal, Numeric, Tags, Vector, Words
+from dacl.attributes import Attribute, Nominal, Numeric, Ordinal, Tags, Vector, Words
 from dacl.options import Role
 from dacl.tables.columns import Values
 
@@ -34,6 +34,12 @@ def suggested_measure(name: Hashable, role: Role, first: Any, values: Values) ->
     if role == "attribute" and isinstance(first, str) and are_sentences(values):
         return Words()
     return NOMINAL
+
+
+def declared_by_type(attribute: Attribute | None, values: Values) -> Attribute | None:
+    """The measure of an ignored column, if the type of a frame chose it and the values did not."""
+    are_codes = isinstance(attribute, Nominal) and domain_of(first_value(values)) is not None
+    return attribute if are_codes or isinstance(attribute, Ordinal) else None
 
 
 def for_sequences(name: Hashable, role: Role, cells: list[Any]) -> Attribute:
