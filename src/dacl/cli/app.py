@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from dacl.cli import asking, building, demo, exporting, improving, learning, plotting
+from dacl.cli import altering, asking, building, demo, exporting, improving, learning, plotting
 from dacl.cli.errors import reworded
 from dacl.cli.options import with_groups
 from dacl.cli.output import note
@@ -20,6 +20,7 @@ COMMANDS = (
     asking.query,
     asking.predict,
     learning.learn,
+    altering.alter,
     improving.tune,
     improving.evaluate,
     improving.prune,

@@ -29,6 +29,9 @@ def learn(
     create: Annotated[
         bool, Option("--create", help="Start an empty library if there is none.")
     ] = False,
+    upsert: Annotated[
+        bool, Option("--upsert", help="Let a row whose id is stored change that case.")
+    ] = False,
     sync: Annotated[bool, Option("--sync", help="Also survive a loss of power.")] = False,
     json: Json = False,
 ) -> None:
@@ -53,12 +56,12 @@ def learn(
         typed = Interpreter(cases, reading, learning=True)
         if path is None:
             with progress("Learning") if not json and not sys.stdin.isatty() else nullcontext():
-                learned = learn_lines(typed, json)
+                learned = learn_lines(typed, json, upsert)
         else:
             rows = typed.table(rows or typed.read(path))
             try:
                 with progress("Learning"):
-                    ids = cases.retain_many(rows)
+                    ids = cases.upsert(rows) if upsert else cases.retain_many(rows)
             except ValueError as error:
                 raise ValueError(f"{table}: {error} (no case was learned)") from None
             typed.keep_precedents()
@@ -71,7 +74,7 @@ def learn(
         say(f"Learned {count(learned, 'case')}; {library} has {len(cases):,}.")
 
 
-def learn_lines(typed: Interpreter, acknowledge: bool) -> int:
+def learn_lines(typed: Interpreter, acknowledge: bool, upsert: bool) -> int:
     """Each case is in the file before it is acknowledged, and before the next line is read."""
     if sys.stdin.isatty():
         note("type one JSON object a line, and end with Ctrl-D")
@@ -80,10 +83,12 @@ def learn_lines(typed: Interpreter, acknowledge: bool) -> int:
         try:
             if (record := record_on(line)) is None:
                 continue
-            case_id = typed.library.retain(typed.case(record))
+            case = typed.case(record)
+            case_id = typed.library.upsert([case])[0] if upsert else typed.library.retain(case)
         except (ValueError, TypeError, OverflowError, RecursionError) as error:
+            problem = str(error).removeprefix("row 0, ")  # The line says which it is.
             raise ValueError(
-                f"line {number}: {error} (stopped after learning {count(learned, 'case')})"
+                f"line {number}: {problem} (stopped after learning {count(learned, 'case')})"
             ) from None
         typed.keep_precedents()
         learned += 1

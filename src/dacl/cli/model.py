@@ -82,15 +82,6 @@ def attribute(name: str, entry: Any) -> Any:
         raise ValueError(f"attribute {name!r}: {error}") from None
 
 
-def entry_of(attribute: dacl.Attribute) -> dict[str, Any]:
-    """The kind of an attribute and the arguments that it was given, as a model has them."""
-    entry: dict[str, Any] = {"kind": type(attribute).__name__.lower()}
-    for field in fields(attribute):
-        if field.name != "weight" and (value := getattr(attribute, field.name)) != field.default:
-            entry[field.name] = entry_of(value) if isinstance(value, dacl.Attribute) else value
-    return entry
-
-
 def amount(value: Any) -> Any:
     """TOML has no durations, so they are written {days = 30}."""
     if isinstance(value, list):

@@ -4,22 +4,15 @@ import json
 import sys
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from datetime import date, time, timedelta
 from shutil import get_terminal_size
 from typing import Any
 
 import numpy as np
 
-from dacl.results.display import cell_text
-from dacl.tables import is_missing
-
-SHORT_VECTOR = 4
-
-
-def printable(text: str) -> str:
-    if text.isprintable():
-        return text
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+from dacl.results.plain import brief as brief
+from dacl.results.plain import count as count
+from dacl.results.plain import plain as plain
+from dacl.results.plain import printable as printable
 
 
 def say(text: str = "", style: str = "") -> None:
@@ -35,20 +28,6 @@ def say(text: str = "", style: str = "") -> None:
 def note(text: str) -> None:
     """One line on standard error, which leaves the results fit for a pipe."""
     print(f"dacl: {printable(text)}", file=sys.stderr)
-
-
-def count(number: int, noun: str) -> str:
-    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
-
-
-def brief(value: Any) -> str:
-    """One short line for a cell. A long vector shows only its start and its length."""
-    is_row = isinstance(value, list | tuple) or (isinstance(value, np.ndarray) and value.ndim == 1)
-    if not is_row or not len(value) or not all(isinstance(v, float | np.floating) for v in value):
-        return cell_text(value)
-    if len(value) <= SHORT_VECTOR:
-        return f"({', '.join(cell_text(float(number)) for number in value)})"
-    return f"({value[0]:.3g}, {value[1]:.3g}, ... {len(value):,} numbers)"
 
 
 def show_table(columns: Mapping[Hashable, Sequence[Any]], shorten: bool = True) -> None:
@@ -83,27 +62,6 @@ def show_table(columns: Mapping[Hashable, Sequence[Any]], shorten: bool = True) 
         say(head(block).rstrip(), "bold")
         say(rule * cell_len(head(block)), "dim")
         print("\n".join("  ".join(row).rstrip() for row in list(zip(*block, strict=True))[1:]))
-
-
-def plain(value: Any) -> Any:
-    """A value as JSON holds it: null if missing, ISO 8601 for times, seconds for durations."""
-    if value is None or type(value) in (str, int, bool):
-        return value
-    if isinstance(value, Mapping):
-        return {str(plain(key)): plain(each) for key, each in value.items()}
-    if isinstance(value, set | frozenset):
-        return sorted(map(plain, value), key=str)
-    if isinstance(value, list | tuple | np.ndarray):
-        return list(map(plain, value))
-    if is_missing(value):
-        return None
-    if isinstance(value, np.number | np.bool_) and not isinstance(value, np.timedelta64):
-        value = value.item()
-    if isinstance(value, date | time):
-        return value.isoformat()
-    if isinstance(value, timedelta):
-        return value.total_seconds()
-    return value if isinstance(value, int | float) and abs(value) != np.inf else str(value)
 
 
 def show_json(value: Any) -> None:
