@@ -14,6 +14,7 @@ import numpy as np
 from dacl._core.encoding.points cimport ANY_WIDTH, as_points, at_length_one, check_finite, names_of
 from dacl._core.engine.batch cimport Batch
 from dacl._core.engine.engine cimport Engine
+from dacl._core.engine.pair_join cimport as_cosine
 from dacl._core.engine.point_sketches cimport LEAST_SKETCHED, PointSketches
 from dacl._core.engine.result_arrays cimport hit_arrays
 from dacl._core.engine.rwlock cimport NO_ACCESS
@@ -22,6 +23,7 @@ from dacl._core.tree.forest cimport ALL_GROUPS, NEW_TREES, Forest
 from dacl._core.tree.layout cimport Store, id_at, notes_of, point_as_given, row_at
 from dacl._core.tree.store cimport append_rows, truncate
 
+from dacl._core.engine.pairs import point_pairs
 from dacl.checks import choice
 from dacl.options import POINT_METRICS
 
@@ -76,7 +78,8 @@ cdef int to_cosine(object distances, double radius) except -1:
     for array in distances if type(distances) is list else (distances,):
         numbers = <double*>cnp.PyArray_DATA(array)
         for i in range(cnp.PyArray_SIZE(array)):
-            numbers[i] = min(numbers[i] * numbers[i] / 2, 2.0, radius)
+            if numbers[i] < INFINITY:  # padding stays as it is
+                numbers[i] = as_cosine(numbers[i], radius)
     return 0
 
 
@@ -89,6 +92,20 @@ cdef inline void pose_point(Search* search, const double* point) noexcept nogil:
 cdef class PointBatch(Batch):
     cdef void pose(self, Search* search, Py_ssize_t row) noexcept nogil:
         pose_point(search, &self.queries[row, 0])
+
+
+cdef class PaddedBatch(PointBatch):
+    """Within a radius each query may find another number of points, so rows are filled up to k."""
+
+    cdef int record(self, Search* search, Py_ssize_t row) except -1 nogil:
+        cdef const Store* store = &search.question.index.store
+        cdef int i
+        for i in range(search.result.count):
+            self.distances[row, i] = search.result.hits[i].distance
+            self.ids[row, i] = id_at(store, search.result.hits[i].slot)
+        for i in range(search.result.count, self.k):
+            self.distances[row, i], self.ids[row, i] = INFINITY, -1
+        return 0
 
 
 cdef class PointSearcher(Searcher):
@@ -157,12 +174,13 @@ cdef class PointEngine(Engine):
         try:
             array = as_indexed(self.forest, as_points(points, self.forest.index.width, self.names))
             searcher = self.begin_query(k, radius, search)
-            if cnp.PyArray_NDIM(array) == 1 or (cnp.PyArray_DIM(array, 0) == 1 and k is not None):
+            if cnp.PyArray_NDIM(array) == 1 or (cnp.PyArray_DIM(array, 0) == 1 and radius is None):
                 pose_point(&searcher.search, data_of(array))
                 searcher.run()
                 found = hit_arrays(&searcher.search, cnp.PyArray_NDIM(array), searcher.recent)
             else:
-                batch = PointBatch(self, searcher, array.shape[0])
+                kind = PointBatch if k is None or radius is None else PaddedBatch
+                batch = kind(self, searcher, array.shape[0])
                 batch.set_queries(array)
                 found = batch.matches(workers, k is None)
             self.put_back(searcher)
@@ -171,6 +189,13 @@ cdef class PointEngine(Engine):
             return found
         finally:
             self.lock.done_reading()
+
+    def pairs(self, radius, workers):
+        """The distances and the ids of the pairs within a radius."""
+        if radius is None:
+            raise TypeError("radius must be a number, not None")
+        searcher = self.begin_query(None, radius, None)
+        return point_pairs(self, searcher, radius if self.forest.index.store.notes else -1, workers)
 
     def work_of(self, point, k, search):
         """The nodes, cases and leaves that one query visits."""
@@ -203,7 +228,7 @@ cdef class Points:
     def __len__(self):
         return len(self._engine)
 
-    def query(self, points, k=1, search=None, workers=1):
+    def query(self, points, k=1, search=None, workers=1, radius=None):
         """Find the k nearest stored points. Of points at one distance, the earlier comes first.
 
         Args:
@@ -211,6 +236,8 @@ cdef class Points:
             k: How many to find for each. Fewer come back if the tree holds fewer.
             search: "exact", the default; "pme" or "descent", which may miss some; or "scan".
             workers: How many threads share a matrix of points, or -1 for one on each processor.
+            radius: The greatest distance, which counts as inside. One point may then get fewer
+                than k. The rows of a matrix are filled up with infinite distances and ids of -1.
 
         Returns:
             The distances and the ids, nearest first: vectors for one point, and otherwise matrices.
@@ -222,7 +249,7 @@ cdef class Points:
         """
         if k is None:
             raise TypeError("k must be a whole number, not None")
-        return self._engine.answer(points, k, None, search, workers)
+        return self._engine.answer(points, k, radius, search, workers)
 
     def query_radius(self, points, radius, search=None, workers=1):
         """Find all stored points within a distance.

@@ -25,6 +25,7 @@ include "entry_search.pxi"
 include "hyperball.pxi"
 include "pme.pxi"
 include "batch_sweep.pxi"
+include "leaf_join.pxi"
 
 
 cdef void scan(Search* search, const Node* node) noexcept nogil:

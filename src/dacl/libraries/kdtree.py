@@ -63,6 +63,27 @@ class KDTree(Points, Stored):
         """The memory that the points and the tree hold."""
         return self._engine.reading(lambda: self._engine.nbytes)
 
+    def pairs(
+        self, radius: float, *, workers: int = 1
+    ) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
+        """Find the pairs of stored points that lie within a distance of each other.
+
+        More than 100,000,000 pairs are refused with a ValueError.
+
+        Args:
+            radius: The greatest distance, which counts as inside.
+            workers: How many threads share the points, or -1 for one on each processor.
+
+        Returns:
+            The distances, nearest first, and the ids as an array of two columns, with the earlier
+            point first. Pairs at one distance are in order of their ids.
+
+        Example:
+            >>> dacl.KDTree([[0, 0], [9, 9], [3, 4]]).pairs(5)
+            (array([5.]), array([[0, 2]]))
+        """
+        return self._engine.studying(self._engine.pairs, radius, workers)
+
     def tree_statistics(self) -> TreeStatistics:
         """Measure the depth and the shape of the tree."""
         return TreeStatistics(**self._engine.reading(self._engine.tree_statistics))

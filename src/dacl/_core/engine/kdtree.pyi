@@ -18,6 +18,9 @@ class PointEngine(Engine):
         next_id: int = 0,
         names: list[str] | None = None,
     ) -> None: ...
+    def pairs(
+        self, radius: float, workers: int
+    ) -> tuple[NDArray[np.float64], NDArray[np.int64]]: ...
     def work_of(
         self, point: ArrayLike, k: int, search: Search
     ) -> tuple[int, int, list[list[int]]]: ...
@@ -29,7 +32,12 @@ class Points:
     def _engine(self) -> PointEngine: ...
     def __len__(self) -> int: ...
     def query(
-        self, points: ArrayLike, k: int = 1, search: Search | None = None, workers: int = 1
+        self,
+        points: ArrayLike,
+        k: int = 1,
+        search: Search | None = None,
+        workers: int = 1,
+        radius: float | None = None,
     ) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
         """Find the k nearest stored points. Of points at one distance, the earlier comes first.
 
@@ -38,6 +46,8 @@ class Points:
             k: How many to find for each. Fewer come back if the tree holds fewer.
             search: "exact", the default; "pme" or "descent", which may miss some; or "scan".
             workers: How many threads share a matrix of points, or -1 for one on each processor.
+            radius: The greatest distance, which counts as inside. One point may then get fewer
+                than k. The rows of a matrix are filled up with infinite distances and ids of -1.
 
         Returns:
             The distances and the ids, nearest first: vectors for one point, and otherwise matrices.
@@ -78,4 +88,5 @@ class Points:
         """
 
 class PointBatch: ...
+class PaddedBatch: ...
 class PointSearcher: ...
