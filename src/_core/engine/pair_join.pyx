@@ -4,21 +4,21 @@ search/leaf_join.pxi finds the candidates, and here each is measured once, in fl
 """
 
 from cpython.exc cimport PyErr_CheckSignals
-from libc.math cimport INFINITY, sqrt
+from libc.float cimport DBL_MAX
+from libc.math cimport INFINITY, NAN, fabs, sqrt
 
 from importlib import import_module
 
 import numpy as np
 
 from dacl._core.engine.pair_list cimport Pair
-from dacl._core.search.distances cimport NOMINAL, Term, is_plain
+from dacl._core.search.distances cimport NOMINAL, Term, at_most_one, is_plain, weigh, weighted_mean
 from dacl._core.search.join cimport JOIN_ROOM, JOINED, Gauge, Join, JoinLeaf
 from dacl._core.search.question cimport distance_to, key_of, radius_as_typed
 from dacl._core.search.searcher cimport Searcher
 from dacl._core.simd.atomics cimport atomic_add, atomic_value
-from dacl._core.tree.layout cimport (
-    Leaf, Node, Store, highest_of, is_leaf, lowest_of, row_at, top_hub,
-)
+from dacl._core.simd.lanes cimport prefetch
+from dacl._core.tree.layout cimport Leaf, Node, Store, highest_of, is_leaf, lowest_of, row_at, top_hub
 
 from dacl._core.search.searcher import VARIANT
 
@@ -83,38 +83,106 @@ cdef inline void take_values(Question* question, const double* row) noexcept nog
         question.terms[i].value = row[question.terms[i].axis]
 
 
-cdef bint is_on_radius(Question* question, double distance, const double* a, const double* b) noexcept nogil:
-    """Whether each of two cases would find the other, although rounding has put them beyond the radius."""
+cdef inline void measure_points(
+    const double** firsts, const double** seconds, Py_ssize_t count, Py_ssize_t width, bint squared,
+    double* distances,
+) noexcept nogil:
+    """The very sums of `coordinate_distance`, or NaN where that would have to rescale them."""
+    cdef double total, gap
+    cdef Py_ssize_t i, axis
+    for i in range(count):
+        total = 0
+        for axis in range(width):
+            gap = firsts[i][axis] - seconds[i][axis]
+            total += gap * gap if squared else fabs(gap)
+        distances[i] = total
+    for i in range(count if squared else 0):
+        total = distances[i]
+        distances[i] = sqrt(total if (total > 1e-280) & (total <= DBL_MAX) else NAN)
+
+
+cdef void measure_cases(
+    const Question* question, const double** firsts, const double** seconds, Py_ssize_t count,
+    double* distances,
+) noexcept nogil:
+    """As `distances_side_by_side`, with a query of its own for each row."""
+    cdef bint squared = question.squared
+    cdef double weight = question.weight
+    cdef Py_ssize_t i, t
+    cdef double gaps[JOIN_ROOM]
+    cdef Term term
+    for i in range(count):
+        distances[i] = 0
+    for t in range(question.term_count):
+        term = question.terms[t]
+        for i in range(count):
+            gaps[i] = firsts[i][term.axis] - seconds[i][term.axis]
+        for i in range(count):
+            distances[i] += weigh(&term, at_most_one(fabs(gaps[i]) / term.scale), squared)
+    for i in range(count):
+        distances[i] = weighted_mean(distances[i], weight, squared)
+
+
+cdef void measure_rows(
+    const Question* question, const double** firsts, const double** seconds, Py_ssize_t count,
+    double* distances,
+) noexcept nogil:
+    # Narrow points have the most pairs for each step of the search, so each such width has its own loop.
+    if not question.index.coordinates:
+        measure_cases(question, firsts, seconds, count, distances)
+    elif question.term_count == 2:
+        measure_points(firsts, seconds, count, 2, question.squared, distances)
+    elif question.term_count == 3:
+        measure_points(firsts, seconds, count, 3, question.squared, distances)
+    else:
+        measure_points(firsts, seconds, count, question.term_count, question.squared, distances)
+
+
+cdef double settle(Question* question, const double* a, const double* b) noexcept nogil:
+    """The distance of a doubtful pair, or NaN unless each of its cases would find the other."""
     take_values(question, a)
-    cdef double radius = radius_as_typed(question)
+    cdef double distance = distance_to(question, b), radius = question.radius
+    if distance <= radius:
+        return distance
+    cdef double as_typed = radius_as_typed(question)
     take_values(question, b)
-    return key_of(question, distance) <= key_of(question, min(radius, radius_as_typed(question)))
+    as_typed = min(as_typed, radius_as_typed(question))
+    return radius if key_of(question, distance) <= key_of(question, as_typed) else NAN
 
 
 cdef int measure_candidates(Join* join) except -1 nogil:
     cdef const Measurer* measurer = <const Measurer*>join.context
-    cdef Question* question = measurer.question
-    cdef const Store* store = &join.index.store
+    cdef Store store = join.index.store
+    cdef const double* firsts[JOIN_ROOM]
+    cdef const double* seconds[JOIN_ROOM]
+    cdef double distances[JOIN_ROOM]
     cdef Pair found[JOIN_ROOM]
-    cdef int i, a, b, count = 0
-    cdef double distance
-    for i in range(join.count):
-        a, b = join.firsts[i], join.seconds[i]
-        if join.parts != NULL and join.parts[b] != JOINED:
-            continue
-        take_values(question, row_at(store, a))
-        distance = distance_to(question, row_at(store, b))
-        if distance > question.radius:
-            if not is_on_radius(question, distance, row_at(store, a), row_at(store, b)):
+    cdef Py_ssize_t i, count = join.count, kept = 0
+    cdef double distance, radius = measurer.question.radius
+    cdef int a, b
+    if join.parts != NULL:
+        count = 0
+        for i in range(join.count):
+            join.firsts[count], join.seconds[count] = join.firsts[i], join.seconds[i]
+            count += join.parts[join.seconds[i]] == JOINED
+    for i in range(count):
+        firsts[i], seconds[i] = row_at(&store, join.firsts[i]), row_at(&store, join.seconds[i])
+        prefetch(firsts[i])
+        prefetch(seconds[i])
+    measure_rows(measurer.question, firsts, seconds, count, distances)
+    for i in range(count):
+        a, b, distance = join.firsts[i], join.seconds[i], distances[i]
+        if not distance <= radius:
+            distance = settle(measurer.question, firsts[i], seconds[i])
+            if distance != distance:
                 continue
-            distance = question.radius
-        found[count] = Pair(distance, min(a, b), max(a, b))
-        count += 1
-    for i in range(count if measurer.cosine_radius >= 0 else 0):
+        found[kept] = Pair(distance, min(a, b), max(a, b))
+        kept += 1
+    for i in range(kept if measurer.cosine_radius >= 0 else 0):
         found[i].distance = as_cosine(found[i].distance, measurer.cosine_radius)
     join.cells += 32 * join.count * (join.gauge_count + 8)
     join.count = 0
-    (<PairList>measurer.pairs).add(found, count)
+    (<PairList>measurer.pairs).add(found, kept)
     return heed_signals(join)
 
 

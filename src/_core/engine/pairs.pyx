@@ -156,11 +156,11 @@ cdef class Pairing(Batch):
                         PyErr_CheckSignals()
         return 0
 
-    cdef int join(self, object leaves, object workers, double cosine_radius) except -1:
+    cdef int join(self, object leaves, object workers, bint joins_all, double cosine_radius) except -1:
         """Find the pairs of joined cases, whose terms the searcher holds."""
         cdef LeafJoin join = LeafJoin(self.engine, self.searcher, len(leaves))
         join.pairs, join.leaves, join.cosine_radius = self.pairs, leaves, cosine_radius
-        if self.parts is not None:
+        if not joins_all:
             join.parts = self.parts
         join.gauge()
         return join.run(workers)
@@ -266,7 +266,7 @@ def case_pairs(CaseBase cases not None, radius, dict options, workers):
         pairing.poll()
         leaves, joined = leaves_of(&cases.forest.index), pairing.choose_joined()
         if joined:
-            pairing.join(leaves, workers, -1)
+            pairing.join(leaves, workers, joined == pairing.store.live, -1)
         if joined < pairing.slots.shape[0]:
             pairing.ask_the_rest(leaves, pairing.slots.shape[0] - joined, workers)
     query.check()
@@ -280,5 +280,5 @@ def point_pairs(Engine points not None, Searcher searcher not None, double cosin
     pairing.slots = points.forest.slots_of(ALL_GROUPS)
     if pairing.slots.shape[0] > 1:
         pairing.poll()
-        pairing.join(leaves_of(&points.forest.index), workers, cosine_radius)
+        pairing.join(leaves_of(&points.forest.index), workers, True, cosine_radius)
     return pairing.pairs.in_order(pairing.store, False)
