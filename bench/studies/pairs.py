@@ -46,7 +46,8 @@ def race(size: int, width: int, partners: float) -> list[object]:
     ours = partial(dacl.KDTree(points).pairs, radius)
     cases = partial(library.pairs, radius / 100 / width**0.5)
     count = len(peer())
-    assert abs(len(ours()[0]) - count) <= 2 and abs(len(cases()[0]) - count) <= 2
+    assert abs(len(ours()[0]) - count) <= 2
+    assert abs(len(cases()[0]) - count) <= 2
     scipy, tree, table = 1e3 * best_in_turns([peer, ours, cases], 3, clock=THREAD_CPU)
     return [f"{size:,} x {width}", f"{count:,}", scipy, tree, scipy / tree, table, scipy / table]
 

@@ -72,6 +72,16 @@ def test_pairs_where_squares_vanish_or_overflow(scale):
     np.testing.assert_array_equal(distances, np.ptp(tree.points[ids, 0], axis=1))
 
 
+@pytest.mark.parametrize("levels", [1, 3, 10**9])
+def test_many_pairs_in_one_bucket_are_sorted(levels):
+    tree = dacl.KDTree(np.random.default_rng(0).integers(levels, size=(900, 2)) ** 2.0)
+    distances, ids = all_pairs(tree)
+    expected, order = nearest(distances)
+    found = tree.pairs(np.inf, workers=2)
+    np.testing.assert_array_equal(found[0], expected)
+    np.testing.assert_array_equal(found[1], ids[order])
+
+
 def test_a_pair_may_be_infinitely_far_apart():
     distances, ids = dacl.KDTree([[-1.5e308], [1.5e308], [0]]).pairs(np.inf)
     assert (distances.tolist(), ids[2].tolist()) == ([1.5e308, 1.5e308, np.inf], [0, 1])
@@ -139,7 +149,8 @@ def test_a_query_with_a_greatest_distance(metric, width):
     tree, scans = dacl.KDTree(points, metric), [point_distances(points, q, metric) for q in queries]
     radius = np.quantile(scans, 0.003)
     distances, ids = tree.query(queries, 4, radius=radius, workers=2)
-    assert ids.shape == (40, 4) and (ids == -1).any() and (ids[:, 3] >= 0).any()
+    assert ids.shape == (40, 4)
+    assert 0 < (ids[:, 3] == -1).sum() < 40
     for row, scan in enumerate(scans):
         near, order = nearest(scan, 4, radius)
         assert ids[row].tolist() == [*order, *[-1] * (4 - len(order))]

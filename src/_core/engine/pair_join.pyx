@@ -11,7 +11,7 @@ from importlib import import_module
 
 import numpy as np
 
-from dacl._core.engine.pair_list cimport Pair
+from dacl._core.engine.pair_sort cimport Pair
 from dacl._core.search.distances cimport NOMINAL, Term, at_most_one, is_plain, weigh, weighted_mean
 from dacl._core.search.join cimport JOIN_ROOM, JOINED, Gauge, Join, JoinLeaf
 from dacl._core.search.question cimport distance_to, key_of, radius_as_typed
@@ -55,7 +55,7 @@ cdef object leaves_of(const Index* index):
 cdef Gauge gauge_of(const Question* question, const Term* term) noexcept:
     if question.index.coordinates:
         return Gauge(term.axis, False, 1, INFINITY)
-    cdef double share = sqrt(term.weight / question.weight) if question.squared else term.weight / question.weight
+    cdef double share = weighted_mean(term.weight, question.weight, question.squared)
     return Gauge(term.axis, term.kind == NOMINAL, share / term.scale, share)
 
 

@@ -1,42 +1,28 @@
-"""The pairs that several threads find, and their sorting by distance and then by ids.
+"""The pairs that several threads find, and the arrays that are made of them.
 
-Where pairs are many, sorting them costs more than finding them. So they are dealt into buckets by distance,
-straight into the memory of the answer's ids, and each bucket is then dealt again while it is in cache.
+Where pairs are many, moving them through memory costs more than finding them. So each goes at once into a
+bucket by its distance, and is read only once more, when its bucket is sorted in cache.
 """
 
 cimport cython
-from cpython.exc cimport PyErr_CheckSignals
 from libc.float cimport DBL_MAX
 from libc.stdint cimport int64_t
-from libc.string cimport memcpy, memset
+from libc.string cimport memcpy
 
 import numpy as np
 
+from dacl._core.engine.pair_sort cimport (
+    DISTANCE, MOST_KEYED, TIE_KEY, bucket_of, deal_for, heed_signals, sort_into,
+)
 from dacl._core.search.result cimport tie_key
+from dacl._core.simd.lanes cimport prefetch
 from dacl._core.tree.layout cimport id_at
 
 
 cdef enum:
-    FIRST_CHUNK = 4096
-    LARGEST_CHUNK = 4194304
-    MOST_BUCKETS = 1024  # of the first deal, whose writes must all stay in cache
-    PAIRS_PER_BUCKET = 2048
-    FINE_BUCKETS = 65536
-    FEW = 24  # so many are sorted by insertion
-    BETWEEN_SIGNALS = 1048576
-
-cdef enum Field:
-    DISTANCE
-    TIE_KEY
-    EARLIER
-    LATER
-
-cdef struct Deal:
-    # Shares out the values of a field from `low` on, so that no greater one gets a lower bucket.
-    Field field
-    double low
-    double zoom  # keeps `scale` finite where the values are very close
-    double scale
+    CASES_PER_BUCKET = 32
+    MOST_BLOCKS_AT_ONCE = 32768
+    SORTED_TOGETHER = 1024  # neighbouring buckets are sorted as one, up to so many pairs
 
 
 cdef int refuse_so_many() except -1:
@@ -46,217 +32,115 @@ cdef int refuse_so_many() except -1:
     )
 
 
-cdef inline double value_in(const Pair* pair, Field field) noexcept nogil:
-    if field == DISTANCE:
-        return min(pair.distance, DBL_MAX)
-    if field == TIE_KEY:
-        return tie_key(pair.distance)
-    return pair.earlier if field == EARLIER else pair.later
+cdef inline Py_ssize_t size_of(const Bucket* bucket) noexcept nogil:
+    return <Py_ssize_t>bucket.blocks * BLOCK_PAIRS - bucket.room
 
 
-cdef inline Deal deal_for(Field field, double low, double high, Py_ssize_t buckets) noexcept nogil:
-    cdef double zoom = 1 if high - low > 1e-290 else 1e290
-    return Deal(field, low, zoom, (buckets - 0.5) / ((high - low) * zoom) if high > low else 0)
+cdef Py_ssize_t copy_out(const Bucket* bucket, Pair* target) noexcept nogil:
+    cdef const Block* block = bucket.block
+    cdef Py_ssize_t count = 0, first = bucket.room, i
+    while block != NULL:
+        for i in range(0, <Py_ssize_t>sizeof(Block) if block.earlier != NULL else 0, 64):
+            prefetch(<const char*>block.earlier + i)
+        memcpy(target + count, &block.pairs[first], (BLOCK_PAIRS - first) * sizeof(Pair))
+        block, count, first = block.earlier, count + BLOCK_PAIRS - first, 0
+    return count
 
 
-cdef inline int bucket_of(const Pair* pair, Deal deal) noexcept nogil:
-    return <int>((value_in(pair, deal.field) - deal.low) * deal.zoom * deal.scale)
+cdef bint ids_follow_slots(const Store* store) noexcept nogil:
+    if store.live != store.end - store.first:
+        return False
+    return id_at(store, store.end - 1) - id_at(store, store.first) == store.live - 1
 
 
-cdef inline void count_buckets(const Pair* pairs, Py_ssize_t count, Deal deal, int* sizes) noexcept nogil:
+cdef void unpack(const Store* store, Pair* pairs, Py_ssize_t count, double* distances) noexcept nogil:
+    """Take the distances out of some pairs, and put their two ids in the place of each."""
+    # Mostly no case has gone from among the others, which spares two reads from afar for each pair.
+    cdef bint follow = ids_follow_slots(store)
+    cdef int64_t offset = id_at(store, store.first) - store.first if follow else 0
+    cdef int64_t ids[2]
     cdef Py_ssize_t i
-    for i in range(count):
-        sizes[bucket_of(&pairs[i], deal)] += 1
-
-
-cdef inline int sizes_to_starts(int* sizes, Py_ssize_t buckets) noexcept nogil:
-    """Returns the largest size."""
-    cdef int start = 0, largest = 0, size
-    cdef Py_ssize_t bucket
-    for bucket in range(buckets):
-        size, sizes[bucket] = sizes[bucket], start
-        start, largest = start + size, max(largest, size)
-    return largest
-
-
-cdef inline void deal_out(
-    const Pair* pairs, Py_ssize_t count, Deal deal, int* starts, Pair* target
-) noexcept nogil:
-    """Each start becomes its bucket's end."""
-    cdef Py_ssize_t i
-    cdef int bucket
-    for i in range(count):
-        bucket = bucket_of(&pairs[i], deal)
-        target[starts[bucket]] = pairs[i]
-        starts[bucket] += 1
-
-
-cdef inline bint comes_before(const Pair* a, const Pair* b, Field field) noexcept nogil:
-    cdef double x = value_in(a, field), y = value_in(b, field)
-    if x != y:
-        return x < y
-    return a.earlier < b.earlier if a.earlier != b.earlier else a.later < b.later
-
-
-cdef inline void sort_by_insertion(Pair* pairs, Py_ssize_t count, Field field) noexcept nogil:
-    cdef Py_ssize_t i, place
-    cdef Pair pair
-    for i in range(1, count):
-        pair, place = pairs[i], i
-        while place and comes_before(&pair, &pairs[place - 1], field):
-            pairs[place] = pairs[place - 1]
-            place -= 1
-        pairs[place] = pair
-
-
-cdef inline int sort_on(Pair* source, Pair* target, Py_ssize_t count, Field field, int* ends) except -1 nogil:
-    cdef double low = DBL_MAX, high = 0
-    cdef Py_ssize_t buckets = min(2 * count, <Py_ssize_t>FINE_BUCKETS), start = 0, end, i
-    for i in range(count):
-        low, high = min(low, value_in(&source[i], field)), max(high, value_in(&source[i], field))
-    if low == high and field != LATER:
-        return sort_into(source, target, count, LATER if field == EARLIER else EARLIER, ends)
-    cdef Deal deal = deal_for(field, low, high, buckets)
-    memset(ends, 0, buckets * sizeof(int))
-    count_buckets(source, count, deal, ends)
-    cdef bint has_crowds = sizes_to_starts(ends, buckets) > FEW
-    deal_out(source, count, deal, ends, target)
-    if not has_crowds:
-        sort_by_insertion(target, count, field)
-        return 0
-    while start < count:
-        # The deals below use `ends` too, so each bucket's end is found anew.
-        end, i = start + 1, bucket_of(&target[start], deal)
-        while end < count and bucket_of(&target[end], deal) == i:
-            end += 1
-        if end - start > FEW:
-            memcpy(source + start, target + start, (end - start) * sizeof(Pair))
-            sort_into(source + start, target + start, end - start, field, ends)
-        else:
-            sort_by_insertion(target + start, end - start, field)
-        heed_signals(start, end)
-        start = end
-    return 0
-
-
-cdef int sort_into(Pair* source, Pair* target, Py_ssize_t count, Field field, int* ends) except -1 nogil:
-    """Sort pairs that agree in the fields before this one. `source` is spoiled."""
-    # A constant field gives each its own loops.
-    if field == DISTANCE:
-        return sort_on(source, target, count, DISTANCE, ends)
-    if field == TIE_KEY:
-        return sort_on(source, target, count, TIE_KEY, ends)
-    if field == EARLIER:
-        return sort_on(source, target, count, EARLIER, ends)
-    return sort_on(source, target, count, LATER, ends)
-
-
-cdef inline int heed_signals(Py_ssize_t start, Py_ssize_t end) except -1 nogil:
-    if start // BETWEEN_SIGNALS != end // BETWEEN_SIGNALS:
-        with gil:
-            PyErr_CheckSignals()
-    return 0
-
-
-cdef void write_answer(
-    const Store* store, const Pair* pairs, Py_ssize_t count, bint blurs_ties, double* distances, int64_t* ids
-) noexcept nogil:
-    cdef Py_ssize_t i
-    cdef int64_t offset
     for i in range(count):
         distances[i] = pairs[i].distance
-    for i in range(1, count if blurs_ties else 0):
-        if tie_key(distances[i]) == tie_key(pairs[i - 1].distance):
+        ids[0] = pairs[i].earlier + offset if follow else id_at(store, pairs[i].earlier)
+        ids[1] = pairs[i].later + offset if follow else id_at(store, pairs[i].later)
+        memcpy(&pairs[i], ids, sizeof(ids))
+
+
+cdef void level_ties(double* distances, Py_ssize_t count) noexcept nogil:
+    """Pairs that tie all take the first one's distance, as matches do."""
+    cdef Py_ssize_t i
+    for i in range(1, count):
+        if tie_key(distances[i]) == tie_key(distances[i - 1]):
             distances[i] = distances[i - 1]
-    # Mostly the ids run on as the slots do, which spares two reads from afar for each pair.
-    if count and store.live == store.end - store.first:
-        offset = id_at(store, store.first) - store.first
-        if id_at(store, store.end - 1) == store.end - 1 + offset:
-            for i in range(count):
-                ids[2 * i], ids[2 * i + 1] = pairs[i].earlier + offset, pairs[i].later + offset
-            return
-    for i in range(count):
-        ids[2 * i], ids[2 * i + 1] = id_at(store, pairs[i].earlier), id_at(store, pairs[i].later)
-
-
-cdef inline Pair* pairs_in(int64_t[:, ::1] array) noexcept:
-    """numpy makes the memory, since it asks for huge pages. A pair is as large as two ids."""
-    return <Pair*>&array[0, 0]
-
-
-cdef object room_for(Py_ssize_t count):
-    return np.empty((count, 2), np.int64)
 
 
 @cython.final
 cdef class PairList:
-    def __cinit__(self):
-        self.chunks = []
+    """For pairs among so many `cases`, up to `farthest` apart. With `blurs_ties` they tie as matches do."""
+
+    def __cinit__(self, Py_ssize_t cases, double farthest, bint blurs_ties):
+        self.memory, self.bucket_count = [], min(cases // CASES_PER_BUCKET + 1, <Py_ssize_t>MOST_BUCKETS)
+        farthest = tie_key(farthest) if blurs_ties else min(farthest, DBL_MAX)
+        self.deal = deal_for(TIE_KEY if blurs_ties else DISTANCE, 0, farthest, self.bucket_count)
 
     cdef int add(self, const Pair* pairs, Py_ssize_t count) except -1 nogil:
         """Any thread may call this."""
+        cdef Deal deal = self.deal
+        cdef Bucket* bucket
+        cdef int last = self.bucket_count - 1
         cdef Py_ssize_t i
-        cdef double farthest = 0
-        for i in range(count):
-            farthest = max(farthest, pairs[i].distance)
         with self.mutex:
             if self.count + count > MOST_PAIRS:
                 with gil:
                     refuse_so_many()
-            self.farthest = max(self.farthest, farthest)
-            while count:
-                if self.used == self.room:
-                    with gil:
-                        self.grow()
-                i = min(count, self.room - self.used)
-                memcpy(self.last + self.used, pairs, i * sizeof(Pair))
-                self.used, self.count, pairs, count = self.used + i, self.count + i, pairs + i, count - i
+            for i in range(count):
+                bucket = &self.buckets[min(bucket_of(&pairs[i], deal), last)]
+                if bucket.room == 0:
+                    self.extend(bucket)
+                bucket.room -= 1
+                bucket.block.pairs[bucket.room] = pairs[i]
+                prefetch(<char*>&bucket.block.pairs[bucket.room] - 64)
+            self.count += count
         return 0
 
-    cdef int grow(self) except -1:
-        cdef Py_ssize_t room = min(max(8 * self.room, <Py_ssize_t>FIRST_CHUNK), <Py_ssize_t>LARGEST_CHUNK)
-        chunk = room_for(room)
-        self.chunks.append(chunk)
-        self.last, self.used, self.room = pairs_in(chunk), 0, room
+    cdef int extend(self, Bucket* bucket) except -1 nogil:
+        cdef Py_ssize_t count
+        if self.unused_count == 0:
+            count = min(self.bucket_count + 4 * self.count // BLOCK_PAIRS, <Py_ssize_t>MOST_BLOCKS_AT_ONCE)
+            with gil:
+                # numpy asks for huge pages, without which page faults would take most of the time.
+                array = np.empty(count * sizeof(Block), np.uint8)
+                self.memory.append(array)
+                self.unused, self.unused_count = <Block*><size_t>array.ctypes.data, count
+        self.unused.earlier = bucket.block
+        bucket[0] = Bucket(self.unused, BLOCK_PAIRS, bucket.blocks + 1)
+        self.unused, self.unused_count = self.unused + 1, self.unused_count - 1
         return 0
 
-    cdef tuple in_order(self, const Store* store, bint blurs_ties):
-        """The distances and the ids, once. With `blurs_ties`, pairs tie as the matches of a library do."""
-        ids = room_for(self.count)
-        if self.count == 0:
-            return np.empty(0), ids
-        cdef Field field = TIE_KEY if blurs_ties else DISTANCE
-        cdef Py_ssize_t buckets = min(self.count // PAIRS_PER_BUCKET + 1, <Py_ssize_t>MOST_BUCKETS)
-        cdef Pair last = Pair(self.farthest, 0, 0)
-        cdef Deal deal = deal_for(field, 0, value_in(&last, field), buckets)
-        cdef int ends[MOST_BUCKETS]
-        cdef Pair* dealt = pairs_in(ids)
-        cdef Pair* pairs
-        cdef Py_ssize_t count, bucket, start = 0
-        memset(ends, 0, sizeof(ends))
-        self.chunks.append(self.chunks.pop()[:self.used])
-        for chunk in self.chunks:
-            pairs, count = pairs_in(chunk), len(chunk)
-            with nogil:
-                count_buckets(pairs, count, deal, ends)
-            PyErr_CheckSignals()
-        cdef int largest = sizes_to_starts(ends, buckets)
-        while self.chunks:
-            chunk = self.chunks.pop()
-            pairs, count = pairs_in(chunk), len(chunk)
-            with nogil:
-                deal_out(pairs, count, deal, ends, dealt)
-            PyErr_CheckSignals()
-        chunk = room_for(largest)
-        pairs = pairs_in(chunk)
+    cdef tuple in_order(self, const Store* store):
+        """The distances and the ids."""
         cdef double[::1] distances = np.empty(self.count)
-        cdef int[::1] fine_ends = np.empty(min(2 * largest, <int>FINE_BUCKETS), np.intc)
+        cdef int64_t[:, ::1] ids = np.empty((self.count, 2), np.int64)
+        cdef Py_ssize_t bucket = 0, start = 0, count, largest = SORTED_TOGETHER, i
+        for i in range(self.bucket_count):
+            largest = max(largest, size_of(&self.buckets[i]))
+        # A pair is as large as two ids.
+        cdef int64_t[:, ::1] room = np.empty((largest, 2), np.int64)
+        cdef unsigned[::1] keys = np.empty(2 * MOST_KEYED, np.uintc)
+        cdef Pair* gathered = <Pair*>&room[0, 0]
         with nogil:
-            for bucket in range(buckets):
-                count = ends[bucket] - start
-                if count:
-                    sort_into(dealt + start, pairs, count, field, &fine_ends[0])
-                    write_answer(store, pairs, count, blurs_ties, &distances[start], <int64_t*>&dealt[start])
-                heed_signals(start, ends[bucket])
-                start = ends[bucket]
-        return distances.base, ids
+            while start < self.count:
+                count = 0
+                while start + count < self.count and (
+                    count == 0 or count + size_of(&self.buckets[bucket]) <= SORTED_TOGETHER
+                ):
+                    count += copy_out(&self.buckets[bucket], gathered + count)
+                    bucket += 1
+                sort_into(gathered, <Pair*>&ids[start, 0], count, self.deal.field, &keys[0])
+                unpack(store, <Pair*>&ids[start, 0], count, &distances[start])
+                if self.deal.field == TIE_KEY:
+                    level_ties(&distances[start], count)
+                heed_signals(start, start + count)
+                start += count
+        return distances.base, ids.base

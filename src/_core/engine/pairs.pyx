@@ -15,7 +15,8 @@ from dacl._core.engine.batch cimport Batch, work_in_cells
 from dacl._core.engine.case_base cimport CaseBase
 from dacl._core.engine.engine cimport Engine
 from dacl._core.engine.pair_join cimport LeafJoin, can_join, leaves_of
-from dacl._core.engine.pair_list cimport MOST_PAIRS, Pair, PairList, refuse_so_many
+from dacl._core.engine.pair_list cimport MOST_PAIRS, PairList, refuse_so_many
+from dacl._core.engine.pair_sort cimport Pair
 from dacl._core.engine.rwlock cimport pause_now_and_then
 from dacl._core.engine.table_batch cimport asks_something
 from dacl._core.search.distances cimport Term
@@ -35,7 +36,7 @@ cdef extern from "Python.h":
 
 cdef enum:
     VOTERS = 31  # so many cases decide which terms are the usual ones
-    MOST_POLLED = 2048
+    MOST_PARTNERS = 65536  # that a poll counts for one case
     CELLS_BETWEEN_SIGNALS = 200000000
 
 
@@ -53,6 +54,12 @@ cdef bint have_same_terms(const Question* a, const Question* b) noexcept:
     return True
 
 
+cdef inline bint is_within_radius(const Question* question, double distance) noexcept nogil:
+    if distance <= question.radius:
+        return True
+    return key_of(question, distance) <= key_of(question, radius_as_typed(question))
+
+
 cdef class Pairing(Batch):
     """One search for pairs. As a batch, it has a row for each case that is ASKING."""
 
@@ -63,7 +70,7 @@ cdef class Pairing(Batch):
     cdef const int[::1] askers
 
     def __cinit__(self):
-        self.pairs, self.parts = PairList(), None
+        self.parts = None
         self.store = &self.searcher.search.question.index.store
         self.searcher.search.question.strategy = EXACT
 
@@ -101,7 +108,7 @@ cdef class Pairing(Batch):
         for i in range(count):
             self.ask_as(question, hits[i].slot)
             back = distance_to(question, row_at(self.store, slot))
-            if back <= question.radius or key_of(question, back) <= key_of(question, radius_as_typed(question)):
+            if is_within_radius(question, back):
                 hits[kept] = Hit(min(max(back, hits[i].distance), question.radius), hits[i].slot, 0)
                 kept += 1
         if self.has_failed():
@@ -128,18 +135,20 @@ cdef class Pairing(Batch):
         inequality, a sum of counts of up to `most` then ever passes twice its mean by 20 * `most` with a
         chance under exp(-25).
         """
-        cdef Py_ssize_t cases = self.slots.shape[0], polled, cells = 0
+        cdef Py_ssize_t cases = self.slots.shape[0], polled = 0, cells = 0
         if cases * (cases - 1) // 2 <= MOST_PAIRS:
             return 0
         cdef Searcher searcher = self.searcher.twin()
         cdef Search* search = &searcher.search
         cdef double allowed = 2.0 * MOST_PAIRS / cases, partners = 0
-        cdef int most = <int>min(16 * allowed + 1, <double>cases), slot
+        cdef int most = min(cases, <Py_ssize_t>MOST_PARTNERS), slot
         # A crowd with too many pairs has over 14,000 cases, so this many draws will mostly meet it.
         cdef Py_ssize_t fewest = 8 + cases // 4096
         search.question.k = most
         with nogil:
-            for polled in range(1, MOST_POLLED + 1):
+            # Near the limit no poll can tell, and only the pairs themselves do.
+            while partners < 64.0 * most:
+                polled += 1
                 slot = self.slots[scramble(polled) % <size_t>cases]
                 self.ask_as(&search.question, slot)
                 run_search(search)
@@ -262,6 +271,7 @@ def case_pairs(CaseBase cases not None, radius, dict options, workers):
         raise ValueError("the weights of the attributes are all zero")
     cdef CasePairing pairing = CasePairing(cases, query, 0)
     pairing.admit(cases.slots(None))
+    pairing.pairs = PairList(pairing.slots.shape[0], min(query.search.question.radius, 1.0), True)
     if pairing.slots.shape[0] > 1:
         pairing.poll()
         leaves, joined = leaves_of(&cases.forest.index), pairing.choose_joined()
@@ -270,15 +280,17 @@ def case_pairs(CaseBase cases not None, radius, dict options, workers):
         if joined < pairing.slots.shape[0]:
             pairing.ask_the_rest(leaves, pairing.slots.shape[0] - joined, workers)
     query.check()
-    return pairing.pairs.in_order(pairing.store, True)
+    return pairing.pairs.in_order(pairing.store)
 
 
 def point_pairs(Engine points not None, Searcher searcher not None, double cosine_radius, workers):
-    """The same for a KDTree, whose searcher holds the Euclidean radius. `cosine_radius` may be -1 for none."""
+    """The same for a KDTree, whose searcher holds a Euclidean radius. `cosine_radius` is -1 for none."""
     thread_count(workers)
     cdef Pairing pairing = Pairing(points, searcher, 0)
     pairing.slots = points.forest.slots_of(ALL_GROUPS)
+    farthest = searcher.search.question.radius if cosine_radius < 0 else min(cosine_radius, 2.0)
+    pairing.pairs = PairList(pairing.slots.shape[0], farthest, False)
     if pairing.slots.shape[0] > 1:
         pairing.poll()
         pairing.join(leaves_of(&points.forest.index), workers, True, cosine_radius)
-    return pairing.pairs.in_order(pairing.store, False)
+    return pairing.pairs.in_order(pairing.store)

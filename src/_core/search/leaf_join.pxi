@@ -13,7 +13,7 @@ from libc.math cimport INFINITY, fabs, sqrt
 
 from dacl._core.search.join cimport HANDFUL, JOINED, Gauge, Join
 from dacl._core.simd.lanes cimport (
-    ALL_LANES, add, at_most, capped, first_lane, lanes, load, mul, pack, splat, sub, vabs, vmax, vmin,
+    add, at_most, capped, first_lane, lanes, load, mul, pack, splat, store, sub, vabs, vmax, vmin,
 )
 from dacl._core.tree.layout cimport (
     LANES, MAX_LEAF, Leaf, Node, bits_of, cell_at, high_of, is_leaf, low_of, slot_at,
@@ -39,6 +39,9 @@ cdef struct Meeting:
     unsigned joined[MOST_BLOCKS]  # for each block of its leaf
     Side other
     float limit  # on the sums, or infinity where float32 can tell nothing
+
+cdef float LANE_NUMBERS[LANES]
+LANE_NUMBERS[:] = list(range(LANES))
 
 
 cdef inline Side side_of(const Join* join, const Node* node, int lane) noexcept nogil:
@@ -165,13 +168,16 @@ cdef inline int compare_leaves(
     cdef int positions[MAX_LEAF]
     cdef int near = cases_near_box(join, meeting, positions, coordinates, squared)
     cdef int width = join.index.width, size = meeting.other.node.sizes[meeting.other.lane]
-    cdef int group, start, count, slot, i, j
+    cdef Py_ssize_t slots = width * LANES, count, j
+    cdef int group, start, i
+    cdef float limit = meeting.limit
     cdef const float* cases[8]
-    cdef int after[8]  # a case meets those of the other leaf from here on
+    cdef float after[8]  # a case meets those of the other leaf from here on
     cdef lanes totals[8]
     cdef float unused[LANES]
     cdef const float* block
-    cdef unsigned inside
+    cdef lanes places
+    cdef unsigned inside, filled
     join.cells += <Py_ssize_t>(near + 4) * size * join.gauge_count
     for group in range((near + CASES_AT_ONCE - 1) // CASES_AT_ONCE):
         for j in range(CASES_AT_ONCE):
@@ -179,17 +185,15 @@ cdef inline int compare_leaves(
             cases[j] = cell_at(own, width, positions[min(i, near - 1)])
             after[j] = size if i >= near else positions[i] + 1 if own == other else 0
         count = join.count
-        for start in range(after[0] & ~15, size, 16):
+        for start in range(<int>after[0] & ~15, size, 16):
             block = cell_at(other, width, start)
-            if not sum_for_block(join, cases, block, meeting.limit, totals, coordinates, squared):
+            if not sum_for_block(join, cases, block, limit, totals, coordinates, squared):
                 continue
+            places, filled = add(load(LANE_NUMBERS), splat(start)), first_lanes(size - start)
             for j in range(CASES_AT_ONCE):
-                inside = at_most(totals[j], splat(meeting.limit)) & first_lanes(size - start)
-                inside &= <unsigned>ALL_LANES << min(max(after[j] - start, 0), 16)
-                slot = (<const int*>cases[j])[width * LANES]
-                for i in range(LANES):
-                    (&join.firsts[count])[i] = slot
-                count += pack(inside, block, slot_at(other, width, start), unused, &join.seconds[count])
+                inside = at_most(totals[j], splat(limit)) & at_most(splat(after[j]), places) & filled
+                store(<float*>&join.firsts[count], splat(cases[j][slots]))  # this only moves the slot's bits
+                count += pack(inside, block, <const int*>block + slots, unused, &join.seconds[count])
         join.count = count
         if count >= HANDFUL:
             join.take(join)
