@@ -206,7 +206,7 @@ def test_export_and_back(backend):
     assert np.array_equal(again.retrieve_many(ROWS)[0], library.retrieve_many(ROWS)[0])
     matches = library.retrieve({"count": 1, "word": "a"})
     assert matches.to_frame(backend).shape == (3, 3 + len(COLUMNS))
-    assert matches.explain().to_frame(backend).shape == (6, 8)
+    assert matches.explain().to_frame(backend).shape == (6, 9)
 
 
 @pytest.mark.parametrize("backend", ["pandas", "polars", "pyarrow"])

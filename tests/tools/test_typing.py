@@ -31,6 +31,7 @@ dacl.DACL(forgetting="newest")  # arg-type
 matches = cars.retrieve(query, 3, weights={"year": 2}, where={"fuel": "gas"}, search="pme")
 assert_type(matches, dacl.Matches)
 assert_type(matches[0].similarity, float)
+assert_type(matches[:2], dacl.Matches)
 assert_type(matches.explain()[0], dacl.Reason)
 assert_type(cars.reuse(query, probe=1).matches, dacl.Matches)
 cars.predict_many(table, workers=2, where={"fuel": "gas"})

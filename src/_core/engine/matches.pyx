@@ -2,6 +2,7 @@
 
 cimport numpy as cnp
 from cpython.ref cimport Py_INCREF, Py_XDECREF
+from libc.math cimport fmod
 from libc.stdint cimport int64_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy
@@ -13,7 +14,9 @@ from dacl._core.encoding.column cimport Column, original_of, stored_for
 from dacl._core.engine.case_base cimport id_array
 from dacl._core.tree.layout cimport forms_of, row_at
 from dacl._core.search.result cimport Hit
-from dacl._core.search.distances cimport is_plain, local_distance
+from dacl._core.search.distances cimport (
+    CYCLIC, LINEAR, PLACE, SHAPED, is_plain, kilometres, local_distance,
+)
 
 cnp.import_array()
 
@@ -37,6 +40,25 @@ cdef void measure_term(
     cdef Py_ssize_t rank
     for rank in range(count):
         distances[rank * terms + i] = local_distance(term, row_of(found, rank) + term.axis)
+
+
+cdef object unit_of(Column column):
+    """What the difference between two of a column's values counts, or None if they have none."""
+    if column.measure.kind == PLACE:
+        return "km"
+    if column.measure.kind != LINEAR and column.measure.kind != SHAPED and column.measure.kind != CYCLIC:
+        return None
+    if column.holds == "category":
+        return "steps"
+    if column.holds != "number":
+        return "seconds"
+    return "turn" if column.measure.kind == CYCLIC else "number"
+
+
+cdef double shorter_way(double start, double end, double period) noexcept:
+    """The signed way round a circle. To the opposite point it is forwards."""
+    cdef double way = fmod(fmod(end, period) - fmod(start, period), period)
+    return way - period if way > period / 2 else way + period if way <= -period / 2 else way + 0.0
 
 
 cdef class Found:
@@ -145,6 +167,31 @@ cdef class Found:
                     case[column.name] = column.rebuild(row + axis, <Form>forms[axis], references[axis])
             cases.append(case)
         return cases
+
+    def _gaps(self):
+        """The unit of each attribute asked, and each match's cell less the query's, or NaN for none."""
+        cdef double[:, ::1] gaps = np.full((self.count, self.term_count), np.nan)
+        cdef double place[5]
+        cdef const Term* term
+        cdef const double* cells
+        cdef Column column
+        cdef Py_ssize_t i, rank
+        cdef list units = []
+        for i in range(self.term_count):
+            term = &self.terms[i]
+            column = self.schema.columns[term.column]
+            units.append(unit_of(column))
+            if column.measure.kind == PLACE:
+                column.ask(self.query[column.name], place)  # the term's own cells are gone
+            for rank in range(0 if units[i] is None else self.count):
+                cells = row_of(self, rank) + term.axis
+                if column.measure.kind == PLACE:
+                    gaps[rank, i] = kilometres(place, cells)
+                elif column.measure.kind == CYCLIC:
+                    gaps[rank, i] = shorter_way(term.value, cells[0], column.measure.scale)
+                else:
+                    gaps[rank, i] = cells[0] - term.value
+        return units, gaps.base
 
     def _terms(self):
         """The attributes asked, their weights, and each match's local distances."""

@@ -25,9 +25,10 @@ def show_matches(matches: Matches, explain: bool) -> None:
 
 
 def match_records(matches: Matches, explain: bool) -> list[dict[str, Any]]:
-    records = {match.id: match._asdict() for match in matches}
-    if explain and records:
-        for reason in matches.explain():
-            fields = reason._asdict()
-            records[fields.pop("id")].setdefault("reasons", []).append(fields)
-    return list(records.values())
+    records: list[dict[str, Any]] = matches.as_dict()["matches"]
+    reasons = matches.explain().as_dict()["reasons"] if explain else []
+    for place, reason in enumerate(reasons):
+        del reason["id"]
+        # Every match has as many reasons, and they come in the order of the matches.
+        records[place * len(records) // len(reasons)].setdefault("reasons", []).append(reason)
+    return records

@@ -4,14 +4,13 @@ import json
 import sys
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from datetime import date, time, timedelta
 from shutil import get_terminal_size
 from typing import Any
 
 import numpy as np
 
+from dacl.results.as_json import plain
 from dacl.results.display import cell_text
-from dacl.tables import is_missing
 
 SHORT_VECTOR = 4
 
@@ -83,27 +82,6 @@ def show_table(columns: Mapping[Hashable, Sequence[Any]], shorten: bool = True) 
         say(head(block).rstrip(), "bold")
         say(rule * cell_len(head(block)), "dim")
         print("\n".join("  ".join(row).rstrip() for row in list(zip(*block, strict=True))[1:]))
-
-
-def plain(value: Any) -> Any:
-    """A value as JSON holds it: null if missing, ISO 8601 for times, seconds for durations."""
-    if value is None or type(value) in (str, int, bool):
-        return value
-    if isinstance(value, Mapping):
-        return {str(plain(key)): plain(each) for key, each in value.items()}
-    if isinstance(value, set | frozenset):
-        return sorted(map(plain, value), key=str)
-    if isinstance(value, list | tuple | np.ndarray):
-        return list(map(plain, value))
-    if is_missing(value):
-        return None
-    if isinstance(value, np.number | np.bool_) and not isinstance(value, np.timedelta64):
-        value = value.item()
-    if isinstance(value, date | time):
-        return value.isoformat()
-    if isinstance(value, timedelta):
-        return value.total_seconds()
-    return value if isinstance(value, int | float) and abs(value) != np.inf else str(value)
 
 
 def show_json(value: Any) -> None:

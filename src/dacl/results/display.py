@@ -1,6 +1,7 @@
 """Results as text, as HTML and as data frames. A cell's text stays text in each."""
 
 from collections.abc import Container, Hashable, Mapping
+from datetime import timedelta
 from typing import Any
 
 from dacl._core.encoding.cells import is_missing
@@ -32,7 +33,7 @@ class Tabular:
         columns, more = shown(self.to_columns())
         widths = [max(map(len, column)) for column in columns]
         lines = [
-            "  ".join(cell.rjust(width) for cell, width in zip(row, widths, strict=True))
+            "  ".join(cell.rjust(width) for cell, width in zip(row, widths, strict=True)).rstrip()
             for row in zip(*columns, strict=True)
         ]
         return "\n".join(lines + more)
@@ -66,6 +67,8 @@ def cell_text(value: Any) -> str:
             f"{value:.4f}".rstrip("0").rstrip(".") if 0.01 <= abs(value) < 1e12 else f"{value:.3g}"
         )
     text = str(value)
+    if isinstance(value, timedelta) and value < timedelta(0):  # Python writes "-1 day, 23:00:00"
+        text = f"-{-value}"
     if isinstance(value, set | frozenset) and value:  # Python's own order differs from run to run
         text = "{" + ", ".join(sorted(map(repr, value))) + "}"
     text = text if len(text) <= WIDEST_CELL else text[: WIDEST_CELL - 3] + "..."

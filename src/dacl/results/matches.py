@@ -8,6 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dacl._core.engine.matches import Found
+from dacl.results.as_json import plain
+from dacl.results.differences import difference
 from dacl.results.display import Tabular, unused_name
 
 
@@ -39,6 +41,9 @@ class Reason(NamedTuple):
         weight: The weight that the attribute had in this query.
         contribution: Its part of the match's distance. The parts of one match add up to that.
         share: The same as a fraction. The shares of one match add up to 1.
+        difference: The case's value less the query's: a number, a timedelta for dates and times,
+            steps for an `Ordinal`, the shorter way round for a `Cyclic`, or the kilometres between
+            places. It is None for other measures, and where the case has no value.
     """
 
     id: Any
@@ -49,6 +54,7 @@ class Reason(NamedTuple):
     weight: float
     contribution: float
     share: float
+    difference: Any = None
 
 
 class Explanation(Tabular, list[Reason]):
@@ -61,11 +67,21 @@ class Explanation(Tabular, list[Reason]):
         """Give the reasons as a dict of lists, with one list for each field of `Reason`."""
         return {name: [getattr(reason, name) for reason in self] for name in Reason._fields}
 
+    def as_dict(self) -> dict[str, Any]:
+        """Give the reasons in the types of JSON, as `Matches.as_dict` does.
+
+        Returns:
+            Under "reasons", a list with a dict of the fields of each `Reason`. The attribute's name
+            is text, as it is among the keys of a case.
+        """
+        named = (reason._replace(attribute=str(plain(reason.attribute))) for reason in self)
+        return {"reasons": [plain(reason._asdict()) for reason in named]}
+
 
 class Matches(Tabular, Found):
     """The nearest cases, nearest first, as a sequence of `Match`. It prints as a table.
 
-    Later changes to the library do not alter it.
+    Later changes to the library do not alter it. A slice of it is `Matches` too.
 
     Attributes:
         query: The values that were asked for, by attribute.
@@ -94,17 +110,41 @@ class Matches(Tabular, Found):
     @overload
     def __getitem__(self, rank: int) -> Match: ...
     @overload
-    def __getitem__(self, rank: slice) -> list[Match]: ...
-    def __getitem__(self, rank: int | slice) -> Match | list[Match]:
-        return list(self)[rank]
+    def __getitem__(self, rank: slice) -> "Matches": ...
+    def __getitem__(self, rank: int | slice) -> "Match | Matches":
+        if not isinstance(rank, slice):
+            return list(self)[rank]
+        some = CopiedMatches()
+        vars(some).update(self._copy_of(rank))
+        return some
 
     def __reduce__(self) -> tuple[Any, ...]:
-        names = ("query", "distances", "ids", "cases", "_key", "_squared")
-        return (
-            CopiedMatches,
-            (),
-            {name: getattr(self, name) for name in names} | {"_copied_terms": self._terms()},
-        )
+        return CopiedMatches, (), self._copy_of(slice(None))
+
+    def _copy_of(self, ranks: slice) -> dict[str, Any]:
+        """The attributes of a `CopiedMatches` that holds some of these."""
+        (names, weights, distances), (units, gaps) = self._terms(), self._gaps()
+        return {
+            **{name: getattr(self, name) for name in ("query", "_key", "_squared")},
+            **{name: getattr(self, name)[ranks].copy() for name in ("distances", "ids", "cases")},
+            "_copied_terms": (names, weights, distances[ranks]),
+            "_copied_gaps": (units, gaps[ranks]),
+        }
+
+    def as_dict(self) -> dict[str, Any]:
+        """Give the matches in the types of JSON, whatever the cases hold.
+
+        A missing value is None, a date or time is ISO 8601 text, a duration is seconds, and sets
+        and vectors are lists. Column names, Decimals, infinities and all else become text.
+
+        Returns:
+            Under "matches", a list with a dict of the fields of each `Match`.
+
+        Example:
+            >>> dacl.CaseLibrary({"x": [{"b", "a"}]}).retrieve({"x": {"a"}}).as_dict()
+            {'matches': [{'id': 0, 'distance': 0.5, 'similarity': 0.5, 'case': {'x': ['a', 'b']}}]}
+        """
+        return {"matches": [plain(match._asdict()) for match in self]}
 
     def explain(self) -> Explanation:
         """Say what each attribute adds to the distance of each match.
@@ -117,30 +157,28 @@ class Matches(Tabular, Found):
         Example:
             >>> cars = dacl.CaseLibrary({"year": [2010, 2020], "fuel": ["oil", "gas"]})
             >>> cars.retrieve({"year": 2012, "fuel": "oil"}, k=1).explain()
-            id  attribute  query  case  distance  weight  contribution  share
-             0       year   2012  2010       0.2       1           0.1      1
+            id  attribute  query  case  distance  weight  contribution  share  difference
+             0       year   2012  2010       0.2       1           0.1      1          -2
              0       fuel    oil   oil         0       1             0      0
         """
         names, weights, distances = self._terms()
         parts = weights * (distances**2 if self._squared else distances)
         parts = np.where(parts.any(axis=1, keepdims=True), parts, weights)
         shares = parts / parts.sum(axis=1, keepdims=True)
-        return Explanation(
-            Reason(
-                match.id,
-                name,
-                self.query[name],
-                match.case.get(name),
-                local,
-                weight,
-                share * match.distance,
-                share,
-            )
-            for match, locals_, row in zip(self, distances.tolist(), shares.tolist(), strict=True)
-            for name, weight, local, share in zip(
-                names, weights.tolist(), locals_, row, strict=True
-            )
-        )
+        units, gaps = self._gaps()
+        reasons = Explanation()
+        for match, *rows in zip(
+            self, distances.tolist(), shares.tolist(), gaps.tolist(), strict=True
+        ):
+            for name, weight, unit, local, share, gap in zip(
+                names, weights.tolist(), units, *rows, strict=True
+            ):
+                asked, value = self.query[name], match.case.get(name)
+                part, change = share * match.distance, difference(asked, value, unit, gap)
+                reasons.append(
+                    Reason(match.id, name, asked, value, local, weight, part, share, change)
+                )
+        return reasons
 
     def to_columns(self) -> dict[Hashable, list[Any]]:
         """Give the ids, the distances, the similarities and the cases as a dict of lists."""
@@ -156,7 +194,7 @@ class Matches(Tabular, Found):
 
 
 class CopiedMatches(Matches):
-    """Matches that were pickled or copied, with plain attributes in place of the core's."""
+    """Matches that were sliced, pickled or copied, with plain attributes in place of the core's."""
 
     query: Any = None
     distances: Any = None
@@ -165,12 +203,18 @@ class CopiedMatches(Matches):
     _key: Any = None
     _squared: Any = None
     _copied_terms: Any = None
+    _copied_gaps: Any = None
 
     def __len__(self) -> int:
         return len(self.cases)
 
     def _terms(self) -> Any:
         return self._copied_terms
+
+    def _gaps(self) -> Any:
+        names, _, distances = self._copied_terms
+        # The pickles of release 0.1.0 have none.
+        return self._copied_gaps or ([None] * len(names), np.full_like(distances, np.nan))
 
 
 class Prediction(NamedTuple):
@@ -185,3 +229,12 @@ class Prediction(NamedTuple):
     value: Any
     probabilities: dict[Any, float]
     matches: Matches
+
+    def as_dict(self) -> dict[str, Any]:
+        """Give the prediction in the types of JSON, as `Matches.as_dict` does.
+
+        Returns:
+            The "value", the "probabilities" by each class as text, and the list of "matches".
+        """
+        solution = {"value": plain(self.value), "probabilities": plain(self.probabilities)}
+        return solution | self.matches.as_dict()
