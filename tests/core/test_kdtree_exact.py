@@ -150,3 +150,11 @@ def test_one_direction_is_one_distance_under_the_cosine():
         with pytest.raises(ValueError, match="row 1 is all zeros"):
             verb([[1, 1, 1], [0, 0, 0]])
     assert len(tree) == 4
+
+
+@pytest.mark.parametrize("width", [3, 70])
+def test_equal_cosines_go_to_the_earlier_point(width):
+    rng = np.random.default_rng(0)
+    points = rng.permuted(np.tile(rng.integers(1, 9, width), (400, 1)), axis=1)
+    distances, ids = dacl.KDTree(points, "cosine").query(np.ones(width), 10)
+    assert (ids.tolist(), len(set(distances))) == (list(range(10)), 1)

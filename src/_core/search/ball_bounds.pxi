@@ -12,7 +12,7 @@
 from libc.math cimport INFINITY
 
 from dacl._core.search.distances cimport Term, local_bound, nearest_in, weigh, weighted_mean
-from dacl._core.search.question cimport Question, distance_to
+from dacl._core.search.question cimport Question, distance_to, key_of
 from dacl._core.search.result cimport tie_key
 from dacl._core.search.scratch cimport NarrowTerm
 from dacl._core.search.searcher cimport Search
@@ -109,7 +109,7 @@ cdef double exact_bound(Search* search, const Node* node, int lane) noexcept nog
     if question.index.coordinates:
         for i in range(question.term_count):
             search.scratch.nearest_point[i] = nearest_in(low[i], high[i], question.terms[i].value)
-        return distance_to(question, search.scratch.nearest_point)
+        return key_of(question, distance_to(question, search.scratch.nearest_point))
     for i in range(question.term_count):
         term = &question.terms[i]
         local = local_bound(term, low + term.axis, high + term.axis, bits_of(node, term.axis)[lane])

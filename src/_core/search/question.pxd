@@ -71,9 +71,14 @@ cdef inline void distances_side_by_side(
         distances[i] = weighted_mean(distances[i], question.weight, squared)
 
 
+cdef inline bint ties_are_exact(const Question* question) noexcept nogil:
+    """A KDTree has no weights or scales to blur a tie, unless it scales its points for the cosine."""
+    return question.index.coordinates and not question.index.store.notes
+
+
 cdef inline double key_of(const Question* question, double distance) noexcept nogil:
-    """What cases are ranked by. The distances of a KDTree have no weights or scales to blur a tie."""
-    return distance if question.index.coordinates else tie_key(distance)
+    """What cases are ranked by."""
+    return distance if ties_are_exact(question) else tie_key(distance)
 
 
 cdef inline double rounding_in(const Term* term) noexcept nogil:

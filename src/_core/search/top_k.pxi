@@ -15,7 +15,7 @@
 from libc.math cimport INFINITY, NAN
 
 from dacl._core.search.question cimport (
-    distance_to, distances_side_by_side, key_of, passes_filters, radius_as_typed,
+    distance_to, distances_side_by_side, key_of, passes_filters, radius_as_typed, ties_are_exact,
 )
 from dacl._core.search.result cimport Hit, Result, bits_in, from_bits, reserve_hits, tie_key, worse
 from dacl._core.search.scratch cimport LEAF_ROOM, MOST_RANKED, Scratch
@@ -351,7 +351,8 @@ cdef inline void sort_by_counting(Search* search) noexcept nogil:
     if search.question.index.coordinates:
         for i in range(count):
             slots[i] = candidates[i]
-            keys[i] = distances[i] = distance_to(&search.question, row_of(search, candidates[i]))
+            distances[i] = distance_to(&search.question, row_of(search, candidates[i]))
+            keys[i] = key_of(&search.question, distances[i])
     else:
         for i in range(count):
             slots[i], rows[i] = candidates[i], row_of(search, candidates[i])
@@ -399,5 +400,5 @@ cdef inline void sort_hits(Search* search) noexcept nogil:
 
 cdef inline void finish_top_k(Search* search) noexcept nogil:
     sort_hits(search)
-    if not search.question.index.coordinates or search.question.radius < INFINITY:
+    if not ties_are_exact(&search.question) or search.question.radius < INFINITY:
         report_distances(search)

@@ -13,7 +13,7 @@ from dacl._core.engine.ranges import Ranges
 from dacl.attributes import Attribute
 from dacl.options import Task
 from dacl.results.description import ColumnDescription
-from dacl.results.plain import brief, count
+from dacl.results.lines import brief, count
 from dacl.tables import Cells, directions
 from dacl.tables.suggested import are_sentences
 

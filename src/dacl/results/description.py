@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from dacl.options import Metric, Role, Task
+from dacl.results.as_json import plain
 from dacl.results.display import Tabular, cell_text
-from dacl.results.plain import brief, count, plain, printable
+from dacl.results.lines import brief, count, printable
 
 TIMES = ("date", "zoned date", "time of day", "duration")
 # Only some kinds of column have these, and the others leave them out of their dicts.
