@@ -4,6 +4,7 @@ import datetime as dt
 import os
 import subprocess
 import sys
+from dataclasses import replace
 from decimal import Decimal
 from fractions import Fraction
 from itertools import pairwise
@@ -467,3 +468,126 @@ def test_a_column_with_no_value_has_no_measure(client, objects):
     frame = pd.DataFrame({"x": [1, 2, 3, 4], "blank": None})
     with dacl.dask.PartitionedLibrary(spread(frame, [0, 2, 4])) as parts:
         assert parts.attributes == dacl.CaseLibrary(frame).attributes
+
+
+ORDERED = ["real", "whole", "size", "spanned", "bounded", "decay", "share", "percent", "tolerant"]
+CONDITIONS = [
+    {"label": {"missing": True}},
+    {"label": {"not": ["k0"]}},
+    {"label": {"not": {"missing": False}}, "stock": {"<": 70}},
+    {"label": ["k1", "k2"]},
+    {"stock": {">": 20, "<=": 90, "not": [50]}},
+    {"stock": [3, 4]},
+    {"marks": {"all": ["a", "b"]}},
+    {"brand": {"missing": False, "not": "b1"}},
+    {},
+]
+
+
+def draw_shop(rng, names):
+    """Cases of which many are unsolved, with wild values on both sides in a few partitions."""
+    frame = pd.DataFrame([draw_case(rng, names) for _ in range(300)])
+    if names[0] != "size":
+        frame.loc[[71, 250], names[0]] = 1e6, -1e6
+    frame["label"] = frame["label"].mask(rng.random(300) < rng.choice([0.3, 0.9]), None)
+    frame["brand"] = rng.choice([None, *(f"b{n}" for n in range(12))], 300)
+    frame["marks"] = [set(rng.choice(list("abc"), 2).tolist()) for _ in range(300)]
+    frame["sku"] = [f"A{n}" for n in rng.permutation(300)]
+    return frame
+
+
+def draw_asking(rng, names, whole, query):
+    conditions = [CONDITIONS[i] for i in rng.integers(len(CONDITIONS), size=rng.integers(4))]
+    options = {
+        "where": conditions[0] if len(conditions) == 1 else conditions,
+        "exclude": whole.retrieve(query, 8).ids[:: rng.integers(1, 4)],
+        "prefer": {name: str(rng.choice(["low", "high"])) for name in names if name in ORDERED},
+        "distinct": str(rng.choice(["label", "stock", "brand", names[0]])),
+        "diversity": float(rng.choice([0.3, 0.7, 1])),
+        "weights": {names[0]: 2.5},
+        "k": int(rng.choice([1, 3, 12])),
+    }
+    return {name: given for name, given in options.items() if rng.random() < 0.5}
+
+
+def assert_same_matches(found, expected):
+    assert (found.ids.tolist(), found.distances.tolist()) == (
+        expected.ids.tolist(),
+        expected.distances.tolist(),
+    )
+    assert repr(found.explain()) == repr(expected.explain())
+
+
+@pytest.mark.parametrize("seed", range(len(ORDERED)))
+def test_options_in_combination_equal_one_librarys(client, objects, seed):
+    rng = np.random.default_rng(seed)
+    drawn = [ORDERED[seed % len(ORDERED)], *rng.choice(list(EVERY), 1 + seed % 3).tolist()]
+    names = list(dict.fromkeys(drawn))
+    frame, has_ids = draw_shop(rng, names), seed % 2
+    roles = {
+        "target": "label",
+        "id": "sku" if has_ids else None,
+        "ignore": ["stock", "brand", "marks", *["sku"] * (not has_ids)],
+        "metric": ["manhattan", "euclidean"][seed % 3 == 0],
+        "attributes": {n: replace(EVERY[n][0], unknown=rng.choice([0, 0.3, 1])) for n in names},
+        "k": 2,
+    }
+    whole = dacl.CaseLibrary(frame, **roles)
+    with dacl.dask.PartitionedLibrary(spread(frame, [0, 0, 70, 72, 200, 300]), **roles) as parts:
+        both = parts, whole
+        assert (parts.attributes, parts.ranges) == (whole.attributes, whole.ranges)
+        for turn in range(6):
+            query = draw_query(rng, names)
+            asked = draw_asking(rng, names, whole, query)
+            query = {} if "prefer" in asked and turn % 2 else query
+            table = [query, {}, draw_query(rng, names)]
+            assert parts.reuse(query, **asked)[:2] == whole.reuse(query, **asked)[:2]
+            np.testing.assert_equal(*(each.predict_proba_many(table, **asked) for each in both))
+            asked |= {"radius": 0.4321} if turn % 3 == 0 else {}
+            assert_same_matches(*(each.retrieve(query, **asked) for each in both))
+            case_id = whole.ids[rng.choice(frame[names[0]].dropna().index)]
+            assert_same_matches(*(each.similar(case_id, **asked) for each in both))
+            found, expected = (listed(each.retrieve_many(table, **asked)) for each in both)
+            assert found == expected
+            scored = dacl.dask.retrieve(whole, spread(pd.DataFrame(table), [0, 1, 3]), **asked)
+            assert scored.compute()["id"].tolist() == [
+                i for row in zip(*expected, strict=True) for d, i in zip(*row, strict=True) if d < 2
+            ]
+
+
+@pytest.mark.parametrize("options", [{}, {"distinct": "colour"}, {"diversity": 0.5}])
+def test_pieces_of_blank_rows_and_rows_with_no_columns(pair, options, monkeypatch):
+    monkeypatch.setattr("dacl.dask.partitioned.QUERY_CELLS_PER_TRIP", 1)
+    few = {"where": {"name": ["n1", "n2"]}}
+    for table, asked in [
+        ({"size": [None, 1]}, few),
+        ({"size": [None]}, few),
+        ({"size": [1, None]}, {"where": []}),
+        ([{}, {}], {"prefer": {"when": "high"}}),
+    ]:
+        found, expected = (each.retrieve_many(table, **asked, **options) for each in pair)
+        assert listed(found) == listed(expected)
+        np.testing.assert_equal(*(each.predict_many(table, **asked, **options) for each in pair))
+
+
+def test_options_may_be_iterators(pair):
+    partitioned, single = pair
+    query, table = {"size": 1}, pd.DataFrame({"size": [1]})
+    nearest = single.retrieve(query, where={"colour": "red"}).ids.tolist()
+
+    def options():
+        return {"exclude": iter(nearest), "where": [{"colour": {"in": iter(["red"])}}]}
+
+    expected = single.retrieve(query, **options()).ids.tolist()
+    assert partitioned.retrieve(query, **options()).ids.tolist() == expected
+    assert partitioned.retrieve_many(table, **options())[1].tolist() == [expected]
+    scored = dacl.dask.retrieve(single, dd.from_pandas(table, 1), **options())
+    assert scored.compute()["id"].tolist() == expected
+
+
+def test_similar_refuses_what_one_library_does(pair):
+    partitioned, single = pair
+    with pytest.raises(KeyError, match="300"):
+        partitioned.similar(300)
+    with pytest.raises(ValueError, match="from 0 to 1"):
+        partitioned.similar(single.ids[0], diversity=2)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import partial
-from itertools import accumulate
+from itertools import accumulate, chain
 from typing import Any, Self, Unpack
 
 import numpy as np
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from dacl.attributes import Attribute
 from dacl.dask import converted, partitions
+from dacl.dask.asks import Options, among_solved, exactly, repeatable, selects, widened
 from dacl.dask.inference import shared_columns
 from dacl.dask.pooled import pinned
 from dacl.dask.scoring import check_frame
@@ -18,7 +19,7 @@ from dacl.extras import require
 from dacl.libraries.case_library import CaseLibrary
 from dacl.options import Axis, Metric, QueryOptions, Search, Split, Task, with_query_options
 from dacl.results import Matches, Prediction, tie_keys
-from dacl.tables.columns import read
+from dacl.tables.columns import Read, read
 from dacl.tables.inference import Declared
 
 distributed = require("distributed", "dask")
@@ -26,6 +27,7 @@ distributed = require("distributed", "dask")
 # A batch goes out in pieces that bring back about this many cells.
 CELLS_PER_TRIP = 8_000_000
 QUERY_CELLS_PER_TRIP = 500_000
+DEFAULT_MATCHES = 5
 
 
 class PartitionedLibrary:
@@ -163,22 +165,27 @@ class PartitionedLibrary:
         """The solutions that can be voted for, sorted if they can be."""
         return list(self._classes)
 
-    def _nearby(self, table: Any, k: int | None, options: dict[str, Any], votes: bool) -> Any:
+    def _count(self, verb: str, k: int | None, options: Options) -> int | None:
+        """How many cases a verb takes, or None for all within the radius."""
+        if k is not None or options.get("radius") is not None:
+            return k
+        return DEFAULT_MATCHES if verb.startswith("retrieve") else self._blank.k
+
+    def _nearby(self, verb: str, table: Any, k: int | None, options: Options) -> CaseLibrary:
         """A local library of each partition's best cases, among which are the best of all."""
-        asks, target = [options], self._blank.target
-        if votes:
-            k = self._blank.k if k is None else k
-        if votes and self._unsolved:
+        asks = [widened(self._count(verb, k, options), options)]
+        if self._unsolved and not verb.startswith("retrieve"):
             # If none of the nearest has a solution, the nearest that do will vote.
-            asks.append(options | {"where": {target: (None, None), **(options.get("where") or {})}})
-        found = self._on_each(partitions.candidates, table=table, k=k, asks=asks)
+            asks.append(among_solved(asks[0], self._blank.target))
+        found = self._on_each(partitions.candidates, table=table, asks=asks)
         return partitions.assemble(self._pinned, found)
 
-    def _answer(self, verb: str, query: Any, k: int | None, options: dict[str, Any]) -> Any:
+    def _answer(self, verb: str, query: Any, k: int | None, options: Options) -> Any:
+        options = repeatable(options)
         getattr(self._blank, verb)(query, k, **options)
-        table = [self._blank.retrieve(query, weights=options.get("weights")).query]
-        nearby = self._nearby(table, k, options, verb != "retrieve")
-        return getattr(nearby, verb)(query, k, **options | {"search": "exact"})
+        measuring = {name: options.get(name) for name in ("weights", "prefer")}
+        nearby = self._nearby(verb, [self._blank.retrieve(query, **measuring).query], k, options)
+        return getattr(nearby, verb)(query, k, **exactly(options))
 
     @with_query_options
     def retrieve(
@@ -197,6 +204,28 @@ class PartitionedLibrary:
         """
         matches: Matches = self._answer("retrieve", query, k, {"radius": radius, **options})
         return matches
+
+    @with_query_options
+    def similar(
+        self,
+        case_id: Any,
+        k: int | None = None,
+        *,
+        radius: float | None = None,
+        **options: Unpack[QueryOptions],
+    ) -> Matches:
+        """Find the other cases most like a stored one.
+
+        Args:
+            case_id, k, radius: As for `CaseLibrary.similar`.
+            **options: Any of the `QueryOptions`.
+        """
+        case, asked = self[case_id], repeatable({"radius": radius, **options})
+        self._blank.retrieve(case, k, **asked)
+        ask = widened(self._count("retrieve", k, asked), asked)
+        found = self._on_each(partitions.candidates_like, case_id=case_id, case=case, ask=ask)
+        nearby = partitions.assemble(self._pinned, found)
+        return nearby.similar(case_id, k, **exactly(asked))
 
     @with_query_options
     def predict(self, query: Any, k: int | None = None, **options: Unpack[QueryOptions]) -> Any:
@@ -242,13 +271,30 @@ class PartitionedLibrary:
             raise ValueError(f"expected a value for each of {len(names)} attributes, got {count}")
         return names
 
-    def _pieces(self, verb: str, table: Any, k: Any, options: dict[str, Any]) -> Iterator[Any]:
+    def _pieces(self, verb: str, table: Any, k: int | None, options: Options) -> Iterator[Read]:
+        # A table may have rows and no columns, if `prefer` is all that is asked.
         size, columns, _ = read(table, self._names_for)
-        getattr(self._blank, verb)(columns, k, **options)
-        brought = (k or self._blank.k) * self._width * max(1, len(self._libraries))
+        getattr(self._blank, verb)(Read(size, columns, {}), k, **options)
+        count = widened(self._count(verb, k, options), options)["k"] or DEFAULT_MATCHES
+        brought = count * self._width * max(1, len(self._libraries))
         step = max(1, min(CELLS_PER_TRIP // brought, QUERY_CELLS_PER_TRIP // self._width))
         for start in range(0, size or 1, step):
-            yield {name: values[start : start + step] for name, values in columns.items()}
+            piece = {name: values[start : start + step] for name, values in columns.items()}
+            yield Read(min(step, size - start), piece, {})
+
+    def _matches(self, piece: Read, k: int | None, options: Options) -> tuple[Any, Any]:
+        """What `retrieve_many` gives for one piece of a table."""
+        # Where nothing was found, only the partitions can tell the shape of the empty answer.
+        if selects(options) and len(nearby := self._nearby("retrieve", piece, k, options)):
+            return nearby.retrieve_many(piece, k, **exactly(options))
+        found = self._on_each(CaseLibrary.retrieve_many, table=piece, k=k, **options)
+        distances, ids = zip(*found, strict=True)
+        count = self._count("retrieve", k, options)
+        if options["radius"] is None:
+            return merge(distances, ids, count)
+        by_row = zip(zip(*distances, strict=True), zip(*ids, strict=True), strict=True)
+        merged = [merge(*row, count) for row in by_row]
+        return [each[0] for each in merged], [each[1] for each in merged]
 
     @with_query_options
     def retrieve_many(
@@ -267,26 +313,22 @@ class PartitionedLibrary:
             workers: How many threads each partition uses.
             **options: Any of the `QueryOptions`.
         """
-        ragged, asked = radius is not None, {"radius": radius, "workers": workers, **options}
-        limit = 5 if k is None and not ragged else k
-        merged: list[tuple[Any, Any]] = []
-        for piece in self._pieces("retrieve_many", table, k, asked):
-            found = self._on_each(CaseLibrary.retrieve_many, table=piece, k=k, **asked)
-            distances, ids = zip(*found, strict=True)
-            if ragged:
-                by_row = zip(zip(*distances, strict=True), zip(*ids, strict=True), strict=True)
-                merged += [merge(*row, limit) for row in by_row]
-            else:
-                merged.append(merge(distances, ids, limit))
-        join: Any = list if ragged else np.concatenate
-        return join([each[0] for each in merged]), join([each[1] for each in merged])
+        asked = repeatable({"radius": radius, "workers": workers, **options})
+        pieces = self._pieces("retrieve_many", table, k, asked)
+        distances, ids = zip(*(self._matches(piece, k, asked) for piece in pieces), strict=True)
+        if radius is not None:
+            return list(chain(*distances)), list(chain(*ids))
+        # A piece of blank rows alone is k wide, however few cases pass the filters.
+        width = min(each.shape[1] for each in ids)
+        return np.vstack([d[:, :width] for d in distances]), np.vstack([i[:, :width] for i in ids])
 
     def _vote(
-        self, verb: str, table: Any, k: int | None, options: dict[str, Any]
+        self, verb: str, table: Any, k: int | None, options: Options
     ) -> Iterator[tuple[CaseLibrary, NDArray[Any]]]:
+        options = repeatable(options)
         for piece in self._pieces(verb, table, k, options):
-            nearby = self._nearby(piece, k, options, True)
-            yield nearby, getattr(nearby, verb)(piece, k, **options | {"search": "exact"})
+            nearby = self._nearby(verb, piece, k, options)
+            yield nearby, getattr(nearby, verb)(piece, k, **exactly(options))
 
     @with_query_options
     def predict_many(

@@ -11,17 +11,19 @@ from numpy.typing import NDArray
 from dacl.attributes.measure import WordCounts
 from dacl.extras import require
 from dacl.libraries.case_library import CaseLibrary
-from dacl.tables import Cells
+from dacl.tables import DOMAINS, Cells
 from dacl.tables.columns import Read, read
 
 # Told what a library weighs, the scheduler sends queries to it and leaves it where it is.
 require("dask.sizeof", "dask").sizeof.register(CaseLibrary, lambda library: library.nbytes)
 
+NUMBERS = frozenset(filter(None, DOMAINS))  # These are what columns of numbers and times hold.
+
 
 class Summary(NamedTuple):
     size: int
     packed: int  # the bytes of its vectors, places, texts and tags
-    ranged: list[Hashable]  # the columns that are scaled by a range
+    ranged: list[Hashable]  # the columns whose range a measure or `prefer` may use
     word_counts: dict[Hashable, WordCounts]
     digest: str  # of the cases
     classes: list[Any]
@@ -52,12 +54,18 @@ def encode(blank: CaseLibrary, number: int, table: Read) -> Encoded:
     return columns, Summary(
         size=len(library),
         packed=sum(len(v) for c in columns.values() for v in c.categories if type(v) is bytes),
-        ranged=list(library.ranges),
+        ranged=[name for name in library.attributes if has_range(library, name)],
         word_counts={name: library.word_counts(name) for name in worded},
         digest=digest_of(library, columns),
         classes=library.classes,
         unsolved=target is not None and not columns[target].present().all(),
     )
+
+
+def has_range(library: CaseLibrary, name: Hashable) -> bool:
+    """`prefer` uses the range of any numbers on a line, even where their measure has a span."""
+    is_on_a_line = library.attributes[name].measure().kind in ("linear", "shaped")
+    return name in library.ranges or (is_on_a_line and library.schema[name].holds in NUMBERS)
 
 
 def digest_of(library: CaseLibrary, columns: dict[Any, Cells]) -> str:
@@ -110,13 +118,24 @@ def build(start: int, size: int, digest: str, blank: CaseLibrary, encoded: Encod
     return assemble(blank, [Cases(columns, numbers)])
 
 
-def candidates(library: CaseLibrary, table: Any, k: Any, asks: list[dict[str, Any]]) -> Cases:
+def candidates(library: CaseLibrary, table: Any, asks: list[dict[str, Any]]) -> Cases:
     """The cases that answer any row of a table under any of these options, in order of arrival."""
     found = []
     for ask in asks:
-        distances, ids = library.retrieve_many(table, k, **ask)
+        distances, ids = library.retrieve_many(table, **ask)
         found += ids if isinstance(ids, list) else [ids[distances < np.inf]]
-    ids = library.in_order(np.concatenate([np.zeros(0, np.int64), *found]))
+    return copied(library, np.concatenate([np.zeros(0, np.int64), *found]))
+
+
+def candidates_like(library: CaseLibrary, case_id: Any, case: Any, ask: dict[str, Any]) -> Cases:
+    """The cases most like a stored one, and that case itself if this partition holds it."""
+    if case_id in library:
+        return copied(library, [case_id, *library.similar(case_id, **ask).ids])
+    return copied(library, library.retrieve(case, **ask).ids)
+
+
+def copied(library: CaseLibrary, ids: Iterable[Any]) -> Cases:
+    ids = library.in_order(ids)
     return Cases(library.to_columns(ids), None if has_own_ids(library) else ids)
 
 

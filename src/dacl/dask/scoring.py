@@ -7,6 +7,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
+from dacl.dask.asks import repeatable
 from dacl.dask.converted import check_queries
 from dacl.extras import require
 from dacl.libraries.case_library import CaseLibrary
@@ -46,7 +47,8 @@ def predict(
     """
     check_library(library)
     dtype = float if library.task == "regression" else class_type(library.classes)
-    return score(partial(predictions, k, {"workers": workers, **options}, dtype), library, queries)
+    asked = repeatable({"workers": workers, **options})
+    return score(partial(predictions, k, asked, dtype), library, queries)
 
 
 @with_query_options
@@ -69,7 +71,7 @@ def retrieve(
         workers: How many threads each partition uses.
         **options: Any of the `QueryOptions`.
     """
-    asked = {"radius": radius, "workers": workers, **options}
+    asked = repeatable({"radius": radius, "workers": workers, **options})
     check_library(library)
     ids = library.ids
     # Parquet cannot tell what a column of objects will hold.
