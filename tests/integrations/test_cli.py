@@ -90,7 +90,7 @@ def test_an_unseen_category_gets_a_note(sh):
         ("query cars.dacl model_year=new", "'new' is not a number"),
         ("query cars.dacl model_year=2,012", "--decimal ','"),
         ("query cars.dacl sold=1/2/2024", "--monthfirst for the second"),
-        ("query cars.dacl make=kia --where price<=5", "LOW..HIGH"),
+        ("query cars.dacl make=kia --where price", "'price>=10'"),
         ("query cars.dacl make=kia -w make=heavy", "must be a number"),
         ("info cars.dacl --ignore zip", "--ignore needs a table"),
         ("info cars.csv --kind flat --max-cases 3", "--max-cases is for --kind dacl"),

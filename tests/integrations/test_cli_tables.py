@@ -296,11 +296,12 @@ def test_the_kinds_of_a_model_win(sh):
     ],
 )
 def test_a_typed_value_is_as_exact_as_its_column(stored, typed):
+    from dacl.cli.filters import short_form
     from dacl.cli.options import Reading
     from dacl.cli.values import Interpreter
 
     interpreter = Interpreter(dacl.CaseLibrary({"x": [stored]}), Reading())
-    for value, *_ in (interpreter.where([f"x={typed}{end}"])["x"] for end in ("", "..")):
+    for value, *_ in (short_form(interpreter, "x", typed + end) for end in ("", "..")):
         assert (type(value), value) == (type(stored), stored)
 
 

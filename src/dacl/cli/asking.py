@@ -8,8 +8,9 @@ from typer import Option
 import dacl
 from dacl.cli import options
 from dacl.cli.matches import match_records, show_matches
-from dacl.cli.options import Design, Reading
+from dacl.cli.options import Asking, Design, Reading
 from dacl.cli.output import count, note, progress, say, show_json, show_table
+from dacl.cli.questions import options_of, query_of
 from dacl.cli.sources import check_output, library_of
 from dacl.cli.values import Interpreter
 from dacl.cli.writing import check_format, write_table
@@ -19,6 +20,7 @@ from dacl.tables import is_missing
 
 def query(
     source: options.Source,
+    asking: Asking,
     reading: Reading,
     design: Design,
     pairs: options.Pairs = None,
@@ -26,36 +28,23 @@ def query(
         int | None, Option("-k", min=1, help="How many cases to show.", show_default="5")
     ] = None,
     radius: Annotated[float | None, Option(min=0, help="All cases within this distance.")] = None,
-    weight: options.Weights = None,
-    where: options.Where = None,
     explain: options.Explain = False,
     json: options.Json = False,
 ) -> None:
     """Find the most similar cases: dacl query cars.csv year=2012 fuel=diesel"""
     library = library_of(source, reading, design)
     typed = Interpreter(library, reading)
-    matches = library.retrieve(
-        asked(typed, pairs),
-        k or (5 if radius is None else None),
-        weights=typed.weights(weight),
-        where=typed.where(where),
-        radius=radius,
-    )
+    wanted = query_of(typed, pairs, asking)
+    matches = library.retrieve(wanted, k, radius=radius, **options_of(typed, asking))
     if json:
         show_json(match_records(matches, explain))
     else:
         show_matches(matches, explain)
 
 
-def asked(typed: Interpreter, pairs: list[str] | None) -> dict[Any, Any]:
-    if not pairs:
-        names = ", ".join(map(str, list(typed.library.attributes)[:12]))
-        raise ValueError(f"say what to look for, as NAME=VALUE; the names include {names}")
-    return typed.query(pairs)
-
-
 def predict(
     source: options.Source,
+    asking: Asking,
     reading: Reading,
     design: Design,
     pairs: options.Pairs = None,
@@ -63,8 +52,6 @@ def predict(
         Path | None, Option("--from", help="Predict each row of this table; - is standard input.")
     ] = None,
     k: options.Neighbours = None,
-    weight: options.Weights = None,
-    where: options.Where = None,
     explain: options.Explain = False,
     output: options.Output = None,
     force: options.Force = False,
@@ -73,8 +60,10 @@ def predict(
     """Predict the target for one case, or for each row of a table."""
     if cases is None and pairs and "=" not in pairs[0] and Path(pairs[0]).is_file():
         cases = Path(pairs.pop(0))
-    if cases is not None and (pairs or explain):
-        raise ValueError("NAME=VALUE and --explain are for one case, not for a table of them")
+    if cases is not None and (pairs or explain or asking.like is not None):
+        raise ValueError(
+            "NAME=VALUE, --like and --explain are for one case, not for a table of them"
+        )
     if output is not None:
         if cases is None:
             raise ValueError("--output is for the predictions of a table: name it with --from")
@@ -84,9 +73,9 @@ def predict(
     library = library_of(source, reading, design)
     need_target(library)
     typed = Interpreter(library, reading)
-    settings = dacl.QueryOptions(weights=typed.weights(weight), where=typed.where(where))
+    settings = options_of(typed, asking)
     if cases is None:
-        prediction = library.reuse(asked(typed, pairs), k, **settings)
+        prediction = library.reuse(query_of(typed, pairs, asking), k, **settings)
         show_prediction(prediction, library.target, explain, json)
         return
     table = typed.read(cases)

@@ -12,7 +12,22 @@ _PYTHON = re.compile(
     rf"""(?<![\w=])'[^']*'|\b(?P<option>{_OPTIONS})=(?P<value>True|False|None|\d+|"[^"]*"|'[^']*')?"""
     r"|(?<!data )(?<!last )\brow (?P<row>\d+)"
 )
-_DECLARE = re.compile(r"declare it in attributes= as dacl\.Vector\(\).*")
+# Each of these is a phrase about Python, and what takes its place.
+_PHRASES = {
+    r"declare it in attributes= as dacl\.Vector\(\).*": (
+        "pass --as NAME=vector, location, tags or text"
+    ),
+    r"^(where|exclude|prefer|distinct|diversity)(?=:| ['\"\d]| must| takes)": r"--\1",
+    r"a tuple or a comparison is a range, but (categories .* have no order)": r"\1",
+    r"; (or )?give a set or list (for any of several values|of texts)": "; NAME=A,B gives a choice",
+    r", so a range can only be \(None, None\), which any of them passes": "",
+    r"a tuple is a range \(low, high\), which .* cannot be": "tags have no order",
+    r"the range \(.*\) runs backwards": "the range runs backwards",
+    r"declare the column Ordinal$": 'give the column kind = "ordinal" in a --model',
+    r"a column that is declared a Location$": "a column of places: pass --as NAME=location",
+    r'(?<="missing" takes )True or False': "true or false",
+    r"weight and unknown= to it": "weight and unknown to it",
+}
 _FLAGS = {
     'decimal="."': "--decimal '.'",
     'decimal=","': "--decimal ','",
@@ -42,6 +57,6 @@ def reworded(error: BaseException | str) -> str:
         return f"{error.filename}: {error.strerror}"
     if isinstance(error, KeyError) and error.args:
         text = str(error.args[0])
-    return _PYTHON.sub(
-        _reworded, _DECLARE.sub("pass --as NAME=vector, location, tags or text", text)
-    )
+    for phrase, replacement in _PHRASES.items():
+        text = re.sub(phrase, replacement, text)
+    return _PYTHON.sub(_reworded, text)

@@ -75,6 +75,10 @@ def attribute(name: str, entry: Any) -> Any:
         for key in known.keys() - entry.keys():
             if known[key] is MISSING:
                 raise ValueError(f"{kind} needs {key}")
+        for key, value in entry.items():
+            # Any text would count as true, even "no".
+            if isinstance(known.get(key), bool) and not isinstance(value, bool):
+                raise ValueError(f"{key} must be true or false, not {value!r}")
         if "curve" in entry:
             entry["curve"] = attribute("curve", entry["curve"])
         return MEASURES[kind](**{k: amount(v) if k in AMOUNTS else v for k, v in entry.items()})

@@ -30,9 +30,38 @@ Weights = Annotated[
     Names, Option("--weight", "-w", metavar="NAME=NUMBER", help="A weight, for this run.")
 ]
 Where = Annotated[
-    Names, Option(metavar="FILTER", help="Only cases with NAME=A, NAME=A,B or NAME=LOW..HIGH.")
+    Names,
+    Option(
+        metavar="FILTER",
+        help="Only cases with NAME=A,B, NAME=LOW..HIGH, 'NAME>=A', 'NAME!=A' or a filter in JSON.",
+    ),
 ]
 Explain = Annotated[bool, Option("--explain", help="Show why each case matches.")]
+
+
+@dataclass(frozen=True)
+class Asking:
+    """The options of a query."""
+
+    like: Annotated[
+        str | None, Option(metavar="ID", help="Ask with a stored case's values, and leave it out.")
+    ] = None
+    weight: Weights = None
+    where: Where = None
+    exclude: Annotated[Names, Option(metavar="ID,ID", help="Cases to leave out.")] = None
+    prefer: Annotated[
+        Names, Option(metavar="NAME=low|high", help="Less, or more, of this is better.")
+    ] = None
+    distinct: Annotated[
+        str | None, Option(metavar="NAME", help="Only the nearest case for each value of this.")
+    ] = None
+    diversity: Annotated[
+        float | None, Option(min=0, max=1, help="How much it counts that the matches differ.")
+    ] = None
+
+    def given(self) -> list[str]:
+        """The flags that were given."""
+        return [f"--{name}" for name, value in vars(self).items() if value not in (None, [])]
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,9 @@ from typer import Option
 
 from dacl.cli import options
 from dacl.cli.model import arguments_of, new_library
-from dacl.cli.options import Design, Reading
+from dacl.cli.options import Asking, Design, Reading
 from dacl.cli.output import note, progress
+from dacl.cli.questions import is_query, options_of, query_of
 from dacl.cli.sources import check_output, library_of, replacing, table_for
 from dacl.cli.values import Interpreter
 from dacl.extras import require
@@ -20,13 +21,12 @@ CHECKPOINTS = 100
 
 def plot(
     source: options.Source,
+    asking: Asking,
     reading: Reading,
     design: Design,
     output: Annotated[Path, Option("--output", "-o", help="A .png, .svg or .pdf file.")],
     pairs: options.Pairs = None,
     k: Annotated[int, Option("-k", min=1, help="How many matches to draw.")] = 5,
-    weight: options.Weights = None,
-    where: options.Where = None,
     by: Annotated[
         str | None, Option(metavar="NAME", help="The column that colours or labels the cases.")
     ] = None,
@@ -39,10 +39,10 @@ def plot(
     """Draw a map of the cases, or with NAME=VALUE why its matches match."""
     if output.suffix.lower() not in FORMATS:
         raise ValueError(f"{output}: end the name in {', '.join(FORMATS)}")
-    if stream and (pairs or by):
-        raise ValueError("--stream takes neither NAME=VALUE nor --by")
-    if (weight or where) and not pairs:
-        raise ValueError("--weight and --where need a query: NAME=VALUE")
+    if stream and (is_query(pairs, asking) or by):
+        raise ValueError("--stream takes neither a query nor --by")
+    if asking.given() and not is_query(pairs, asking):
+        raise ValueError(f"{asking.given()[0]} needs a query: NAME=VALUE or --like ID")
     check_output(output, force, source)
     require("matplotlib", "plot").use("agg")  # This backend works without a screen.
     from dacl import plot as pictures
@@ -53,9 +53,8 @@ def plot(
     else:
         library = library_of(source, reading, design)
         typed, column = Interpreter(library, reading), by and column_named(by, library.columns)
-        if pairs:
-            settings: Any = {"weights": typed.weights(weight), "where": typed.where(where)}
-            found = library.retrieve(typed.query(pairs), k, **settings)
+        if is_query(pairs, asking):
+            found = library.retrieve(query_of(typed, pairs, asking), k, **options_of(typed, asking))
             axes = pictures.matches(found, name=column)
         else:
             with progress("Drawing"):

@@ -216,14 +216,14 @@ class Interpreter:
             spelled = with_zone(value, latest[0].tzinfo if latest else UTC)
             raise ValueError(f"column {name!r} has time zones, and {text!r} none: write {spelled}")
 
-    def period(self, name: Any, text: str) -> np.datetime64 | None:
+    def period(self, name: Any, text: Any) -> np.datetime64 | None:
         """Give the month or the year that a filter names, if its column holds dates.
 
         Args:
             name: The column.
-            text: One value of the filter, or one end of its range.
+            text: One value of the filter, or one end of its range. From JSON it may be a number.
         """
-        if not is_value(text := tidy(text)) or not self.has_dates(name):
+        if not (isinstance(text, str) and is_value(text := tidy(text)) and self.has_dates(name)):
             return None
         period = period_of(text, self.parsed(name, text, "numeric"))
         self.check_zone(name, text, period)
@@ -235,12 +235,12 @@ class Interpreter:
             return isinstance(next(iter(self.categories_of(name).known), None), date)
         return holds in ("date", "zoned date")
 
-    def end(self, name: Any, text: str) -> Any:
+    def end(self, name: Any, text: Any) -> Any:
         """An end of a range. It is no cell, so a code for missing does not leave it open."""
         period = self.period(name, text)
         return self.held(name, text) if period is None else period
 
-    def choice(self, name: Any, text: str) -> Any:
+    def choice(self, name: Any, text: Any) -> Any:
         """One of the values that a filter lets pass."""
         period = None if self.is_missing(name, text) else self.period(name, text)
         return self.asked(name, text) if period is None else period
@@ -281,7 +281,7 @@ class Interpreter:
         self.tell(f"column {name!r}: {value!r} and {spelled!r} are kept apart; {remedy}")
         return value
 
-    def asked(self, name: Any, text: str) -> Any:
+    def asked(self, name: Any, text: Any) -> Any:
         """A value in a query, with a word of warning if no case has it."""
         value, column = self.value(name, text), self.columns.get(name)
         if value is None and text:
@@ -321,35 +321,6 @@ class Interpreter:
 
     def weights(self, pairs: Iterable[str] | None) -> dict[Any, Any] | None:
         return {name: self.by_flags(name, text) for name, text in self.pairs(pairs)} or None
-
-    def where(self, filters: Iterable[str] | None) -> dict[Any, Any] | None:
-        where: dict[Any, Any] = {}
-        for given in filters or ():
-            if (
-                set(given.partition("=")[0]) & set("<>!")
-                and given.split("=")[0] not in self.columns
-            ):
-                raise ValueError(f"{given!r}: write a range as NAME=LOW..HIGH, either end optional")
-            ((name, text),) = self.pairs([given])
-            if (holds := self.columns[name].holds) in ("vector", "place"):
-                raise ValueError(f"--where cannot filter on {name!r}, which holds {holds}s")
-            listing = holds == "category"
-            whole = listing and text in self.categories_of(name).known
-            wanted: Any
-            if holds in TEXTS:  # A comma may be part of a text, so the whole of it passes too.
-                wanted = [text, *text.split(",")]
-            elif ".." in text and not whole:
-                wanted = tuple(self.end(name, end) if end else None for end in text.split("..", 1))
-            else:
-                parts = text.split(",") if listing and not whole else [text]
-                if holds == "tags":
-                    wanted = self.value(name, text) or []
-                else:
-                    wanted = [self.choice(name, part) for part in parts]
-            if name in where and tuple in (type(wanted), type(where[name])):
-                raise ValueError(f"--where names {name!r} twice: give one range, LOW..HIGH")
-            where[name] = where[name] + wanted if name in where else wanted
-        return where or None
 
     def renamed(self, named: Mapping[Any, Any]) -> dict[Any, Any]:
         if self.library.schema is not self.columns:
