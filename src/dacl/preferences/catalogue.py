@@ -82,6 +82,7 @@ class Catalogue(Space):
             else:
                 _, first, value = np.unique(cells, return_index=True, return_inverse=True)
                 self.firsts[axis] = first[value]
+        self.blanks = set(np.flatnonzero(is_blank).tolist())
         self._any_query = items[int(is_blank.argmin())]
         moved = (self.table < self.clipped) | (self.table > self.clipped)
         self.is_wild = np.asarray(moved.any(axis=1))
@@ -171,8 +172,10 @@ class Catalogue(Space):
         for axes in self.places:
             # The mean of some places lies under the ground, and the search takes it to be on it.
             ideal[axes] /= np.linalg.norm(ideal[axes]) or np.nan
-        found = core.nearest(self.library._engine, self.by_column(model), ideal, 1)
-        return found[0] if found else chances.argmax()
+        # Under a small `unknown`, an item with no values would be the nearest to every ideal.
+        count = 1 + len(self.blanks)
+        found = core.nearest(self.library._engine, self.by_column(model), ideal, count)
+        return next((item for item in found if item not in self.blanks), chances.argmax())
 
     def options(self, points: Points, chances: Floats, random: Generator) -> Points:
         # Taking the smallest of exponential variates, each divided by its item's weight, is a
