@@ -15,7 +15,7 @@ from bench.harness.timing import duration, print_table, time_each
 
 
 def catalogue(rng: np.random.Generator, size: int) -> dict:
-    """Items of 2,000 brands, with five of 100 tags. A few of each are far commoner than the rest."""
+    """Items of 2,000 brands, with five of 100 tags. A few of each are far the commonest."""
 
     def skewed(prefix: str, count: int, shape: int | tuple[int, int]) -> np.ndarray:
         chances = 1 / (np.arange(count) + count / 100)

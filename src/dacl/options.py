@@ -27,6 +27,7 @@ AXES: tuple[str, ...] = get_args(Axis)
 TRIPLET_METHODS: tuple[str, ...] = get_args(TripletMethod)
 SPLITS: tuple[str, ...] = get_args(Split)
 SEARCHES: tuple[str, ...] = get_args(Search)
+DIVERSITY_POOL = 4  # `diversity` chooses k cases from this many times k of the nearest
 
 
 class QueryOptions(TypedDict, total=False):

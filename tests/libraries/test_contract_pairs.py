@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from generate import COMPOSITE, EVERY, PLAIN, draw_case, draw_options
-from oracle import missing, nearest_cases, passes, scan
+from oracle import meets, missing, nearest_cases, scan
 
 import dacl
 
@@ -16,8 +16,7 @@ def all_pairs(library, cases, metric, weights=None, where=None):
     weighed = [name for name in attributes if (weights or {}).get(name, 1)]
     matrix = np.full((len(ids), len(ids)), np.inf)
     for row, case in enumerate(cases.values()):
-        tests = (passes(case.get(n), test, attributes.get(n)) for n, test in (where or {}).items())
-        if all(tests) and not all(missing(case[name]) for name in weighed):
+        if meets(case, where or {}, attributes) and not all(missing(case[n]) for n in weighed):
             distances, found = scan(cases, attributes, case, metric=metric, weights=weights)
             matrix[row, np.searchsorted(ids, found)] = distances
     first, second = np.triu_indices(len(ids), 1)

@@ -26,9 +26,9 @@ from dacl._core.search.searcher cimport Search, ask_for, chosen_search
 from dacl._core.tree.layout cimport NUMBERS, Store, row_at
 from dacl._core.tree.sampling cimport scramble
 
+from dacl.options import DIVERSITY_POOL
 
-cdef enum:
-    POOL = 4
+cdef int POOL = DIVERSITY_POOL
 
 
 cdef inline int run_once(Search* search) except -1 nogil:

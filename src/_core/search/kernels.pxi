@@ -18,7 +18,7 @@ from dacl._core.tree.layout cimport LANES, MAX_LEAF
 
 
 cdef enum:
-    LENIENT_AFTER = 12  # blocks in a row. Then it is quicker to measure several blocks at once, and filter later
+    LENIENT_AFTER = 12  # blocks in a row. Then it is quicker to measure first, several blocks at once
 
 # A leaf of n cases starts its sums from the last n zeros here. The NaNs that follow them fill the
 # vacant lanes of its last block, and pass no comparison.

@@ -3,10 +3,9 @@
 from collections.abc import Hashable, Iterator
 from typing import Any, TypeAlias
 
-Options: TypeAlias = dict[str, Any]
+from dacl.options import DIVERSITY_POOL
 
-# `diversity` chooses k cases from this many times k of the nearest.
-POOL = 4
+Options: TypeAlias = dict[str, Any]
 
 
 def repeatable(given: Any) -> Any:
@@ -42,7 +41,7 @@ def widened(k: int | None, options: Options) -> Options:
         options: The other keywords of the query.
     """
     if k is not None and options.get("diversity"):
-        k = POOL * int(k)
+        k = DIVERSITY_POOL * int(k)
     return options | {"k": k, "diversity": None}
 
 

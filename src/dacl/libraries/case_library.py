@@ -62,7 +62,7 @@ if TYPE_CHECKING:
     from dacl.maintenance.pruning import Pruned
     from dacl.results.description import Description
 
-for _verb in (Library.retrieve, Library.predict, Library.predict_proba):
+for _verb in (Library.retrieve, Library.similar, Library.predict, Library.predict_proba):
     with_query_options(_verb)
 
 
