@@ -4,6 +4,7 @@ import datetime as dt
 import json
 import pickle
 from dataclasses import replace
+from decimal import Decimal
 
 import numpy as np
 import pytest
@@ -259,3 +260,28 @@ def test_without_a_target_a_question_splits_the_cases():
     assert library.next_question({}) == "half"
     assert library.next_question({"half": 1}) == "rare"
     assert library.next_question({"half": 0}) is None
+
+
+def test_a_rare_solution_is_still_asked_about():
+    library = dacl.CaseLibrary({"b": ["x"] * 4999 + ["z"], "y": ["u"] * 4999 + ["v"]}, target="y")
+    assert library.next_question({}) == "b"
+
+
+def test_rows_of_similar_cases_do_not_depend_on_each_other():
+    library = dacl.CaseLibrary({"p": [1, None, 3, 4]})
+    distances, ids = library.similar_many([0, 1, 2], 2, where={"p": 1})
+    assert (ids.tolist(), np.isinf(distances).sum()) == ([[-1], [-1], [0]], 2)
+
+
+def test_json_can_name_a_decimal_and_a_date_that_is_an_id():
+    days = [dt.date(2031, 1, day) for day in (1, 2, 3)]
+    prices = [Decimal(text) for text in ("19.99", "20.10", "20.100000000000000001")]
+    library = dacl.CaseLibrary({"day": days, "p": prices}, id="day")
+    for where, rows in [
+        ('{"p": {"<=": 19.99}}', [0]),
+        ('{"p": 20.1}', [1]),
+        ('{"p": {">": 20.1}}', [2]),
+        ('{"day": {">": "2031-01-01", "not": "2031-01-03"}}', [1]),
+    ]:
+        found = library.retrieve({"p": 0}, where=json.loads(where))
+        assert found.ids.tolist() == [days[row] for row in rows]

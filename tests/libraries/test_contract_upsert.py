@@ -148,7 +148,7 @@ def test_a_dacl_may_decline_new_cases_and_goes_back_if_a_policy_fails(tmp_path):
         rows = [{"sku": "d", "price": 13}, {"sku": "c", "price": 13}]
         assert library.upsert(rows).tolist() == [None, "c"]
         before, twin = everything(library), copy.copy(library)
-        rows = [{"sku": "a", "price": 1}, *({"sku": n, "price": n} for n in (2, 3, 4, -1))]
+        rows = [{"sku": "a", "price": 1}, *({"sku": str(n), "price": n} for n in (2, 3, 4, -1))]
         with pytest.raises(KeyboardInterrupt):
             library.upsert(rows)
         assert everything(library) == before
@@ -169,3 +169,19 @@ def test_readers_see_all_of_a_table_or_none(make):
         values = library.to_columns()["x"].tolist()
         assert set(values) == {len(values) - 200}
     assert len(library) == 349
+
+
+def test_an_id_of_another_type_is_refused(make):
+    library = make({"key": [1, 2], "p": [1, 2], "y": ["a", "b"]}, id="key", target="y")
+    with pytest.raises(ValueError, match="row 1, column 'key': '2' is of type str"):
+        library.upsert([{"key": 1, "p": 7}, {"key": "2", "p": 9}])
+    assert [case["p"] for _, case in library.items()] == [1, 2]
+
+
+def test_a_float32_that_is_written_back_stays_one(make):
+    library = make(
+        {"key": [1, 2], "p": np.float32([19.99, 20.1]), "y": ["a", "b"]}, id="key", target="y"
+    )
+    library.upsert([library[2]])
+    library.revise(1, library[1])
+    assert library.retrieve({"p": 0}, where={"p": [19.99, 20.1]}).ids.tolist() == [1, 2]

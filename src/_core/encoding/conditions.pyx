@@ -8,7 +8,8 @@ from datetime import date, datetime, time
 from dacl._core.encoding.category_column cimport CategoryColumn
 from dacl._core.encoding.cells cimport is_blank
 from dacl._core.encoding.identity cimport (
-    DAYS, DURATIONS, MOMENTS, QUANTITIES, Family, digits_of, family_of, values_in,
+    DAYS, DURATIONS, MOMENTS, QUANTITIES, TEXTS, TIMES_OF_DAY, ZONED_MOMENTS, Family, digits_of, family_of,
+    values_in,
 )
 from dacl._core.encoding.number_column cimport NumberColumn, is_its_own_cell
 from dacl._core.encoding.packed_column cimport PackedColumn
@@ -37,7 +38,8 @@ cdef object narrow_filter(Filter* test, Column column, object condition, const S
         return pass_tags(test, column, any_of(column, condition))
     if column.content == CODES:
         if is_range:
-            return pass_categories_between(test, column, condition[0], condition[1])
+            low, high = from_json(column, condition[0]), from_json(column, condition[1])
+            return pass_categories_between(test, column, low, high)
         return pass_codes(test, codes_for(column, any_of(column, condition)))
     if column.content == ENTRIES and not is_range and column.holds in TEXTUAL:
         codes = [(<PackedColumn>column).cell_of(value) for value in any_of(column, condition)]
@@ -77,14 +79,26 @@ cdef object narrow_filter(Filter* test, Column column, object condition, const S
 
 cdef inline object from_json(Column column, object value):
     """JSON has no dates, so a filter takes them as text in ISO 8601."""
-    if type(value) is not str or column.holds not in ("date", "zoned date", "time of day"):
+    if type(value) is not str or (holds := times_in(column)) is None:
         return value
     try:
-        if column.holds == "time of day":
+        if holds == "time of day":
             return time.fromisoformat(value)
         return date.fromisoformat(value) if len(value) <= 10 else datetime.fromisoformat(value)
     except ValueError:
-        raise column.refusal(value, f"is not a {column.holds} in ISO 8601") from None
+        raise column.refusal(value, f"is not a {holds} in ISO 8601") from None
+
+
+cdef object times_in(Column column):
+    """What kind of times a column holds, as numbers or as categories; None if it has none, or has text."""
+    if column.content != CODES:
+        return column.holds if column.holds in ("date", "zoned date", "time of day") else None
+    cdef const int* families = (<CategoryColumn>column).vocabulary.families
+    if families[<int>TEXTS]:
+        return None
+    if families[<int>DAYS] or families[<int>MOMENTS] or families[<int>ZONED_MOMENTS]:
+        return "date"
+    return "time of day" if families[<int>TIMES_OF_DAY] else None
 
 
 cdef int check_ends(Column column, object low, object high) except -1:
@@ -147,6 +161,7 @@ cdef list codes_for(CategoryColumn column, list values):
     cdef bint has_moments = column.vocabulary.families[<int>MOMENTS] > 0
     cdef int code
     for value in values:
+        value = from_json(column, value)
         if has_moments and family_of(value) == DAYS:
             days.append(value)
             continue

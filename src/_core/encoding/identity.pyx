@@ -3,6 +3,7 @@
 Distances may round, but equality and order may not. Filters, ids, groups and `find` therefore go
 back to the values that were given wherever float64 cannot tell two apart. They compare as in Python,
 with one addition that numpy and pandas also make: a float32 equals any number that rounds to it.
+And a filter takes a float for the Decimal that it is written as.
 """
 
 from cpython.datetime cimport PyDate_Check, PyDateTime_Check, PyDelta_Check, import_datetime

@@ -10,6 +10,8 @@ cdef class Wanted:
     cdef list lows, highs
     cdef bint whole_days
     cdef tuple exact  # the sorted low ends and the greatest high end up to each, once needed
+    cdef Wanted typed  # for Decimals, once needed
+    cdef bint is_typed
     # The rest serves a filter.
     cdef Judge judge
     cdef NumberColumn column
@@ -19,6 +21,7 @@ cdef class Wanted:
 
     cdef tuple ends(self, object low, object high)
     cdef bint includes(self, object value, int digits) except -1
+    cdef Wanted as_typed(self, object decimal)
     cdef int narrow(self, Filter* test, NumberColumn column, const Store* store, list errors) except -1
 
 

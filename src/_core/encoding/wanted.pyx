@@ -61,6 +61,10 @@ cdef bytearray pass_cells(Filter* test, list cells):
     return memory
 
 
+cdef list as_decimals(list ends, object decimal):
+    return [decimal(repr(float(end))) if isinstance(end, float) else end for end in ends]
+
+
 @cython.final
 cdef class Wanted:
     """The closed ranges from each of `lows` to its place in `highs`. None leaves an end open.
@@ -81,6 +85,8 @@ cdef class Wanted:
 
     cdef bint includes(self, object value, int digits) except -1:
         """Whether a value is wanted. If it is a float, it was stored with so many digits."""
+        if type(value).__name__ == "Decimal" and not self.is_typed:
+            return self.as_typed(type(value)).includes(value, digits)
         with cython.critical_section(self):  # the threads of a batch share this
             if self.exact is None:
                 ranges = sorted([self.ends(low, high) for low, high in zip(self.lows, self.highs)])
@@ -90,6 +96,14 @@ cdef class Wanted:
         least, greatest = stands_for(value, digits)
         cdef Py_ssize_t begun = bisect_right(lows, greatest)
         return begun > 0 and least <= highs[begun - 1]
+
+    cdef Wanted as_typed(self, object decimal):
+        """The same with each float as the Decimal that it is written as, since JSON can give no other."""
+        with cython.critical_section(self):
+            if self.typed is None:
+                self.typed = Wanted(as_decimals(self.lows, decimal), as_decimals(self.highs, decimal), False)
+                self.typed.is_typed = True
+            return self.typed
 
     cdef int narrow(self, Filter* test, NumberColumn column, const Store* store, list errors) except -1:
         """Let a filter pass just the wanted values of a column. This must outlive the search."""

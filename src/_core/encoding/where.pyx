@@ -22,6 +22,7 @@ from dacl._core.tree.layout cimport TAG_SETS
 from dacl.checks import suggestion
 
 OPERATORS = ("<", "<=", ">", ">=", "in", "not", "all", "missing", "within")
+OTHER_SPELLINGS = {"!=": 'write "not"', "==": "give the value itself", "=": "give the value itself"}
 
 
 cdef enum:
@@ -88,9 +89,8 @@ cdef int add_condition(Filtered query, Column column, object condition, int dept
         raise ValueError(f"where {column.name!r}: the condition {problem}")
     for name, given in condition.items():
         if name not in OPERATORS:
-            raise ValueError(
-                f"where {column.name!r}: unknown operator {name!r}; {suggestion(name, OPERATORS)}"
-            )
+            advice = OTHER_SPELLINGS.get(name) or suggestion(name, OPERATORS)
+            raise ValueError(f"where {column.name!r}: unknown operator {name!r}; {advice}")
         if is_blank(given):
             raise ValueError(f'where {column.name!r}: {name!r} cannot take {given!r}; use "missing"')
         if name == "in":
@@ -191,7 +191,7 @@ cdef int add_exclusion(Filtered query, object ids) except -1:
     cdef bint is_one = isinstance(ids, (str, bytes)) or not hasattr(ids, "__iter__")
     if isinstance(ids, tuple) and key is not None:
         is_one = query.schema.key.vocabulary.families[<int>TUPLES] > 0
-    cdef list listed = [ids] if is_one else values_in(ids)
+    cdef list listed = [each for each in ([ids] if is_one else values_in(ids)) if not is_blank(each)]
     if key is not None:
         return add_negation(query, key, listed, 0)
     for case_id in listed:

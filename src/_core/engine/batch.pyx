@@ -199,8 +199,8 @@ cdef class Batch:
         if self.blank is not None:
             distances[self.blank], ids[self.blank] = np.inf, -1
         if self.has_short_rows:
-            fewest = (ids if self.blank is None else ids[~self.blank]).min(axis=0) >= 0
-            return distances[:, fewest].copy(), ids[:, fewest].copy()
+            used = ids.max(axis=0) >= 0
+            return distances[:, used].copy(), ids[:, used].copy()
         return distances, ids
 
 

@@ -11,7 +11,7 @@ from libc.math cimport NAN
 from libc.string cimport memcpy, memset
 
 from dacl._core.encoding.category_column cimport CategoryColumn
-from dacl._core.encoding.cells cimport ABSENT, ORIGINAL, is_missing, is_packed
+from dacl._core.encoding.cells cimport ABSENT, FLOAT, FLOAT16, FLOAT32, ORIGINAL, is_missing, is_packed
 from dacl._core.encoding.column cimport Column, has_value, original_of
 from dacl._core.engine.departures cimport note_emptied, without_unused
 from dacl._core.engine.placement cimport DECLINED, NO_SLOT
@@ -242,6 +242,10 @@ cdef class Changes:
                 forms_of(store, new)[column.axis] = forms_of(store, old)[column.axis]
                 if forms_of(store, old)[column.axis] == ORIGINAL:
                     originals.append((0, column, original_of(column, case_id)))
+            elif forms_of(store, new)[column.axis] == FLOAT and new[column.axis] == old[column.axis]:
+                # A float32 is read as a Python float. Written back, it must still equal what was typed.
+                if forms_of(store, old)[column.axis] in (FLOAT32, FLOAT16):
+                    forms_of(store, new)[column.axis] = forms_of(store, old)[column.axis]
         new[store.width] = case_id
         memcpy(notes_of(store, new), notes_of(store, old), store.notes * sizeof(double))
         return 0

@@ -13,6 +13,7 @@ cdef class TableBatch(Batch):
 
     cdef int ask_table(self, dict table) except -1
     cdef int take_rows(self) except -1
+    cdef int pass_over_blanks(self) except -1
     cdef int leave_out_own(self) except -1
     cdef int ask_cases(self, const int[::1] slots) except -1
     cdef int ask_column(self, Column column, list values) except -1

@@ -67,7 +67,6 @@ cdef class TableBatch(Batch):
         A row that asks nothing has no matches, but a table in which none could ask is refused.
         """
         cdef Column column
-        cdef Py_ssize_t row
         cdef bint could_ask = self.query.preferred is not None
         if self.query.takes_any_name:
             return 0
@@ -85,6 +84,10 @@ cdef class TableBatch(Batch):
         if self.size and not could_ask:
             raise asks_nothing(self.query.schema, &self.rows[0, 0])
         self.take_rows()
+        return self.pass_over_blanks()
+
+    cdef int pass_over_blanks(self) except -1:
+        cdef Py_ssize_t row
         blank = None
         for row in range(self.size):
             if not asks_something(&self.query.recipe, &self.rows[row, 0]):
@@ -150,7 +153,9 @@ def retrieve_others(CaseBase cases not None, ids, k, dict options, workers):
     cdef const int[::1] slots = cases.slots(ids)
     cdef Query query = cases.begin_query(options)
     query.set_k(k)
+    query.search.question.k = min(query.search.question.k, max(0, cases.forest.index.store.live - 1))
     cdef TableBatch batch = TableBatch(cases, query, slots.shape[0])
     batch.ask_cases(slots)
+    batch.pass_over_blanks()
     batch.leave_out_own()
     return batch.matches(workers, False)

@@ -14,6 +14,7 @@ import numpy as np
 
 from dacl._core.encoding.cells cimport ABSENT, ORIGINAL
 from dacl._core.encoding.column cimport Column, original_of
+from dacl._core.encoding.identity cimport FAMILY_COUNT, family_of
 from dacl._core.encoding.schema cimport Schema
 from dacl._core.engine.case_base cimport CaseBase, id_array
 from dacl._core.engine.changes cimport Changes, changes_to
@@ -83,12 +84,16 @@ cdef class Upsert:
     cdef list new  # the rows whose ids are not stored
     cdef list traded  # the rows that now hold an old case
     cdef int[::1] old_groups  # by row
+    cdef unsigned id_families  # a bit for each family of values that the stored ids belong to
     cdef bint stands  # whether the change has gone too far to be undone
 
     def __cinit__(self, Changes changes not None):
+        cdef int family
         self.changes, self.schema = changes, changes.cases.schema
         self.store = &changes.cases.forest.index.store
         self.ids, self.new, self.traded = [], [], []
+        for family in range(<int>FAMILY_COUNT):
+            self.id_families |= (self.schema.key.vocabulary.families[family] > 0) << family
         open_store(&self.waiting, self.store.width, self.store.notes, True)
 
     cdef int run(self, Py_ssize_t size, dict table) except -1:
@@ -122,6 +127,7 @@ cdef class Upsert:
             row = row_at(&self.waiting, number)
             slot = self.changes.cases.slot_of_code(code_of(row[key.axis]))
             if slot < 0:
+                self.check_type(number, key.stored(row + key.axis))
                 self.new.append(number)
                 self.ids.append(None)
                 continue
@@ -133,6 +139,15 @@ cdef class Upsert:
             self.changes.complete(slot, row, originals)
             if not changes_nothing(self.store, row_at(self.store, slot), row):
                 self.revise(number, slot, originals)
+        return 0
+
+    cdef int check_type(self, int number, object case_id) except -1:
+        """An id that has come as another type, such as text from JSON, would store its case twice."""
+        if self.id_families and not self.id_families >> <int>family_of(case_id) & 1:
+            raise ValueError(
+                f"row {number}, column {self.schema.key.name!r}: {case_id!r} is of type "
+                f"{type(case_id).__name__}, unlike the stored ids; convert it, or add a new case with retain"
+            )
         return 0
 
     cdef int revise(self, int number, int slot, list originals) except -1:

@@ -32,7 +32,7 @@ def next_question(cases: CaseBase, query: Any, options: Mapping[str, Any]) -> Ha
     weights = {name: each.weight for name, each in cases.schema.attributes.items()}
     weights |= options.get("weights") or {}
     names = [name for name, weight in weights.items() if weight and name not in answers]
-    ids, chances = sample(ids, np.exp(-SHARPNESS * behind))
+    ids, chances = sample(cases, ids, np.exp(-SHARPNESS * behind))
     losses = losses_among(cases, ids)
     if not names or not losses.any():
         return None
@@ -47,14 +47,22 @@ def next_question(cases: CaseBase, query: Any, options: Mapping[str, Any]) -> Ha
 
 
 def sample(
-    ids: NDArray[np.int64], chances: NDArray[np.float64]
+    cases: CaseBase, ids: NDArray[np.int64], chances: NDArray[np.float64]
 ) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
-    """At most MOST_CANDIDATES of some cases, with chances that stand for those of all."""
+    """Some of the candidates, with chances that stand for those of all."""
     if len(ids) <= MOST_CANDIDATES:
         return ids, chances
-    drawn = np.random.default_rng(0).choice(ids, MOST_CANDIDATES, p=chances / chances.sum())
-    ids, counts = np.unique(drawn, return_counts=True)
-    return ids, counts.astype(float)
+    chances = chances / chances.sum()
+    drawn = np.random.default_rng(0).choice(len(ids), MOST_CANDIDATES, p=chances)
+    shares = np.bincount(drawn, minlength=len(ids)) / MOST_CANDIDATES
+    if (target := cases.schema.target) is not None:
+        # A rare solution that the draw has missed would otherwise end the conversation too soon.
+        solutions = cases.cells(ids, [target.name])[target.name].values
+        values, firsts = np.unique(solutions, return_index=True)
+        missed = firsts[~np.isin(values, solutions[drawn])]
+        missed = missed[:: 1 + 4 * len(missed) // MOST_CANDIDATES]
+        shares[missed] = chances[missed]
+    return ids[shares > 0], shares[shares > 0]
 
 
 def losses_among(cases: CaseBase, ids: NDArray[np.int64]) -> NDArray[np.float64]:

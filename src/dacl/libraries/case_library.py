@@ -458,12 +458,13 @@ class CaseLibrary(Library[Matches], Stored):
 
         Args:
             ids: The ids of the stored cases.
-            k: How many to find for each. If some have fewer others, all get that many.
+            k: How many to find for each.
             workers: How many threads share the cases, or -1 for one on each processor.
             **options: Any of the `QueryOptions`.
 
         Returns:
-            A matrix of distances and one of ids, with a row for each case, nearest first.
+            A matrix of distances and one of ids, with a row for each case, nearest first. A case
+            with fewer matches than the others, or with no values, is padded as in `retrieve_many`.
         """
         engine, k = self._engine, positive_integer("k", k)
 

@@ -49,7 +49,7 @@ class Thinning:
         _, found = cases.problems.similar_many(
             [case_id], self.k, weights=self.weights, where=INFORMATIVE
         )
-        others = found[0].tolist()
+        others = found[found >= 0].tolist()
         recalled, random = cases.pooled(others), self.random(case_id)
         search = Posterior(space, self.model, recalled, random, resample=False)
         start = np.array([search.best()])
