@@ -104,12 +104,19 @@ class Points:
         ]
 
 
+def with_wild_values(table):
+    """Measures that cover a table's wild values, which the peers' scaling also does."""
+    ranges = dacl.CaseLibrary(table, target=table.columns[-1]).ranges
+    ends = {name: (table[name].min(), table[name].max()) for name in ranges}
+    return {name: dacl.Numeric(bounds=ends[name]) for name in ranges if ranges[name] != ends[name]}
+
+
 class Cases:
     """A table with its target last. The peers are given encoded rows, and dacl raw dicts."""
 
     def __init__(self, stored, queries, attributes=None, measures=None):
         self.stored, self.queries = stored, queries
-        self.attributes, self.measures = attributes, measures
+        self.attributes, self.measures = attributes or with_wild_values(stored), measures
         self.dicts = queries.to_dict("records")
         self.compared = stored[queries.columns]
         self.complete = not queries.isna().any(axis=None)
