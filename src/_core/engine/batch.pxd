@@ -4,6 +4,10 @@ from dacl._core.engine.engine cimport Engine
 from dacl._core.search.searcher cimport Search, Searcher
 
 
+cdef enum:
+    CELLS_BETWEEN_SIGNALS = 200000000  # by `work_in_cells`: some tens of milliseconds
+
+
 cdef class Batch:
     cdef Engine engine
     cdef Searcher searcher  # holds the options that all the queries share

@@ -20,7 +20,6 @@ from dacl.checks import thread_count
 
 
 cdef enum:
-    CELLS_BETWEEN_SIGNALS = 200000000  # some tens of milliseconds
     CACHED_CELLS = 131072  # a forest this small stays in cache whatever the order of queries
     TRIAL = 4  # queries answered alone, to see how much the tree prunes
     NEAREST_CACHE_CELLS = 12288

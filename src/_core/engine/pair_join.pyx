@@ -14,7 +14,7 @@ import numpy as np
 from dacl._core.engine.pair_sort cimport Pair
 from dacl._core.search.distances cimport NOMINAL, Term, at_most_one, is_plain, weigh, weighted_mean
 from dacl._core.search.join cimport JOIN_ROOM, JOINED, Gauge, Join, JoinLeaf
-from dacl._core.search.question cimport distance_to, key_of, radius_as_typed
+from dacl._core.search.question cimport distance_to, key_of, radius_as_typed, take_values
 from dacl._core.search.searcher cimport Searcher
 from dacl._core.simd.atomics cimport atomic_add, atomic_value
 from dacl._core.simd.lanes cimport prefetch
@@ -75,12 +75,6 @@ cdef bint can_join(const Question* question) noexcept:
 cdef double as_cosine(double distance, double radius) noexcept nogil:
     """1 - cos, from the Euclidean distance between two points of length 1 that lie within a radius."""
     return min(distance * distance / 2, 2.0, radius)
-
-
-cdef inline void take_values(Question* question, const double* row) noexcept nogil:
-    cdef int i
-    for i in range(question.term_count):
-        question.terms[i].value = row[question.terms[i].axis]
 
 
 cdef inline void measure_points(

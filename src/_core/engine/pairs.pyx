@@ -11,7 +11,7 @@ import numpy as np
 
 from dacl._core.encoding.column cimport Column, has_value
 from dacl._core.encoding.query cimport Query, compose
-from dacl._core.engine.batch cimport Batch, work_in_cells
+from dacl._core.engine.batch cimport CELLS_BETWEEN_SIGNALS, Batch, work_in_cells
 from dacl._core.engine.case_base cimport CaseBase
 from dacl._core.engine.engine cimport Engine
 from dacl._core.engine.pair_join cimport LeafJoin, can_join, leaves_of
@@ -21,7 +21,9 @@ from dacl._core.engine.rwlock cimport pause_now_and_then
 from dacl._core.engine.table_batch cimport asks_something
 from dacl._core.search.distances cimport Term
 from dacl._core.search.join cimport ASKING, JOINED, LEFT_OUT
-from dacl._core.search.question cimport Question, distance_to, key_of, passes_filters, radius_as_typed
+from dacl._core.search.question cimport (
+    Question, distance_to, key_of, passes_filters, radius_as_typed, take_values,
+)
 from dacl._core.search.result cimport Hit
 from dacl._core.search.searcher cimport Search, Searcher, run_search
 from dacl._core.tree.forest cimport ALL_GROUPS
@@ -37,7 +39,6 @@ cdef extern from "Python.h":
 cdef enum:
     VOTERS = 31  # so many cases decide which terms are the usual ones
     MOST_PARTNERS = 65536  # that a poll counts for one case
-    CELLS_BETWEEN_SIGNALS = 200000000
 
 
 cdef bint have_same_terms(const Question* a, const Question* b) noexcept:
@@ -75,9 +76,7 @@ cdef class Pairing(Batch):
         self.searcher.search.question.strategy = EXACT
 
     cdef void ask_as(self, Question* question, int slot) noexcept nogil:
-        cdef int axis
-        for axis in range(question.term_count):
-            question.terms[axis].value = row_at(self.store, slot)[axis]
+        take_values(question, row_at(self.store, slot))
 
     cdef bint has_failed(self) noexcept nogil:
         """Whether a function of the user's has raised an error, which `check` then raises."""

@@ -10,7 +10,7 @@ takes the nearest, and then each time the one that is best by
 """
 
 from libc.stdint cimport int64_t, uint64_t
-from libc.stdlib cimport calloc, free, qsort
+from libc.stdlib cimport free
 from libc.string cimport memcpy
 
 from dacl._core.encoding.column cimport Column, has_value
@@ -22,7 +22,7 @@ from dacl._core.search.distances cimport Term
 from dacl._core.search.filters cimport NEGATION, Filter, Interval
 from dacl._core.search.question cimport Question, distance_to, require_value
 from dacl._core.search.result cimport Hit, bits_in, check_memory, tie_key, worse
-from dacl._core.search.searcher cimport Search, ask_for, chosen_search
+from dacl._core.search.searcher cimport Search, ask_for, chosen_search, sort_nearest_first, zeros
 from dacl._core.tree.layout cimport NUMBERS, Store, row_at
 from dacl._core.tree.sampling cimport scramble
 
@@ -34,18 +34,6 @@ cdef int POOL = DIVERSITY_POOL
 cdef inline int run_once(Search* search) except -1 nogil:
     chosen_search()(&search, 1)
     return check_memory(&search.result)
-
-
-cdef void* zeros(size_t size) except NULL nogil:
-    cdef void* memory = calloc(size, 1)
-    if memory == NULL:
-        with gil:
-            raise MemoryError()
-    return memory
-
-
-cdef int nearest_first(const void* a, const void* b) noexcept nogil:
-    return worse((<Hit*>a)[0], (<Hit*>b)[0]) - worse((<Hit*>b)[0], (<Hit*>a)[0])
 
 
 cdef int select(void* given) except -1 nogil:
@@ -126,7 +114,7 @@ cdef int find_distinct(Search* search) except -1 nogil:
         k = min(k, search.result.count)
         while kinds.mask < 2 * <size_t>k:
             kinds.mask = 2 * kinds.mask + 1
-        kinds.table = <uint64_t*>zeros(8 * (kinds.mask + 1) + (k + 1) * (sizeof(Hit) + sizeof(Interval)))
+        kinds.table = <uint64_t*>zeros(1, 8 * (kinds.mask + 1) + (k + 1) * (sizeof(Hit) + sizeof(Interval)))
         kinds.values = <Interval*>(kinds.table + kinds.mask + 1)
         kinds.hits = <Hit*>(kinds.values + k + 1)
         while True:
@@ -145,7 +133,7 @@ cdef int find_distinct(Search* search) except -1 nogil:
             run_once(search)
             rounds += 1
         if rounds:
-            qsort(kinds.hits, kinds.count, sizeof(Hit), nearest_first)
+            sort_nearest_first(kinds.hits, kinds.count)
         if kinds.count:
             memcpy(search.result.hits, kinds.hits, kinds.count * sizeof(Hit))
         search.result.count = kinds.count
@@ -205,7 +193,7 @@ cdef int choose_with_operands(Search* search, double diversity, void* memory) ex
 
 cdef int diversify(Search* search, double diversity) except -1 nogil:
     cdef size_t width = search.question.index.width
-    cdef void* memory = zeros(8 * (width + search.result.count) + width * sizeof(Term))
+    cdef void* memory = zeros(1, 8 * (width + search.result.count) + width * sizeof(Term))
     try:
         if (<Query>search.question.asker).has_operands:
             choose_with_operands(search, diversity, memory)
@@ -214,5 +202,5 @@ cdef int diversify(Search* search, double diversity) except -1 nogil:
     finally:
         free(memory)
     search.result.count = search.question.k
-    qsort(search.result.hits, search.result.count, sizeof(Hit), nearest_first)
+    sort_nearest_first(search.result.hits, search.result.count)
     return 0

@@ -118,3 +118,10 @@ cdef inline Filter* require_value(Question* question, int axis) noexcept nogil:
     question.filters[question.filter_count] = any_value(axis)
     question.filter_count += 1
     return &question.filters[question.filter_count - 1]
+
+
+cdef inline void take_values(Question* question, const double* row) noexcept nogil:
+    """Ask the same plain terms with the values of a row."""
+    cdef int i
+    for i in range(question.term_count):
+        question.terms[i].value = row[question.terms[i].axis]

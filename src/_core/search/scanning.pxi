@@ -13,7 +13,7 @@ from dacl._core.search.scratch cimport LEAF_ROOM, MOST_RANKED, Scratch
 from dacl._core.search.searcher cimport Search
 from dacl._core.simd.lanes cimport at_most, first_lane, load, pack, splat, store, vmin
 from dacl._core.tree.layout cimport LANES, Leaf, cell_at, slot_at
-from dacl._core.tree.store cimport find_slot
+from dacl._core.tree.store cimport slot_of_holder
 
 
 cdef enum:
@@ -160,7 +160,7 @@ cdef void seed_ball(Search* search, const Term* term, const float* bounds) noexc
         if i + 1 < count and entry_at(term, seeds[i + 1]).data != NULL:
             fetch(entry_at(term, seeds[i + 1]).data, entry_at(term, seeds[i + 1]).size)
         if cases_with(entry_at(term, seeds[i]), &ids):
-            slot = find_slot(&question.index.store, ids[0])
+            slot = slot_of_holder(&question.index.store, ids[0])
             if slot >= 0 and passes_filters(question, row_of(search, slot)):
                 held = insert_sorted(best, held, k, measured(search, slot))
     if held == k:

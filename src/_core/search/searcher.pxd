@@ -1,5 +1,5 @@
 from dacl._core.search.question cimport Question
-from dacl._core.search.result cimport Result
+from dacl._core.search.result cimport Hit, Result
 from dacl._core.search.scratch cimport Scratch
 from dacl._core.tree.layout cimport Index, Strategy
 
@@ -30,6 +30,8 @@ cdef class Searcher:
 
 cdef int run_search(Search* search) except -1 nogil
 cdef Run chosen_search() noexcept nogil
+cdef void* zeros(size_t count, size_t size) except NULL nogil
+cdef void sort_nearest_first(Hit* hits, int count) noexcept nogil
 
 
 cdef inline void ask_for(Search* search, double k) noexcept nogil:

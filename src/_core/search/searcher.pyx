@@ -1,7 +1,7 @@
 """The memory of one search, and the choice of instruction set that runs it."""
 
 from libc.math cimport INFINITY
-from libc.stdlib cimport calloc, free
+from libc.stdlib cimport calloc, free, qsort
 from libc.string cimport memcpy
 
 import os
@@ -11,7 +11,7 @@ from dacl._core.entries.pool cimport resized
 from dacl._core.search.distances cimport Term
 from dacl._core.search.filters cimport Filter
 from dacl._core.search.question cimport EVERY_GROUP
-from dacl._core.search.result cimport check_memory
+from dacl._core.search.result cimport check_memory, worse
 from dacl._core.search.scratch cimport NarrowFilter, NarrowTerm
 from dacl._core.tree.layout cimport PER_TREE
 
@@ -61,11 +61,21 @@ cdef Run chosen_search() noexcept nogil:
     return chosen
 
 
-cdef void* zeros(size_t count, size_t size) except NULL:
+cdef void* zeros(size_t count, size_t size) except NULL nogil:
     cdef void* memory = calloc(count, size)
     if memory == NULL:
-        raise MemoryError()
+        with gil:
+            raise MemoryError()
     return memory
+
+
+cdef int by_distance(const void* a, const void* b) noexcept nogil:
+    return worse((<Hit*>a)[0], (<Hit*>b)[0]) - worse((<Hit*>b)[0], (<Hit*>a)[0])
+
+
+cdef void sort_nearest_first(Hit* hits, int count) noexcept nogil:
+    if count:
+        qsort(hits, count, sizeof(Hit), by_distance)
 
 
 cdef class Searcher:

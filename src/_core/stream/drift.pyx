@@ -8,7 +8,6 @@ sorts.pyx.
 """
 
 from libc.stdint cimport int64_t
-from libc.stdlib cimport qsort
 
 import numpy as np
 
@@ -17,8 +16,8 @@ from dacl._core.encoding.query cimport Query
 from dacl._core.engine.predictor cimport Predictor
 from dacl._core.engine.reuse cimport vote
 from dacl._core.search.question cimport Question, distance_to
-from dacl._core.search.result cimport Hit, check_memory, reserve_hits, worse
-from dacl._core.search.searcher cimport Search, ask_for, run_search
+from dacl._core.search.result cimport Hit, check_memory, reserve_hits
+from dacl._core.search.searcher cimport Search, ask_for, run_search, sort_nearest_first
 from dacl._core.stream.emphasis cimport Emphasis, loss_of
 from dacl._core.stream.evidence cimport drop_outdated, is_like_the_latest, learn_steps
 from dacl._core.stream.notes cimport LATEST_SOLVED, NOTES
@@ -41,10 +40,6 @@ cdef struct Rule:
     bint learned  # whether it uses the learned weights
     double recency
     int k
-
-
-cdef int by_distance(const void* a, const void* b) noexcept nogil:
-    return worse((<Hit*>a)[0], (<Hit*>b)[0]) - worse((<Hit*>b)[0], (<Hit*>a)[0])
 
 
 cdef list gauged(tuple columns):
@@ -172,8 +167,7 @@ cdef class DriftPredictor(Predictor):
             hits[rank].distance = distance_to(
                 &search.question, row_at(&search.question.index.store, hits[rank].slot)
             )
-        if search.result.count:
-            qsort(hits, search.result.count, sizeof(Hit), by_distance)
+        sort_nearest_first(hits, search.result.count)
 
     # Learning.
 

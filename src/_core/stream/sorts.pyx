@@ -42,10 +42,14 @@ cdef double level_of_stretch(
 
 
 cdef Order order_over(
-    const Store* store, Target target, double solution, int64_t newest, int64_t span, double slack
+    const Store* store, Target target, double solution, int64_t newest, int64_t span, double later,
+    double slack,
 ) noexcept nogil:
-    """Whether the solutions of the latest `span` cases move on, and do not keep coming back."""
-    cdef double level, later = level_of_stretch(store, target, solution, newest, slack)
+    """Whether the solutions of the latest `span` cases move on, and do not keep coming back.
+
+    `later` is the level of the latest stretch.
+    """
+    cdef double level
     cdef int64_t probe, step, heading = 0, turns = 0
     for probe in range(1, PROBES + 1):  # by id, since slots differ after a load
         level = level_of_stretch(store, target, solution, newest - (span - STRETCH) * probe // PROBES, slack)
@@ -87,7 +91,7 @@ cdef Order order_up_to(const Store* store, Target target, int64_t last, double s
     if solution != solution or level != level:
         return UNSORTED
     while span > STRETCH and span >= store.live // PROBES:
-        order = order_over(store, target, solution, last, span, slack)
+        order = order_over(store, target, solution, last, span, level, slack)
         if order == CONSTANT and span == store.live:
             return UNSORTED  # one class is so common that the probes have met no other
         if order != UNSORTED:

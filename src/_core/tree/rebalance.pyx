@@ -11,7 +11,7 @@ from libc.stdint cimport int64_t
 from dacl._core.tree.bounding_boxes cimport choose_origin, fill_leaf, fit_node, measure_ranges, write_lane
 from dacl._core.tree.build cimport rebuild
 from dacl._core.tree.layout cimport (
-    CODE_BUCKETS, LANES, Node, bits_of, high_of, low_of, size_of, slot_at,
+    LANES, MISSING_BIT, Node, bits_of, high_of, low_of, size_of, slot_at,
 )
 from dacl._core.tree.nodes cimport (
     add_split, axis_above, free_leaf, free_node, keep_lanes, new_leaf, new_node, set_child,
@@ -39,7 +39,7 @@ cdef unsigned left_of(const Index* index, const Node* node, int split) noexcept 
     cdef bint missing
     for lane in range(LANES):
         low = low_of(index, node, lane)[axis]
-        missing = axis < index.width and bits_of(node, axis)[lane] >> CODE_BUCKETS
+        missing = axis < index.width and bits_of(node, axis)[lane] & MISSING_BIT != 0
         if not missing and high_of(index, node, lane)[axis] <= value:
             left |= 1U << lane
         elif low <= value and low != INFINITY:
