@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +33,15 @@ def parse(command: argparse.ArgumentParser, **quick_defaults: Any) -> argparse.N
     if command.parse_args().quick:
         command.set_defaults(**{"shrink": 50, **quick_defaults})
     return command.parse_args()
+
+
+def run_parts(description: str | None, parts: Mapping[str, Callable[..., None]]) -> None:
+    """The whole of a study whose parts each take its arguments. `--only` chooses one."""
+    command = parser(description, data=True)
+    command.add_argument("--only", choices=parts)
+    arguments = parse(command)
+    for name in [arguments.only] if arguments.only else parts:
+        parts[name](arguments)
 
 
 def _folder(text: str) -> Path:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 import dacl
-from bench.harness.arguments import parse, parser
+from bench.harness.arguments import run_parts
 from bench.harness.datasets import load, load_each
 from bench.harness.timing import duration, print_table, time_each
 
@@ -153,8 +153,4 @@ PARTS = {part.__name__: part for part in (costs, diversity, conversations)}
 
 
 if __name__ == "__main__":
-    command = parser(__doc__, data=True)
-    command.add_argument("--only", choices=PARTS)
-    given = parse(command)
-    for part in [given.only] if given.only else PARTS:
-        PARTS[part](given)
+    run_parts(__doc__, PARTS)

@@ -17,7 +17,7 @@ from rapidfuzz.distance import Levenshtein
 from sklearn.neighbors import BallTree
 
 import dacl
-from bench.harness.arguments import parse, parser
+from bench.harness.arguments import run_parts
 from bench.harness.datasets import load
 from bench.harness.packages import held_out, packages
 from bench.harness.timing import best_of, duration, print_table, time_each
@@ -129,8 +129,4 @@ PARTS = {part.__name__: part for part in (tags, words, names, places)}
 
 
 if __name__ == "__main__":
-    command = parser(__doc__, data=True)
-    command.add_argument("--only", choices=PARTS)
-    given = parse(command)
-    for name in [given.only] if given.only else PARTS:
-        PARTS[name](given)
+    run_parts(__doc__, PARTS)

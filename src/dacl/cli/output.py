@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from dacl.results.as_json import plain as plain
+from dacl.results.display import printable as printable
 from dacl.results.lines import brief as brief
 from dacl.results.lines import count as count
-from dacl.results.lines import printable as printable
 
 
 def say(text: str = "", style: str = "") -> None:

@@ -6,8 +6,8 @@ from typing import Any
 
 from dacl.options import Metric, Role, Task
 from dacl.results.as_json import plain
-from dacl.results.display import Tabular, cell_text
-from dacl.results.lines import brief, count, printable
+from dacl.results.display import Tabular, cell_text, printable
+from dacl.results.lines import brief, count
 
 TIMES = ("date", "zoned date", "time of day", "duration")
 # Only some kinds of column have these, and the others leave them out of their dicts.

@@ -72,6 +72,12 @@ def cell_text(value: Any) -> str:
     if isinstance(value, set | frozenset) and value:  # Python's own order differs from run to run
         text = "{" + ", ".join(sorted(map(repr, value))) + "}"
     text = text if len(text) <= WIDEST_CELL else text[: WIDEST_CELL - 3] + "..."
+    return printable(text)
+
+
+def printable(text: str) -> str:
+    if text.isprintable():
+        return text
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
