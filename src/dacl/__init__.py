@@ -15,6 +15,9 @@ from dacl.results import Match as Match
 from dacl.results import Matches as Matches
 from dacl.results import Prediction as Prediction
 from dacl.results import Reason as Reason
+from dacl.reuse import PerUnit as PerUnit
+from dacl.reuse import Proportion as Proportion
+from dacl.reuse import Voting as Voting
 
 __version__ = "0.2.0"
 
@@ -46,6 +49,7 @@ else:
     _MODULES = ("dask", "plot", "policies", "preferences", "river", "sklearn", "storage", "stream")
     __all__ = ["VARIANT", "VARIANTS", "CaseLibrary", "KDTree", "QueryOptions"]
     __all__ += ["Explanation", "Match", "Matches", "Prediction", "Reason"]
+    __all__ += ["PerUnit", "Proportion", "Voting"]
     __all__ += [*_HOMES, *import_module("dacl.attributes").__all__]
 
     def __getattr__(name):

@@ -7,7 +7,7 @@ from typing import Any, Literal, TypeAlias, TypedDict, TypeVar, get_args
 Metric: TypeAlias = Literal["manhattan", "euclidean"]
 PointMetric: TypeAlias = Literal[Metric, "cosine"]
 Task: TypeAlias = Literal["classification", "regression"]
-Role: TypeAlias = Literal["attribute", "target", "id", "ignored"]
+Role: TypeAlias = Literal["attribute", "target", "id", "weight", "ignored"]
 Backend: TypeAlias = Literal["pandas", "polars", "pyarrow"]
 Axis: TypeAlias = Literal["spread", "cycle"]
 TripletMethod: TypeAlias = Literal["direct", "perceptron"]

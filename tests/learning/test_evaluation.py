@@ -4,6 +4,7 @@ import pickle
 import numpy as np
 import pytest
 from generate import EVERY, draw_case
+from oracle import vote_weights
 
 import dacl
 from dacl._core.learning.held_out import HeldOut
@@ -57,14 +58,14 @@ def test_folds_equal_a_plain_cross_validation(make, folds):
     for fold in Solved(library._engine, np.random.default_rng(5), 1).folds(folds):
         distances[np.ix_(fold, fold)] = np.inf
     nearest = distances.argsort(axis=1)[:, :5]
-    votes = 1 / np.take_along_axis(distances, nearest, axis=1)
+    votes = np.array([vote_weights(row) for row in np.take_along_axis(distances, nearest, axis=1)])
     errors = (votes * values[nearest]).sum(axis=1) / votes.sum(axis=1) - values
     report = library.evaluate(folds, k=5, seed=5, workers=2)
     assert list(report.scores.values()) == pytest.approx(
-        [abs(errors).mean(), (errors**2).mean() ** 0.5]
+        [abs(errors).mean(), (errors**2).mean() ** 0.5, 1 - (errors**2).mean() / values.var()]
     )
     assert list(report.baselines.values()) == pytest.approx(
-        [abs(values - values.mean()).mean(), values.std()]
+        [abs(values - values.mean()).mean(), values.std(), 0]
     )
 
 
@@ -82,8 +83,8 @@ def test_local_distances_are_those_that_explain_gives():
 def test_a_duplicate_is_found_but_never_the_case_itself(make):
     assert make({"x": [0] * 4, "y": list("abab")}, target="y").evaluate(k=1).score == 0.25
     report = make({"x": [0, 0, 5, 5, 5, 9], "y": list("aabbbc")}, target="y").evaluate(k=1)
-    assert report.scores == pytest.approx({"accuracy": 5 / 6, "balanced accuracy": 2 / 3})
-    assert report.baselines == pytest.approx({"accuracy": 1 / 2, "balanced accuracy": 1 / 3})
+    assert list(report.scores.values())[:2] == pytest.approx([5 / 6, 2 / 3])
+    assert list(report.baselines.values())[:2] == pytest.approx([1 / 2, 1 / 3])
 
 
 def test_results_do_not_depend_on_category_codes():

@@ -7,7 +7,7 @@ from itertools import islice
 import numpy as np
 import pytest
 from generate import EVERY, PLAIN, draw_case
-from oracle import missing, scan
+from oracle import missing, probabilities, scan, vote_weights
 
 import dacl
 
@@ -48,16 +48,12 @@ class Plain:
 
     def is_right(self, case, held, k):
         voters = self.nearest(case, held, k)
-        least = voters[0][0]
-        weights = [(self.label[i], 1 if d == least else least / d) for d, i in voters]
+        distances, labels = [d for d, _ in voters], [self.label[i] for _, i in voters]
         if self.tolerance is not None:
-            return self.fits(
-                np.average([v for v, _ in weights], weights=[w for _, w in weights]), case
-            )
-        votes = {}
-        for label, weight in weights:
-            votes[label] = votes.get(label, 0) + weight
-        return self.fits(max(votes, key=votes.get), case)
+            return self.fits(vote_weights(distances) @ labels, case)
+        stored = [label for label in self.label.values() if not missing(label)]
+        chances = probabilities(distances, labels, stored)
+        return self.fits(max(chances, key=lambda label: round(chances[label], 11)), case)
 
     def reachability(self, case, cap):
         solvers, blocked = [case], False

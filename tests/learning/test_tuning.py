@@ -22,8 +22,8 @@ def test_tuning_finds_what_matters_and_reports_the_true_gain(make, method, task)
     library, unseen = make(noisy(700, task), target="y"), noisy(2000, task, seed=1)
 
     def loss():
-        answers = dacl.CaseLibrary(library.to_frame(), target="y", k=library.k)
-        found = answers.predict_many(unseen, weights=library.weights)
+        answers = dacl.CaseLibrary(library.to_frame(), **library.options)
+        found = answers.predict_many(unseen)
         return abs(found.astype(float) - unseen["y"]).mean()
 
     before, report, after = loss(), library.tune(method), loss()
@@ -160,7 +160,7 @@ def test_bad_requests_are_refused_and_change_nothing():
     assert library.weights == weights
     with pytest.raises(ValueError, match="there are 0"):
         dacl.CaseLibrary(target="y").tune()
-    with pytest.raises(ValueError, match="needs 4 solved cases, not 3"):
+    with pytest.raises(ValueError, match="needs at least 4 cases .* there are 3"):
         dacl.CaseLibrary(noisy(3), target="y").tune()
 
 

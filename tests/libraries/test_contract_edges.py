@@ -60,7 +60,7 @@ def test_a_blank_row_in_a_batch_has_no_matches(make):
     assert ids.tolist() == [[0, 1], [-1, -1], [2, 1]] * 200
     assert distances[1].tolist() == [np.inf] * 2
     assert [len(each) for each in library.retrieve_many(queries, radius=1)[1][:3]] == [3, 0, 3]
-    np.testing.assert_equal(library.predict_many(queries)[:3], [1, np.nan, 3])
+    np.testing.assert_equal(library.predict_many(queries, 1)[:3], [1, np.nan, 3])
     named = make(table, target="kind", id="name", ignore=["y"])
     assert named.retrieve_many(queries, 1)[1][:3].tolist() == [["a"], [None], ["c"]]
     assert named.predict_many(queries)[:3].tolist() == ["p", None, "q"]

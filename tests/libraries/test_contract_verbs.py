@@ -87,12 +87,14 @@ def test_matches_outlive_changes(cars):
 def test_matches_can_be_pickled(make):
     found = make(CARS, target="grade", id="vin").reuse({"year": 2011, "fuel": "diesel"})
     copied = pickle.loads(pickle.dumps(copy.deepcopy(found)))
-    assert (repr(copied), len(copied.matches)) == (repr(found), 4)
+    assert (repr(copied), len(copied.matches)) == (repr(found), 3)
     assert copied.matches.explain() == found.matches.explain()
 
 
 def test_votes_are_weighted_by_distance(make):
-    library = make({"x": [0, 10, 11, 100], "y": ["near", "far", "far", "other"]}, target="y")
+    library = make(
+        {"x": [0, 10, 11, 100], "y": ["near", "far", "far", "other"]}, target="y", voting="distance"
+    )
     assert library.predict({"x": 2}, 3) == "near"
     shares = library.predict_proba({"x": 2}, 3)
     assert shares["near"] == pytest.approx((1 / 2) / (1 / 2 + 1 / 8 + 1 / 9))
@@ -106,7 +108,7 @@ def test_votes_are_weighted_by_distance(make):
 
 
 def test_numbers_are_averaged(make):
-    library = make({"x": [0, 4, 8], "y": [10, 20, 99]}, target="y")
+    library = make({"x": [0, 4, 8], "y": [10, 20, 99]}, target="y", voting="distance")
     assert library.predict({"x": 1}, 2) == pytest.approx(12.5)
     assert library.predict_many({"x": [1, 4]}, 2).tolist() == pytest.approx([12.5, 20])
     with pytest.raises(ValueError, match="classification"):

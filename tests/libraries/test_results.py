@@ -67,7 +67,7 @@ def test_names_ids_and_classes_need_not_be_text(make):
     table = {0: [day, date(2020, 1, 5)], ("a", 1): [day, date(2021, 1, 1)], "y": [True, False]}
     prediction = make(table, id=("a", 1), target="y").reuse({0: date(2020, 1, 2)}, k=1)
     record = through_json(prediction)
-    assert (record["value"], record["probabilities"]["True"]) == (True, 1)
+    assert (record["value"], record["probabilities"]["True"]) == (True, 0.75)
     assert record["matches"] == prediction.matches.as_dict()["matches"]
     (reason,) = through_json(prediction.matches.explain())["reasons"]
     assert (reason["id"], reason["difference"]) == ("2020-01-01", -86_400)

@@ -166,7 +166,7 @@ def test_digits_beyond_float64_come_back():
 
 def test_arrays_and_rows_of_frames():
     library = dacl.CaseLibrary(np.array([[0, 0, 1], [4, 2, 3]]), target=2)
-    assert library.predict([4, 2]) == library.predict({0: 4}) == 3
+    assert library.predict([4, 2], 1) == library.predict({0: 4}, 1) == 3
     frame = pd.DataFrame({"a": [1.0, 2.0], "b": ["x", "y"]})
     for query in (frame.iloc[1], [*frame.itertuples(index=False)][1], frame.to_records(False)[1]):
         assert dacl.CaseLibrary(frame).retrieve(query, 1).ids.tolist() == [1]

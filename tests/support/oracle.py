@@ -305,3 +305,27 @@ def scan(cases, attributes, query, k=None, *, metric="manhattan", **options):
         )
         found, places = found[ranks], places[ranks]
     return found[:k].tolist(), ids[places[:k]].tolist()
+
+
+def vote_weights(distances, voting=None, case_weights=1.0):
+    """Each voter's share, straight from the definition in `dacl.Voting`."""
+    voting, distances = voting or dacl.Voting(), np.asarray(distances, float)
+    shifted = distances + voting.offset * distances.mean()
+    if voting.power and not shifted.all():
+        weights = (shifted == 0) * case_weights
+    else:
+        weights = shifted**-voting.power * case_weights
+    return weights / weights.sum()
+
+
+def probabilities(distances, labels, stored, voting=None, case_weights=1.0):
+    """By class, from the voters' labels and the `stored` labels of all the solved cases."""
+    weights, prior = vote_weights(distances, voting, case_weights), (voting or dacl.Voting()).prior
+    voters = 1 / (weights**2).sum()
+    chances = {}
+    for label in dict.fromkeys([*labels, *stored]):
+        share = sum(w for w, other in zip(weights, labels, strict=True) if other == label)
+        chances[label] = (voters * share + prior * stored.count(label) / len(stored)) / (
+            voters + prior
+        )
+    return {label: chance for label, chance in chances.items() if chance}

@@ -2,6 +2,7 @@
 
 from cpython.exc cimport PyErr_CheckSignals
 from libc.math cimport NAN, isfinite, rint
+from libc.stdint cimport int64_t
 
 import numpy as np
 
@@ -59,6 +60,9 @@ cdef class CategoryColumn(Column):
         self.level_count = len(measure.levels)
         for level in measure.levels:
             self.vocabulary.acquire(level)  # never released, so a level's code is its position
+        for code, count in zip(range(self.level_count), measure.frequencies):
+            self.vocabulary.census.counts[code], self.census_is_pinned = count, True
+            self.vocabulary.census.total += count
 
     @property
     def categories(self):
@@ -80,6 +84,12 @@ cdef class CategoryColumn(Column):
         if cells[0] == cells[0]:
             self.vocabulary.release(code_of(cells[0]))
         return 0
+
+    cdef void count_case(self, const double* cells, int64_t case_id, int sign) noexcept:
+        self.solved += sign
+        if not self.census_is_pinned:
+            self.vocabulary.census.counts[code_of(cells[0])] += sign
+            self.vocabulary.census.total += sign
 
     cdef object as_stored(self, object value):
         """4.2 finds the category that came from a float32 4.2, and the reverse."""

@@ -62,7 +62,8 @@ cdef class Column:
     cdef bint closed  # whether it takes only the levels that its attribute lists
     cdef bint lenient  # whether it takes any value, since it is only carried along
     cdef bint has_store  # whether its cells refer to something that must be retained and released
-    cdef bint lists_cases  # whether that store must hear of each case that comes or goes
+    cdef bint lists_cases  # whether it must hear of each case that comes or goes
+    cdef int solved  # in a target, how many stored cases have a value
     cdef list coded  # where its cell is a code, what each code stands for; otherwise None
     cdef BigDict originals  # by arrival id, the values that their cells cannot rebuild
 

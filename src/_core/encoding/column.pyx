@@ -57,7 +57,7 @@ cdef class Column:
         self.measure.kind, self.measure.weight, self.measure.emphasis = LINEAR, self.compared, 1
         self.measure.low, self.measure.high, self.measure.shape.digits = INFINITY, -INFINITY, DOUBLE_DIGITS
         self.measure.range = Range(INFINITY, -INFINITY, -INFINITY, INFINITY, False, 0)
-        self.measure.unknown = 1
+        self.measure.unknown, self.lists_cases = 1, role == "target"
         if measure is None:
             return
         self.measure.unknown = attribute.unknown
@@ -135,6 +135,7 @@ cdef class Column:
 
     cdef void count_case(self, const double* cells, int64_t case_id, int sign) noexcept:
         """If it `lists_cases`: one with a value has been stored, or with a sign of -1 has gone."""
+        self.solved += sign
 
     cdef Mean new_mean(self):
         """None if a meta-case can take the mean or the mode of the cells themselves."""

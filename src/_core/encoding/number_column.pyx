@@ -138,3 +138,16 @@ cdef class NumberColumn(Column):
 
     cdef object typical(self, const double* cells):
         return value_of(cells[0], self.holds)
+
+
+cdef class WeightColumn(NumberColumn):
+    """How much each case counts in a vote. A blank stands for 1."""
+
+    cdef Form encode(self, object value, double* cells) except ABSENT:
+        cdef Form form = NumberColumn.encode(self, value, cells)
+        if not 1e-100 <= cells[0] <= 1e100:
+            raise self.refusal(value, "is not a case's weight, which is from 1e-100 to 1e100")
+        return form
+
+    cdef int put_cells(self, Store* store, int first, Cells cells, list originals) except -1:
+        return Column.put_cells(self, store, first, cells, originals)

@@ -8,6 +8,7 @@ from dacl._core.tree.layout cimport Index, Store
 cdef class Schema:
     cdef readonly tuple columns
     cdef readonly Column target
+    cdef readonly Column case_weight
     cdef readonly CategoryColumn key  # the column of the user's own ids
     cdef readonly int width  # the cells of a row
     cdef int count  # of columns

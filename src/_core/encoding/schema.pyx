@@ -61,6 +61,8 @@ cdef class Schema:
             self.measures[number] = &column.measure
             if column.role == "target":
                 self.target = column
+            elif column.role == "weight":
+                self.case_weight = column
             elif column.role == "id":
                 if column.content != CODES:
                     raise ValueError(f"column {column.name!r} must hold categories to be the id")

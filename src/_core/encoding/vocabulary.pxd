@@ -6,11 +6,19 @@ from dacl._core.encoding.column cimport Column
 from dacl._core.encoding.identity cimport FAMILY_COUNT, key_for
 
 
+cdef struct Census:
+    # How many stored cases have each code. Only a column of classes keeps it up.
+    int* counts
+    int codes
+    int total
+
+
 cdef class Vocabulary:
     cdef BigDict codes
     cdef list values
     cdef list vacant
-    cdef int* counts
+    cdef int* counts  # of all that refer to each code, such as levels and rows that are not yet stored
+    cdef Census census
     cdef int room
     cdef int families[<int>FAMILY_COUNT]  # how many of the values are of each
 

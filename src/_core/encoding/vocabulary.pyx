@@ -1,8 +1,9 @@
 """Codes for categories. A code is counted, and reused once no case has it, so memory stays flat."""
 
-from libc.stdlib cimport free, realloc
+from libc.stdlib cimport free
 
 from dacl._core.encoding.identity cimport Family, family_name, family_of
+from dacl._core.entries.pool cimport resized
 from dacl._core.tree.layout cimport MAX_CODES
 
 
@@ -12,12 +13,12 @@ cdef class Vocabulary:
 
     def __dealloc__(self):
         free(self.counts)
+        free(self.census.counts)
 
     cdef int grow(self, int room) except -1:
-        cdef void* memory = realloc(self.counts, room * sizeof(int))
-        if memory == NULL:
-            raise MemoryError()
-        self.counts, self.room = <int*>memory, room
+        self.counts = <int*>resized(self.counts, room * sizeof(int))
+        self.census.counts = <int*>resized(self.census.counts, room * sizeof(int))
+        self.room = room
         return 0
 
     cdef int enter(self, object value) except -1:
@@ -32,6 +33,7 @@ cdef class Vocabulary:
             if code == self.room:
                 self.grow(2 * self.room + 8)
             self.values.append(value)
+            self.census.counts[code], self.census.codes = 0, code + 1
         self.counts[code] = 1
         self.families[family] += 1
         return code

@@ -1,3 +1,5 @@
+from libc.stdint cimport int64_t
+
 from dacl._core.encoding.query cimport Query
 from dacl._core.encoding.schema cimport Schema
 from dacl._core.engine.engine cimport Engine
@@ -5,6 +7,7 @@ from dacl._core.search.filters cimport Filter
 
 
 cdef class CaseBase(Engine):
+    cdef int64_t revisions
     cdef readonly Schema schema
     cdef object arrivals  # by the code of a user's own id, the arrival id of the last case that had it
     cdef readonly bint growing  # whether new cases may bring new columns

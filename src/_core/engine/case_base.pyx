@@ -42,6 +42,11 @@ cdef class CaseBase(Engine):
         cdef Column column
         return sum([column.nbytes() for column in self.schema.listing_cases])
 
+    @property
+    def edits(self):
+        """A count that rises by 1 with each case that comes, goes or is revised."""
+        return 2 * self.forest.index.store.next_id - self.forest.index.store.live + self.revisions
+
     cdef Searcher new_searcher(self):
         return Query(self.forest.index.width)
 

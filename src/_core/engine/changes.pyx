@@ -269,6 +269,7 @@ cdef class Changes:
         memcpy(forms_of(store, new), forms_of(store, row), store.width)
         memcpy(row, old, store.stride)
         self.cases.touch(case_id)
+        self.cases.revisions += 1
         self.drop_originals(old)
         for _, column, value in originals:
             (<Column>column).originals.put(case_id, value)

@@ -12,42 +12,18 @@ from dacl._core.engine.case_base cimport CaseBase
 from dacl._core.engine.changes cimport Changes
 from dacl._core.engine.matches cimport Found
 from dacl._core.engine.placement cimport Placement
-from dacl._core.engine.predictor cimport Predictor, require_classes, required_target
-from dacl._core.engine.reuse cimport Share, tally, vote
+from dacl._core.engine.prediction cimport chances_of, evidence_of, solution_of
+from dacl._core.engine.predictor cimport Predictor, require_classes, require_target
 from dacl._core.engine.rwlock cimport NO_ACCESS
 from dacl._core.engine.table_batch cimport limit
-from dacl._core.search.result cimport Result
 from dacl._core.tree.forest cimport NEW_TREES, Forest
 from dacl._core.tree.layout cimport Store, row_at
 
 
 cdef enum Wanted:
     SOLUTION
-    SHARES
-    SOLUTION_SHARES_AND_MATCHES
-
-
-cdef object solution_of(Predictor predictor, const Result* voters):
-    cdef const Store* store = &predictor.cases.forest.index.store
-    cdef int example
-    cdef double solution = vote(store, predictor.target, voters.hits, voters.count, &example)
-    if solution != solution:
-        return None
-    if not predictor.target.classes:
-        return solution
-    return predictor.cases.schema.target.value(store, row_at(store, example))
-
-
-cdef dict shares_of(Predictor predictor, const Result* voters):
-    if not predictor.target.classes:
-        return {}
-    cdef const Store* store = &predictor.cases.forest.index.store
-    cdef bytearray memory = bytearray((voters.count + 1) * sizeof(Share))
-    cdef Share* shares = <Share*><char*>memory
-    return {
-        predictor.cases.schema.target.stored(&shares[i].code): shares[i].share
-        for i in range(tally(store, predictor.target, voters.hits, voters.count, shares))
-    }
+    CHANCES
+    EVIDENCE
 
 
 cdef class Library:
@@ -184,30 +160,27 @@ cdef class Library:
     cdef object solve(self, Wanted wanted, asked, k, dict options):
         cdef Query query
         cdef Predictor rule
-        cdef const Result* voters
         self._engine.lock.read()
         try:
             if self._predictor.target.axis < 0:
-                required_target(self._engine.schema)
+                require_target(self._engine.schema)
             query = self._engine.begin_query(options)
             asked = query.ask(asked)
-            rule, voters = self._predictor.find_voters(query, k), &query.search.result
+            rule = self._predictor.find_voters(query, k)
             if wanted == SOLUTION:
-                answer = solution_of(rule, voters)
-            elif wanted == SHARES:
+                answer = solution_of(rule, query, asked)
+            elif wanted == CHANCES:
                 require_classes(self._engine.schema)
-                answer = shares_of(rule, voters)
+                answer = chances_of(rule, query, asked)
             else:
-                solution, shares = solution_of(rule, voters), shares_of(rule, voters)
-                rule.show_distances(&query.search)
-                answer = solution, shares, self.matches(query, asked)
+                answer = evidence_of(rule, query, asked), self.matches(query, asked)
             self._engine.finish(query)
             return answer
         finally:
             self._engine.lock.done_reading()
 
     def predict(self, query, k=None, **options):
-        """Reuse the nearest cases' solutions: their vote for classes, or their mean for numbers.
+        """Reuse the nearest cases' solutions: the likeliest class, or their adapted mean.
 
         Args:
             query: A dict of values by attribute, as for `retrieve`.
@@ -225,17 +198,17 @@ cdef class Library:
         return self.solve(SOLUTION, query, k, options)
 
     def predict_proba(self, query, k=None, **options):
-        """Give each class's share of the vote, for the classes among the nearest cases.
+        """Give the probability of each class that has any, the likeliest first.
 
         Args:
             query: A dict of values by attribute, as for `retrieve`.
             k: How many cases vote: by default the library's `k`.
             **options: Any of the `QueryOptions`.
         """
-        return self.solve(SHARES, query, k, options)
+        return self.solve(CHANCES, query, k, options)
 
     def _reuse(self, query, k, dict options):
-        return self.solve(SOLUTION_SHARES_AND_MATCHES, query, k, options)
+        return self.solve(EVIDENCE, query, k, options)
 
     def retain(self, case):
         """Store a case. It can be retrieved at once.

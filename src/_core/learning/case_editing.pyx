@@ -12,11 +12,13 @@ from libc.string cimport memcpy
 import numpy as np
 
 from dacl._core.encoding.query cimport Query
+from dacl._core.encoding.vocabulary cimport Census
 from dacl._core.engine.batch cimport work_in_cells
 from dacl._core.engine.case_base cimport CaseBase
-from dacl._core.engine.predictor cimport required_target
-from dacl._core.engine.reuse cimport LeftOut, Target, ask_for_voters, choose_voters, is_solved, solution_of
+from dacl._core.engine.predictor cimport Predictor, require_target
+from dacl._core.engine.reuse cimport LeftOut, ask_for_voters, choose_voters, solution_of
 from dacl._core.engine.table_batch cimport TableBatch
+from dacl._core.engine.voting cimport Target
 from dacl._core.search.result cimport Result
 from dacl._core.search.searcher cimport Search, ask_for, run_search
 from dacl._core.tree.forest cimport Forest
@@ -39,12 +41,16 @@ cdef class Subset:
     cdef Search* search
     cdef Result* found
     cdef Target target
+    cdef Census census  # of the cases that are held, which is what a condensed library will have
+    cdef int[::1] class_counts
     cdef double tolerance
     cdef double[::1] balls  # how far each case's last vote in `absorb` reached
     cdef int64_t cells
 
-    def __cinit__(self, CaseBase cases not None, double tolerance, search):
-        self.target = required_target(cases.schema)
+    def __cinit__(self, Predictor predictor not None, double tolerance, search):
+        cdef CaseBase cases = predictor.cases
+        require_target(cases.schema)
+        self.target = predictor.target
         self.whole, self.tolerance, self.slots = &cases.forest.index, tolerance, cases.slots(None)
         cdef Query query = cases.begin_query({"search": search})
         self.search, self.found = &query.search, &query.search.result
@@ -71,6 +77,8 @@ cdef class Subset:
         cdef int slot
         self.cases.query.schema.describe(&forest.index)
         forest.index.is_excerpt = True
+        self.class_counts = np.zeros(self.target.census.codes + 1, np.intc)
+        self.census = Census(&self.class_counts[0], self.target.census.codes, 0)
         append_rows(&forest.index.store, positions.shape[0])
         with nogil:
             for slot in range(positions.shape[0]):
@@ -96,6 +104,9 @@ cdef class Subset:
         cdef const double* row = row_at(&self.whole.store, self.slots[case])
         memcpy(row_at(store, slot), row, store.width * sizeof(double))
         notes_of(store, row_at(store, slot))[0] = case
+        if self.target.classes and row[self.target.axis] >= 0:
+            self.census.counts[<int>row[self.target.axis]] += 1
+            self.census.total += 1
 
     cdef int case_at(self, int rank) noexcept nogil:
         cdef const Store* store = &self.search.question.index.store
@@ -200,29 +211,23 @@ cdef class Subset:
     cdef bint is_safe(self, int case, int k, double margin) except -1 nogil:
         """Whether the vote is right, and the nearest case too, with no wrong one close behind."""
         cdef double solution, reach = INFINITY
+        cdef Target target = self.target
         cdef int rank
         self.find_voters(&self.held.index, case, k, NULL)
         self.balls[case] = self.found.hits[k - 1].distance if self.found.count == k else INFINITY
         for rank in range(self.found.count):
             solution = self.solution(self.case_at(rank))
-            if solution != solution:
-                continue
             if reach == INFINITY:
                 reach = self.found.hits[rank].distance * (1 + margin)
                 if reach > 0 and not self.fits(solution, case):
                     return False
             elif self.found.hits[rank].distance < reach and not self.fits(solution, case):
                 return False
-        return self.is_right(case)
+        target.census = &self.census
+        return self.fits(solution_of(self.search, target), case)
 
     cdef bint is_contradicted(self, int case, int k) except -1 nogil:
         """Whether the whole library gets a case wrong although it holds it."""
-        # Matches at distance 0 take the whole vote, and are much cheaper to find.
-        cdef int rank
-        self.find_within(self.whole, case, k, 0)
-        for rank in range(self.found.count):
-            if is_solved(self.search, self.target, rank):
-                return not self.is_right(case)
         self.find_voters(self.whole, case, k, NULL)
         return not self.is_right(case)
 

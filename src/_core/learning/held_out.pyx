@@ -1,30 +1,41 @@
 """Stored cases as queries that may not find themselves: what evaluation and tuning are made of."""
 
 from cpython.exc cimport PyErr_CheckSignals
+from libc.math cimport INFINITY, nextafter
+from libc.string cimport memcpy
 
 import numpy as np
 
+from dacl._core.encoding.column cimport Column
 from dacl._core.encoding.query cimport Query
 from dacl._core.engine.case_base cimport CaseBase
-from dacl._core.engine.predictor cimport required_target
-from dacl._core.engine.reuse cimport (
-    NO_CASE, LeftOut, Target, ask_for_voters, choose_voters, fall_back_on_solved, solution_of,
-)
+from dacl._core.engine.effects cimport LearnedEffects
+from dacl._core.engine.predictor cimport ask_among_solved, require_target
+from dacl._core.engine.reuse cimport NO_CASE, LeftOut, ask_for_voters, choose_voters
 from dacl._core.engine.table_batch cimport TableBatch, asks_something
+from dacl._core.engine.voting cimport Target
+from dacl._core.learning.polls cimport Polls
+from dacl._core.search.filters cimport NEGATION, Filter
 from dacl._core.search.measuring cimport local_distances_to
 from dacl._core.search.question cimport require_value
+from dacl._core.search.result cimport Hit
 from dacl._core.search.searcher cimport Search
-from dacl._core.tree.layout cimport Store, id_at, row_at
+from dacl._core.tree.layout cimport NUMBERS, Store, id_at, row_at
 
 
 cdef class HeldOut:
-    """Knows cases by row: their rank in order of arrival. Valid while the caller holds the lock."""
+    """Knows cases by row: their rank in order of arrival. Valid while the caller holds the lock.
+
+    No case finds another of its own value in the column `groups`, or one that is not earlier in `time`.
+    """
 
     cdef CaseBase cases
+    cdef Column groups, time
     cdef object slots, rows_by_slot, hidden, hidden_slots, workers
 
-    def __cinit__(self, CaseBase cases not None, workers=1):
+    def __cinit__(self, CaseBase cases not None, workers=1, Column groups=None, Column time=None):
         self.cases, self.workers, self.slots = cases, workers, cases.slots(None)
+        self.groups, self.time = groups, time
         self.rows_by_slot = np.full(cases.forest.index.store.end + 1, -1, np.intc)
         self.rows_by_slot[self.slots] = np.arange(len(self.slots), dtype=np.intc)
         self.hidden, self.hidden_slots = np.zeros(len(self.rows_by_slot), np.uint8), self.slots[:0]
@@ -46,40 +57,40 @@ cdef class HeldOut:
             found[i] = asks_something(&query.recipe, row_at(store, slots[i]))
         return found.base.view(np.bool_)
 
-    def solutions(self):
-        """Each case's number or class code, or NaN."""
-        required_target(self.cases.schema)
-        return self.cases.schema.target.take(&self.cases.forest.index.store, self.slots).values
+    def cells(self, Column column not None, rows=slice(None)):
+        """The first cell of a column in some cases: a number, a code, or NaN."""
+        cdef const int[::1] slots = np.ascontiguousarray(self.slots[rows])
+        cdef double[::1] cells = np.empty(slots.shape[0])
+        cdef Py_ssize_t i
+        for i in range(slots.shape[0]):
+            cells[i] = row_at(&self.cases.forest.index.store, slots[i])[column.axis]
+        return cells.base
 
-    cdef HeldOutBatch batch(self, rows, ks, dict options):
-        cdef Target target = required_target(self.cases.schema)
-        cdef const int[::1] own = self.slots[rows]
-        cdef HeldOutBatch batch = HeldOutBatch(self.cases, self.cases.begin_query(options), own.shape[0])
-        batch.hidden, batch.target, batch.ks = self.hidden, target, np.array(ks, np.intc)
-        batch.hidden_share = len(self.hidden_slots) / max(1, len(self.slots))
-        if batch.query.search.question.select != NULL:
+    def expected(self, LearnedEffects effects not None):
+        """What bound effects on a number answer for each case, with no voters."""
+        cdef const int[::1] slots = self.slots
+        cdef double[::1] expected = np.empty(slots.shape[0])
+        cdef Py_ssize_t i
+        for i in range(slots.shape[0]):
+            expected[i] = effects.expected(row_at(&self.cases.forest.index.store, slots[i]))
+        return expected.base
+
+    def poll(self, rows, int k, double before=INFINITY, **options):
+        """Find the k voters on each of some cases. They must also be earlier than the time `before`."""
+        require_target(self.cases.schema)
+        cdef Query query = self.cases.begin_query(options)
+        if query.search.question.select != NULL:
             raise ValueError("held-out cases cannot be predicted with distinct= or diversity=")
-        batch.neighbours = None
-        batch.ask_cases(own)
-        return batch
-
-    def neighbours(self, rows, int k, weights):
-        """The rows of the `k` nearest other cases that have a solution, padded with -1."""
-        cdef HeldOutBatch batch = self.batch(rows, [k], {"weights": weights, "search": "exact"})
-        require_value(&batch.query.search.question, batch.target.axis)
-        batch.neighbours = found = np.full((batch.size, k), -1, np.intc)
+        ask_among_solved(query)
+        cdef PollBatch batch = PollBatch(self.cases, query, len(rows))
+        batch.ask_cases(self.slots[rows])
+        batch.keep_apart(self.groups, self.time, before)
+        batch.hidden, batch.hidden_share = self.hidden, len(self.hidden_slots) / max(1, len(self.slots))
+        batch.target.axis = self.cases.schema.target.axis
+        batch.polls = Polls(batch, max(1, min(k, len(self.slots))), self.rows_by_slot, self.hidden)
         batch.run(self.workers)
-        return self.rows_by_slot[found]
-
-    def predictions(self, rows, ks, **options):
-        """What `predict` would answer without the case itself, in a column for each of the rising `ks`."""
-        counts = [max(1, min(k, len(self.slots))) for k in ks]
-        if not counts or counts != sorted(counts):
-            raise ValueError("the values of k must rise")
-        cdef HeldOutBatch batch = self.batch(rows, counts, options)
-        batch.predictions = found = np.empty((batch.size, len(counts)))
-        batch.run(self.workers)
-        return found
+        polls, batch.polls = batch.polls, None
+        return polls
 
     def local_distances(self, queries, others):
         """From each query to its `others`, attribute by attribute.
@@ -112,13 +123,27 @@ cdef class HeldOut:
         return found.base
 
 
-cdef class HeldOutBatch(TableBatch):
+cdef class PollBatch(TableBatch):
     cdef const unsigned char[::1] hidden
     cdef double hidden_share
     cdef Target target
-    cdef const int[::1] ks
-    cdef int[:, ::1] neighbours  # None unless they are wanted in place of predictions
-    cdef double[:, ::1] predictions
+    cdef Polls polls
+    cdef int group_filter, time_filter  # their places, or -1
+    cdef double before
+
+    cdef int keep_apart(self, Column groups, Column time, double before) except -1:
+        """Add the filters that `pose` sets for each case in turn."""
+        cdef Filter* test
+        self.query.reserve_filters(self.query.search.question.filter_count + 3)
+        self.group_filter, self.time_filter, self.before = -1, -1, before
+        if groups is not None:
+            test = require_value(&self.query.search.question, 0)
+            test.kind, test.size, self.group_filter = NEGATION, 1, self.query.search.question.filter_count
+            require_value(&self.query.search.question, groups.axis).has_codes = groups.content != NUMBERS
+        if time is not None:
+            self.time_filter = self.query.search.question.filter_count
+            require_value(&self.query.search.question, time.axis)
+        return 0
 
     cdef inline LeftOut left_out(self, const Search* search, Py_ssize_t row) noexcept nogil:
         cdef LeftOut left_out
@@ -128,21 +153,23 @@ cdef class HeldOutBatch(TableBatch):
 
     cdef void pose(self, Search* search, Py_ssize_t row) noexcept nogil:
         cdef LeftOut left_out = self.left_out(search, row)
+        cdef const double* own = row_at(&search.question.index.store, self.own[row])
+        cdef Filter* test
         TableBatch.pose(self, search, row)
-        ask_for_voters(search, self.ks[self.ks.shape[0] - 1], &left_out)
+        if self.group_filter >= 0:
+            test = &search.question.filters[self.group_filter]
+            test.low = test.high = own[test.axis]
+            if test.low != test.low:  # a case with no group is kept from no other
+                test.low, test.high = INFINITY, -INFINITY
+        if self.time_filter >= 0:
+            test = &search.question.filters[self.time_filter]
+            test.high = nextafter(min(self.before, own[test.axis]), -INFINITY)
+        ask_for_voters(search, self.polls.most, &left_out)
 
     cdef int record(self, Search* search, Py_ssize_t row) except -1 nogil:
         cdef LeftOut left_out = self.left_out(search, row)
-        cdef int i, last = self.ks.shape[0] - 1
-        choose_voters(search, self.target, self.ks[last], &left_out)
-        if self.neighbours is not None:
-            for i in range(search.result.count):
-                self.neighbours[row, i] = search.result.hits[i].slot
-            return 0
-        self.predictions[row, last] = solution_of(search, self.target)
-        # The voters for each smaller k are the first of those for the larger.
-        for i in range(last - 1, -1, -1):
-            search.result.count = min(search.result.count, self.ks[i])
-            fall_back_on_solved(search, self.target, self.ks[i], &left_out)
-            self.predictions[row, i] = solution_of(search, self.target)
+        choose_voters(search, self.target, self.polls.most, &left_out)
+        self.polls.counts[row] = search.result.count
+        if search.result.count:
+            memcpy(self.polls.hits + row * self.polls.most, search.result.hits, search.result.count * sizeof(Hit))
         return 0

@@ -6,7 +6,8 @@ from libc.math cimport INFINITY, NAN, fabs, sqrt
 from dacl._core.encoding.cells cimport ABSENT, own_copy
 from dacl._core.encoding.column cimport Column
 from dacl._core.engine.case_base cimport CaseBase
-from dacl._core.engine.reuse cimport Target, solution_of
+from dacl._core.engine.reuse cimport solution_of
+from dacl._core.engine.voting cimport Target
 from dacl._core.mcl.meta_case cimport Centre
 from dacl._core.mcl.ranking cimport uniform
 from dacl._core.search.distances cimport edge_around

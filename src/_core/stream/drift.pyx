@@ -2,19 +2,23 @@
 
 A rule ranks the nearest and the latest cases by distance + recency * spacing * age, under the
 library's weights or under learned ones, and lets k of them vote. When a case's solution arrives,
-every rule may be scored on how it would have predicted that case. Nothing else changes any state.
+every rule may be scored on how it would have predicted that case: by its log loss for classes, and its
+absolute error for numbers. Each also learns its own prior then. Nothing else changes any state.
 The leader answers only the queries that the stream has given evidence on: see evidence.pyx and
 sorts.pyx.
 """
 
+from libc.math cimport log
 from libc.stdint cimport int64_t
 
 import numpy as np
 
 from dacl._core.encoding.column cimport Column
 from dacl._core.encoding.query cimport Query
+from dacl._core.engine.adaptation cimport Adaptation
 from dacl._core.engine.predictor cimport Predictor
-from dacl._core.engine.reuse cimport vote
+from dacl._core.engine.reuse cimport choose_voters
+from dacl._core.engine.voting cimport Ballot, Target, chance_of, frequency, open_ballot, vote
 from dacl._core.search.question cimport Question, distance_to
 from dacl._core.search.result cimport Hit, check_memory, reserve_hits
 from dacl._core.search.searcher cimport Search, ask_for, run_search, sort_nearest_first
@@ -22,7 +26,7 @@ from dacl._core.stream.emphasis cimport Emphasis, loss_of
 from dacl._core.stream.evidence cimport drop_outdated, is_like_the_latest, learn_steps
 from dacl._core.stream.notes cimport LATEST_SOLVED, NOTES
 from dacl._core.stream.sorts cimport CONSTANT, SORTED, Order, order_of_solutions
-from dacl._core.stream.voters cimport MOST_VOTERS, Pool, gather, keep_solved, measure_again, rank_with_age
+from dacl._core.stream.voters cimport MOST_VOTERS, Pool, gather, measure_again, rank_with_age
 from dacl._core.tree.layout cimport MAX_CASES, Store, notes_of, row_at
 from dacl._core.tree.sampling cimport scramble
 from dacl._core.tree.store cimport find_slot
@@ -35,6 +39,10 @@ cdef enum:
     RECENT_MEMORY = 16
     SORT_MEMORY = 6
     LEAST_TEACHERS = 15  # voters from which the weights are learned
+
+cdef double PRIOR_STEP = 0.1
+cdef double LEAST_PRIOR = 0.01
+cdef double LEAST_CHANCE = 1e-3  # so that a class that no rule could know of costs them all the same
 
 cdef struct Rule:
     bint learned  # whether it uses the learned weights
@@ -65,7 +73,7 @@ cdef class DriftPredictor(Predictor):
     cdef readonly bint k_is_fixed
 
     cdef Emphasis emphasis
-    cdef double[::1] losses  # by rule
+    cdef double[::1] losses, priors  # by rule
     cdef int leader
     cdef int64_t newest  # the latest case to have had a solution
     cdef int64_t scored
@@ -89,6 +97,7 @@ cdef class DriftPredictor(Predictor):
         self.warm_up, self.eager, self.decay = warm_up, eager, decay
         self.emphasis = Emphasis(learning_rate, shrinkage)
         self.losses = np.zeros(2 * self.recencies.shape[0] * self.ks.shape[0])
+        self.priors = np.ones(self.losses.shape[0])
         self.leader, self.newest = self.ks.shape[0] // 2, -1
 
     cdef inline Rule rule(self, int number) noexcept nogil:
@@ -108,6 +117,10 @@ cdef class DriftPredictor(Predictor):
         self.plain.set_k(k)
         self.plain_k = min(self.k, MAX_CASES)
         self.ks[:], self.k_is_fixed = min(self.k, MOST_VOTERS + 1), True
+
+    cpdef set_reuse(self, voting, bint voting_is_fixed, Adaptation adaptation, bint balanced):
+        Predictor.set_reuse(self, voting, voting_is_fixed, adaptation, balanced)
+        self.plain.set_reuse(voting, voting_is_fixed, adaptation, balanced)
 
     def serve(self, cases):
         Predictor.serve(self, cases)
@@ -148,7 +161,7 @@ cdef class DriftPredictor(Predictor):
                 ask_for(search, self.plain_k)
                 search.result.count = min(search.result.count, search.question.k)
             return self.plain.choose(search)
-        keep_solved(search, self.target)
+        choose_voters(search, self.target, search.question.k, NULL)
         if rule.recency == 0:
             return 0
         gather(&pool, search, self.target, self.latest, self.newest)
@@ -157,10 +170,21 @@ cdef class DriftPredictor(Predictor):
         search.result.count = self.rank(&pool, rule, rule.k, search.result.hits)
         return 0
 
+    cdef inline Target target_for(self, int number) noexcept nogil:
+        cdef Target target = self.target
+        if not self.voting_is_fixed:
+            target.voting.prior = self.priors[number]
+        return target
+
+    cdef int open(self, Ballot* ballot, Search* search) except -1 nogil:
+        if not self.target.classes or not self.has_evidence_on(search):
+            return self.plain.open(ballot, search)
+        return open_ballot(ballot, search, self.target_for(self.leader), search.result.hits, search.result.count)
+
     cdef inline int rank(self, const Pool* pool, Rule rule, int k, Hit* voters) noexcept nogil:
         return rank_with_age(pool, rule.recency * self.spacing[rule.learned], k, voters)
 
-    cdef void show_distances(self, Search* search) noexcept:
+    cdef bint show_distances(self, Search* search) noexcept nogil:
         cdef Hit* hits = search.result.hits
         cdef int rank
         for rank in range(search.result.count):
@@ -168,6 +192,7 @@ cdef class DriftPredictor(Predictor):
                 &search.question, row_at(&search.question.index.store, hits[rank].slot)
             )
         sort_nearest_first(hits, search.result.count)
+        return True
 
     # Learning.
 
@@ -185,9 +210,10 @@ cdef class DriftPredictor(Predictor):
             self.consider(new, <int64_t>new[store.width], <int64_t>notes_of(store, old)[LATEST_SOLVED])
         return 0
 
-    cdef void entered(self, const double* row) noexcept:
+    cdef int entered(self, const double* row) except -1:
         if self.has_solution(row):
             self.newest = max(self.newest, <int64_t>row[self.cases.forest.index.width])
+        return Predictor.entered(self, row)
 
     cdef inline bint has_solution(self, const double* row) noexcept:
         return self.target.axis >= 0 and row[self.target.axis] == row[self.target.axis]
@@ -215,7 +241,7 @@ cdef class DriftPredictor(Predictor):
         if learned:
             self.emphasis.apply(&search.question)
         run_search(search)
-        keep_solved(search, self.target)
+        choose_voters(search, self.target, search.question.k, NULL)
         gather(&pools[learned], search, self.target, self.latest, newest)
         pools[not learned] = pools[learned]
         if learned:
@@ -232,8 +258,9 @@ cdef class DriftPredictor(Predictor):
         cdef const Store* store = &question.index.store
         cdef Pool pools[2]
         cdef Hit voters[MOST_VOTERS]
-        cdef int number, learned, example, i, count = 0, rules = self.losses.shape[0], best = rules // 2
-        cdef double solution = row[self.target.axis], nearest, guess, loss, leaders_loss = 0
+        cdef int number, learned, i, count = 0, rules = self.losses.shape[0], best = rules // 2
+        cdef double solution = row[self.target.axis], nearest, leaders_loss = 0
+        cdef Ballot ballot
         cdef Rule rule
         self.find_pools(query, row, newest, pools)
         if pools[0].count == 0:
@@ -251,18 +278,31 @@ cdef class DriftPredictor(Predictor):
             rule, i = self.rule(number), number % self.ks.shape[0]
             if i == 0:
                 count = self.rank(&pools[rule.learned], rule, self.most_voters(), voters)
-            guess = vote(store, self.target, voters, min(count, rule.k), &example)
-            loss = loss_of(self.target, guess, solution)
+            open_ballot(&ballot, &query.search, self.target_for(number), voters, min(count, rule.k))
             if number == self.ks.shape[0] // 2:
-                self.judge_order(loss, solution, newest)
+                self.judge_order(loss_of(self.target, vote(&ballot), solution), solution, newest)
             if number == self.leader:
-                leaders_loss = loss
-            self.losses[number] = self.decay * self.losses[number] + loss
+                leaders_loss = loss_of(self.target, vote(&ballot), solution)
+            self.losses[number] = self.decay * self.losses[number] + self.charge(number, &ballot, solution)
             if rule.learned and self.losses[number] < self.losses[best]:
                 best = number
         count = self.rank(&pools[1], self.rule(best), max(self.most_voters(), LEAST_TEACHERS), voters)
         self.emphasis.learn(question, self.target, voters, count, solution)
         return self.elect(leaders_loss)
+
+    cdef double charge(self, int number, Ballot* ballot, double solution) noexcept:
+        """The loss of a rule's vote. For classes, its prior takes a step down the slope of that loss."""
+        if not self.target.classes:
+            return loss_of(self.target, vote(ballot), solution)
+        cdef double share = 0, prior = ballot.target.voting.prior
+        cdef int rank, code = <int>solution
+        for rank in range(ballot.count):
+            share += ballot.weights[rank] * (ballot.solutions[rank] == solution)
+        cdef double chance = chance_of(ballot, code, share)
+        if chance > 0 and not self.voting_is_fixed:
+            prior *= 1 + PRIOR_STEP * (frequency(ballot, code) / chance - 1) * prior / (ballot.effective + prior)
+            self.priors[number] = max(LEAST_PRIOR, min(1.0, prior))
+        return -log(max(chance, LEAST_CHANCE))
 
     cdef void judge_order(self, double plain_loss, double solution, int64_t newest) noexcept:
         cdef const Store* store = &self.cases.forest.index.store
@@ -311,6 +351,7 @@ cdef class DriftPredictor(Predictor):
             ],
             "order": [self.sortedness, self.plain_loss, self.blind_loss],
             "losses": list(self.losses),
+            "priors": list(self.priors),
             "emphasis": [column.measure.emphasis for column in columns],
             "steps": [
                 (column.measure.step, column.measure.step_square, column.measure.steps_seen)
@@ -331,6 +372,7 @@ cdef class DriftPredictor(Predictor):
             state["averages"]
         )
         self.losses = losses
+        self.priors = np.clip(np.broadcast_to(state.get("priors", 1.0), losses.shape), LEAST_PRIOR, 1)
         self.sortedness, self.plain_loss, self.blind_loss = state.get("order", (0, 0, 0))
         for column, factor in zip(self.cases.schema.columns, factors):
             column.measure.emphasis = factor

@@ -2,7 +2,7 @@ cimport cython
 from libc.math cimport fabs
 
 from dacl._core.encoding.schema cimport Schema
-from dacl._core.engine.reuse cimport Target
+from dacl._core.engine.voting cimport Target
 from dacl._core.search.question cimport Question
 from dacl._core.search.result cimport Hit
 

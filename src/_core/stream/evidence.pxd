@@ -1,7 +1,7 @@
 from libc.stdint cimport int64_t
 
 from dacl._core.encoding.column cimport Measure
-from dacl._core.engine.reuse cimport Target
+from dacl._core.engine.voting cimport Target
 from dacl._core.search.question cimport Question
 from dacl._core.search.searcher cimport Search
 

@@ -1,6 +1,6 @@
 from libc.stdint cimport int64_t
 
-from dacl._core.engine.reuse cimport Target
+from dacl._core.engine.voting cimport Target
 from dacl._core.tree.layout cimport Store
 
 

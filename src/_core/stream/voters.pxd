@@ -1,6 +1,6 @@
 from libc.stdint cimport int64_t
 
-from dacl._core.engine.reuse cimport Target
+from dacl._core.engine.voting cimport Target
 from dacl._core.search.question cimport Question
 from dacl._core.search.result cimport Hit
 from dacl._core.search.searcher cimport Search
@@ -16,7 +16,6 @@ cdef struct Pool:
     double ages[2 * MOST_VOTERS]
 
 
-cdef int keep_solved(Search* search, Target target) except -1 nogil
 cdef void gather(Pool* pool, const Search* search, Target target, int latest, int64_t newest) noexcept nogil
 cdef void measure_again(Pool* pool, const Question* question) noexcept nogil
 cdef int rank_with_age(const Pool* pool, double cost_of_age, int k, Hit* best) noexcept nogil

@@ -1,19 +1,9 @@
 """The cases that may vote under drift: the nearest and the latest, ranked by distance with age."""
 
-from dacl._core.engine.reuse cimport is_solved, search_among_solved
 from dacl._core.search.question cimport distance_to, passes_filters
 from dacl._core.search.result cimport hit_at, insert_sorted
 from dacl._core.tree.layout cimport Store, id_at, row_at
 from dacl._core.tree.store cimport find_slot, previous_live
-
-
-cdef int keep_solved(Search* search, Target target) except -1 nogil:
-    """Make every hit a case with a solution. The filter for that is added only when it is needed."""
-    cdef int rank
-    for rank in range(search.result.count):
-        if not is_solved(search, target, rank):
-            return search_among_solved(search, target, search.question.k, NULL)
-    return 0
 
 
 cdef inline void enter(Pool* pool, const Store* store, Hit hit, int64_t newest) noexcept nogil:

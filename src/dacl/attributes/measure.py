@@ -58,6 +58,7 @@ class Measure(NamedTuple):
         bounds_only: Whether the stored cases do not count toward the range.
         corners: For "place", the least and the greatest (x, y, z) that the range covers at least.
         word_counts: For "words", counts to use in place of the library's own.
+        frequencies: For a target, how many cases have each level, in place of the library's own.
     """
 
     kind: str
@@ -78,6 +79,7 @@ class Measure(NamedTuple):
     bounds_only: bool = False
     corners: tuple[tuple[float, ...], tuple[float, ...]] | None = None
     word_counts: WordCounts | None = None
+    frequencies: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)

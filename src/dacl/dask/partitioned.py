@@ -259,7 +259,8 @@ class PartitionedLibrary:
             query, k: As for `CaseLibrary.reuse`.
             **options: Any of the `QueryOptions`.
         """
-        return Prediction(*self._answer("reuse", query, k, dict(options)))
+        prediction: Prediction = self._answer("reuse", query, k, dict(options))
+        return prediction
 
     def _names_for(self, count: int) -> list[Any]:
         """The columns of an array: all of them, or the attributes."""

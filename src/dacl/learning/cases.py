@@ -1,57 +1,172 @@
 """A library's solved cases, as evaluation and tuning see them while they hold its lock."""
 
+from collections.abc import Hashable
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from dacl._core.encoding.column import Column
 from dacl._core.engine.case_base import CaseBase
+from dacl._core.engine.effects import shape_of
+from dacl._core.engine.ranges import fences_for
 from dacl._core.learning.held_out import HeldOut
+from dacl.attributes import Ordinal
 from dacl.learning.triplets import Floats
 
 Rows: TypeAlias = NDArray[np.integer[Any]]
+FENCE_SAMPLE = 20_000
+MOST_RANKED_CLASSES = 100  # AUC needs the probability of every class for every case.
 
 
 class Solved:
-    """`rows` are the cases that can be predicted, in random order. `solutions` goes by row."""
+    """Cases are known by row, which is their rank in order of arrival.
+
+    Attributes:
+        rows: Those that can be predicted, in random order. With `groups` each group stands together,
+            and with `time` the latest come first.
+        blocks: For each of `rows`, a rising label. Cases with the same one are held out together.
+        solutions: By row, the number or the code of the class.
+        ranked_codes: The codes of the classes, unless there are too many to work out an AUC.
+        importance: By row, how much the case counts in a score.
+        is_wild: By row, whether its number is so far out that it may be a slip.
+        unit: Errors are measured in this, so that their squares neither overflow nor vanish.
+    """
 
     def __init__(
-        self, engine: CaseBase, random: np.random.Generator, workers: int, weights: Any = None
+        self,
+        engine: CaseBase,
+        random: np.random.Generator,
+        workers: int,
+        weights: Any = None,
+        groups: Hashable | None = None,
+        time: Hashable | None = None,
     ) -> None:
-        self.held_out, self.random = HeldOut(engine, workers), random
-        self.solutions = self.held_out.solutions()
-        target = engine.schema.target
-        assert target is not None  # Without a target, `solutions()` has raised.
-        usable = ~np.isnan(self.solutions) & self.held_out.askable(weights)
+        schema = engine.schema
+        if schema.target is None:
+            raise ValueError("this library has no target to predict; name one with target=")
+        self.engine, self.random, self.target = engine, random, schema.target
+        self.groups, self.time = dividing(engine, "groups", groups), dividing(engine, "time", time)
+        self.held_out = held_out = HeldOut(engine, workers, self.groups, self.time)
+        self.solutions = held_out.cells(self.target)
+        usable = ~np.isnan(self.solutions) & held_out.askable(weights)
+        if self.time is not None:
+            usable &= ~np.isnan(held_out.cells(self.time))
         self.rows: Rows = random.permutation(np.flatnonzero(usable))
-        if len(self.rows) < 2:
+        self.blocks = self.arrange()
+        self.voting = schema.task == "classification"
+        self.ranked_codes = self.class_codes(self.rows if self.voting else self.rows[:0])
+        if len(self.ranked_codes) > MOST_RANKED_CLASSES:
+            self.ranked_codes = self.ranked_codes[:0]
+        self.importance = np.ones(len(usable))
+        if schema.case_weight is not None and len(self.rows):
+            self.importance = np.nan_to_num(held_out.cells(schema.case_weight), nan=1)
+            self.importance /= self.importance[self.rows].mean()
+        self.is_wild, self.unit = np.zeros(len(usable), bool), 1.0
+        if not self.voting and len(self.rows):
+            low, high = fences_for(self.solutions[self.draw(self.rows, FENCE_SAMPLE)])
+            self.is_wild = (self.solutions < low) | (self.solutions > high)
+            self.unit = float(np.nanmax(np.abs(self.solutions[~self.is_wild]))) or 1.0
+
+    def require(self, count: int, work: str) -> None:
+        """Refuse to go on with fewer cases, groups or times than the work needs."""
+        if len(self.rows) < count:
             raise ValueError(
-                f"at least 2 cases need a value of {target.name!r} and of a weighted attribute, "
-                f"but there are {len(self.rows)}"
+                f"{work} needs at least {count} cases with a value of {self.target.name!r} and of a "
+                f"weighted attribute, but there are {len(self.rows)}"
             )
-        self.voting = engine.schema.task == "classification"
-        # Errors are measured in this unit, so that their squares neither overflow nor vanish.
-        self.unit = 1.0 if self.voting else float(np.nanmax(np.abs(self.solutions))) or 1.0
+        if (column := self.time or self.groups) is not None and self.blocks[-1] + 1 < count:
+            raise ValueError(
+                f"{work} needs solved cases with at least {count} different values of "
+                f"{column.name!r}, but there are {self.blocks[-1] + 1}"
+            )
+
+    def arrange(self) -> Rows:
+        labels: Rows
+        if self.time is not None:
+            labels = np.unique(-self.held_out.cells(self.time, self.rows), return_inverse=True)[1]
+        elif self.groups is not None:
+            cells = self.held_out.cells(self.groups, self.rows)
+            labels = by_first_appearance(np.unique(cells, return_inverse=True, equal_nan=False)[1])
+            labels = self.random.permutation(labels.max(initial=0) + 1)[labels]
+        else:
+            return np.arange(len(self.rows))
+        order = labels.argsort(kind="stable")
+        self.rows = self.rows[order]
+        return labels[order]
+
+    def draw(self, rows: Rows, count: int) -> Rows:
+        return self.random.choice(rows, min(count, len(rows)), replace=False)
 
     def classes(self, rows: Rows) -> Rows:
         """Number the classes by first appearance, since their codes can change with a load."""
-        codes = self.solutions[rows].astype(np.intp)
-        first = np.full(codes.max() + 1, len(rows))
-        np.minimum.at(first, codes, np.arange(len(rows)))
-        numbers: Rows = first.argsort().argsort()[codes]
-        return numbers
+        return by_first_appearance(self.solutions[rows].astype(np.intp))
+
+    def class_codes(self, rows: Rows) -> NDArray[np.intc]:
+        """The code of each of those numbers."""
+        codes, firsts = np.unique(self.solutions[rows], return_index=True)
+        return codes[firsts.argsort()].astype(np.intc)
+
+    def first(self, size: int, spared: int = 1) -> Rows:
+        """The first rows: whole blocks of about this size in all, but not the `spared` last ones."""
+        last = min(self.blocks[max(size, 1) - 1], self.blocks[-1] - spared)
+        return self.rows[: self.blocks.searchsorted(last, side="right")]
 
     def folds(self, count: int) -> list[Rows]:
-        """The rows in `count` parts, each with its share of every class, and in random order."""
+        """The rows in `count` parts: of whole blocks, or else each with its share of every class."""
+        if self.groups is not None or self.time is not None:
+            middles = self.blocks[np.arange(1, count) * len(self.rows) // count]
+            # Each part gets a block at least, however unequal they are.
+            starts = np.maximum.accumulate(np.maximum(middles - np.arange(count - 1), 1))
+            starts = np.minimum(starts, self.blocks[-1] - count + 2) + np.arange(count - 1)
+            return np.split(self.rows, self.blocks.searchsorted(starts))
         places = np.arange(len(self.rows))
         if self.voting:
             places = self.classes(self.rows).argsort(kind="stable")
         return [self.rows[np.sort(places[part::count])] for part in range(count)]
 
-    def losses(self, rows: Rows, predictions: Floats) -> Floats:
-        """For a column of predictions or several: 1 for a wrong class, or the absolute error."""
+    def hide(self, fold: Rows) -> Rows:
+        """Hide a fold, and give the rows to learn from. One slip could ruin a fit, so wild ones hide too."""
+        is_hidden = self.is_wild.copy()
+        is_hidden[fold] = True
+        if self.time is not None and len(fold):
+            is_hidden[self.rows[: np.flatnonzero(self.rows == fold[-1])[0]]] = True
+        self.held_out.hide(np.flatnonzero(is_hidden))
+        return self.rows[~is_hidden[self.rows]]
+
+    def show(self) -> None:
+        self.held_out.hide(self.rows[:0])
+
+    def gaps(self, rows: Rows, others: Floats) -> Floats:
+        """From some cases' solutions to a column of others or several: 1 for another class, or the size."""
         truth = self.solutions[rows, None]
         if self.voting:
-            return np.asarray(predictions != truth, np.float64)
-        errors: Floats = np.abs(predictions / self.unit - truth / self.unit)
-        return errors
+            return np.asarray(others != truth, np.float64)
+        gaps: Floats = np.abs(others / self.unit - truth / self.unit)
+        return gaps
+
+
+def by_first_appearance(codes: Rows) -> Rows:
+    first = np.full(codes.max(initial=0) + 1, len(codes))
+    np.minimum.at(first, codes, np.arange(len(codes)))
+    numbers: Rows = first.argsort().argsort()[codes]
+    return numbers
+
+
+def dividing(engine: CaseBase, option: str, name: Hashable | None) -> Column | None:
+    """The column that `groups` or `time` names."""
+    if name is None:
+        return None
+    if not isinstance(name, Hashable):
+        raise TypeError(f"{option} must be the name of one column, not a {type(name).__name__}")
+    column = engine.schema.column(name)
+    if column.role == "target":
+        raise ValueError(f"{option} cannot be the target {name!r}")
+    if column.holds in ("tags", "vector", "place", "words", "text"):
+        raise ValueError(f"{option}: {name!r} must hold numbers, times or categories")
+    is_ordered = isinstance(column.attribute, Ordinal) or shape_of(column) == "rank"
+    if option == "time" and column.holds == "category" and not is_ordered:
+        raise ValueError(
+            f"time: {name!r} holds categories, which have no order; convert them to dates or numbers"
+        )
+    return column

@@ -1,71 +1,82 @@
 """Leave-one-out and k-fold evaluation, in place: no library is copied or rebuilt."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from dacl._core.engine.case_base import CaseBase
 from dacl.checks import positive_integer
+from dacl.learning.answers import Answers
 from dacl.learning.cases import Rows, Solved
 from dacl.learning.reports import Evaluation
-from dacl.learning.triplets import Floats
+from dacl.learning.reusing import Choice, without
+
+REFITS = 5  # For leave-one-out, learned effects are fitted again without each of this many parts.
+MOST_VOTERS_AT_ONCE = 2_000_000
+
+
+def answers_on(cases: Solved, rows: Rows, choice: Choice, **options: Any) -> Answers:
+    step = max(1, MOST_VOTERS_AT_ONCE // min(choice.k, len(cases.solutions)))
+    predictor, parts = choice.predictor(cases), np.split(rows, range(step, len(rows), step))
+    return Answers.joined(
+        [
+            Answers.of(cases, part, cases.held_out.poll(part, choice.k, **options), predictor)
+            for part in parts
+        ]
+    )
 
 
 def evaluate(
-    engine: CaseBase,
+    cases: Solved,
+    present: Choice,
     folds: int | None,
-    k: int,
-    seed: int | None,
     sample: int | None,
-    workers: int,
     options: Mapping[str, Any],
 ) -> Evaluation:
     """The caller holds the lock."""
-    cases = Solved(engine, np.random.default_rng(seed), workers, options.get("weights"))
-    tested = cases.rows if sample is None else cases.rows[: positive_integer("sample", sample)]
-    if folds is None:
-        predictions = cases.held_out.predictions(tested, [k], **options)
+    cases.require(2, "evaluation")
+    blocks = int(cases.blocks[-1]) + 1
+    if folds is not None and not 2 <= positive_integer("folds", folds) <= blocks:
+        units = (
+            "cases" if blocks == len(cases.rows) else "groups" if cases.time is None else "times"
+        )
+        raise ValueError(f"folds must be from 2 to the {blocks:,} {units}, not {folds}")
+    is_tested = np.zeros(len(cases.solutions), bool)
+    is_tested[
+        cases.rows if sample is None else cases.draw(cases.rows, positive_integer("sample", sample))
+    ] = True
+    if folds is None and present.reuse.learned_at is None:
+        parts = [cases.rows]
     else:
-        folds = positive_integer("folds", folds)
-        if not 2 <= folds <= len(cases.rows):
-            raise ValueError(f"folds must be from 2 to the {len(cases.rows):,} cases, not {folds}")
-        predictions = cross_predict(cases, tested, folds, k, options)
-    if np.isnan(predictions).any():
+        parts = cases.folds(int(folds or min(REFITS, blocks)))
+    answered = []
+    for part in parts:
+        if not is_tested[part].any():
+            continue
+        choice, before = without(cases, part, present), math.inf
+        if folds is not None and cases.time is not None:
+            before = cases.held_out.cells(cases.time, part[-1:])[0]
+        elif folds is not None:
+            cases.held_out.hide(part)
+        answered.append(answers_on(cases, part[is_tested[part]], choice, before=before, **options))
+    answers = Answers.joined(answered)
+    # The earliest cases have none to be predicted from, which is no fault.
+    if len(answers.rows) < (is_tested.sum() if cases.time is None else 1):
         raise ValueError("some cases find no solved case to predict from; search more widely")
-    if cases.voting:
-        classes = cases.classes(tested)
-        scores = hit_rates(classes, cases.losses(tested, predictions)[:, 0] == 0)
-        baselines = hit_rates(classes, classes == np.bincount(classes).argmax())
-    else:
-        mean = np.mean(cases.solutions[tested] / cases.unit) * cases.unit
-        scores = errors(cases.losses(tested, predictions), cases.unit)
-        baselines = errors(cases.losses(tested, np.array([[mean]])), cases.unit)
-    main = next(iter(scores))
-    sizes = len(tested), len(cases.rows)
-    return Evaluation(main, scores[main], baselines[main], scores, baselines, k, folds, *sizes)
-
-
-def cross_predict(
-    cases: Solved, tested: Rows, folds: int, k: int, options: Mapping[str, Any]
-) -> Floats:
-    wanted = np.zeros(len(cases.solutions), np.bool_)
-    wanted[tested] = True
-    predictions = np.empty((len(wanted), 1))
-    for fold in cases.folds(folds):
-        if len(asked := fold[wanted[fold]]):
-            cases.held_out.hide(fold)
-            predictions[asked] = cases.held_out.predictions(asked, [k], **options)
-    return predictions[tested]
-
-
-def hit_rates(classes: Rows, right: Any) -> dict[str, float]:
-    recalls = np.bincount(classes, right) / np.bincount(classes)
-    return {"accuracy": float(right.mean()), "balanced accuracy": float(recalls.mean())}
-
-
-def errors(losses: Floats, unit: float) -> dict[str, float]:
-    return {
-        "mean absolute error": float(losses.mean()) * unit,
-        "root mean squared error": float(np.square(losses).mean()) ** 0.5 * unit,
-    }
+    scores, baselines = answers.scores(cases), answers.baseline(cases).scores(cases)
+    measure = next(iter(scores))
+    return Evaluation(
+        measure=measure,
+        score=scores[measure],
+        baseline=baselines[measure],
+        scores=scores,
+        baselines=baselines,
+        k=present.k,
+        folds=None if folds is None else int(folds),
+        cases=len(answers.rows),
+        solved=len(cases.rows),
+        groups=None if cases.groups is None else cases.groups.name,
+        time=None if cases.time is None else cases.time.name,
+        predictions=answers.predictions(cases),
+    )

@@ -7,7 +7,7 @@ import numpy as np
 
 from dacl._core.engine.case_base import CaseBase
 from dacl._core.learning.held_out import HeldOut
-from dacl.learning.outcome import Outcome
+from dacl.learning.outcome import Outcome, Scores
 from dacl.learning.triplets import Floats, solve
 from dacl.learning.weighting import Weighting
 from dacl.options import Learner, TripletMethod
@@ -51,7 +51,19 @@ def from_judgements(
     folds, after = random.permutation(len(listed)) % FOLDS, np.empty(len(listed))
     for fold in np.unique(folds):
         after[folds == fold] = violations(learned(folds != fold))[folds == fold]
-    return Outcome(learned(slice(None)), k, method, True, "agreement", violations({}), after)
+    before = violations({})
+    scores = [Scores({"agreement": 1 - float(each.mean())}, each) for each in (before, after)]
+    # A coin agrees with half of the judgements.
+    return Outcome(
+        learned(slice(None)),
+        k,
+        method,
+        True,
+        scores[0],
+        scores[1],
+        before - after,
+        {"agreement": 0.5},
+    )
 
 
 def distances_judged(engine: CaseBase, judgements: list[Any]) -> Any:

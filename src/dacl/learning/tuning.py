@@ -1,37 +1,48 @@
-"""Learning weights and k from a library's own cases, with a check on cases held out from it."""
+"""`tune`: learning from some of a library's cases, checking on the rest, and then learning from all."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any, get_args
+from collections.abc import Hashable, Iterable, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 
 from dacl._core.engine.case_base import CaseBase
 from dacl.checks import choice, positive_integer
+from dacl.learning.answers import Answers
+from dacl.learning.calibrating import leave_one_out
 from dacl.learning.cases import Rows, Solved
+from dacl.learning.evaluation import answers_on
 from dacl.learning.judgements import from_judgements
-from dacl.learning.neighbourhood import Neighbourhoods
-from dacl.learning.outcome import Outcome
-from dacl.learning.triplets import Floats, solve
+from dacl.learning.outcome import Outcome, Scores, is_clear_gain
+from dacl.learning.reusing import Adapter, Choice, Reuser, without
+from dacl.learning.triplets import Floats
 from dacl.learning.weighting import Weighting
-from dacl.options import Learner, TripletMethod
+from dacl.learning.weights import WeightLearner
+from dacl.options import Learner
+from dacl.results.intervals import Calibration
+from dacl.reuse.effects import Effects
 
 METHODS: tuple[str, ...] = get_args(Learner)
-KS = (1, 2, 3, 4, 5, 7, 9, 12, 15, 20, 25, 33, 41, 60)
-NEIGHBOURS = 60
-TRIPLETS = 1000
-FEW_CASES = 500  # Up to this many, every case is held out once. Beyond it, one sample is.
+# Up to this many cases or groups, each is held out once. Beyond it, one sample is.
+FEW_CASES, FEW_GROUPS = 500, 2000
 FEWEST_CASES = 4
-MANY_CASES = 2000
-MOST_EXTRA_ROUNDS = 5
+FEWEST_TO_ADAPT = 20
+FEWEST_TO_REWEIGH = 300
+PENALTIES = (256, 64, 16, 4, 1, 1 / 4, 1 / 16, 1 / 64)
+SAME_LOSS = 0.001  # Losses that differ by less than this share of them are as good as equal.
+MOST_OPTIMISM = 10
 
 
 def learn(
     engine: CaseBase,
-    present_k: int,
+    present: Choice,
+    *,
     method: Learner | None,
     k: int | None,
     judgements: Iterable[Any] | None,
     order: Iterable[Sequence[Any]],
+    groups: Hashable | None,
+    time: Hashable | None,
     seed: int | None,
     workers: int,
 ) -> Outcome:
@@ -42,126 +53,186 @@ def learn(
     if judgements is not None:
         if method == "neighbours":
             raise ValueError('judgements need the method "direct" or "perceptron"')
+        if groups is not None or time is not None:
+            raise ValueError("groups= and time= hold out cases, so they do not apply to judgements")
         method = "direct" if method is None else method
         return from_judgements(engine, judgements, weighting, method, k, random)
     method = "neighbours" if method is None else method
-    outcome = Tuner(Solved(engine, random, workers), weighting, method, k).run(present_k)
+    choice("method", method, METHODS)
+    cases = Solved(engine, random, workers, groups=groups, time=time)
+    cases.require(FEWEST_CASES, "tuning")
+    outcome = Tuner(WeightLearner(cases, weighting, method), present, k).run()
     return outcome._replace(forced=True) if order else outcome
 
 
+class Trial:
+    """What is learned under some weights while one fold is hidden, to be checked on that fold."""
+
+    def __init__(
+        self, tuner: "Tuner", fold: Rows, tested: Rows, prior: Floats, shares: Floats
+    ) -> None:
+        self.cases, self.fold, self.tested, self.prior, self.shares = (
+            tuner.cases,
+            fold,
+            tested,
+            prior,
+            shares,
+        )
+        self.reuser = tuner.reuser(self.cases.hide(fold), shares)
+        self.unadapted = self.reuser.unadapted()
+        self.cases.show()
+        weights = tuner.learner.weighting.named(shares)
+        self.polls = self.cases.held_out.poll(tested, self.reuser.ks[-1], weights=weights)
+
+    @cached_property
+    def adapter(self) -> Adapter:
+        return Adapter(self.reuser, self.unadapted)
+
+
+class Checked(NamedTuple):
+    """How some trials did on their folds under one penalty, or with None for no learned effects."""
+
+    trials: list[Trial]
+    penalty: float | None
+    choices: list[Choice]
+    answers: Answers
+    losses: Floats
+
+
 class Tuner:
-    def __init__(self, cases: Solved, weighting: Weighting, method: Learner, k: int | None) -> None:
-        choice("method", method, METHODS)
-        if len(cases.rows) < FEWEST_CASES:
-            raise ValueError(f"tuning needs {FEWEST_CASES} solved cases, not {len(cases.rows)}")
-        self.cases, self.weighting, self.method, self.k = cases, weighting, method, k
-        self.sample = int(np.clip(len(cases.rows) // 5, 800, 4000))
+    def __init__(self, learner: WeightLearner, present: Choice, k: int | None) -> None:
+        self.learner, self.cases, self.present, self.k = learner, learner.cases, present, k
+        self.balanced = present.reuse.class_weight is not None
 
-    def run(self, present_k: int) -> Outcome:
-        cases, held_out, count = self.cases, self.cases.held_out, len(self.cases.rows)
-        folds = (
-            cases.folds(3) if count <= FEW_CASES else [cases.rows[: min(count // 3, self.sample)]]
+    def reuser(self, rows: Rows, shares: Floats) -> Reuser:
+        given = Choice(self.k or self.present.k, self.present.reuse)
+        return Reuser(
+            self.cases, rows, self.learner.weighting.named(shares), given, self.k is not None
         )
-        learned, before, after = [], [], []
-        for fold in folds:
-            seen = cases.rows[~np.isin(cases.rows, fold, kind="table")]
-            held_out.hide(fold)
-            prior = self.from_triplets(seen)
-            learned.append((prior, self.converged(seen, prior)))
-            weights = self.weighting.named(learned[-1][1])
-            k = self.best_k(seen, weights)
-            held_out.hide(fold[:0])  # Hiding no case shows the fold again.
-            before.append(cases.losses(fold, held_out.predictions(fold, [present_k])))
-            after.append(cases.losses(fold, held_out.predictions(fold, [k], weights=weights)))
-        # The last round sees every case. Averaging it with the others steadies the result.
-        prior, shares = np.mean(learned, axis=0)
-        weights = self.weighting.named(shares + self.refined(cases.rows, prior, shares))
-        measure = "accuracy" if cases.voting else "mean absolute error"
-        losses = np.concatenate(before), np.concatenate(after)
-        k, forced = self.best_k(cases.rows, weights), self.k is not None
-        return Outcome(weights, k, self.method, forced, measure, *losses, cases.unit)
 
-    def draw(self, rows: Rows, count: int) -> Rows:
-        return self.cases.random.choice(rows, min(count, len(rows)), replace=False)
+    def folds(self) -> list[Rows]:
+        cases, count = self.cases, len(self.cases.rows)
+        if cases.time is None and (
+            count <= FEW_CASES or (cases.groups and cases.blocks[-1] < FEW_GROUPS)
+        ):
+            return cases.folds(3)
+        return [cases.first(min(count // 3, self.learner.sample), spared=2)]
 
-    def from_triplets(self, rows: Rows) -> Floats:
-        """Weights that put a case nearer to one whose solution is more like its own."""
-        weighting = self.weighting
-        if len(weighting.free) < 2:
-            return np.ones(len(weighting.free))
-        anchors, others = self.triplets(rows, min(TRIPLETS, weighting.most_pairs() // 2))
-        features = weighting.features(self.cases.held_out.local_distances(anchors, others))
-        method: TripletMethod = "direct" if self.method == "neighbours" else self.method
-        return solve(features[:, 1] - features[:, 0], method, weighting.order)
+    def first_trial(self, fold: Rows) -> Trial:
+        seen = self.cases.hide(fold)
+        prior = self.learner.from_triplets(seen)
+        tested = self.cases.draw(fold, 2 * self.learner.sample)
+        return Trial(self, fold, tested, prior, self.learner.converged(seen, prior))
 
-    def triplets(self, rows: Rows, count: int) -> tuple[Rows, Rows]:
-        """Random anchors, and for each a case with a nearer solution and one with a further."""
-        cases, random = self.cases, self.cases.random
-        places = random.integers(len(rows), size=(3, count))
-        if cases.voting:
-            classes = cases.classes(rows)
-            rows, sizes = rows[classes.argsort(kind="stable")], np.bincount(classes)
-            ends = sizes.cumsum()
-            own = ends.searchsorted(places[0], side="right")
-            places[1] = ends[own] - 1 - random.integers(sizes[own])
-            places[2] = ends[own] + random.integers(np.maximum(len(rows) - sizes[own], 1))
-        anchors, others = rows[places[0]], rows[places[1:].T % len(rows)]
-        gaps = cases.losses(anchors, cases.solutions[others])
-        others = np.take_along_axis(others, gaps.argsort(axis=1), axis=1)
-        informative = (gaps[:, 0] != gaps[:, 1]) & (others[:, 0] != anchors)
-        return anchors[informative], others[informative]
+    def check(self, trials: list[Trial], penalty: float | None) -> Checked:
+        cases = self.cases
+        choices = [
+            each.unadapted if penalty is None else each.adapter.at(penalty) for each in trials
+        ]
+        answers = Answers.joined(
+            [
+                Answers.of(cases, trial.tested, trial.polls, learned.predictor(cases))
+                for trial, learned in zip(trials, choices, strict=True)
+            ]
+        )
+        return Checked(trials, penalty, choices, answers, answers.losses(cases, self.balanced))
 
-    def converged(self, rows: Rows, prior: Floats) -> Floats:
-        """Refine twice. With many cases, go on for as long as a round cuts the error by 5%."""
-        first = self.refined(rows, prior)
-        shares = self.refined(rows, prior, first)
-        if len(rows) < MANY_CASES or self.method != "neighbours":
-            return shares
-        asked = self.draw(rows, self.sample)
-
-        def error(shares: Floats) -> float:
-            found = self.cases.held_out.predictions(
-                asked, [3], weights=self.weighting.named(shares)
-            )
-            return float(self.cases.losses(asked, found).mean())
-
-        last = error(first)
-        for _ in range(MOST_EXTRA_ROUNDS):
-            if (now := error(shares)) >= 0.95 * last:
+    def best_penalty(self, trials: list[Trial]) -> Checked:
+        """Loosen the penalty until that clearly does harm."""
+        best = self.check(trials, PENALTIES[0])
+        for penalty in PENALTIES[1:]:
+            checked = self.check(trials, penalty)
+            if checked.losses.sum() > best.losses.sum() * (1 + SAME_LOSS):
                 break
-            last, shares = now, self.refined(rows, prior, shares)
-        return shares
+            best = min(best, checked, key=lambda each: each.losses.sum())
+        return best
 
-    def refined(self, rows: Rows, prior: Floats, start: Floats | None = None) -> Floats:
-        """One round of the "neighbours" method: find each anchor's neighbours, then fit to them."""
-        cases, weighting = self.cases, self.weighting
-        if self.method != "neighbours" or len(prior) < 2:
-            return prior
-        # Triplets of random cases show only what matters over long distances, so a square root
-        # moves their weights halfway toward equal ones.
-        prior = np.sqrt(prior * len(prior) + 0.1)
-        start = prior if start is None else np.maximum(start, 1e-9)
-        count = min(NEIGHBOURS, len(rows) - 1)
-        anchors = self.draw(rows, min(self.sample, weighting.most_pairs() // count))
-        others = cases.held_out.neighbours(anchors, count, weighting.named(start))
-        features = weighting.features(cases.held_out.local_distances(anchors, others))
-        own, theirs = (
-            cases.solutions[anchors, None] / cases.unit,
-            cases.solutions[others] / cases.unit,
+    def reweighed(self, trial: Trial, adapted: Choice) -> Trial:
+        """Weights for what the effects leave unexplained: an adjusted attribute need not match well."""
+        assert isinstance(adapted.reuse.adaptation, Effects)
+        premiums, seen = (
+            trial.reuser.premiums(adapted.reuse.adaptation),
+            self.cases.hide(trial.fold),
         )
-        outcomes = theirs == own if cases.voting else (theirs - own) / (own.std() or 1)
-        return Neighbourhoods(
-            features, outcomes.astype(np.float32), cases.voting, np.log(prior), weighting.order
-        ).best_weights(start)
+        shares = self.learner.refined(seen, trial.shares, numbers=premiums)
+        shares = self.learner.refined(seen, trial.shares, shares, premiums)
+        return Trial(self, trial.fold, trial.tested, trial.shares, shares)
 
-    def best_k(self, rows: Rows, weights: dict[Any, float]) -> int:
-        if self.k is not None:
-            return self.k
-        ks = [k for k in KS if k < len(rows)]
-        asked = self.draw(rows, self.sample)
-        losses = self.cases.losses(
-            asked, self.cases.held_out.predictions(asked, ks, weights=weights)
+    def best(self, trials: list[Trial]) -> tuple[Checked, bool]:
+        """What does best on the held-out cases, and whether its weights are those for premiums."""
+        cases, unadapted = self.cases, self.check(trials, None)
+        if len(cases.rows) < FEWEST_TO_ADAPT or not all(each.reuser.bases for each in trials):
+            return unadapted, False
+        adapted = self.best_penalty(trials)
+        can_reweigh = self.learner.method == "neighbours" and len(trials[0].shares) > 1
+        if can_reweigh and not cases.voting and len(cases.rows) >= FEWEST_TO_REWEIGH:
+            others = [self.reweighed(*each) for each in zip(trials, adapted.choices, strict=True)]
+            if all(each.reuser.bases for each in others):
+                rival = self.best_penalty(others)
+                if all(is_clear_gain(each.losses, rival.losses) for each in (adapted, unadapted)):
+                    return rival, True
+        gains = adapted.losses.sum() < unadapted.losses.sum() * (1 - SAME_LOSS)
+        return adapted if gains else unadapted, False
+
+    def run(self) -> Outcome:
+        cases, learner = self.cases, self.learner
+        trials = [self.first_trial(fold) for fold in self.folds()]
+        before = Answers.joined(
+            [
+                answers_on(
+                    cases, each.tested, without(cases, each.fold, self.present), search="exact"
+                )
+                for each in trials
+            ]
         )
-        errors = np.square(losses).mean(axis=0)
-        # Adjacent values of k have similar true errors, so smoothing removes mostly noise.
-        return ks[np.convolve(np.pad(errors, 1, "edge"), [1, 2, 1], "valid").argmin()]
+        if len(before.rows) < 2:
+            raise ValueError("too few held-out cases find a solved case to predict from")
+        best, reweighed = self.best(trials)
+        shares, final = self.learn_from_all(best, reweighed)
+        weights = learner.weighting.named(shares)
+        calibration, optimism = self.calibrate(best.answers, final, weights)
+        return Outcome(
+            weights,
+            final.k,
+            learner.method,
+            forced=self.k is not None,
+            before=Scores(before.scores(cases), before.losses(cases, self.balanced)),
+            after=Scores(best.answers.scores(cases), best.losses),
+            gains=(before.misses(cases) - best.answers.misses(cases))
+            * cases.importance[before.rows],
+            unit=cases.unit,
+            baselines=before.baseline(cases).scores(cases),
+            predictions=best.answers.predictions(cases),
+            reuse=final.reuse,
+            calibration=calibration,
+            optimism=optimism,
+        )
+
+    def learn_from_all(self, best: Checked, reweighed: bool) -> tuple[Floats, Choice]:
+        """The last round sees every case. Averaging its weights with the others steadies them."""
+        start, trial = best.choices[0], best.trials[0]
+        effects = start.reuse.adaptation
+        prior, shares = np.mean([(each.prior, each.shares) for each in best.trials], axis=0)
+        premiums = (
+            trial.reuser.premiums(effects) if reweighed and isinstance(effects, Effects) else None
+        )
+        rows = self.cases.hide(self.cases.rows[:0])
+        shares = shares + self.learner.refined(rows, prior, shares, premiums)
+        reuser = self.reuser(rows, shares)
+        self.cases.show()
+        if best.penalty is None or not reuser.bases or not isinstance(effects, Effects):
+            return shares, reuser.unadapted()
+        if self.cases.voting:
+            return shares, Adapter(reuser, reuser.unadapted()).at(best.penalty)
+        return shares, Adapter(reuser, start, effects.trust, best.penalty).at(best.penalty)
+
+    def calibrate(
+        self, answers: Answers, final: Choice, weights: dict[Any, float]
+    ) -> tuple[Calibration | None, float]:
+        """For numbers, the held-out errors, and by how much they exceed those of the cases learned from."""
+        if self.cases.voting:
+            return None, 1.0
+        held_out = answers.calibration(self.cases)
+        seen = leave_one_out(self.cases.engine, final.k, final.reuse, weights)
+        ratio = held_out.scores.mean() / seen.scores.mean() if seen.scores.any() else 1
+        return held_out, float(np.clip(ratio, 1, MOST_OPTIMISM))

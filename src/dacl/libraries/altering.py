@@ -47,7 +47,7 @@ class Alteration:
             if name not in columns:
                 raise ValueError(f"unknown column {name!r}; {suggestion(name, columns)}")
             column = columns[name]
-            if column.role in ("id", "target") and not self.only_extends(column):
+            if column.role in ("id", "target", "weight") and not self.only_extends(column):
                 raise ValueError(f"{name!r} is the {column.role} column, which cannot be altered")
         for name in self.drop:
             if name in self.attributes or name in self.ignore:
@@ -100,6 +100,12 @@ def alter_state(state: State, plan: Plan, present: Iterable[Column], wanted: Alt
         "inferred": [n for n, c in columns.items() if c.inferred and n not in altered.ignore],
         "metric": settings["metric"] if wanted.metric is None else wanted.metric,
     }
+    settings["calibrations"]["kept"] = []
+    if isinstance(rules := settings["reuse"]["adaptation"], list):
+        is_compared = {column.name for column in compared}.__contains__
+        settings["reuse"]["adaptation"] = [
+            r for r in rules if is_compared(r[0]) or r[0] not in before
+        ]
     settings["learned"]["ranges"] = None  # The fences are set as for a new table.
     state["cases"]["columns"] = {name: cells[name] for name in columns if name in cells}
 

@@ -16,21 +16,20 @@ from dacl._core.encoding.words_column import WordsColumn
 from dacl._core.engine.library import Library
 from dacl._core.engine.lookup import identical
 from dacl._core.engine.placement import Placement
-from dacl._core.engine.prediction_batch import predict_table, share_table
 from dacl._core.engine.predictor import Predictor
 from dacl._core.engine.table_batch import retrieve_others, retrieve_table
-from dacl._core.engine.table_changes import load_table, prune_cases, retain_table
+from dacl._core.engine.table_changes import load_table, retain_table
 from dacl._core.engine.upsert import upsert_table
 from dacl.attributes import Attribute
 from dacl.attributes.measure import FreeWeight, WordCounts
 from dacl.checks import checked_weight, plain_json, positive_integer, suggestion
+from dacl.learning.calibrating import Calibrations
+from dacl.libraries import reusing, studying
 from dacl.libraries.altering import Alteration, alter_state, naming_the_case
 from dacl.libraries.stored import State, Stored
 from dacl.options import (
     Axis,
     Backend,
-    Editor,
-    Learner,
     Metric,
     QueryOptions,
     Search,
@@ -39,9 +38,12 @@ from dacl.options import (
     with_query_options,
 )
 from dacl.results.display import unused_name
-from dacl.results.matches import Matches, Prediction
+from dacl.results.intervals import Calibration
+from dacl.results.matches import Matches
 from dacl.results.read_only import ReadOnly
 from dacl.results.trees import TreeStatistics, Visits
+from dacl.reuse.settings import Adapting, ClassWeight, Reuse
+from dacl.reuse.voting import Voting, VotingName
 from dacl.tables import Cells, value_of
 from dacl.tables.columns import Read, as_cases, read
 from dacl.tables.frames import make_frame
@@ -55,11 +57,7 @@ from dacl.tables.inference import (
     make_plan,
 )
 
-# The learners and the editors load on first use, which keeps `import dacl` quick.
 if TYPE_CHECKING:
-    from dacl.learning.reports import Evaluation, Tuning
-    from dacl.maintenance.competence import Competence
-    from dacl.maintenance.pruning import Pruned
     from dacl.results.description import Description
 
 for _verb in (Library.retrieve, Library.similar, Library.predict, Library.predict_proba):
@@ -81,6 +79,14 @@ class CaseLibrary(Library[Matches], Stored):
         id: The column of your own ids. By default cases are numbered from 0.
         metric: "manhattan" for a mean of local distances, or "euclidean" for a root mean square.
         k: How many cases a prediction uses.
+        voting: How much each of them counts: "kernel", "distance" for one over the distance,
+            "uniform", or a `dacl.Voting`. By default it is "kernel", and `tune` may change it.
+        adaptation: How to adjust their numbers to the query, as rules by attribute: an amount for
+            each unit, `dacl.PerUnit`, `dacl.Proportion`, a dict of what each category is worth, or
+            a function of the query's value, the case's value and its solution. By default `tune`
+            learns that, and with False it does not. It may also be another library's `adaptation`.
+        class_weight: "balanced" gives the probabilities as if all classes were equally common.
+        case_weight: A column of numbers above 0, by which each case counts in votes and scores.
         split: Where an axis is cut: "niar" at the case nearest to the mean, "mean" or "median".
         axis: Which axis is cut: "spread" for the widest, or "cycle" for each in turn.
         leaf_size: The most cases in a leaf, up to 255.
@@ -94,6 +100,7 @@ class CaseLibrary(Library[Matches], Stored):
     """
 
     _described: tuple[Schema | None, Mapping[Any, ColumnType]] = (None, {})
+    _reusing, _calibrations = Reuse(), Calibrations()
     _metadata = "{}"  # As JSON, it shares nothing that a caller could change unseen.
 
     def __init__(
@@ -107,15 +114,21 @@ class CaseLibrary(Library[Matches], Stored):
         id: Hashable | None = None,
         metric: Metric = "manhattan",
         k: int = 5,
+        voting: Voting | VotingName | None = None,
+        adaptation: Adapting = None,
+        class_weight: ClassWeight = None,
+        case_weight: Hashable | None = None,
         split: Split = "niar",
         axis: Axis = "spread",
         leaf_size: int = 128,
         search: Search = "exact",
     ) -> None:
         size, values, hints = read(() if table is None else table, range)
-        plan = make_plan(target, task, ignore, id, attributes, values)
+        plan = make_plan(target, task, ignore, id, attributes, values, case_weight)
+        reuse = Reuse.of(voting, adaptation, class_weight)
         index = {"split": split, "axis": axis, "leaf_size": leaf_size, "search": search}
         self._set_up(plan, columns_for(plan, (), values, hints, first=True), metric, k, index)
+        self._set_reuse(reuse)
         retain_table(self._changes, size, values, hints)
 
     def _parts(self, k: int) -> tuple[Placement, Predictor]:
@@ -207,7 +220,16 @@ class CaseLibrary(Library[Matches], Stored):
         del index["balance"]
         roles = {"target": plan.target, "task": plan.task, "ignore": plan.ignore, "id": plan.key}
         measures = {"attributes": self.attributes, "metric": self.metric, "k": self.k}
-        return ReadOnly(roles | measures | index)
+        reuse = self._reusing
+        reusing = {
+            "voting": None
+            if reuse.voting == Voting() and not reuse.voting_is_fixed
+            else reuse.voting,
+            "adaptation": self.adaptation,
+            "class_weight": reuse.class_weight,
+            "case_weight": plan.case_weight,
+        }
+        return ReadOnly(roles | measures | reusing | index)
 
     def categories(self, column: Hashable) -> list[Any]:
         """List the different values in a column of categories, and any declared levels.
@@ -255,6 +277,49 @@ class CaseLibrary(Library[Matches], Stored):
         self._engine.changing(adopt)
 
     @property
+    def voting(self) -> Voting:
+        """How much each voter counts. It can be set as in the constructor, and None frees it."""
+        return self._reusing.voting
+
+    @voting.setter
+    def voting(self, voting: Voting | VotingName | None) -> None:
+        self._engine.changing(lambda: self._set_reuse(self._reusing.with_voting(voting)))
+
+    @property
+    def adaptation(self) -> Adapting:
+        """Your rules, or the `Effects` that `tune` learned. It can be set as in the constructor."""
+        adaptation = self._reusing.adaptation
+        if isinstance(adaptation, Mapping):
+            return ReadOnly(adaptation, "assign a whole dict")
+        return adaptation
+
+    @adaptation.setter
+    def adaptation(self, adaptation: Adapting) -> None:
+        self._engine.changing(lambda: self._set_reuse(self._reusing.with_adaptation(adaptation)))
+
+    @property
+    def class_weight(self) -> ClassWeight:
+        """Either "balanced" or None. It can be set."""
+        return self._reusing.class_weight
+
+    @class_weight.setter
+    def class_weight(self, weight: ClassWeight) -> None:
+        self._engine.changing(lambda: self._set_reuse(self._reusing.with_class_weight(weight)))
+
+    def _set_reuse(
+        self, reuse: Reuse, calibration: Calibration | None = None, optimism: float | None = None
+    ) -> None:
+        """The caller has begun a change, or is making the library."""
+        if self._engine.journal is not None:
+            self._engine.journal.check(reuse.categories(), "adaptation")
+        reuse.install(self._predictor, self._engine)
+        calibrations = Calibrations(optimism or self._calibrations.optimism)
+        if calibration is not None:
+            calibrations.keep(self._engine, self.k, calibration)
+        self._reusing, self._calibrations = reuse, calibrations
+        self._engine.reconfigured()
+
+    @property
     def metadata(self) -> Mapping[str, Any]:
         """Your own notes, which are saved with the library. Assign a whole mapping to change them.
 
@@ -300,6 +365,7 @@ class CaseLibrary(Library[Matches], Stored):
             for name, weight in checked.items():
                 self._schema.column(name).reweigh(replace(attributes[name], weight=weight))
             self._predictor.reshaped()
+            self._calibrations.kept = {}
             self._engine.reconfigured()
 
         self._engine.changing(adopt)
@@ -394,6 +460,7 @@ class CaseLibrary(Library[Matches], Stored):
             for name, holds, attribute in settings["columns"]
         ]
         settings["inferred"] = [n for n in settings["inferred"] if n not in (attributes or ())]
+        settings["calibrations"], settings["reuse"]["learned_at"] = None, None
         return CaseLibrary._from_settings(settings)
 
     def __repr__(self) -> str:
@@ -516,91 +583,10 @@ class CaseLibrary(Library[Matches], Stored):
         """
         return self._engine.reading(identical, self._engine, case)
 
-    @with_query_options
-    def reuse(
-        self, query: Any, k: int | None = None, **options: Unpack[QueryOptions]
-    ) -> Prediction:
-        """Predict, and also give the class probabilities and the cases behind the solution.
-
-        Args:
-            query: A dict of values by attribute, as for `retrieve`.
-            k: How many cases vote: by default the library's `k`.
-            **options: Any of the `QueryOptions`.
-
-        Example:
-            >>> table = {"kg": [4, 5, 30], "kind": ["cat", "cat", "dog"]}
-            >>> pets = dacl.CaseLibrary(table, target="kind")
-            >>> value, probabilities, matches = pets.reuse({"kg": 6}, k=2)
-            >>> value, matches.ids
-            ('cat', array([1, 0]))
-        """
-        return Prediction(*self._reuse(query, k, options))
-
-    @with_query_options
-    def next_question(self, query: Any, **options: Unpack[QueryOptions]) -> Hashable | None:
-        """Choose the attribute to ask about next, in a conversation that builds up a query.
-
-        It is the one that best tells apart the solutions of the cases that match so far, or
-        without a target the cases themselves.
-
-        Args:
-            query: The answers so far, which may be none. An attribute given as None was not
-                known, and is not asked about again.
-            **options: Any of the `QueryOptions`.
-
-        Returns:
-            Its name, or None if no further answer would tell the candidates apart.
-
-        Example:
-            >>> faults = {"light": list("rrgg"), "noise": list("abab"), "fix": list("xxyy")}
-            >>> dacl.CaseLibrary(faults, target="fix").next_question({})
-            'light'
-        """
-        from dacl.learning.questions import next_question
-
-        return self._engine.reading(next_question, self._engine, query, options)
-
-    @with_query_options
-    def predict_many(
-        self, table: Any, k: int | None = None, *, workers: int = 1, **options: Unpack[QueryOptions]
-    ) -> NDArray[Any]:
-        """Predict for each row of a table.
-
-        Args:
-            table: The queries, as any table that a library is built from.
-            k: How many cases vote: by default the library's `k`.
-            workers: How many threads share the rows, or -1 for one on each processor.
-            **options: Any of the `QueryOptions`.
-
-        Returns:
-            An array of solutions, with NaN or None for a blank row or where no case has one.
-        """
-        size, columns, _ = self._read(table)
-        found = self._engine.reading(
-            lambda: predict_table(self._predictor, size, columns, k, options, workers)
-        )
-        if isinstance(found, np.ndarray):
-            return found
-        if set(map(type, found)) in ({int}, {float}, {bool}):
-            return np.array(found)
-        return np.fromiter(found, object, len(found))
-
-    @with_query_options
-    def predict_proba_many(
-        self, table: Any, k: int | None = None, *, workers: int = 1, **options: Unpack[QueryOptions]
-    ) -> NDArray[np.float64]:
-        """Give the shares of the vote for each row of a table, with a column for each of `classes`.
-
-        Args:
-            table: The queries, as any table that a library is built from.
-            k: How many cases vote: by default the library's `k`.
-            workers: How many threads share the rows, or -1 for one on each processor.
-            **options: Any of the `QueryOptions`.
-        """
-        size, columns, _ = self._read(table)
-        return self._engine.reading(
-            lambda: share_table(self._predictor, size, columns, self.classes, k, options, workers)
-        )
+    reuse = reusing.reuse
+    predict_many = reusing.predict_many
+    predict_proba_many = reusing.predict_proba_many
+    predict_interval_many = reusing.predict_interval_many
 
     # The cases. `retain`, `revise`, `forget` and `library[id]` are compiled, in Library.
 
@@ -719,133 +705,11 @@ class CaseLibrary(Library[Matches], Stored):
 
     # Learning and maintenance.
 
-    def tune(
-        self,
-        method: Learner | None = None,
-        *,
-        k: int | None = None,
-        judgements: Iterable[Any] | None = None,
-        order: Iterable[Sequence[Any]] = (),
-        seed: int | None = 0,
-        workers: int = 1,
-    ) -> "Tuning":
-        """Learn the weights that you have not fixed, and k. They are kept unless they do harm.
-
-        Args:
-            method: "neighbours", the default, or a learner of triplets: "direct" or "perceptron".
-            k: A number of cases to keep, in place of learning one.
-            judgements: Each (a, b, c) says that a is more like b than like c. Weights are then
-                learned from these and not from the target. They are ids, and a may be a query.
-            order: Chains of attributes whose weights may not rise, such as ("price", "colour").
-            seed: For the random samples, or None for other ones each time.
-            workers: How many threads share the queries, or -1 for one on each processor.
-
-        Returns:
-            A report of the weights and k, and of the gain on held-out cases.
-
-        Example:
-            >>> table = {"x": range(40), "noise": [i * 7 % 10 for i in range(40)], "y": range(40)}
-            >>> weights = dacl.CaseLibrary(table, target="y").tune().weights
-            >>> weights["x"] > weights["noise"]
-            True
-        """
-        from dacl.learning.tuning import learn
-
-        outcome = self._engine.studying(
-            lambda: learn(self._engine, self.k, method, k, judgements, order, seed, workers)
-        )
-        return self._engine.changing(outcome.adopt, self)
-
-    @with_query_options
-    def evaluate(
-        self,
-        folds: int | None = None,
-        *,
-        k: int | None = None,
-        sample: int | None = 100_000,
-        seed: int | None = 0,
-        workers: int = 1,
-        **options: Unpack[QueryOptions],
-    ) -> "Evaluation":
-        """Predict each solved case from the others, and score that beside a baseline.
-
-        Args:
-            folds: Predict each of this many parts from the rest. By default only the case itself
-                is left out.
-            k: How many cases vote: by default the library's `k`.
-            sample: Past this many cases, that many are drawn to be predicted. None takes them all.
-            seed: For the folds and the sample, or None for other ones each time.
-            workers: How many threads share the queries, or -1 for one on each processor.
-            **options: Any of the `QueryOptions`.
-
-        Example:
-            >>> library = dacl.CaseLibrary({"x": [0, 1, 8, 9], "y": list("aabb")}, target="y")
-            >>> library.evaluate(k=1).score
-            1.0
-        """
-        from dacl.learning.evaluation import evaluate
-
-        def measure() -> "Evaluation":
-            voters = self.k if k is None else positive_integer("k", k)
-            return evaluate(self._engine, folds, voters, seed, sample, workers, options)
-
-        return self._engine.studying(measure)
-
-    def competence(
-        self,
-        *,
-        tolerance: float | None = None,
-        neighbours: int | None = None,
-        search: Search = "exact",
-    ) -> "Competence":
-        """Work out which cases solve which: coverage, reachability, groups and the footprint.
-
-        A case solves another if it is retrieved for it before any case with a wrong solution.
-
-        Args:
-            tolerance: How far off a numeric solution may be and still be right.
-            neighbours: How many of the nearest cases are considered: by default 32.
-            search: "pme" is much quicker on a large library of many attributes, but misses some.
-        """
-        from dacl.maintenance.competence import assess
-
-        return self._engine.studying(assess, self._engine, tolerance, neighbours, search)
-
-    def prune(
-        self,
-        method: Editor = "footprint",
-        *,
-        preview: bool = False,
-        k: int | None = None,
-        tolerance: float | None = None,
-        margin: float | None = None,
-        keep_classes: bool = True,
-        search: Search = "exact",
-    ) -> "Pruned":
-        """Remove redundant or noisy cases.
-
-        Args:
-            method: "footprint" or "cnn" for redundant cases, and "renn" or "bbnr" for noisy ones.
-            preview: Whether to leave the library as it is, and only say what would go.
-            k: How many cases vote: by default the library's `k`.
-            tolerance: How far off a numeric solution may be and still be right.
-            margin: A larger one keeps more redundant cases near the borders between solutions. By
-                default it is 0.1.
-            keep_classes: Whether a class that would lose every case is left whole.
-            search: "pme" is much quicker on a large library of many attributes, but misses some.
-
-        Returns:
-            The cases that were removed.
-        """
-        from dacl.maintenance.pruning import choose_cases
-
-        def choose() -> tuple[NDArray[np.int64], "Pruned"]:
-            voters = self.k if k is None else k
-            return choose_cases(
-                self._engine, method, voters, tolerance, margin, keep_classes, search
-            )
-
-        return self._engine.studying(choose)[1] if preview else prune_cases(self._changes, choose)
+    tune = studying.tune
+    evaluate = studying.evaluate
+    competence = studying.competence
+    prune = studying.prune
+    next_question = studying.next_question
 
     # The index.
 
@@ -895,6 +759,9 @@ class CaseLibrary(Library[Matches], Stored):
             "inferred": [column.name for column in self._schema.columns if column.inferred],
             "metric": self.metric,
             "k": self.k,
+            "case_weight": plan.case_weight,
+            "reuse": self._reusing.state(),
+            "calibrations": self._calibrations.state(self._engine),
             "index": self._engine.index_settings(),
             "learned": self._learned(),
             "metadata": self._metadata,
@@ -927,11 +794,14 @@ class CaseLibrary(Library[Matches], Stored):
         layout = settings.get("width", 0), tuple(settings.get("departed", ()))
         shelved = tuple(settings.get("shelved", ()))
         plan = Plan(target, task, tuple(ignore), key, {}, settings["growing"], *layout, shelved)
+        plan = replace(plan, case_weight=settings.get("case_weight"))
         columns = [make_column(n, plan.role(n), holds, a) for n, holds, a in settings["columns"]]
         inferred = set(settings.get("inferred", ()))
         for column, axis in zip(columns, settings.get("axes", range(len(columns))), strict=True):
             column.axis, column.inferred = axis, column.name in inferred
         self._set_up(plan, columns, settings["metric"], settings["k"], settings["index"])
+        self._set_reuse(Reuse.from_state(settings.get("reuse")))
+        self._calibrations = Calibrations.from_state(settings.get("calibrations"))
         self._metadata = settings.get("metadata", "{}")  # Format 1 has none.
 
     def _restore_cases(self, cases: State, settings: State) -> None:

@@ -28,6 +28,8 @@ from dacl.policies.choosing import (
     for_predictor,
 )
 from dacl.results.read_only import ReadOnly
+from dacl.reuse.settings import Adapting, ClassWeight
+from dacl.reuse.voting import Voting, VotingName
 from dacl.stream.evaluation import StreamEvaluation, run_test_then_train
 from dacl.stream.reports import Event, PredictionRule
 from dacl.tables.columns import Read, as_cases
@@ -57,6 +59,7 @@ class DACL(GroupedLibrary):
         on_event: Called with an `Event` after each change to a sub-library.
         table, target, task, ignore, attributes, id, metric, split, axis, leaf_size, search: As for
             `CaseLibrary`.
+        voting, adaptation, class_weight, case_weight: The same.
 
     Example:
         >>> stream = dacl.DACL(target="state", max_cases=2)
@@ -88,6 +91,10 @@ class DACL(GroupedLibrary):
         attributes: Declared | None = None,
         id: Hashable | None = None,
         metric: Metric = "manhattan",
+        voting: Voting | VotingName | None = None,
+        adaptation: Adapting = None,
+        class_weight: ClassWeight = None,
+        case_weight: Hashable | None = None,
         split: Split = "niar",
         axis: Axis = "spread",
         leaf_size: int = 128,
@@ -109,6 +116,10 @@ class DACL(GroupedLibrary):
             id=id,
             metric=metric,
             k=5 if k is None else k,
+            voting=voting,
+            adaptation=adaptation,
+            class_weight=class_weight,
+            case_weight=case_weight,
             split=split,
             axis=axis,
             leaf_size=leaf_size,

@@ -11,6 +11,8 @@ from dacl.checks import suggestion
 from dacl.libraries.meta_cases import GroupedLibrary
 from dacl.libraries.stored import State
 from dacl.options import Axis, Metric, Search, Split, Task
+from dacl.reuse.settings import Adapting, ClassWeight
+from dacl.reuse.voting import Voting, VotingName
 from dacl.tables.inference import Declared, Plan, columns_for
 
 
@@ -26,6 +28,7 @@ class MCL(GroupedLibrary):
             smaller leaves pay.
         table, target, task, ignore, attributes, id, metric, k, split, axis, search: As for
             `CaseLibrary`.
+        voting, adaptation, class_weight, case_weight: The same.
 
     Example:
         >>> birds = dacl.MCL({"wing": [6, 8, 22], "kind": ["tit", "tit", "gull"]}, target="kind")
@@ -45,6 +48,10 @@ class MCL(GroupedLibrary):
         id: Hashable | None = None,
         metric: Metric = "manhattan",
         k: int = 5,
+        voting: Voting | VotingName | None = None,
+        adaptation: Adapting = None,
+        class_weight: ClassWeight = None,
+        case_weight: Hashable | None = None,
         split: Split = "niar",
         axis: Axis = "spread",
         leaf_size: int = 80,
@@ -66,6 +73,10 @@ class MCL(GroupedLibrary):
             id=id,
             metric=metric,
             k=k,
+            voting=voting,
+            adaptation=adaptation,
+            class_weight=class_weight,
+            case_weight=case_weight,
             split=split,
             axis=axis,
             leaf_size=leaf_size,

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from dacl._core.engine.case_base import CaseBase
+from dacl._core.engine.predictor import Predictor
 from dacl._core.learning.case_editing import Subset
 from dacl._core.search.distances import tolerance_as_typed
 from dacl.attributes.numbers import amount
@@ -20,7 +21,9 @@ class Cases:
     no part.
     """
 
-    def __init__(self, engine: CaseBase, tolerance: float | None, search: str) -> None:
+    def __init__(
+        self, engine: CaseBase, predictor: Predictor, tolerance: float | None, search: str
+    ) -> None:
         target = engine.schema.target
         if target is None:
             raise ValueError(
@@ -31,7 +34,7 @@ class Cases:
         if self.tolerance:
             sizes = np.abs(engine.cells(None, [target.name])[target.name].values)
             self.tolerance = tolerance_as_typed(self.tolerance, np.fmax.reduce(sizes, initial=0))
-        self.subset = Subset(engine, self.tolerance, search)
+        self.subset = Subset(predictor, self.tolerance, search)
         self.ids = engine.arrival_ids()
         self.voting = engine.schema.task != "regression"
         rows = self.subset.rows

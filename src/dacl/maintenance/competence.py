@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dacl._core.engine.case_base import CaseBase
+from dacl._core.engine.predictor import Predictor
 from dacl._core.learning.competence import components, cover, invert, relative_coverage, subsumed
 from dacl.maintenance.cases import Cases
 from dacl.results.display import Tabular
@@ -157,9 +158,13 @@ class Competence(Tabular):
 
 
 def assess(
-    engine: CaseBase, tolerance: float | None, neighbours: int | None, search: str
+    engine: CaseBase,
+    predictor: Predictor,
+    tolerance: float | None,
+    neighbours: int | None,
+    search: str,
 ) -> Competence:
     """The caller holds the lock."""
-    cases = Cases(engine, tolerance, search)
+    cases = Cases(engine, predictor, tolerance, search)
     solving = Solving(cases, NEIGHBOURS if neighbours is None else neighbours)
     return Competence(solving, engine.user_ids(cases.ids))

@@ -24,11 +24,15 @@ def condense(cases: Cases, seeds: NDArray[Any], order: NDArray[Any], k: int, mar
         # will.
         cases.subset.hold(np.flatnonzero(kept))
         taken = cases.subset.absorb(asked, k, margin)
-        if not len(taken):
-            return kept
         kept[taken] = True
-        cases.subset.hold(np.sort(taken))
-        asked = cases.subset.disturbed(order[~kept[order]])
+        rest = order[~kept[order]]
+        if len(taken):
+            cases.subset.hold(np.sort(taken))
+            asked = cases.subset.disturbed(rest)
+        elif cases.voting and len(asked) < len(rest):
+            asked = rest  # The classes' frequencies have moved, which may tip any close vote.
+        else:
+            return kept
 
 
 def cnn(cases: Cases, k: int, margin: float) -> Mask:

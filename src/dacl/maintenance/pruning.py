@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from dacl._core.encoding.whole_column import Cells
 from dacl._core.engine.case_base import CaseBase
+from dacl._core.engine.predictor import Predictor
 from dacl.attributes.numbers import amount
 from dacl.checks import choice
 from dacl.maintenance import editors
@@ -52,6 +53,7 @@ class Pruned(Tabular):
 
 def choose_cases(
     engine: CaseBase,
+    predictor: Predictor,
     method: Editor,
     k: int,
     tolerance: float | None,
@@ -64,7 +66,7 @@ def choose_cases(
     if method in CLEANERS and margin is not None:
         raise ValueError(f"margin applies to {' and '.join(CONDENSERS)}, not to {method}")
     margin = MARGIN if margin is None else amount("margin", margin, zero=True)
-    cases = Cases(engine, tolerance, search)
+    cases = Cases(engine, predictor, tolerance, search)
     k = cases.neighbours("k", k)
     kept = (
         CLEANERS[method](cases, k) if method in CLEANERS else CONDENSERS[method](cases, k, margin)

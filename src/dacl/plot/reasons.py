@@ -8,7 +8,8 @@ from matplotlib.axes import Axes
 
 from dacl.checks import suggestion
 from dacl.plot.style import COLOURS, GREY, LITERAL, PALE, frame, label, legend, new_axes
-from dacl.results.matches import Matches, Prediction
+from dacl.results.matches import Matches
+from dacl.results.prediction import Prediction
 
 MOST_MATCHES = 30
 

@@ -1,6 +1,18 @@
 """What libraries answer, and how it prints."""
 
 from dacl._core.search.distances import tie_keys
-from dacl.results.matches import CopiedMatches, Explanation, Match, Matches, Prediction, Reason
+from dacl.results.matches import CopiedMatches, Explanation, Match, Matches, Reason
+from dacl.results.prediction import Adjustment, Adjustments, ClassAdjustment, Prediction
 
-__all__ = ["CopiedMatches", "Explanation", "Match", "Matches", "Prediction", "Reason", "tie_keys"]
+__all__ = [
+    "Adjustment",
+    "Adjustments",
+    "ClassAdjustment",
+    "CopiedMatches",
+    "Explanation",
+    "Match",
+    "Matches",
+    "Prediction",
+    "Reason",
+    "tie_keys",
+]

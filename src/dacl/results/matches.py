@@ -1,4 +1,4 @@
-"""What a query returns: matches, the reasons for them, and a prediction with its evidence."""
+"""What a query returns: matches, and the reasons for them."""
 
 from collections.abc import Hashable, Iterator
 from itertools import chain
@@ -215,26 +215,3 @@ class CopiedMatches(Matches):
         names, _, distances = self._copied_terms
         # The pickles of release 0.1.0 have none.
         return self._copied_gaps or ([None] * len(names), np.full_like(distances, np.nan))
-
-
-class Prediction(NamedTuple):
-    """A solution with its evidence, as `reuse` gives it.
-
-    Attributes:
-        value: The solution, or None if no case that passes the filters has one.
-        probabilities: Each class's share of the vote. It is empty for a numeric target.
-        matches: The cases that the solution came from.
-    """
-
-    value: Any
-    probabilities: dict[Any, float]
-    matches: Matches
-
-    def as_dict(self) -> dict[str, Any]:
-        """Give the prediction in the types of JSON, as `Matches.as_dict` does.
-
-        Returns:
-            The "value", the "probabilities" by each class as text, and the list of "matches".
-        """
-        solution = {"value": plain(self.value), "probabilities": plain(self.probabilities)}
-        return solution | self.matches.as_dict()

@@ -18,7 +18,7 @@ from dacl.tables.inference import as_attribute
 
 CLASSES = ("KDTree", "CaseLibrary", "MCL", "DACL", "PreferenceLibrary")
 # A file can ask for the dataclasses that these modules export, and for no others.
-HOMES = ("attributes", "policies")
+HOMES = ("attributes", "policies", "reuse")
 ATTRIBUTE_KEYWORDS = {"attributes", "problem_attributes"}
 
 
@@ -92,8 +92,12 @@ class SettingsEncoder(Encoder):
         for field in fields(value):
             part = getattr(value, field.name)
             # A measure's levels are data, whatever they look like, and are never asked for again.
-            is_data = home == "attributes" and not (
-                holds_code(value) or isinstance(part, Attribute)
+            is_data = (
+                field.name in ("attribute", "levels", "classes")
+                if home == "reuse"
+                else (
+                    home == "attributes" and not (holds_code(value) or isinstance(part, Attribute))
+                )
             )
             given.append([field.name, (Encoder() if is_data else self).encode(part, depth + 1)])
         return {"instance": [home, kind.__name__, given]}

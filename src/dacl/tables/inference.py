@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 from dacl._core.encoding.category_column import CategoryColumn
 from dacl._core.encoding.cells import domain_of
 from dacl._core.encoding.column import Column
-from dacl._core.encoding.number_column import NumberColumn
+from dacl._core.encoding.number_column import NumberColumn, WeightColumn
 from dacl._core.encoding.place_column import PlaceColumn
 from dacl._core.encoding.tag_column import TagColumn
 from dacl._core.encoding.text_column import TextColumn
@@ -41,7 +41,7 @@ class ColumnType(NamedTuple):
     """What a library knows of one column.
 
     Attributes:
-        role: "attribute" if it is compared, and otherwise "target", "id" or "ignored".
+        role: "attribute" if it is compared, and otherwise "target", "id", "weight" or "ignored".
         holds: "number", "date", "zoned date", "time of day", "duration", "category", "tags",
             "vector", "place", "words" or "text"; or None until a first value shows which.
     """
@@ -65,14 +65,17 @@ class Plan:
     departed: tuple[Hashable, ...] = ()
     # The ignored columns that keep the measure by which they were compared before `alter`.
     shelved: tuple[Hashable, ...] = ()
+    case_weight: Hashable | None = None
 
     def role(self, name: Hashable) -> Role:
         if name == self.key or name == self.target:
             return "id" if name == self.key else "target"
+        if name == self.case_weight and name is not None:
+            return "weight"
         return "ignored" if name in self.ignore else "attribute"
 
     def names(self) -> list[Hashable]:
-        named = (*self.attributes, *self.ignore, self.key, self.target)
+        named = (*self.attributes, *self.ignore, self.key, self.target, self.case_weight)
         return [name for name in dict.fromkeys(named) if name is not None]
 
 
@@ -83,23 +86,26 @@ def make_plan(
     key: Hashable | None,
     attributes: Mapping[Any, Any] | None,
     names: Iterable[Hashable],
+    case_weight: Hashable | None = None,
 ) -> Plan:
     """Check the user's word against the names of the first table, if there is one."""
     if not isinstance(attributes, Mapping | None):
         raise TypeError(f"attributes must be a dict by column name, not {attributes!r}")
-    for option, name in (("target", target), ("id", key)):
+    for option, name in (("target", target), ("id", key), ("case_weight", case_weight)):
         if not isinstance(name, Hashable):
             raise TypeError(f"{option} must be the name of one column, not {name!r}")
     declared = {name: as_attribute(name, given) for name, given in (attributes or {}).items()}
     ignored = as_names(ignore)
     known = dict.fromkeys(names)
-    plan = Plan(target, task, ignored, key, declared, growing=not known)
+    plan = Plan(target, task, ignored, key, declared, growing=not known, case_weight=case_weight)
     if task is not None:
         choice("task", task, TASKS)
         if target is None:
             raise ValueError(f"task={task!r} needs a target")
     if target is not None and (target == key or target in ignored):
         raise ValueError(f"the target {target!r} cannot also be ignored or be the id")
+    if case_weight is not None and (target is None or case_weight in (target, key)):
+        raise ValueError("case_weight needs a target, and cannot be the target or the id")
     for name in plan.names():
         if known and name not in known:
             raise ValueError(f"the table has no column {name!r}; {suggestion(name, known)}")
@@ -131,6 +137,8 @@ def as_attribute(name: Hashable, given: Any) -> Attribute:
 def make_column(
     name: Hashable, role: Role, holds: str | None, attribute: Attribute | None
 ) -> Column:
+    if role == "weight":
+        return WeightColumn(name, role, "number")
     if attribute is None:
         return COLUMN_TYPES.get(holds, NumberColumn)(name, role, holds)
     measure = attribute.measure()
@@ -210,7 +218,7 @@ def infer(
         return make_column(name, role, None if value is None else domain or "number", declared)
     if role == "id" or (role == "target" and plan.task == "classification"):
         return make_column(name, role, "category", hint if role == "target" else None)
-    if role == "target" and plan.task == "regression":
+    if role == "weight" or (role == "target" and plan.task == "regression"):
         return make_column(name, role, "number", None)
     if hint is not None:
         return make_column(name, role, "category", hint)

@@ -85,7 +85,7 @@ class Library(Generic[_Matches]):
             [{'year': 2012}]
         """
     def predict(self, query: Any, k: int | None = None, **options: Unpack[QueryOptions]) -> Any:
-        """Reuse the nearest cases' solutions: their vote for classes, or their mean for numbers.
+        """Reuse the nearest cases' solutions: the likeliest class, or their adapted mean.
 
         Args:
             query: A dict of values by attribute, as for `retrieve`.
@@ -103,16 +103,14 @@ class Library(Generic[_Matches]):
     def predict_proba(
         self, query: Any, k: int | None = None, **options: Unpack[QueryOptions]
     ) -> dict[Any, float]:
-        """Give each class's share of the vote, for the classes among the nearest cases.
+        """Give the probability of each class that has any, the likeliest first.
 
         Args:
             query: A dict of values by attribute, as for `retrieve`.
             k: How many cases vote: by default the library's `k`.
             **options: Any of the `QueryOptions`.
         """
-    def _reuse(
-        self, query: Any, k: int | None, options: QueryOptions
-    ) -> tuple[Any, dict[Any, float], _Matches]: ...
+    def _reuse(self, query: Any, k: int | None, options: QueryOptions) -> tuple[Any, _Matches]: ...
     def retain(self, case: Any) -> Any:
         """Store a case. It can be retrieved at once.
 

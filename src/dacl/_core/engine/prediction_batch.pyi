@@ -15,7 +15,15 @@ def predict_table(
     options: QueryOptions,
     workers: int,
 ) -> NDArray[np.float64] | list[Any]: ...
-def share_table(
+def estimate_table(
+    predictor: Predictor,
+    size: int,
+    table: dict[Hashable, Any],
+    k: int | None,
+    options: QueryOptions,
+    workers: int,
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]: ...
+def chance_table(
     predictor: Predictor,
     size: int,
     table: dict[Hashable, Any],

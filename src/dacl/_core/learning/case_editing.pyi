@@ -3,12 +3,12 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from dacl._core.engine.case_base import CaseBase
+from dacl._core.engine.predictor import Predictor
 
 _Sets: TypeAlias = tuple[NDArray[np.int64], NDArray[np.intc]]
 
 class Subset:
-    def __new__(cls, cases: CaseBase, tolerance: float, search: str) -> Subset: ...
+    def __new__(cls, predictor: Predictor, tolerance: float, search: str) -> Subset: ...
     @property
     def rows(self) -> NDArray[np.float64]: ...
     def hold(self, cases: ArrayLike) -> None: ...

@@ -1,0 +1,16 @@
+from typing import Any, Self
+
+from dacl._core.encoding.column import Column
+from dacl._core.engine.adaptation import Adaptation
+
+LEAST_CHANCE: float
+MOST_CLASSES: int
+MOST_KNOTS: int
+
+def shape_of(column: Column) -> str | None: ...
+def period_of(column: Column) -> float: ...
+
+class LearnedEffects(Adaptation):
+    def __new__(cls, model: Any, first_unseen: int | None = None) -> Self: ...
+
+class Levels: ...

@@ -1,0 +1,66 @@
+"""Prediction intervals by split conformal prediction (Papadopoulos and others 2002).
+
+Each held-out error is divided by a guess at its size, which grows with how much the voters disagree
+and how far away they are. That guess is ours. A quantile of the ratios then scales a new estimate's.
+"""
+
+import math
+from numbers import Real
+from typing import NamedTuple, Self, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.float64]
+MOST_SCORES = 2000
+
+
+def checked_coverage(coverage: float) -> float:
+    if not isinstance(coverage, Real) or not 0 < coverage < 1:
+        raise ValueError(f"coverage must be between 0 and 1, such as 0.9, not {coverage!r}")
+    return float(coverage)
+
+
+class Calibration(NamedTuple):
+    """How large the errors on held-out cases were.
+
+    Attributes:
+        scores: Each error over the guess at its size, rising.
+        error: Their mean size.
+        reach: The mean distance of their voters.
+        floor: No interval goes below this: 0 if no solution was negative.
+    """
+
+    scores: Floats
+    error: float
+    reach: float
+    floor: float
+
+    @classmethod
+    def of(cls, solutions: Floats, values: Floats, spreads: Floats, reaches: Floats) -> Self:
+        errors = np.abs(values / 2 - solutions / 2)[:MOST_SCORES] * 2
+        if not len(errors):
+            return cls(errors, 0.0, 1.0, -math.inf)
+        # One wild solution would make a plain mean of the errors a guess at nothing.
+        error = float((np.minimum(errors, np.quantile(errors, 0.99)) / len(errors)).sum())
+        floor = 0.0 if solutions.min() >= 0 else -math.inf
+        usual = cls(errors, error or float(errors.max()), float(reaches.mean()), floor)
+        guesses = usual.guess(spreads[:MOST_SCORES], reaches[:MOST_SCORES])
+        return usual._replace(scores=np.sort(errors / np.where(errors > 0, guesses, 1)))
+
+    def guess(self, spread: Floats | float, reach: Floats | float) -> Floats:
+        farness = reach / max(self.reach, 1e-4)
+        return np.hypot(spread, self.error * (1 + farness) / 3)
+
+    def interval(
+        self, value: Floats | float, spread: Floats | float, reach: Floats | float, coverage: float
+    ) -> tuple[Floats, Floats]:
+        """It has no ends if there were too few errors to tell that quantile."""
+        rank = math.ceil(coverage * (len(self.scores) + 1) - 1e-9)
+        if rank > len(self.scores):
+            return np.subtract(value, math.inf), np.add(value, math.inf)
+        with np.errstate(over="ignore"):
+            half = self.scores[max(rank, 1) - 1] * self.guess(spread, reach)
+            return np.maximum(
+                value - half, np.where(value >= self.floor, self.floor, -math.inf)
+            ), value + half

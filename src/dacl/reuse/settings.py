@@ -1,0 +1,113 @@
+"""All that a library has been told or has learned of reuse, and how the core is given it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Literal, Self, TypeAlias
+
+from dacl._core.engine.adaptation import Adaptation, Rules
+from dacl._core.engine.case_base import CaseBase
+from dacl._core.engine.effects import LearnedEffects
+from dacl._core.engine.predictor import Predictor
+from dacl.checks import choice
+from dacl.reuse.effects import Effects
+from dacl.reuse.rules import Rule, as_rule, compile_rules
+from dacl.reuse.voting import NAMED, Voting, VotingName, as_voting
+
+Adapting: TypeAlias = Mapping[Any, Rule] | Effects | Literal[False] | None
+ClassWeight: TypeAlias = Literal["balanced"] | None
+
+
+@dataclass(frozen=True)
+class Reuse:
+    """What the user gave is fixed, and `tune` learns the rest.
+
+    Attributes:
+        voting: The vote in force.
+        voting_is_fixed: Whether the user gave it.
+        adaptation: Rules by attribute, effects, False for none at all, or None for none yet.
+        learned_at: If `tune` learned the effects, the arrival id of the first case that came after.
+        class_weight: "balanced" or None.
+    """
+
+    voting: Voting = NAMED["kernel"]
+    voting_is_fixed: bool = False
+    adaptation: Adapting = None
+    learned_at: int | None = None
+    class_weight: ClassWeight = None
+
+    @classmethod
+    def of(
+        cls, voting: Voting | VotingName | None, adaptation: Adapting, class_weight: ClassWeight
+    ) -> Self:
+        return cls().with_voting(voting).with_adaptation(adaptation).with_class_weight(class_weight)
+
+    def with_voting(self, given: Voting | VotingName | None) -> Self:
+        voting = as_voting("kernel" if given is None else given)
+        return replace(self, voting=voting, voting_is_fixed=given is not None)
+
+    def with_adaptation(self, given: Adapting) -> Self:
+        if isinstance(given, Mapping):
+            given = {name: as_rule(name, rule) for name, rule in given.items()}
+        elif not (given is None or given is False or isinstance(given, Effects)):
+            raise TypeError(
+                f"adaptation must be a dict of rules by attribute, False or None, not {given!r}"
+            )
+        return replace(self, adaptation=given, learned_at=None)
+
+    def with_class_weight(self, given: ClassWeight) -> Self:
+        if given is not None:
+            choice("class_weight", given, ["balanced"])
+        return replace(self, class_weight=given)
+
+    @property
+    def may_learn_effects(self) -> bool:
+        return self.adaptation is None or self.learned_at is not None
+
+    def install(self, predictor: Predictor, engine: CaseBase) -> None:
+        """Set a predictor up, or raise and leave it as it was."""
+        if engine.schema.target is None and (self.adaptation or self.class_weight):
+            raise ValueError("adaptation= and class_weight= need a target; name one with target=")
+        if self.class_weight and engine.schema.task == "regression":
+            raise ValueError('class_weight= needs classes; pass task="classification" to vote')
+        compiled: Adaptation | None = None
+        if isinstance(self.adaptation, Effects):
+            compiled = LearnedEffects(self.adaptation, self.learned_at)
+        elif self.adaptation:
+            compiled = Rules(partial(compile_rules, self.adaptation, engine.growing))
+        predictor.set_reuse(self.voting, self.voting_is_fixed, compiled, bool(self.class_weight))
+
+    def predictor(self, engine: CaseBase, k: int) -> Predictor:
+        """One that reuses in this way, for as long as the caller holds the lock."""
+        predictor = Predictor(engine, k)
+        self.install(predictor, engine)
+        return predictor
+
+    def categories(self) -> list[Any]:
+        """The user's own values that the adaptation names, which a file must be able to hold."""
+        if isinstance(self.adaptation, Effects):
+            named = [(each.attribute, each.levels) for each in self.adaptation.effects]
+            return [self.adaptation.classes, *named]
+        rules = (self.adaptation or {}).items()
+        return [(name, list(rule) if isinstance(rule, Mapping) else None) for name, rule in rules]
+
+    def state(self) -> dict[str, Any]:
+        """Rules go as pairs, so that a file asks for a user's function again as `adaptation`."""
+        rules = self.adaptation
+        return vars(self) | {
+            "adaptation": list(rules.items()) if isinstance(rules, Mapping) else rules
+        }
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any] | None) -> Self:
+        if state is None:
+            return cls(
+                NAMED["distance"]
+            )  # Format 1 has only this vote, and its k was tuned for it.
+        adaptation = state["adaptation"]
+        given = dict(adaptation) if isinstance(adaptation, list) else adaptation
+        checked = cls.of(state["voting"], given, state["class_weight"])
+        learned_at = state["learned_at"] if isinstance(given, Effects) else None
+        return replace(
+            checked, voting_is_fixed=bool(state["voting_is_fixed"]), learned_at=learned_at
+        )
