@@ -32,8 +32,12 @@ class Irreplaceable(OSError):
 class Compaction:
     """One draft, from its first record until it is on the disk."""
 
-    def __init__(self, draft: Draft, old: Writer) -> None:
+    def __init__(self, draft: Draft, old: Writer, amendments: list[Record]) -> None:
         self.draft = draft
+        self.amendments, self.amended = (
+            amendments,
+            0,
+        )  # the list grows, and so many are in the draft
         self.fixed = fixed_records(old)
         self.cursor: float = 0  # the cases below this id are in the draft
         self.rows = snapshots.LEAST_ROWS
@@ -57,6 +61,10 @@ class Compaction:
     def step(self, library: Storable) -> None:
         if (record := next(self.fixed, None)) is not None:
             self.draft.extend([record])
+            return
+        if self.amended < len(self.amendments):
+            self.draft.extend([self.amendments[self.amended]])
+            self.amended += 1
             return
         engine = library._engine
         ids = file_blocks.ids_from(engine, int(self.cursor), self.rows)
@@ -104,6 +112,8 @@ class CompactFile:
         self.successor: Writer | None = None
         self.compaction: Compaction | None = None
         self.retiring: Chore | None = None
+        # These follow the fixed records of the file, and a draft that copies those needs them too.
+        self.amendments: list[Record] = []
         self.start_counting(0)
 
     def start_counting(self, cases: int) -> None:
@@ -132,6 +142,7 @@ class CompactFile:
         compaction, self.compaction = self.compaction, None
         try:
             end, blocks = self.writer.tip.end, snapshots.blocks_of(library._engine, ids)
+            self.amendments += [record for record in state if record[0] == Kind.AMENDMENT]
             self.writer.append(itertools.chain(state, blocks), self.sync)
             self.changes += 1
             try:
@@ -161,7 +172,7 @@ class CompactFile:
 
     def begin(self, library: Storable) -> Compaction | None:
         try:
-            return Compaction(self.new_draft(), self.writer)
+            return Compaction(self.new_draft(), self.writer, self.amendments)
         except Irreplaceable:
             self.rewrite_in_place(library)
             return None
@@ -209,6 +220,7 @@ class CompactFile:
 
     def rewrite_in_place(self, library: Storable) -> None:
         self.writer.rewrite_in_place(snapshots.records_of(library))
+        self.amendments.clear()
         self.start_counting(len(library._engine))
 
     def rewrite(self, library: Storable) -> None:
@@ -223,6 +235,7 @@ class CompactFile:
             draft.complete(snapshots.records_of(library))
             draft.sync()
             self.switch_to(draft, library)
+            self.amendments.clear()
         finally:
             draft.discard()
         system.sync_name(self.writer.path)

@@ -122,6 +122,7 @@ def prepare(file: CompactFile, library: Storable, contents: Contents) -> None:
     if contents.tip is None:
         file.rewrite(library)
         return
+    file.amendments += [(layout.Kind.AMENDMENT, data) for data in contents.amendments]
     file.writer.resume(contents.tip)
     file.start_counting(len(library._engine))
     if contents.changes > 1:

@@ -11,7 +11,7 @@ from dacl.storage import snapshots
 from dacl.storage.compaction import CompactFile
 from dacl.storage.errors import explained
 from dacl.storage.settings import SettingsEncoder
-from dacl.storage.storable import Storable
+from dacl.storage.storable import Amendable, Storable
 from dacl.storage.writer import FileLost
 
 
@@ -23,6 +23,8 @@ class FileJournal(Journal):
         self.refusal: str | None = None
         # Whether the file may hold another library than memory does, so that no change fits it.
         self.has_diverged = False
+        # That of the fixed state in the file, or None if that state cannot change.
+        self.revision = library._revision() if isinstance(library, Amendable) else None
         journals.add(self)
 
     def check(self, value: object, place: str) -> None:
@@ -59,15 +61,19 @@ class FileJournal(Journal):
 
     def flush(self) -> None:
         library: Any = self.library()
+        revision = None if self.revision is None else library._revision()
         if self.has_diverged:
             self.file.rewrite(library)
         else:
             state = []
+            if revision != self.revision:
+                state.append(snapshots.amendment_of(library, self.revision))
             if self.reconfigured:
                 state.append(snapshots.settings_of(library))
             elif self.learned:
                 state.append(snapshots.learned_of(library))
             self.file.append(library, sorted(set(self.touched)), state)
+        self.revision = revision
         self.reconfigured = self.learned = self.has_diverged = False
         self.touched.clear()
 

@@ -24,6 +24,7 @@ class Kind(IntEnum):
     SETTINGS = 2
     LEARNED = 3
     CASES = 4
+    AMENDMENT = 5
 
 
 Record: TypeAlias = tuple[int, bytes]  # its kind and its data

@@ -22,6 +22,7 @@ class Contents:
     settings: bytes = b""
     learned: bytes | None = None
     blocks: list[bytes] = field(default_factory=list)
+    amendments: list[bytes] = field(default_factory=list)
     changes: int = 0
     tip: Tip | None = None
 
@@ -36,6 +37,8 @@ class Contents:
                 self.settings, self.learned = data, None
             elif kind == Kind.FIXED:
                 fixed.append(data)
+            elif kind == Kind.AMENDMENT:
+                self.amendments.append(data)
             else:
                 raise ValueError(f"a record is of the unknown kind {kind}")
         if fixed:

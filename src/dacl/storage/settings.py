@@ -128,8 +128,8 @@ def encode_learned(library: Storable) -> bytes:
     return as_bytes(LearnedEncoder().encode(library._learned()))
 
 
-def encode_fixed(library: Storable) -> bytes:
-    return as_bytes(SettingsEncoder().encode(library._fixed()))
+def encode_fixed(state: State | None) -> bytes:
+    return as_bytes(SettingsEncoder().encode(state))
 
 
 class SettingsDecoder(Decoder):

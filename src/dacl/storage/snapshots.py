@@ -13,7 +13,7 @@ from dacl.storage.errors import BadFile, NotSupplied
 from dacl.storage.layout import Kind, Record
 from dacl.storage.reader import Contents
 from dacl.storage.settings import SettingsDecoder, encode_fixed, encode_learned, encode_settings
-from dacl.storage.storable import State, Storable
+from dacl.storage.storable import Amendable, State, Storable
 from dacl.storage.values import Decoder, Encoder, as_bytes
 
 # Writing one record is the longest that compaction holds up a change.
@@ -68,9 +68,13 @@ def learned_of(library: Storable) -> Record:
     return Kind.LEARNED, encode_learned(library)
 
 
+def amendment_of(library: Amendable, since: object) -> Record:
+    return Kind.AMENDMENT, encode_fixed(library._amendment(since))
+
+
 def records_of(library: Storable) -> Iterator[Record]:
     """A whole library. Whoever takes the records holds the lock."""
-    fixed = encode_fixed(library)
+    fixed = encode_fixed(library._fixed())
     for first in range(0, len(fixed), RECORD_BYTES):
         yield Kind.FIXED, fixed[first : first + RECORD_BYTES]
     yield settings_of(library)
@@ -87,6 +91,7 @@ def rebuild(
     """The library that a file describes. Its blocks are given up on the way, to save memory."""
     try:
         name, state = own.state(contents.settings, contents.learned, contents.fixed)
+        state["amendments"] = [own.decode(each) for each in contents.amendments]
         kind = class_for(name)
         state["cases"] = cases_of(contents, state["settings"], Decoder(own.enums.values()))
         return kind._from_state(state)

@@ -17,3 +17,14 @@ class Storable(Protocol):
     @classmethod
     def _from_state(cls, state: State) -> Self: ...
     def close(self) -> None: ...
+
+
+@runtime_checkable
+class Amendable(Protocol):
+    """A library whose fixed state can change. `_restore` then also gets the "amendments"."""
+
+    def _revision(self) -> Any:
+        """A small value that changes whenever `_fixed` does."""
+
+    def _amendment(self, since: Any) -> State:
+        """How `_fixed` has changed since a revision."""
