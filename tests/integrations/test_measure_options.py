@@ -87,7 +87,8 @@ def test_a_catalogue_measures_as_its_library_does(flats):
 
     library = dacl.CaseLibrary(flats[0], attributes=BUILT_IN | AGE)
     catalogue = Catalogue(library)
-    found = catalogue.distances(catalogue.items, catalogue.items, ChoiceModel(np.ones(2), 1))
+    items = catalogue.library.ids
+    found = catalogue.distances(items, items, ChoiceModel(np.ones(2), 1))
     distances, ids = library.retrieve_many(flats[0], 150)
     assert np.take_along_axis(found, ids, 1) == pytest.approx(distances, abs=1e-12)
 

@@ -117,7 +117,8 @@ def test_given_weights_keep_their_share():
     assert library.solution_weights["colour"] == pytest.approx(0.5)
     assert library.problem_weights["day"] == pytest.approx(0.6)
     assert library.problem_weights["table"] == 0
-    assert library.problem_weights["heat"] > 0.2
+    assert library.problem_weights["heat"] + library.problem_weights["salt"] == pytest.approx(0.4)
+    assert library.problem_weights["heat"] != pytest.approx(0.2)
 
 
 def test_a_problem_may_give_only_what_matters_least():
@@ -137,8 +138,8 @@ def test_abandoned_and_open_episodes_change_nothing(space):
 
 
 def test_seeds_differ():
-    pairs = [dacl.PreferenceLibrary(BOUNDS, seed=s).start({"x": 1}).ask() for s in (0, 1, None)]
-    assert pairs[0] != pairs[1] != pairs[2]
+    guesses = [dacl.PreferenceLibrary(BOUNDS, seed=s).start({"x": 1}).best() for s in (0, 1, None)]
+    assert guesses[0] != guesses[1] != guesses[2]
 
 
 def through_a_file(library, path):
@@ -356,7 +357,8 @@ def test_forgetting_is_all_or_nothing():
 
 def test_maintenance_removes_a_case_that_its_neighbours_contradict():
     library, problem = trained(60, bounds=BOUNDS), problems(1)[0] | {"heat": 0.05, "salt": 0.05}
-    library.solve(problem, oracle({"heat": 1, "salt": 1}))
+    far = {"sugar": 10, "acid": 1}
+    library.retain(problem, far, [(far, {"sugar": 0, "acid": 0})])
     removed = library.maintain("noisy_cases")
     assert 60 in removed.cases
     assert len(library) == 61 - len(removed.cases) > 50

@@ -8,11 +8,12 @@ from generate import EVERY, PLAIN, draw_case
 
 import dacl
 from dacl._core.learning import preference_likelihood as ideals
-from dacl._core.learning.logistic import log_sigmoid_sums, most_informative
+from dacl._core.learning.logistic import information_gains, log_sigmoid_sums
 from dacl.preferences.box import Box
 from dacl.preferences.catalogue import Catalogue
 from dacl.preferences.ensemble import Ensemble
-from dacl.preferences.searches import Posterior
+from dacl.preferences.ideals import IdealPosterior
+from dacl.preferences.searches import Answer
 from dacl.preferences.space import ChoiceModel, chances_from
 
 BOUNDS = {"a": (0, 1), "b": (-50, 150), "c": (1.7e9, 1.7e9 + 600)}
@@ -66,47 +67,13 @@ def mixed_catalogue(kinds, size=150):
 def test_catalogue_distances_are_those_of_retrieval(kinds):
     catalogue, rows = mixed_catalogue(kinds)
     model = ChoiceModel(np.random.default_rng(2).dirichlet(np.ones(len(kinds))), 20)
-    found = catalogue.distances(catalogue.items, catalogue.items, model)
+    found = catalogue.distances(np.arange(len(rows)), np.arange(len(rows)), model)
     weights = dict(zip(catalogue.attributes, model.weights, strict=True))
     distances, ids = catalogue.library.retrieve_many(rows, len(rows), weights=weights)
     assert np.take_along_axis(found, ids, 1) == pytest.approx(distances, abs=1e-8)
 
 
-def test_the_centre_of_a_catalogue_is_nearest_to_its_means_and_modes():
-    rng, sizes = np.random.default_rng(3), ["s", "m", "l", "xl"]
-    price, size, colour = rng.random(400), rng.integers(4, size=400), rng.integers(5, size=400)
-    table = {"price": price, "size": [sizes[i] for i in size], "colour": [f"c{i}" for i in colour]}
-    catalogue = Catalogue(dacl.CaseLibrary(table, attributes={"size": dacl.Ordinal(sizes)}))
-    for chances in rng.dirichlet(np.full(400, 0.02), 50):
-        gaps = [
-            abs(price - chances @ price) / np.ptp(price),
-            abs(size - chances @ size) / 3,
-            colour != np.bincount(colour, chances).argmax(),
-        ]
-        assert catalogue.centre(catalogue.items, chances, MODEL) == (MODEL.weights @ gaps).argmin()
-
-
-def test_the_centre_of_places_crosses_the_date_line_and_leaves_out_a_wild_one():
-    places = [(n % 5 / 10, (179.8 + n // 5 / 10 + 180) % 360 - 180) for n in range(25)]
-    table = {"at": [*places, (40, 20), None], "price": [1] * 27}
-    catalogue = Catalogue(dacl.CaseLibrary(table, attributes={"at": dacl.Location()}))
-    assert np.flatnonzero(catalogue.is_wild).tolist() == [25]
-    model = ChoiceModel(np.array([0.5, 0.5]), 20)
-    assert catalogue.centre(catalogue.items, np.full(27, 1 / 27), model) == 12
-    for item in (0, 24, 25):
-        chances = chances_from(50.0 * (catalogue.items == item))
-        assert catalogue.centre(catalogue.items, chances, model) == item
-
-
-def test_an_item_with_blanks_can_be_the_centre():
-    catalogue, _ = mixed_catalogue(PLAIN, 40)
-    model = ChoiceModel(np.full(len(PLAIN), 1 / len(PLAIN)), 20)
-    for item in catalogue.items:
-        chances = chances_from(50.0 * (catalogue.items == item))
-        assert catalogue.centre(catalogue.items, chances, model) == item
-
-
-def test_the_pair_with_most_information():
+def test_the_information_in_each_pair():
     def entropy(q):
         return -q * np.log(q) - (1 - q) * np.log1p(-q)
 
@@ -115,9 +82,9 @@ def test_the_pair_with_most_information():
         return entropy(q.mean()) - entropy(q).mean()
 
     for distances in np.random.default_rng(4).random((10, 64, 16)):
-        assert most_informative(distances, 25) == max(
-            itertools.combinations(range(16), 2), key=gain
-        )
+        expected = [gain(pair) for pair in itertools.combinations(range(16), 2)]
+        found = information_gains(distances, 25)[np.triu_indices(16, 1)]
+        assert found == pytest.approx(expected, abs=1e-7)
 
 
 def test_refreshed_points_follow_the_posterior():
@@ -128,10 +95,10 @@ def test_refreshed_points_follow_the_posterior():
     fits = log_sigmoid(MODEL.beta * plain_features(grid, pairs) @ MODEL.weights)
     expected = chances_from(0.1 * fits[:, :15].sum(axis=1) + fits[:, 15:].sum(axis=1)) @ grid
     means = []
-    for _ in range(20):
-        search = Posterior(box, MODEL, pairs[:15], rng)
+    for seed in range(20):
+        search = IdealPosterior(box, MODEL, pairs[:15], seed)
         for pair in pairs[15:]:
-            search.tell(pair)
+            search.tell(Answer("win", pair))
         assert 1 / (search.chances @ search.chances) >= 125
         means.append(search.best())
     assert (np.mean(means, axis=0) - expected) / RANGES == pytest.approx(0, abs=0.015)

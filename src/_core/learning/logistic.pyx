@@ -1,6 +1,6 @@
 """The logistic model of a comparison: a margin m is won with chance 1 / (1 + exp(-beta * m))."""
 
-from libc.math cimport INFINITY, fabs, log
+from libc.math cimport fabs, log
 
 import numpy as np
 
@@ -82,11 +82,11 @@ cdef inline double entropy(double chance) noexcept nogil:
     return -chance * log(chance) - (1 - chance) * log(1 - chance)
 
 
-def most_informative(const double[:, ::1] distances not None, double beta):
-    """The two columns whose comparison tells most about which row is the ideal."""
+def information_gains(const double[:, ::1] distances not None, double beta):
+    """Above the diagonal, how much comparing each two columns tells about which row is the ideal."""
     cdef Py_ssize_t first, second, row, count = distances.shape[0]
-    cdef double z, odds, upset, chances, noise, gain, most = -INFINITY
-    cdef (Py_ssize_t, Py_ssize_t) pair = (0, 1)
+    cdef double z, odds, upset, chances, noise
+    cdef double[:, ::1] gains = np.zeros((distances.shape[1], distances.shape[1]))
     for first in range(distances.shape[1]):
         for second in range(first + 1, distances.shape[1]):
             chances = noise = 0
@@ -96,7 +96,5 @@ def most_informative(const double[:, ::1] distances not None, double beta):
                 upset = odds / (1 + odds)
                 chances += 0.5 + (0.5 - upset) * ((z > 0) - (z < 0))
                 noise += log(1 + odds) + fabs(z) * upset
-            gain = entropy(chances / count) - noise / count
-            if gain > most:
-                most, pair = gain, (first, second)
-    return pair
+            gains[first, second] = entropy(chances / count) - noise / count
+    return gains.base

@@ -8,16 +8,23 @@ an ideal with a wild value differs: it does not widen the range, as a query woul
 cimport cython
 from cpython.exc cimport PyErr_CheckSignals
 from libc.math cimport INFINITY
+from libc.stdint cimport int64_t
 from libc.string cimport memcpy, memset
 
 import numpy as np
 
-from dacl._core.tree.layout cimport EXACT, Store, id_at, lowest_of, row_at
+from dacl._core.tree.layout cimport Store, lowest_of, row_at
 from dacl._core.learning.logistic cimport BLOCK, MOST_DOUBLINGS, add_log_sigmoids
 from dacl._core.simd.clones cimport wide_void
+from dacl._core.simd.lanes cimport prefetch
 from dacl._core.encoding.query cimport Query, compose
 from dacl._core.engine.case_base cimport CaseBase
 from dacl._core.search.distances cimport LINEAR, Term, is_plain, local_distance
+from dacl._core.search.question cimport passes_filters
+
+
+cdef enum:
+    AHEAD = 16  # rows that are fetched before they are tested
 
 
 cdef Query weighted_query(CaseBase library, const double[::1] weights, Py_ssize_t width):
@@ -184,16 +191,20 @@ def log_likelihoods(library, weights, ideals, rows, double beta, int doublings):
     return found.base
 
 
-def nearest(CaseBase library not None, weights not None, const double[::1] ideal not None, k):
-    """The arrival ids of the `k` cases nearest to an ideal; none if it asks nothing."""
-    cdef Query query = weighted_query(library, weights, ideal.shape[0])
-    query.set_k(k)
-    query.search.question.strategy = EXACT
-    query.ask_row(&ideal[0])
-    if query.search.question.term_count == 0:
-        return []
-    query.run()
-    return [
-        id_at(&library.forest.index.store, query.search.result.hits[rank].slot)
-        for rank in range(query.search.result.count)
-    ]
+def passing(CaseBase library not None, where, const int64_t[::1] ids=None):
+    """Of some arrival ids, or of all, those that meet conditions. The library has lost no case."""
+    cdef Query query = library.begin_query({"where": where})
+    cdef const Store* store = &library.forest.index.store
+    cdef Py_ssize_t i, count = 0, size = store.live if ids is None else ids.shape[0]
+    cdef int64_t[::1] found = np.empty(size, np.int64)
+    if store.live != store.next_id:
+        raise ValueError("the library must have all the cases that it was given")
+    for i in range(size):
+        if ids is not None and i + AHEAD < size and 0 <= ids[i + AHEAD] < store.live:
+            prefetch(row_at(store, ids[i + AHEAD]))
+        found[count] = i if ids is None else ids[i]
+        if not 0 <= found[count] < store.live:
+            raise KeyError(f"no case has the id {found[count]}")
+        count += passes_filters(&query.search.question, row_at(store, found[count]))
+    query.check()
+    return found.base[:count]

@@ -1,36 +1,38 @@
 """Solutions that are any numbers within bounds."""
 
+import copy
+import math
 from collections.abc import Mapping
 from numbers import Real
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
+from dacl._core.encoding.cells import number_of
 from dacl.attributes import Numeric
 from dacl.checks import suggestion
 from dacl.libraries.case_library import CaseLibrary
 from dacl.libraries.stored import State
+from dacl.options import Where
 from dacl.preferences.space import (
     NEIGHBOURS,
-    OPTIONS,
     SAMPLE,
     ChoiceModel,
     Floats,
-    Pairs,
     Point,
     Points,
     Solution,
     Space,
-    draw,
 )
 
 STEP = 0.2  # The standard deviation of a step to a neighbour, as a share of each range.
-STRETCH = 3  # The options for a question are spread this many times as wide as the posterior.
 
 
 class Box(Space):
+    """`bounds` hold every solution. `low`, `high` and `ranges` are of those on offer."""
+
     def __init__(self, bounds: Mapping[Any, Any]) -> None:
         if not isinstance(bounds, Mapping):
             raise TypeError(f'bounds must be a dict such as {{"sugar": (0, 1)}}, not {bounds!r}')
@@ -49,10 +51,13 @@ class Box(Space):
     def solution(self, point: Point) -> Solution:
         return dict(zip(self.bounds, point.tolist(), strict=True))
 
-    def point(self, solution: Mapping[Any, Any]) -> Point:
-        if unknown := solution.keys() - self.bounds.keys():
+    def check_names(self, given: Mapping[Any, Any]) -> None:
+        if unknown := given.keys() - self.bounds.keys():
             name = unknown.pop()
             raise ValueError(f"unknown attribute {name!r}; {suggestion(name, self.bounds)}")
+
+    def point(self, solution: Mapping[Any, Any]) -> Point:
+        self.check_names(solution)
         for name, (low, high) in self.bounds.items():
             value = solution.get(name)
             if not (isinstance(value, Real) and low <= float(value) <= high):
@@ -60,6 +65,22 @@ class Box(Space):
         return np.array([solution[name] for name in self.bounds], np.float64)
 
     def holds(self, points: Points) -> NDArray[np.bool_]:
+        low, high = np.array(list(self.bounds.values())).T
+        return np.asarray(((points >= low) & (points <= high)).all(axis=-1))
+
+    def within(self, where: Where | None) -> Self:
+        if where is None:
+            return self
+        if not isinstance(where, Mapping):
+            raise TypeError(f"in a box, where must be one dict of ranges, not {where!r}")
+        self.check_names(where)
+        part = copy.copy(self)
+        ends = [narrowed(n, ends, where.get(n, {})) for n, ends in self.bounds.items()]
+        part.low, part.high = np.array(ends).T.copy()
+        part.ranges = part.high - part.low
+        return part
+
+    def offers(self, points: Points) -> NDArray[np.bool_]:
         return np.asarray(((points >= self.low) & (points <= self.high)).all(axis=-1))
 
     def clip(self, points: Points) -> Points:
@@ -72,15 +93,8 @@ class Box(Space):
     def candidates(self, random: Generator) -> Points:
         return self.sample(SAMPLE, random)
 
-    def centre(self, points: Points, chances: Floats, model: ChoiceModel) -> Point:
-        return self.clip(chances @ points)
-
-    def options(self, points: Points, chances: Floats, random: Generator) -> Points:
-        mean = chances @ points
-        return self.clip(mean + STRETCH * (points[draw(chances, OPTIONS, random)] - mean))
-
     def neighbours(
-        self, point: Point, tried: Pairs, model: ChoiceModel, random: Generator
+        self, point: Point, tried: Points, model: ChoiceModel, random: Generator
     ) -> Points:
         steps = STEP * self.ranges * random.standard_normal((NEIGHBOURS, len(point)))
         near = self.clip(point + steps)
@@ -92,6 +106,32 @@ class Box(Space):
 
     def state(self) -> State:
         return {"bounds": [(name, *ends) for name, ends in self.bounds.items()]}
+
+
+def narrowed(name: Any, ends: tuple[float, float], condition: Any) -> tuple[float, float]:
+    """The part of a range that meets a condition of `where`."""
+    limits = condition
+    if isinstance(condition, Real):
+        limits = {">=": condition, "<=": condition}
+    elif isinstance(condition, tuple) and len(condition) == 2:
+        limits = {s: x for s, x in zip((">=", "<="), condition, strict=True) if x is not None}
+    if not isinstance(limits, Mapping) or limits.keys() - {"<", "<=", ">", ">="}:
+        raise ValueError(
+            f"where: in a box, {name!r} takes a number, a range (low, high), or a dict of "
+            f'"<", "<=", ">" and ">=", not {condition!r}'
+        )
+    low, high = ends
+    for sign, given in limits.items():
+        if not isinstance(given, Real) or given != given:
+            raise ValueError(f"where: the limits of {name!r} must be numbers, not {given!r}")
+        limit = number_of(given)
+        if sign.startswith("<"):
+            high = min(high, limit if sign == "<=" else math.nextafter(limit, -math.inf))
+        else:
+            low = max(low, limit if sign == ">=" else math.nextafter(limit, math.inf))
+    if low > high:
+        raise ValueError(f"where: no {name!r} within the bounds {ends} meets {condition!r}")
+    return low, high
 
 
 def checked_range(name: Any, ends: Any) -> tuple[float, float]:

@@ -1,7 +1,14 @@
-"""Solutions that are the rows of a table."""
+"""Solutions that are the rows of a table.
 
-from collections.abc import Mapping
-from typing import Any
+A point is a row's number. Rows are only ever added: one that is removed stays, withdrawn, since
+stored cases and saved episodes may name it, and what they say about its values still holds.
+"""
+
+import copy
+import threading
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 from numpy.random import Generator
@@ -9,131 +16,103 @@ from numpy.typing import NDArray
 
 from dacl._core.encoding.cells import is_missing
 from dacl._core.learning import preference_likelihood as core
-from dacl.attributes import Attribute, Ordinal
-from dacl.attributes.numbers import Shaped
 from dacl.libraries.case_library import CaseLibrary
-from dacl.libraries.stored import State
+from dacl.options import Where
+from dacl.preferences.positions import Items, Positions
 from dacl.preferences.space import (
     NEIGHBOURS,
-    OPTIONS,
     ChoiceModel,
     Floats,
-    Pairs,
     Point,
     Points,
     Solution,
     Space,
     agrees,
 )
-from dacl.tables import fences_for
 from dacl.tables.suggested import COLLECTIONS
 
-# Options are drawn from the posterior at this temperature. It makes a normal distribution three
-# times as wide, which matches the stretch of the options in a box.
-TEMPERATURE = 9
-# Most wild values are slips, so such an item starts with a tenth of another's chance.
-WILD_LOG_PRIOR = np.log(0.1)
-# No answer would count against an item with no values, so it starts with no chance to speak of.
-BLANK_LOG_PRIOR = -1e9
-WILD_STEP = 0.25  # To a wild ideal, every other item is this much farther than it is itself.
-
-
-def are_ordinary(cells: Floats, attribute: Attribute) -> NDArray[np.bool_]:
-    """Mark the cells that are neither missing nor wild.
-
-    Args:
-        cells: One column of numbers or ranks, or one axis of places.
-        attribute: Its measure. No rank is wild, and no number within bounds that the user gave.
-    """
-    if isinstance(attribute, Ordinal):
-        return ~np.isnan(cells)
-    lows, highs = zip(fences_for(cells), attribute.measure().bounds, strict=True)
-    return np.asarray((min(lows) <= cells) & (cells <= max(highs)))
+POOL = 2048  # Questions are chosen from at most so many of the items on offer.
+TRIED_FIRST = 4 * POOL  # If enough of so many meet an episode's conditions, they make its pool.
 
 
 class Catalogue(Space):
-    def __init__(self, items: CaseLibrary) -> None:
+    """Its callers hold the lock of the preference library.
+
+    Attributes:
+        withdrawn: The removed rows as keys, in the order of their removal.
+        live: The rows that can be offered, in random order.
+        pool: A random sample of those that also meet `where`.
+    """
+
+    def __init__(self, items: CaseLibrary, withdrawn: Iterable[int] = ()) -> None:
         if len(items) < 2:
             raise ValueError(f"a catalogue needs at least 2 items to compare, not {len(items)}")
         if not any(items.weights.values()):
             raise ValueError("the catalogue has no attribute with both values and a weight")
         super().__init__(items, np.empty(0, np.int64))
-        self.items = np.arange(len(items), dtype=np.int64)
-        self.table = core.rows_of(items._engine, self.items)
-        # Values that have no mean are counted to find their mode. For each such axis, this maps
-        # each item to the first item with the same value.
-        self.firsts: dict[int, Points] = {}
-        # For each other axis on which some cells are missing or wild, this marks the rest.
-        self.ordinary: dict[int, NDArray[np.bool_]] = {}
-        # This is the table with each wild value moved to the nearer end of the ordinary ones.
-        self.clipped = self.table.copy()
-        self.places: list[slice] = []  # These are the x, y and z of each column of places.
-        is_blank = np.ones(len(items), bool)
-        for name, attribute in self.attributes.items():
-            column = items._schema.column(name)
-            axis, cells = column.axis, self.table[:, column.axis]
-            if attribute.weight > 0:
-                is_blank &= ~np.isfinite(cells)
-            if column.holds == "place":
-                self.places.append(slice(axis, axis + 3))
-                self._mark_ordinary(range(axis, axis + 3), attribute)
-            elif isinstance(attribute, Shaped | Ordinal):
-                self._mark_ordinary(range(axis, axis + 1), attribute)
-            else:
-                _, first, value = np.unique(cells, return_index=True, return_inverse=True)
-                self.firsts[axis] = first[value]
-        self.blanks = set(np.flatnonzero(is_blank).tolist())
-        self._any_query = items[int(is_blank.argmin())]
-        moved = (self.table < self.clipped) | (self.table > self.clipped)
-        self.is_wild = np.asarray(moved.any(axis=1))
-        self.has_wild = bool(self.is_wild.any())
-        self.log_priors = np.select([is_blank, self.is_wild], [BLANK_LOG_PRIOR, WILD_LOG_PRIOR])
+        self.withdrawn = dict.fromkeys(withdrawn)
+        if not self.holds(np.array(list(self.withdrawn), np.int64)).all():
+            raise ValueError("the removed items lie outside the catalogue")
+        self.where: Where | None = None
+        self.surveyed: tuple[int, int] | None = None
+        self.surveying = threading.Lock()
 
-    def _mark_ordinary(self, axes: range, attribute: Attribute) -> None:
-        """Note the missing and the wild values of a column, which one wild axis makes a place."""
-        by_axis = [are_ordinary(self.table[:, axis], attribute) for axis in axes]
-        ordinary = np.logical_and.reduce(by_axis)
-        if ordinary.all():
-            return
-        for axis in axes:
-            self.ordinary[axis], cells = ordinary, self.table[:, axis]
-            if ordinary.any():
-                self.clipped[:, axis] = cells.clip(cells[ordinary].min(), cells[ordinary].max())
+    @property
+    def revision(self) -> tuple[int, int]:
+        """Both numbers only grow, so a change of the catalogue changes them."""
+        return self.library._engine.next_id, len(self.withdrawn)
+
+    def survey(self) -> None:
+        """Bring up to date what searches need. Changes leave that to the next search."""
+        revision = self.revision
+        table = self.rows(np.arange(revision[0]))
+        schema, is_live = self.library._schema, np.zeros(len(table), bool)
+        # No answer would count against an item with no values, so it is never offered.
+        for name, attribute in self.attributes.items():
+            if attribute.weight > 0:
+                is_live |= ~np.isnan(table[:, schema.column(name).axis])
+        is_live[list(self.withdrawn)] = False
+        if not is_live.any():
+            raise ValueError("the catalogue has no item left to offer; add some with add_items")
+        live = np.random.default_rng(0).permutation(np.flatnonzero(is_live))
+        positions = Positions(self.library, table, live)
+        positions.filled(live[:POOL])
+        self.is_live, self.live, self.pool = is_live, live, live[:POOL]
+        self.positions, self.surveyed = positions, revision
+
+    def within(self, where: Where | None) -> Self:
+        with self.surveying:
+            if self.is_outdated():
+                self.survey()
+        part = copy.copy(self)
+        if where is not None:
+            part.where = where
+            part.pool = core.passing(self.library._engine, where, self.live[:TRIED_FIRST])[:POOL]
+            if len(part.pool) < POOL // 4 and len(self.live) > TRIED_FIRST:
+                part.pool = part.sample(POOL, np.random.default_rng(0))
+            if not len(part.pool):
+                raise ValueError(f"no item of the catalogue meets the conditions {where!r}")
+        return part
+
+    @cached_property
+    def eligible(self) -> Items:
+        """All the rows on offer, ascending. Only what `within` returns may be asked for this."""
+        if self.where is None:
+            return np.flatnonzero(self.is_live)
+        passing = core.passing(self.library._engine, self.where)
+        return passing[self.is_live[passing]]
+
+    def is_outdated(self) -> bool:
+        return self.surveyed != self.revision
 
     def rows(self, points: Points) -> Floats:
-        return self.table if points is self.items else self.table[points]
-
-    def log_prior(self, points: Points) -> Floats:
-        return np.asarray(self.log_priors[points])
-
-    def distances(self, ideals: Points, points: Points, model: ChoiceModel) -> Floats:
-        """Measure from each ideal to each item, and let a wild ideal prefer those on its side.
-
-        A wild value is at the distance 1 from all others. No answer would count against such an
-        ideal, and it would be the likeliest whenever some answers disagree. So it is measured in
-        the clipped table, and differs from an item at that end only by preferring itself.
-        """
-        found = super().distances(ideals, points, model)
-        if self.has_wild and (wild := self.is_wild[ideals]).any():
-            rows = self.clipped[ideals[wild]], self.clipped[points]
-            clipped = core.distances(self.library._engine, self.by_column(model), *rows)
-            found[wild] = clipped + WILD_STEP * (ideals[wild, None] != points)
-        return found
-
-    def _fits(self, ideals: Points, pairs: Pairs, model: ChoiceModel, doublings: int) -> Floats:
-        """The core measures by itself, so the fits of wild ideals are made from `distances`."""
-        fits = super()._fits(ideals, pairs, model, doublings)
-        if self.has_wild and (wild := self.is_wild[ideals]).any():
-            betas = model.beta * 2.0 ** np.arange(doublings + 1)
-            margins = np.multiply.outer(self.margins(ideals[wild], pairs, model), betas)
-            fits[wild] = -np.logaddexp(0, -margins).sum(axis=1)
-        return fits
+        return core.rows_of(self.library._engine, points)
 
     def solution(self, point: Point) -> Solution:
         return self.library[int(point)]
 
     def point(self, solution: Mapping[Any, Any]) -> Point:
-        """The first item with these values, which may be as few as a name."""
+        """The first item with these values, which may be as few as a name. Removed ones go last."""
         # Filters narrow the search. They cannot test sets, blanks, vectors or places, which
         # `agrees` does.
         several = [n for n, c in self.library.schema.items() if c.holds in ("vector", "place")]
@@ -142,60 +121,35 @@ class Catalogue(Space):
             for name, value in solution.items()
             if not (name in several or is_missing(value) or isinstance(value, COLLECTIONS))
         }
-        passing = self.library.retrieve(self._any_query, radius=np.inf, where=where).ids
-        if solution:  # An empty dict would agree with every item.
-            for item in np.sort(passing):
-                if agrees(solution, self.solution(item)):
-                    return item
+        # An empty dict would agree with every item.
+        passing = core.passing(self.library._engine, where).tolist() if solution else []
+        for row in sorted(passing, key=self.withdrawn.__contains__):
+            if agrees(solution, self.solution(row)):
+                return row
         raise ValueError(f"the catalogue has no item {solution!r}")
 
     def holds(self, points: Points) -> NDArray[np.bool_]:
-        return (points >= 0) & (points < len(self.items))
+        return (points >= 0) & (points < self.library.next_id)
+
+    def offers(self, points: Points) -> NDArray[np.bool_]:
+        passing = core.passing(self.library._engine, self.where, np.ascontiguousarray(points))
+        return np.asarray(self.is_live[points] & np.isin(points, passing))
 
     def sample(self, count: int, random: Generator) -> Points:
-        return random.choice(len(self.items), min(count, len(self.items)), replace=False)
+        return random.choice(self.eligible, min(count, len(self.eligible)), replace=False)
 
     def candidates(self, random: Generator) -> Points:
-        return self.items
-
-    def centre(self, points: Points, chances: Floats, model: ChoiceModel) -> Point:
-        """The item nearest to the mean of each number and place, and the mode of all else."""
-        ideal = chances @ self.table
-        for axis, ordinary in self.ordinary.items():
-            # Even the slightest chance of a wild value would drag the mean away from all others.
-            if (share := chances[ordinary].sum()) >= 0.5:
-                ideal[axis] = chances[ordinary] @ self.table[ordinary, axis] / share
-            else:
-                ideal[axis] = self.table[np.where(ordinary, 0, chances).argmax(), axis]
-        for axis, firsts in self.firsts.items():
-            ideal[axis] = self.table[np.bincount(firsts, chances).argmax(), axis]
-        for axes in self.places:
-            # The mean of some places lies under the ground, and the search takes it to be on it.
-            ideal[axes] /= np.linalg.norm(ideal[axes]) or np.nan
-        # Under a small `unknown`, an item with no values would be the nearest to every ideal.
-        count = 1 + len(self.blanks)
-        found = core.nearest(self.library._engine, self.by_column(model), ideal, count)
-        return next((item for item in found if item not in self.blanks), chances.argmax())
-
-    def options(self, points: Points, chances: Floats, random: Generator) -> Points:
-        # Taking the smallest of exponential variates, each divided by its item's weight, is a
-        # weighted draw without replacement.
-        times = random.standard_exponential(len(chances)) * np.exp(np.log(chances) / -TEMPERATURE)
-        return np.sort(times.argpartition(min(OPTIONS, len(times) - 1))[:OPTIONS])
+        # A wild value is equally far from all others, so no answer would count against that ideal.
+        ordinary = self.pool[~self.positions.is_wild[self.pool]]
+        return ordinary if len(ordinary) else self.pool
 
     def neighbours(
-        self, point: Point, tried: Pairs, model: ChoiceModel, random: Generator
+        self, point: Point, tried: Points, model: ChoiceModel, random: Generator
     ) -> Points:
-        excluded = {point, *tried.ravel().tolist()}
-        if len(excluded) == len(self.items):
-            excluded = {point}
-        count = NEIGHBOURS + len(excluded)
-        near = core.nearest(self.library._engine, self.by_column(model), self.table[point], count)
-        near = near or self.sample(count, random).tolist()
-        return np.array([item for item in near if item not in excluded][:NEIGHBOURS])
+        weights = dict(zip(self.attributes, np.maximum(model.weights, 1e-12).tolist(), strict=True))
+        excluded = np.append(tried, np.flatnonzero(~self.is_live))
+        options: Any = {"weights": weights, "where": self.where, "exclude": excluded}
+        return self.library.similar(int(point), NEIGHBOURS, **options).ids
 
     def __str__(self) -> str:
-        return f"a catalogue of {len(self.items):,} items"
-
-    def state(self) -> State:
-        return {"catalogue": self.library._state()}
+        return f"a catalogue of {len(self.library) - len(self.withdrawn):,} items"

@@ -40,8 +40,7 @@ class Ensemble(NamedTuple):
 
     @property
     def model(self) -> ChoiceModel:
-        beta = float(self.estimate.sum())
-        return ChoiceModel(self.estimate / beta, beta)
+        return ChoiceModel.of(self.estimate)
 
     def updated(
         self, space: Space, pairs: Pairs, ideals: Points, drawn_by: ChoiceModel, random: Generator

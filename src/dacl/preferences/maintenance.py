@@ -1,5 +1,6 @@
-"""Four ways to thin a case base. The scheme is that of Abdel-Aziz (2016); the rules are ours."""
+"""Thinning a case base. The scheme of four ways is Abdel-Aziz's (2016); the rules are ours."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 
@@ -9,7 +10,7 @@ from numpy.random import Generator
 from dacl._core.learning.logistic import log_sigmoid_sums
 from dacl.preferences.cases import INFORMATIVE, PreferenceCases
 from dacl.preferences.searches import Posterior
-from dacl.preferences.space import SAMPLE, ChoiceModel
+from dacl.preferences.space import SAMPLE, ChoiceModel, Pairs, Space
 
 # The rules run in this order. Each is a method of Thinning.
 Rule: TypeAlias = Literal[
@@ -17,6 +18,7 @@ Rule: TypeAlias = Literal[
 ]
 RULES: tuple[Rule, ...] = get_args(Rule)
 OUTLIER_FACTOR = 3  # A case is noisy if its residual is above this many times the median.
+CROWD_SAMPLE = 32  # So many cases look for their nearest neighbour when one has to go.
 
 
 class Removed(NamedTuple):
@@ -31,6 +33,20 @@ class Removed(NamedTuple):
     preferences: int
 
 
+def most_dispensable(cases: PreferenceCases, weights: dict[Any, float], random: Generator) -> int:
+    """Of a sample, a case with no preferences, or else the older of the two most alike.
+
+    So rare problems stay, and common ones have their latest answers. The newest case never goes.
+    """
+    places = random.choice(len(cases.ids) - 1, min(CROWD_SAMPLE, len(cases.ids) - 1), replace=False)
+    sample: list[int] = [cases.ids[place] for place in sorted(places)]
+    if not (counts := cases.counts(sample)).all():
+        return sample[int(counts.argmin())]
+    distances, found = cases.problems.similar_many(sample, 1, weights=weights, where=INFORMATIVE)
+    place = int(np.where(found[:, 0] >= 0, distances[:, 0], np.inf).argmin())
+    return sample[place] if found[place, 0] < 0 else min(sample[place], int(found[place, 0]))
+
+
 @dataclass
 class Thinning:
     cases: PreferenceCases
@@ -38,6 +54,8 @@ class Thinning:
     weights: dict[Any, float]
     model: ChoiceModel
     seed: list[int]
+    space: Space
+    begin: Callable[[Pairs, int], Posterior]  # It takes the recalled preferences and a seed.
 
     def random(self, case_id: int) -> Generator:
         # With the same points each time, a residual changes only when a neighbour goes.
@@ -45,13 +63,12 @@ class Thinning:
 
     def residual(self, case_id: int) -> float:
         """How far from a case's solution a search would start without the case."""
-        cases, space = self.cases, self.cases.space
+        cases, space = self.cases, self.space
         _, found = cases.problems.similar_many(
             [case_id], self.k, weights=self.weights, where=INFORMATIVE
         )
         others = found[found >= 0].tolist()
-        recalled, random = cases.pooled(others), self.random(case_id)
-        search = Posterior(space, self.model, recalled, random, resample=False)
+        search = self.begin(cases.pooled(others), int(self.random(case_id).integers(2**31)))
         start = np.array([search.best()])
         return float(space.distances(cases.solutions([case_id]), start, self.model)[0, 0])
 
@@ -82,7 +99,7 @@ class Thinning:
                 cases.keep_preferences(case_id, kept)
 
     def redundant_preferences(self) -> None:
-        cases, space = self.cases, self.cases.space
+        cases, space = self.cases, self.space
         for case_id in cases.ids:
             preferences = cases.outcome(case_id).preferences
             if len(preferences) < 2:

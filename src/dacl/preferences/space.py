@@ -1,8 +1,8 @@
 """What the searches need of a space of solutions, and the likelihood of preferences in it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from typing import Any, NamedTuple, TypeAlias
+from collections.abc import Hashable, Mapping
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 from numpy.random import Generator
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from dacl._core.encoding.cells import is_missing
 from dacl._core.learning import preference_likelihood as core
 from dacl.libraries.case_library import CaseLibrary
-from dacl.libraries.stored import State
+from dacl.options import Where
 
 Floats: TypeAlias = NDArray[np.float64]
 Solution: TypeAlias = dict[Any, Any]
@@ -22,7 +22,6 @@ Pairs: TypeAlias = NDArray[Any]  # Each row is a preference: the winning point, 
 
 SAMPLE = 500
 NEIGHBOURS = 20
-OPTIONS = 16
 BETA_DOUBLINGS = 7
 
 
@@ -32,9 +31,15 @@ class ChoiceModel(NamedTuple):
     weights: Floats
     beta: float
 
+    @classmethod
+    def of(cls, estimate: Floats) -> Self:
+        """From beta times the weights."""
+        beta = float(estimate.sum())
+        return cls(estimate / beta, beta)
+
 
 class Space(ABC):
-    """Solutions, measured by the attributes of a library that never changes."""
+    """Solutions, measured by the attributes of a library."""
 
     def __init__(self, library: CaseLibrary, no_points: Points) -> None:
         self.library, self.attributes = library, library.attributes
@@ -53,7 +58,20 @@ class Space(ABC):
     def point(self, solution: Mapping[Any, Any]) -> Point: ...
 
     @abstractmethod
-    def holds(self, points: Points) -> NDArray[np.bool_]: ...
+    def holds(self, points: Points) -> NDArray[np.bool_]:
+        """Whether each is a solution at all."""
+
+    @abstractmethod
+    def within(self, where: Where | None) -> Self:
+        """The space as it is now, offering only what meets some conditions. Searches take that."""
+
+    @abstractmethod
+    def offers(self, points: Points) -> NDArray[np.bool_]:
+        """Whether each may be asked about and recommended."""
+
+    def is_outdated(self) -> bool:
+        """Whether the solutions have changed since `within` made this space."""
+        return False
 
     @abstractmethod
     def sample(self, count: int, random: Generator) -> Points:
@@ -64,23 +82,18 @@ class Space(ABC):
         """The points that may be the ideal."""
 
     @abstractmethod
-    def centre(self, points: Points, chances: Floats, model: ChoiceModel) -> Point: ...
-
-    @abstractmethod
-    def options(self, points: Points, chances: Floats, random: Generator) -> Points:
-        """Points to choose a pair from, spread wider than the likely ones."""
-
-    @abstractmethod
     def neighbours(
-        self, point: Point, tried: Pairs, model: ChoiceModel, random: Generator
+        self, point: Point, tried: Points, model: ChoiceModel, random: Generator
     ) -> Points: ...
 
-    @abstractmethod
-    def state(self) -> State: ...
+    def looks(self, points: Points) -> list[Hashable]:
+        """Keys that are equal for points that a person could not tell apart."""
+        return [row.tobytes() for row in self.rows(points)]
 
-    def log_prior(self, points: Points) -> Floats:
-        """How likely each point is to be the ideal before any answer, with 0 for the usual."""
-        return np.zeros(len(points))
+    def distinct(self, points: Points) -> Points:
+        """The first of each look."""
+        firsts = dict(zip(self.looks(points)[::-1], range(len(points))[::-1], strict=True))
+        return points[sorted(firsts.values())]
 
     def by_column(self, model: ChoiceModel) -> Floats:
         weights = np.zeros(len(self.compared))
@@ -116,7 +129,6 @@ class Space(ABC):
     def likeliest(self, ideals: Points, pairs: Pairs, model: ChoiceModel) -> tuple[Point, float]:
         """The ideal, and the beta from 1, 2, 4 ... 128, that fit the preferences best."""
         fits = self._fits(ideals, pairs, model._replace(beta=1.0), BETA_DOUBLINGS)
-        fits += self.log_prior(ideals)[:, None]
         ideal, doublings = divmod(int(fits.argmax()), fits.shape[1])
         return ideals[ideal], 2.0**doublings
 

@@ -1,15 +1,19 @@
 """What a preference library consists of, and how that is locked, saved and restored."""
 
+from typing import Any
+
 from dacl._core.engine.case_base import CaseBase
 from dacl.libraries.case_library import CaseLibrary
 from dacl.libraries.stored import State, Stored
+from dacl.options import Preference
 from dacl.preferences.box import Box
 from dacl.preferences.cases import PreferenceCases
-from dacl.preferences.catalogue import Catalogue
 from dacl.preferences.ensemble import Ensemble, SolutionLearner
+from dacl.preferences.priors import Habits, Prior
 from dacl.preferences.searches import SearchName
 from dacl.preferences.similarity import Similarity
 from dacl.preferences.space import Space
+from dacl.preferences.stock import Stock
 
 
 class StoredPreferences(Stored):
@@ -19,6 +23,11 @@ class StoredPreferences(Stored):
     _search: SearchName
     _solution_learner: SolutionLearner | None
     _seed: int
+    _max_cases: int | None
+    _prefer: dict[Any, Preference]
+    _stock: Stock | None  # A box has none.
+    _habits: Habits | None  # Only a catalogue has these, from the first case that it learns from.
+    _prior: Prior | None = None  # This is kept from one episode to the next.
 
     @property
     def _problems(self) -> CaseLibrary:
@@ -37,14 +46,27 @@ class StoredPreferences(Stored):
             "seed": self._seed,
             "similarity": self._similarity.state(),
             "ensemble": self._ensemble._asdict(),
+            "habits": None if self._habits is None else self._habits._asdict(),
+            "max_cases": self._max_cases,
+            "prefer": list(self._prefer.items()),
         }
 
     def _learned(self) -> State:
         return self._problems._learned()
 
     def _fixed(self) -> State:
-        """What never changes, and may be large."""
+        """The solutions, which may be too many to write with the settings."""
+        if self._stock is not None:
+            return self._stock.state()
+        assert isinstance(self._base.space, Box)
         return self._base.space.state()
+
+    def _revision(self) -> Any:
+        return None if self._stock is None else self._stock.catalogue.revision
+
+    def _amendment(self, since: Any) -> State:
+        assert self._stock is not None
+        return self._stock.amendment(since)
 
     def _state(self) -> State:
         cases = self._problems._state()["cases"]
@@ -54,12 +76,19 @@ class StoredPreferences(Stored):
         saved, settings = state["fixed"], state["settings"]
         space: Space
         if "bounds" in saved:
-            space = Box({name: (low, high) for name, low, high in saved["bounds"]})
+            self._stock, space = (
+                None,
+                Box({name: (low, high) for name, low, high in saved["bounds"]}),
+            )
         else:
-            space = Catalogue(CaseLibrary._from_state(saved["catalogue"]))
+            self._stock = Stock.from_state(saved, state.get("amendments", ()))
+            space = self._stock.catalogue
         self._base = PreferenceCases(space, CaseLibrary._from_settings(settings))
         self._search, self._solution_learner = settings["search"], settings["solution_learner"]
         self._seed = settings["seed"]
         self._similarity = Similarity.from_state(settings["similarity"])
         self._ensemble = Ensemble(**settings["ensemble"])
+        # Format 1 has none of these three.
+        self._max_cases, self._prefer = settings.get("max_cases"), dict(settings.get("prefer", ()))
+        self._habits = Habits(**settings["habits"]) if settings.get("habits") else None
         self._base.load(state["cases"], settings)

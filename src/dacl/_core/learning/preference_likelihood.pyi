@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from dacl._core.engine.case_base import CaseBase
+from dacl.options import Where
 
 _Floats: TypeAlias = NDArray[np.float64]
 
@@ -20,4 +21,6 @@ def log_likelihoods(
     beta: float,
     doublings: int,
 ) -> _Floats: ...
-def nearest(library: CaseBase, weights: _Floats, ideal: _Floats, k: int) -> list[int]: ...
+def passing(
+    library: CaseBase, where: Where | None, ids: NDArray[np.int64] | None = None
+) -> NDArray[np.int64]: ...
