@@ -1,7 +1,8 @@
-"""Preference-based reasoning on a generated task: errors, maintenance and speed.
+"""Preference-based reasoning: errors on real catalogues and a generated task, upkeep and speed.
 
-Problems are uniform in 8 dimensions, of which 2 decide the ideal among solutions in 4. Each
-replicate trains on 100 problems with 16 comparisons each, and is then frozen and tested on 30.
+In the generated task, problems are uniform in 8 dimensions, of which 2 decide the ideal among
+solutions in 4. Each replicate trains on 100 problems with 16 comparisons each, and is then frozen
+and tested on 30. bench/harness/tastes.py has the people who choose from the real catalogues.
 """
 
 from __future__ import annotations
@@ -16,6 +17,7 @@ from typing import NamedTuple
 import numpy as np
 
 import dacl
+from bench.harness import datasets, tastes
 from bench.harness.arguments import parse, parser
 from bench.harness.timing import duration, percentiles, print_table, timed
 from dacl.preferences.maintenance import RULES
@@ -24,6 +26,15 @@ NAMES = ("y1", "y2", "y3", "y4")
 BOUNDS = dict.fromkeys(NAMES, (0, 1))
 WEIGHTS, BETA = np.array([0.5, 0.3, 0.15, 0.05]), 40
 BUDGETS = (0, 4, 8, 16, 32, 64)
+# The method was developed on the cars, the red wines and the computers, and not on the others.
+TABLES = (
+    "used_cars",
+    "wine_quality_red",
+    "wine_quality_white",
+    "automobile",
+    "abalone",
+    "everyday/modeldata_hotel_rates",
+)
 
 FIXED = {"problem_learner": None, "solution_learner": None}
 PERCEPTRON = {"problem_learner": "perceptron", "labels": "likelihood"}
@@ -31,11 +42,12 @@ CLASSIC = {"search": "classic", **PERCEPTRON, "solution_learner": "plug-in"}
 
 
 class Sizes(NamedTuple):
-    """The problems of a replicate, and the number by which the speed part divides its sizes."""
+    """The problems of a replicate, the divisor of the speed part's sizes, and named tables."""
 
     training: int = 100
     tests: int = 30
     shrink: int = 1
+    tables: tuple = ()
 
 
 QUICK = Sizes(training=8, tests=2, shrink=50)
@@ -158,6 +170,81 @@ def searches(replicates, sizes):
     print_table(["Learned", "Weight of x1 and x2", *NAMES, "beta"], learned)
 
 
+def consultations(shop, population, replicate, sizes):
+    """Rows of the share of better items, the baseline's, the confidence, and whether an item that
+    lost was better: for strangers to a new library, and for people who come after 40 others."""
+    random = np.random.default_rng([1, replicate])
+    library = dacl.PreferenceLibrary(catalogue=shop.columns, ignore=["row"], seed=replicate)
+
+    def outcome(person):
+        episode, costs, rejected = tastes.consult(library, person, 16, random)
+        best, baseline = episode.best()["row"], tastes.winner_stays(costs, 16, random)
+        shares = [tastes.share_better(costs, row) for row in (best, baseline)]
+        return [*shares, episode.confidence, costs[rejected].min() < costs[best]]
+
+    count = sizes.tests // 2
+    cold = [outcome(population(shop, random)) for _ in range(count)]
+    person = population(shop, random)
+    for _ in range(min(40, sizes.training)):
+        tastes.consult(library, person, 16, random)[0].finish()
+    return cold, [outcome(person) for _ in range(count)]
+
+
+def catalogues(replicates, sizes):
+    random = np.random.default_rng(0)
+    generated = {name: random.lognormal(size=1000).tolist() for name in NAMES}
+    shops = {name: tastes.Shop(table) for name, table in sizes.tables or [("generated", generated)]}
+    # The axes are table, population, replicate, cold or experienced, person and figure.
+    found = np.array(
+        [
+            [
+                [consultations(shop, each, r, sizes) for r in replicates]
+                for each in tastes.POPULATIONS
+            ]
+            for shop in shops.values()
+        ]
+    )
+
+    def row(name, part):
+        by_run = part.reshape(-1, *part.shape[-3:]).mean(axis=2)
+        error = by_run[..., 0].std(axis=0).max() / np.sqrt(max(len(by_run) - 1, 1))
+        figures = by_run[..., 1].mean(), *by_run[..., 0].mean(axis=0), error
+        return [name, *(f"{figure:.1%}" for figure in figures)]
+
+    header = ["Winner meets a random item", "From cold", "After 40 episodes", "Largest s.e."]
+    print_table(["Better items", *header], list(map(row, shops, found[:, :-1])))
+    names = [each.__name__.replace("_", " ").capitalize() for each in tastes.POPULATIONS]
+    print_table(["Better items", *header], list(map(row, names, found.swapaxes(0, 1))))
+    share, _, confidence, regretted = found.reshape(-1, 4).T
+    rows = []
+    for low, high in ((0, 0.5), (0.5, 0.8), (0.8, 0.9), (0.9, 0.97), (0.97, 1.01)):
+        if (chosen := (low <= confidence) & (confidence < high)).any():
+            figures = chosen.mean(), confidence[chosen].mean(), np.mean(share[chosen] < 0.05)
+            rows.append([f"From {low}", *(f"{figure:.0%}" for figure in figures)])
+    print_table(["Confidence", "Episodes", "Its mean", "In the best 5%"], rows)
+    print(f"An item that lost a comparison was better in {regretted.mean():.0%} of the episodes.")
+
+
+def capacity(replicates, sizes):
+    """`max_cases`, when four problems in five lie in one corner and the tests lie anywhere."""
+    most, errors = sizes.training // 3, defaultdict(list)
+    for replicate in replicates:
+        for name in ("All cases", "max_cases", "The oldest goes", "A random case goes"):
+            task = Task(replicate, sizes)
+            limit = {"max_cases": most} if name == "max_cases" else {}
+            library = dacl.PreferenceLibrary(BOUNDS, seed=replicate, **limit)
+            for x in task.random.random((2 * sizes.training, 8)):
+                x[:2] *= 0.25 if task.random.random() < 0.8 else 1
+                library.solve(as_problem(x), task.judge(ideal_of(x)))
+                if name.endswith("goes") and len(library) > most:
+                    library.forget(
+                        library.ids[0 if "oldest" in name else task.random.integers(most)]
+                    )
+            errors[name].append(task.errors(library, (0, 8)))
+    rows = [[name, *mean_and_error(values)] for name, values in errors.items()]
+    print_table([f"Room for {most} cases", "Start", "After 8", "Largest s.e."], rows)
+
+
 def count_preferences(library):
     return sum(len(library[case_id].preferences) for case_id in library)
 
@@ -226,6 +313,7 @@ def time_episodes(library, task, episodes):
             better = task.judge(ideal_of(x))(*({n: s[n] for n in NAMES} for s in pair))
             clock("tell", episode.tell, pair[better["y1"] != pair[0]["y1"]])
         clock("best", episode.best)
+        clock("resume", library.resume, episode.as_dict())
         clock("finish", episode.finish)
     return [" / ".join(map(duration, percentiles(each))) for each in times.values()]
 
@@ -250,7 +338,7 @@ def speed(replicates, sizes):
                 rows.append(
                     ["Box, open file", f"{size:,}", *time_episodes(on_file, task, episodes)]
                 )
-    for items, most in ((500, 100), (5_000, 100), (100_000, 20), (1_000_000, 3)):
+    for items, most in ((500, 100), (5_000, 100), (100_000, 50), (1_000_000, 20)):
         size, count = items // sizes.shrink, min(most, episodes)
         catalogue = dict(zip(NAMES, task.random.random((4, size)), strict=True))
         catalogue |= {"colour": task.random.choice(list("rwp"), size)}
@@ -258,27 +346,34 @@ def speed(replicates, sizes):
         library = dacl.PreferenceLibrary(catalogue=catalogue, seed=0)
         time_episodes(library, task, 5)
         rows.append([f"{size:,} items", len(library), *time_episodes(library, task, count)])
-    print_table(["p50 / p99", "Cases at first", "start", "ask", "tell", "best", "finish"], rows)
+    print_table(
+        ["p50 / p99", "Cases at first", "start", "ask", "tell", "best", "resume", "finish"], rows
+    )
 
 
 def triplets(replicates, sizes):
     from bench.studies import tuning  # needs scikit-learn, for its copy of iris
 
-    tuning.triplets(replicates[0], quick=sizes is QUICK)
+    tuning.triplets(replicates[0], quick=sizes.shrink > 1)
 
 
-PARTS = {part.__name__: part for part in (searches, maintenance, speed, triplets)}
+PARTS = {
+    part.__name__: part for part in (catalogues, searches, maintenance, capacity, speed, triplets)
+}
 
 
 def main():
-    command = parser(__doc__)
+    command = parser(__doc__, data=True)
     command.add_argument("--only", choices=PARTS, help="run one part")
     command.add_argument("--replicates", type=int, default=10)
     command.add_argument("--first", type=int, default=0, help="the number of the first replicate")
     arguments = parse(command, replicates=1)
     replicates = range(arguments.first, arguments.first + arguments.replicates)
+    frames = datasets.load_each(TABLES, arguments).items()
+    tables = tuple((name, frame.to_dict("list")) for name, frame in frames)
+    sizes = (QUICK if arguments.quick else Sizes())._replace(tables=tables)
     for name in [arguments.only] if arguments.only else PARTS:
-        PARTS[name](replicates, QUICK if arguments.quick else Sizes())
+        PARTS[name](replicates, sizes)
 
 
 if __name__ == "__main__":
