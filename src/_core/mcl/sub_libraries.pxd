@@ -1,4 +1,5 @@
 from dacl._core.encoding.column cimport Column
+from dacl._core.encoding.query cimport Query
 from dacl._core.engine.placement cimport Placement
 from dacl._core.mcl.meta_case cimport Centre, Total
 
@@ -19,4 +20,5 @@ cdef class SubLibraries(Placement):
     cdef int vacant_group(self, int start) noexcept
     cdef int opened(self, const double* row, int group) except -1
     cdef int closed(self, int group) except -1
+    cdef int nearest_group(self, Query query, dict asked) except -2
     cpdef dict groups(self)

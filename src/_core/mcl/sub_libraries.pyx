@@ -11,7 +11,6 @@ from libc.math cimport INFINITY, sqrt
 import numpy as np
 
 from dacl._core.encoding.column cimport Column, has_value
-from dacl._core.encoding.query cimport Query
 from dacl._core.mcl.meta_case cimport ARITHMETIC
 from dacl._core.search.measuring cimport distances_to
 from dacl._core.search.nearest_trees cimport nearest_tree
@@ -130,6 +129,9 @@ cdef class SubLibraries(Placement):
     def size(self, int group):
         return self.centre(group).size
 
+    cdef int nearest_group(self, Query query, dict asked) except -2:
+        return nearest_tree(&query.search.question).slot
+
     def nearest(self, asked):
         """The id of the meta-case nearest to a query, or None if there is none."""
         cdef Query query
@@ -137,8 +139,7 @@ cdef class SubLibraries(Placement):
         self.cases.lock.read()
         try:
             query = self.cases.begin_query(None)
-            query.ask(asked)
-            group = nearest_tree(&query.search.question).slot
+            group = self.nearest_group(query, query.ask(asked))
             self.cases.finish(query)
             return self.centre(group).id if group >= 0 else None
         finally:

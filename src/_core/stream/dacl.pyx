@@ -12,24 +12,21 @@ what they decide. The first three are asked before anything has changed.
 """
 
 from libc.math cimport INFINITY
-from libc.stdint cimport int64_t
 from libc.string cimport memcmp
 
 from dacl._core.encoding.column cimport Column
 from dacl._core.encoding.query cimport Query
 from dacl._core.engine.placement cimport DECLINED, NO_SLOT
-from dacl._core.engine.predictor cimport Predictor
 from dacl._core.engine.rwlock cimport FULL_ACCESS, NO_ACCESS
 from dacl._core.mcl.meta_case cimport Centre
-from dacl._core.mcl.sub_libraries cimport SubLibraries
 from dacl._core.search.nearest_trees cimport nearest_tree
-from dacl._core.stream.arrival cimport Arrival, Candidate
+from dacl._core.stream.arrival cimport Candidate
 from dacl._core.stream.cluster cimport Cluster
-from dacl._core.stream.forgetting cimport Worths, checked_worth
+from dacl._core.stream.forgetting cimport checked_worth
 from dacl._core.stream.growth cimport Growth, growth_of
-from dacl._core.stream.merging cimport Merge, cheapest_merge
+from dacl._core.stream.merging cimport cheapest_merge
 from dacl._core.stream.notes cimport ARRIVAL, NOTES, WORTH
-from dacl._core.stream.routing cimport Refinement, revisit
+from dacl._core.stream.routing cimport revisit
 from dacl._core.tree.layout cimport Store, notes_of, row_at
 from dacl._core.tree.store cimport next_live
 
@@ -37,7 +34,6 @@ from dacl._core.tree.store cimport next_live
 cdef enum:
     APPRAISAL_INTERVAL = 16  # arrivals between one group's merge cost lapsing and the next's
     MOST_RECHECKS = 4
-    NO_GROUP = -1
 
 
 cdef int group_of(object chosen, Arrival arrival) except -2:
@@ -50,22 +46,6 @@ cdef int group_of(object chosen, Arrival arrival) except -2:
 
 cdef class ByStream(SubLibraries):
     """It takes the policies' methods, with None for each that need not be called, and 0 for no limit."""
-
-    cdef Predictor predictor
-    cdef object keep, route, revisits, worth, reappraise, feedback, review
-    cdef bint recheck
-    cdef double horizon
-    cdef int max_libraries
-    cdef int64_t max_cases, max_age
-    cdef public object listener  # called with the fields of each Event
-
-    cdef readonly int64_t arrivals
-    cdef int64_t next_name
-    cdef Refinement refinement
-    cdef Worths worths  # None in a library that never forgets by worth
-    cdef double floor
-    cdef list events  # that the listener has yet to hear
-    cdef int grown  # the group that has just gained a case
 
     def __cinit__(
         self, cases, Predictor predictor not None, *, keep, route, revisits, double horizon, worth,
@@ -89,7 +69,7 @@ cdef class ByStream(SubLibraries):
     cdef Centre new_centre(self):
         return Cluster()
 
-    cdef inline double* notes_on(self, const double* row) noexcept:
+    cdef double* notes_on(self, const double* row) noexcept:
         return notes_of(&self.cases.forest.index.store, row)
 
     cdef int announce(self, str kind, object name, object into) except -1:
@@ -116,7 +96,7 @@ cdef class ByStream(SubLibraries):
         try:
             wanted = self.keep is None or bool(self.keep(arrival))
             if wanted:
-                group = group_of(self.route(arrival), arrival)
+                group = self.choose(arrival)
             if wanted and self.worth is not None:
                 self.notes_on(row)[WORTH] = checked_worth(self.worth(arrival))
             # A worth that is rechecked describes the stored cases, which a declined one leaves alone.
@@ -135,6 +115,9 @@ cdef class ByStream(SubLibraries):
             (<Cluster>lapsing).merge_cost = 0
         self.grown = group
         return group if wanted else DECLINED
+
+    cdef int choose(self, Arrival arrival) except -2:
+        return group_of(self.route(arrival), arrival)
 
     cdef int reappraise_nearest(self, Arrival arrival) except -1:
         cdef int slot = arrival.nearest_slot()
@@ -155,29 +138,35 @@ cdef class ByStream(SubLibraries):
         # The larger lives on, and of equals the older.
         if (giver.size, heir.id) > (heir.size, giver.id):
             source, target, giver, heir = target, source, heir, giver
-        if self.cases.journal is not None:
-            self.cases.touch_all(self.cases.forest.ids_of(source))
         self.announce("merged", giver.id, heir.id)
-        self.cases.forest.merge(source, target)
-        heir.absorb(giver)
-        self.clear_centre(source)
-        SubLibraries.closed(self, source)
-        giver.clear()
+        self.merge_groups(source, target)
         cdef const Store* store = &self.cases.forest.index.store
         giver.split_gain, giver.protected_until = merge.split_gain, store.next_id + store.live // 2
         return source
 
+    cdef int merge_groups(self, int source, int target) except -1:
+        cdef Cluster giver = <Cluster>self.centre(source)
+        if self.cases.journal is not None:
+            self.cases.touch_all(self.cases.forest.ids_of(source))
+        self.cases.forest.merge(source, target)
+        self.centre(target).absorb(giver)
+        self.clear_centre(source)
+        SubLibraries.closed(self, source)
+        return giver.clear()
+
     cdef int regroup(self, const double* old, const double* new, int group, list originals) except -1:
         """A case whose attributes have changed moves to the nearest meta-case."""
         cdef Column column
-        cdef Query query
         for column in self.cases.schema.columns:
             if column.compared and memcmp(old + column.axis, new + column.axis, 8 * column.width):
-                query = self.cases.ask_with(new)
-                if query.search.question.term_count:
-                    group = nearest_tree(&query.search.question).slot
-                self.cases.finish_quietly(query)
-                break
+                return self.group_for_revised(new, group)
+        return group
+
+    cdef int group_for_revised(self, const double* row, int group) except -1:
+        cdef Query query = self.cases.ask_with(row)
+        if query.search.question.term_count:
+            group = nearest_tree(&query.search.question).slot
+        self.cases.finish_quietly(query)
         return group
 
     # Hearing of changes.
@@ -241,20 +230,24 @@ cdef class ByStream(SubLibraries):
 
     cdef int tidy(self, bint forgot) except -1:
         cdef int grown = self.grown
-        cdef double visits
         self.grown = NO_GROUP
-        # In a library that forgets, misplaced cases leave by themselves.
-        if grown != NO_GROUP and self.revisits is not None and not forgot and len(self.by_id) > 1:
-            visits = self.revisits(self.refinement.move_rate, self.cases.forest.index.store.live)
-            if not 0 <= visits <= 1e6:
-                raise ValueError(f"revisits must give a number from 0 to a million, not {visits!r}")
-            revisit(self, &self.refinement, visits)
+        self.refine(grown, forgot)
         if grown != NO_GROUP and self.review is not None and self.centre(grown).size:
             self.review_tree(grown)
         while self.events:
             event = self.events.pop(0)
             if self.listener is not None:
                 self.cases.lock.call(FULL_ACCESS, self.listener, event)
+        return 0
+
+    cdef int refine(self, int grown, bint forgot) except -1:
+        cdef double visits
+        # In a library that forgets, misplaced cases leave by themselves.
+        if grown != NO_GROUP and self.revisits is not None and not forgot and len(self.by_id) > 1:
+            visits = self.revisits(self.refinement.move_rate, self.cases.forest.index.store.live)
+            if not 0 <= visits <= 1e6:
+                raise ValueError(f"revisits must give a number from 0 to a million, not {visits!r}")
+            revisit(self, &self.refinement, visits)
         return 0
 
     cdef int review_tree(self, int group) except -1:

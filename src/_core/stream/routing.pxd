@@ -16,3 +16,4 @@ cdef int cheapest_group(
     Refinement* refinement, Merge* merge,
 ) except -2
 cdef int revisit(SubLibraries libraries, Refinement* refinement, double visits) except -1
+cdef int move_case(SubLibraries libraries, int slot, int target) except -1

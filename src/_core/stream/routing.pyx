@@ -93,8 +93,15 @@ cdef bint reconsider(SubLibraries libraries, int slot) except -1:
     cases.finish_quietly(query)
     if nearest.distance >= distance or cases.forest.index.trees[group].size == 1:
         return False
-    cases.forest.move(slot, nearest.slot, NULL)
-    libraries.entered(row, nearest.slot)
-    libraries.left(row, group)
-    cases.touch(id_at(&cases.forest.index.store, slot))
+    move_case(libraries, slot, nearest.slot)
     return True
+
+
+cdef int move_case(SubLibraries libraries, int slot, int target) except -1:
+    cdef CaseBase cases = libraries.cases
+    cdef const double* row = row_at(&cases.forest.index.store, slot)
+    cdef int source = cases.forest.group_at(slot)
+    cases.forest.move(slot, target, NULL)
+    libraries.entered(row, target)
+    libraries.left(row, source)
+    return cases.touch(id_at(&cases.forest.index.store, slot))

@@ -12,6 +12,7 @@ from dacl._core.engine.predictor import Predictor
 from dacl._core.engine.table_changes import retain_table
 from dacl._core.stream.dacl import ByStream
 from dacl._core.stream.drift import DriftPredictor
+from dacl._core.stream.finding import ByDensity
 from dacl.libraries.altering import Alteration
 from dacl.libraries.meta_cases import GroupedLibrary, check_groups
 from dacl.libraries.stored import State
@@ -122,7 +123,8 @@ class DACL(GroupedLibrary):
             predictor = DriftPredictor(self._engine, k, **for_predictor(self._drift))
         if self._k_was_given:
             predictor.set_k(k)
-        self._groups = ByStream(self._engine, predictor, **self._governance.for_placement())
+        placement = ByStream if self._governance.max_libraries else ByDensity
+        self._groups = placement(self._engine, predictor, **self._governance.for_placement())
         self._groups.listener = listener_for(self._on_event)
         return self._groups, predictor
 
@@ -143,9 +145,10 @@ class DACL(GroupedLibrary):
         return self._governance.max_age
 
     @property
-    def max_libraries(self) -> int:
-        """The most sub-libraries that there can be."""
-        return int(self._governance.max_libraries)
+    def max_libraries(self) -> int | None:
+        """The most sub-libraries that there can be, or None if the library finds their number."""
+        limit: int | None = self._governance.max_libraries
+        return limit
 
     @property
     def policies(self) -> dict[str, Any]:
@@ -266,6 +269,8 @@ class DACL(GroupedLibrary):
     def _learned(self) -> State:
         learned = super()._learned()
         learned["numbering"] = self._groups.numbering()
+        if isinstance(self._groups, ByDensity):
+            learned["watches"] = self._groups.watches()
         if isinstance(self._predictor, DriftPredictor):
             learned["drift"] = self._predictor.state()
         return learned
@@ -291,6 +296,8 @@ class DACL(GroupedLibrary):
         if "numbering" in learned:
             check_groups(range(len(learned["numbering"]) - 2))
             self._groups.restore_numbering(learned["numbering"])
+        if isinstance(self._groups, ByDensity):
+            self._groups.restore_watches(learned["watches"])
         if isinstance(self._predictor, DriftPredictor):
             self._predictor.restore(learned["drift"])
 

@@ -107,7 +107,9 @@ class Governance:
     def __post_init__(self) -> None:
         for kind in KINDS:
             setattr(self, kind, as_policy(kind, getattr(self, kind)))
-        if self.max_libraries is None:
+        # A subclass of Adaptive that routes in its own way must be asked, and so needs a limit.
+        is_adaptive = getattr(type(self.routing), "route", None) is Adaptive.route
+        if self.max_libraries is None and not is_adaptive:
             self.max_libraries = 16 if isinstance(self.routing, Adaptive) else 256
         limits = {"max_cases": 2**53, "max_age": 2**53, "max_libraries": MOST_LIBRARIES}
         for name, most in limits.items():
@@ -131,7 +133,7 @@ class Governance:
             "feedback": method_of(forgetting, "feedback"),
             "recheck": bool(getattr(forgetting, "recheck", False)),
             "review": method_of(self.upkeep, "review"),
-            "max_libraries": self.max_libraries,
+            "max_libraries": self.max_libraries or MOST_LIBRARIES,
             "max_cases": self.max_cases or 0,
             "max_age": self.max_age or 0,
         }

@@ -1,0 +1,41 @@
+cimport cython
+
+from dacl._core.stream.points cimport Points
+
+
+cdef enum:
+    BINS = 48
+    MOST_POINTS = 4096
+
+cdef struct Histogram:
+    int counts[BINS]
+    double cases[BINS]  # how many stored cases those points stand for
+
+cdef struct Valley:
+    double evidence  # a log likelihood ratio, which is 0 if there is no valley
+    int start  # its first bin
+    int end
+
+
+@cython.final
+cdef class Line:
+    cdef Points points
+    cdef int[::1] bins  # by point, where it last fell
+    cdef float[::1] places  # the same before the blur, and not rounded
+    cdef float[:, ::1] residuals
+    cdef float[:, ::1] vectors
+
+    cdef bint aim(self, const int[::1] first, const int[::1] second, int fold) noexcept
+    cdef void discriminate(self, int count) noexcept
+    cdef double independence(self, const int[::1] members, Valley valley) noexcept
+    cdef Valley between(
+        self, const int[::1] first, const int[::1] second, double first_share, double depth
+    ) noexcept
+    cdef Valley along(self, const int[::1] members, int axis, double depth) noexcept
+
+
+cdef Valley clearest_valley(const Histogram* histogram, int start, int end, double depth) noexcept
+
+
+cdef inline bint is_beyond(int bin, Valley valley) noexcept:
+    return 2 * bin >= valley.start + valley.end
