@@ -23,10 +23,10 @@ UCI = [
 ]
 
 
-def blobs(size: int, width: int, classes: int, seed: int = 0) -> pd.DataFrame:
+def blobs(size: int, width: int, classes: int, seed: int = 0, apart: float = 1.5) -> pd.DataFrame:
     rng = np.random.default_rng(seed)
     labels = rng.integers(classes, size=size)
-    points = rng.normal(size=(classes, width))[labels] * 1.5 + rng.normal(size=(size, width))
+    points = rng.normal(size=(classes, width))[labels] * apart + rng.normal(size=(size, width))
     return pd.DataFrame(points).add_prefix("x").assign(y=labels)
 
 

@@ -28,16 +28,28 @@ def cars(random, count):
     }
 
 
+def pump(random, shrink):
+    """A pump that idles and works, with a spell of cavitation and then a worn bearing."""
+    usual = np.array([[5, 1.0, 30], [60, 3.0, 55], [40, 7.0, 50], [62, 6.5, 75], [95, 4.0, 70]])
+    spells = [[0, 1, 1], [2], [0, 1, 1], [0, 1, 4], [0, 3, 3]]
+    states = np.concatenate([random.choice(each, 1_200 // shrink) for each in spells])
+    readings = random.normal(
+        usual[states], [3, 0.3, 2] * np.array([0.6, 1, 1.3, 1.1, 0.8])[states, None]
+    )
+    return dacl.DACL(dict(zip(["flow", "vibration", "heat"], readings.T, strict=True)))
+
+
 def matches(random, _):
     query = {"fuel": "diesel", "year": 2021, "miles": 40_000, "power": 150, "boot": 600}
     return plot.matches(dacl.CaseLibrary(cars(random, 300)).retrieve(query, k=7))
 
 
 def case_map(random, shrink):
-    weights = {"fuel": dacl.Nominal(weight=0.2)}
-    return plot.case_map(
-        dacl.MCL(cars(random, 20_000 // shrink), target="body", attributes=weights)
-    )
+    return plot.case_map(pump(random, shrink))
+
+
+def timeline(random, shrink):
+    return plot.timeline(pump(random, shrink))
 
 
 def stream(random, shrink):
@@ -87,7 +99,7 @@ def measures(*_):
 
 def draw_all(folder, shrink):
     folder.mkdir(parents=True, exist_ok=True)
-    for draw in (matches, case_map, stream, tree, measures):
+    for draw in (matches, case_map, timeline, stream, tree, measures):
         path = folder / f"{draw.__name__}.png"
         draw(np.random.default_rng(0), shrink).figure.savefig(path, dpi=110)
         Image.open(path).convert("RGB").quantize(256).save(path, optimize=True)

@@ -72,6 +72,30 @@ def against_river(arguments: Namespace) -> None:
     print_table(["Table", "Step", "Mean µs", "p50", "p99", "river µs", "Speed-up"], rows)
 
 
+def against_one_tree(arguments: Namespace) -> None:
+    """Every step from an empty library on. Runs take turns, and each step's least time counts."""
+    size, held, rows = 25_000 // arguments.shrink, 5_000 // arguments.shrink, []
+    frames = tables(["electricity", "letter", "shuttle", "adult"], arguments)
+    for count, width in [(1, 8), (3, 2), (3, 8), (30, 20)]:
+        frames[f"{count} in {width} columns"] = blobs(size, width, count, apart=8).astype(
+            {"y": str}
+        )
+    for name, frame in frames.items():
+        cases, row = frame[:size].to_dict("records"), [name]
+        gc.freeze()
+        for limit in (None, held):
+            makers = [
+                partial(dacl.DACL, target="y", max_cases=limit, max_libraries=n) for n in (1, None)
+            ]
+            runs = [[latencies(learner(make()), cases) for make in makers] for _ in range(3)]
+            one, default = np.min(runs, axis=0) * 1e6
+            row += [one.mean(), default.mean() / one.mean()]
+        rows.append([*row, default[held:].mean() / one[held:].mean(), default.max() / 1e3])
+    print_table(
+        ["Stream", "One tree µs", "Ratio", "Held: µs", "Ratio", "Once full", "Worst ms"], rows
+    )
+
+
 def worst_steps(shrink: int) -> None:
     frame, held = blobs(250_000 // shrink, 8, 5), 100_000 // shrink
     rows = []
@@ -129,6 +153,7 @@ def main() -> None:
     arguments = parse(command, shrink=100)
     if not arguments.long:
         against_river(arguments)
+        against_one_tree(arguments)
         worst_steps(arguments.shrink)
         tiny_threshold(arguments.shrink)
     if arguments.long or arguments.quick:

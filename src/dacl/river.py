@@ -183,7 +183,7 @@ class CaseRegressor(Predictor, base.Regressor):  # type: ignore[misc]
 
 
 class CaseClusterer(Adapter, base.Clusterer):  # type: ignore[misc]
-    """A cluster for each meta-case, at most `max_libraries`, on raw features of any kind.
+    """Clusters of raw features of any kind. It finds their number, unless given `max_libraries`.
 
     Args:
         max_cases: Above this size, the case of least worth is forgotten. None keeps every case.
@@ -204,7 +204,7 @@ class CaseClusterer(Adapter, base.Clusterer):  # type: ignore[misc]
             self._retain(x)
 
     def predict_one(self, x: Features, **keywords: Any) -> int:
-        """Give the id of the nearest meta-case, or 0 if none can be compared.
+        """Give the id of the cluster that a case lies in, or 0 if none can be compared.
 
         Args:
             x: The features by name. One that no case has shown is left out.

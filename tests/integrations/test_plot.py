@@ -161,3 +161,30 @@ def test_a_cosine_tree_is_drawn_on_the_unit_circle():
     assert np.allclose(
         np.hypot(*(ax.patches[0].get_xy() - star).T), np.hypot(*(found - star).T).max()
     )
+
+
+@pytest.mark.parametrize("kind", [dacl.CaseLibrary, dacl.DACL])
+@pytest.mark.parametrize("offset", [(30, 0), (20, 20), (15, 0, 15, 0, 0)])
+def test_a_round_cluster_is_drawn_round(kind, offset):
+    rng = np.random.default_rng(0)
+    points = rng.normal(size=(800, len(offset))) + np.outer(rng.integers(2, size=800), offset)
+    drawn = np.array(plot.case_map(kind(points)).collections[0].get_offsets())
+    for side in (drawn[:, 0] < drawn[:, 0].mean(), drawn[:, 0] > drawn[:, 0].mean()):
+        narrow, wide = np.sqrt(np.linalg.eigvalsh(np.cov(drawn[side].T)))
+        assert wide < 1.25 * narrow
+
+
+def test_a_timeline_has_a_bar_for_each_spell():
+    kinds = [ODD[1]] * 100 + [ODD[2]] * 50 + [ODD[1]] * 100
+    ax = plot.timeline(dacl.MCL({ODD[1]: kinds, "y": kinds}, target="y"))
+    ax.figure.savefig(io.BytesIO())
+    assert [(bar.get_x(), bar.get_width()) for bar in ax.patches] == [
+        (0, 100),
+        (150, 100),
+        (100, 50),
+    ]
+    assert [text.get_text() for text in ax.get_yticklabels()] == ODD[1:]
+    with pytest.raises(ValueError, match="no cases"):
+        plot.timeline(dacl.DACL())
+    with pytest.raises(TypeError, match="DACL or an MCL"):
+        plot.timeline(dacl.CaseLibrary({"x": [1]}))

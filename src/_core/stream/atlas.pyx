@@ -46,6 +46,7 @@ cdef bytes territory_of(Points points, const int[::1] members, const Index* inde
     cdef double[:, ::1] known = np.zeros((count, width + 1))
     cdef double x, pooled, freedom, mean, variance, span
     cdef const Source* source
+    points.blank_wild(members)
     for i in range(size):
         patch = labels[i]
         known[patch, width] += 1

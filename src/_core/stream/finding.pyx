@@ -254,9 +254,7 @@ cdef class ByDensity(ByStream):
 
     cdef int examine(self, int group, Review review) except -1:
         cdef Regime regime = self.regime(group)
-        cdef bint unsettled = review == RESHAPED or (regime.watch.in_doubt and review != TURNOVER)
-        cdef int size = LARGE_SAMPLE if unsettled or regime.size > 16 * SAMPLE else SAMPLE
-        cdef int latest = size // 4, earlier = size - latest
+        cdef int size = regime.sample_size(review), latest = SMALL_SAMPLE, earlier = size - latest
         if review == GLANCE:
             latest = max(1, min(regime.fresh - regime.watch.fresh_before_strays, <int>SAMPLE))
             earlier = SMALL_SAMPLE
@@ -264,15 +262,15 @@ cdef class ByDensity(ByStream):
         cdef Points points = self.points_at(slots)
         cdef int[::1] labels = np.zeros(points.count, np.intc)
         self.in_steps = points.are_mostly_steps()
-        cdef Parting parting = Parting(1, False)
+        cdef Parting parting = Parting(1, 0)
         if points.count >= 2 * LEAST_CLUSTER and points.dimensions:
             strictness = max(1, <double>len(self.by_id) / MANY_CLUSTERS) ** 2
-            parting = find_parts(points, labels, FINE_GROUPS // (1 if unsettled else 2), strictness)
+            parting = find_parts(points, labels, FINE_GROUPS // (1 if size > SAMPLE else 2), strictness)
         if parting.parts + len(self.by_id) - 1 > MOST_CLUSTERS:
             parting.parts, labels[:] = 1, 0
         if review == GLANCE and parting.parts == 1:
             return 0
-        regime.note_review(review, parting.in_doubt)
+        regime.note_review(review, parting.doubts)
         cdef list before = list(self.by_id)
         cdef list groups = self.share_out(group, slots, points, labels, parting.parts, latest)
         if self.sweep.next_id <= self.sweep.last_id:
@@ -361,11 +359,15 @@ cdef class ByDensity(ByStream):
         self.sampled -= slots.shape[0] // 2  # one line is less work than finding parts
         cdef bint is_new = min(one.id, other.id) < 0
         cdef double share = (<double>one.size / count) / (<double>other.size / rest)
-        cdef Valley valley = line.between(members[:count], members[count:], share, DEPTH if is_new else SHALLOWEST)
-        cdef double enough = enough_evidence(slots.shape[0])
-        if valley.evidence < (enough if is_new else min(enough / 2, min(count, rest) / 4.0)):
+        cdef double enough = enough_evidence(slots.shape[0]), depth = DEPTH if is_new else SHALLOWEST
+        cdef double needed = enough if is_new else min(enough / 2, min(count, rest) / 4.0)
+        cdef Valley valley = line.between(members[:count], members[count:], share, depth)
+        if valley.evidence < needed:
+            line.on_one_axis = True
+            valley = line.between(members[:count], members[count:], share, depth)
+        if valley.evidence < needed:
             return False
-        one.watch.in_doubt |= valley.evidence < enough
+        one.watch.doubts += 2 * (valley.evidence < enough)
         for i in range(slots.shape[0] if valley.evidence >= enough else 0):
             if line.bins[i] >= valley.end if i < count else line.bins[i] < valley.start:
                 source = first if i < count else second

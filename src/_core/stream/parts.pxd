@@ -8,7 +8,7 @@ cdef double DEPTH
 
 cdef struct Parting:
     int parts
-    bint in_doubt  # whether a valley showed that more cases may confirm
+    int doubts  # valleys that showed, and that more cases may confirm
 
 
 cdef double enough_evidence(int count) noexcept

@@ -42,7 +42,7 @@ cdef class Groups:
     cdef float[:, ::1] means
     cdef float[:, ::1] squares  # between two means, or infinite once the pair has shown a valley
     cdef double strictness
-    cdef bint in_doubt
+    cdef int doubts
 
     def __cinit__(self, Points points not None, int[::1] labels, int most):
         cdef int group, wanted = min(points.count // FINE_SIZE + 2, most)
@@ -106,7 +106,7 @@ cdef class Groups:
 
     cdef bint is_clear(self, Valley valley, double enough) noexcept:
         enough *= self.strictness
-        self.in_doubt |= DOUBT * enough <= valley.evidence < enough
+        self.doubts += DOUBT * enough <= valley.evidence < enough
         return valley.evidence >= enough
 
     cdef int hand_over(self, const int[::1] members, Valley valley, bint upper, int label) noexcept:
@@ -146,4 +146,4 @@ cdef Parting find_parts(Points points, int[::1] labels, int most_groups, double 
         labels[i] = groups.first_room[labels[i]]
     if parts == 1 and groups.cut_across():
         parts = 2
-    return Parting(parts, groups.in_doubt)
+    return Parting(parts, groups.doubts)

@@ -20,11 +20,13 @@ cdef class Points:
     cdef double[::1] raw_grains  # by feature, the step between its values, or 0 if they are not in steps
     cdef float[::1] grains  # by coordinate
     cdef int[::1] sources  # by coordinate, the number of its column
+    cdef bint has_far_values
     cdef int columns  # that vary
     cdef int stepped  # those of them that have few values
 
     cdef int scale_column(self, int number) except -1
     cdef bint are_mostly_steps(self) noexcept
+    cdef int blank_wild(self, const int[::1] members) except -1
     cdef int fill_blanks(self) except -1
 
 

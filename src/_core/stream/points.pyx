@@ -18,6 +18,7 @@ from dacl._core.tree.layout cimport row_at
 cdef enum:
     GLIMPSE = 48  # values tell a feature's middle, spread and grain
     FEW_VALUES = 25  # steps across its spread
+    WILD = 6  # spreads from the middle
     TIES = 3  # among those show that it goes in steps
 
 cdef double CATEGORY_SPREAD = 0.4  # beside 1 for a number, or fine groups would follow categories alone
@@ -64,7 +65,8 @@ cdef Outline outline_of(const double[:] values, bint is_category) noexcept:
         steps += gaps[steps] > 0
     if is_category or steps == 0:
         return Outline(seen[count // 2], high - low, high - low)
-    cdef double spread = seen[count - 1 - count // 16] - seen[count // 16] or high - low
+    cdef int trimmed = max(count // 16, count >= 8)
+    cdef double spread = seen[count - 1 - trimmed] - seen[trimmed] or high - low
     if count - 1 - steps < min(<int>TIES, count // 4 + 1):
         return Outline(seen[count // 2], spread, 0)
     sort(gaps, steps)
@@ -129,12 +131,27 @@ cdef class Points:
                 self.sources[axis], self.grains[axis] = number, min(outlines[part].grain / spread, 2) * weight
                 for i in range(self.count):
                     x = (self.raw[i, source.first + part] - outlines[part].middle) / spread
+                    self.has_far_values |= fabs(x) > WILD
                     # Far values are drawn in, so that one wild value cannot rule a mean.
                     self.scaled[i, axis] = weight * (copysign(2 + log(fabs(x) - 1), x) if fabs(x) > 2 else x)
         return 0
 
     cdef bint are_mostly_steps(self) noexcept:
         return 2 * self.stepped > self.columns
+
+    cdef int blank_wild(self, const int[::1] members) except -1:
+        """Take out of `raw` the values that are wild among these points."""
+        cdef double[::1] values = np.empty(members.shape[0])
+        cdef Outline outline
+        cdef int feature, i
+        for feature in range(self.features.count if self.has_far_values else 0):
+            for i in range(members.shape[0]):
+                values[i] = self.raw[members[i], feature]
+            outline = outline_of(values, False)
+            for i in range(members.shape[0] if outline.spread else 0):
+                if fabs(values[i] - outline.middle) > WILD * outline.spread:
+                    self.raw[members[i], feature] = NAN
+        return 0
 
     cdef int fill_blanks(self) except -1:
         """Give each blank the value of the nearest point that has one. A mean would fall in a valley."""

@@ -6,16 +6,17 @@ from dacl._core.stream.cluster cimport Cluster
 
 
 cdef enum:
-    SAMPLE = 512  # cases
+    SMALL_SAMPLE = 128  # cases
+    SAMPLE = 512
     LARGE_SAMPLE = 1024
-    SMALL_SAMPLE = 128
+    LARGEST_SAMPLE = 3072
 
 cdef struct Watch:
     # Time is counted in ids, so a case that was declined takes none.
     int64_t reviewed_at
     int64_t reviewed_size  # 0 once it has split or merged, which calls for another review
     int64_t revised  # cases since then
-    int in_doubt
+    int doubts  # faint valleys at the last review
     int64_t strays  # in the present run of them
     int64_t fresh_before_strays
     int64_t false_alarms  # of late
@@ -46,7 +47,9 @@ cdef class Regime(Cluster):
     cdef void restart(self, int64_t now, bint changed) noexcept
     cdef Review note_stray(self) noexcept
     cdef Review note_shift(self) noexcept
-    cdef void note_review(self, Review review, bint in_doubt) noexcept
+    cdef void note_review(self, Review review, int doubts) noexcept
+    cdef bint is_in_doubt(self) noexcept
+    cdef int sample_size(self, Review review) noexcept
     cdef Review review_due(self, int64_t now) noexcept
     cdef double longest_silence(self) noexcept
     cdef bint ends(self, int64_t now) noexcept

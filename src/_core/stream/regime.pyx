@@ -23,14 +23,18 @@ cdef enum:
     MOST_DOUBLINGS = 4
     SILENT_GAPS = 20  # A steady cluster misses so many of its turns once in e ** 20 times.
     BRIEF_SILENCE = 32
+    MANY_DOUBTS = 5  # One even cloud has a faint valley or two among its fine groups.
     RETURNS = 5
     LISTED = 8192  # a larger cluster is sampled without listing its cases
 
 
 @cython.final
 cdef class Regime(Cluster):
+    def __cinit__(self):
+        self.territory = b""
+
     cdef int clear(self) except -1:
-        self.watch, self.territory = Watch(0, 0, 0, False, 0, 0, 0, 0, 0, False, 0, 0, 0), b""
+        self.watch, self.territory = Watch(0, 0, 0, 0, 0, 0, 0, 0, 0, False, 0, 0, 0), b""
         return Cluster.clear(self)
 
     cdef int reset(self, Schema schema) except -1:
@@ -72,15 +76,25 @@ cdef class Regime(Cluster):
         self.watch.fresh_before_strays = min(self.watch.fresh_before_strays, self.fresh - 4 * STRAYS)
         return review
 
-    cdef void note_review(self, Review review, bint in_doubt) noexcept:
+    cdef void note_review(self, Review review, int doubts) noexcept:
         """Its territory is about to take in its strays, which may be the start of another cluster."""
         cdef Watch* watch = &self.watch
-        watch.in_doubt = in_doubt
+        watch.doubts = doubts
         watch.false_alarms = max(watch.false_alarms + (1 if review == ALARM else -1), 0)
         if 2 * watch.strays >= STRAYS:
             watch.second_look = 3 * STRAYS
         else:
             watch.second_look = 2 * watch.second_look if 4 * watch.second_look < self.size else 0
+
+    cdef bint is_in_doubt(self) noexcept:
+        return self.watch.doubts >= (1 if self.watch.reviewed_size < 2 * SMALL_SAMPLE else 2)
+
+    cdef int sample_size(self, Review review) noexcept:
+        if self.watch.doubts >= MANY_DOUBTS and review != TURNOVER:
+            return LARGEST_SAMPLE
+        if review == RESHAPED or (self.is_in_doubt() and review != TURNOVER) or self.size > 16 * SAMPLE:
+            return LARGE_SAMPLE
+        return SAMPLE
 
     cdef Review review_due(self, int64_t now) noexcept:
         """One is due once enough has changed. That is less in a young library, and while in doubt."""
@@ -97,11 +111,11 @@ cdef class Regime(Cluster):
                 return GROWTH
         if 5 * change < watch.reviewed_size or change < 4 or self.size < LEAST_CLUSTER:
             return NO_REVIEW
-        cdef bint will_tell = watch.in_doubt and watch.reviewed_size < LARGE_SAMPLE
+        cdef bint will_tell = self.is_in_doubt() and watch.reviewed_size < self.sample_size(GROWTH)
         cdef double share = min(0.2 + <double>now / YOUTH / (4 if will_tell else 1), 3)
         if self.size >= (1 + share) * watch.reviewed_size:
             return GROWTH
-        if watch.in_doubt:
+        if self.is_in_doubt():
             share = min(share, 0.5)
         if gone >= min(share, 0.9) * watch.reviewed_size or change >= max(<int>LONGEST_WAIT, self.size // 4):
             return TURNOVER

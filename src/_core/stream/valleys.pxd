@@ -20,6 +20,7 @@ cdef struct Valley:
 @cython.final
 cdef class Line:
     cdef Points points
+    cdef bint on_one_axis  # whether `between` looks along the one axis that parts the groups best
     cdef int[::1] bins  # by point, where it last fell
     cdef float[::1] places  # the same before the blur, and not rounded
     cdef float[:, ::1] residuals
@@ -27,6 +28,7 @@ cdef class Line:
 
     cdef bint aim(self, const int[::1] first, const int[::1] second, int fold) noexcept
     cdef void discriminate(self, int count) noexcept
+    cdef void keep_best_axis(self) noexcept
     cdef double independence(self, const int[::1] members, Valley valley) noexcept
     cdef Valley between(
         self, const int[::1] first, const int[::1] second, double first_share, double depth

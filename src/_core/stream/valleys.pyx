@@ -190,6 +190,8 @@ cdef class Line:
         count += centre_some(self.points, second, fold, gap, &self.residuals[count, 0])
         add_times(gap, origin, -1, self.points.width)
         self.discriminate(count)
+        if self.on_one_axis:
+            self.keep_best_axis()
         cdef float length = dot(&self.vectors[DIRECTION, 0], gap, self.points.width)
         if not 1e-20 < length < INFINITY:
             return False
@@ -242,6 +244,16 @@ cdef class Line:
                 return
             add_times(direction, step, size / curvature, width)
             add_times(rest, image, -size / curvature, width)
+
+    cdef void keep_best_axis(self) noexcept:
+        cdef float merit, most = 0
+        cdef int axis, best = 0
+        for axis in range(self.points.dimensions):
+            merit = self.vectors[GAP, axis] ** 2 / self.vectors[VARIANCES, axis]
+            if merit > most:
+                best, most = axis, merit
+        self.vectors[DIRECTION, :] = 0
+        self.vectors[DIRECTION, best] = self.vectors[GAP, best]
 
     cdef double independence(self, const int[::1] members, Valley valley) noexcept:
         """How many independent points each of these is worth, by von Neumann's ratio on each side of a valley.

@@ -46,8 +46,8 @@ class DACL(GroupedLibrary):
     Args:
         max_cases: Above this size, the case of least worth is forgotten. By default none is.
         max_age: A case is forgotten once this many have been offered after it.
-        max_libraries: The most sub-libraries, up to 4,096. By default it is 16, or 256 for any
-            routing but `Adaptive`.
+        max_libraries: The most sub-libraries, up to 4,096. By default the library finds how many
+            clusters its cases form. Under any routing but `Adaptive` the default is 256.
         routing: Which sub-library a case joins: by default `Adaptive()`.
         retention: Whether a case is kept at all: by default `All()`.
         forgetting: What each case is worth: by default `Oldest()`.
@@ -55,7 +55,8 @@ class DACL(GroupedLibrary):
         drift: Whether `predict` learns as it goes how much to trust recent cases and each
             attribute. True stands for `Drift()`, and False predicts as a `CaseLibrary` does.
         k: How many cases a prediction uses. By default it is learned under drift, and otherwise 5.
-        on_event: Called with an `Event` after each change to a sub-library.
+        on_event: Called with an `Event` after each change to a sub-library, such as the
+            start or the end of a regime.
         table, target, task, ignore, attributes, id, metric, split, axis, leaf_size, search: As for
             `CaseLibrary`.
 

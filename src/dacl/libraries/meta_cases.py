@@ -1,5 +1,6 @@
 """Meta-cases, and what MCL and DACL share as libraries of sub-libraries."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, fields
 from typing import Any, Unpack
 
@@ -9,9 +10,14 @@ from numpy.typing import NDArray
 from dacl._core.mcl.sub_libraries import MOST_GROUPS, SubLibraries
 from dacl.libraries.case_library import CaseLibrary
 from dacl.libraries.stored import State
+from dacl.libraries.traits import traits_of
 from dacl.options import IndexSettings
+from dacl.results.meta_case_table import MetaCaseTable, Spell, Timeline
 from dacl.results.read_only import ReadOnly
 from dacl.results.trees import TreeStatistics
+
+# A spell ends at a gap of this many usual ones, which chance next to never leaves.
+SILENT_GAPS = 40
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,8 +116,45 @@ class GroupedLibrary(CaseLibrary):
             lambda: ReadOnly({name: self._virtual(g)[0] for g, name in self._names().items()})
         )
 
+    def meta_case_table(self) -> MetaCaseTable:
+        """List the meta-cases, each with what sets it apart from the other cases.
+
+        Example:
+            >>> birds = {"wing": [6, 7, 9, 20, 24], "kind": ["finch"] * 3 + ["gull"] * 2}
+            >>> print(dacl.MCL(birds, target="kind").meta_case_table().traits["gull"][0])
+            wing 20 to 24 (others 6 to 9)
+        """
+
+        def tabulate() -> MetaCaseTable:
+            engine, size = self._engine, self._groups.size
+            groups = sorted(self._groups.groups().items(), key=lambda pair: -size(pair[1]))
+            members = {name: engine.user_ids(engine.arrival_ids(group)) for name, group in groups}
+            solutions = {name: self._virtual(group)[1] for name, group in groups}
+            sizes = {name: size(group) for name, group in groups}
+            traits = traits_of(self, members)
+            return MetaCaseTable(sizes, None if self.target is None else solutions, traits)
+
+        return self._engine.reading(tabulate)
+
+    def timeline(self) -> Timeline:
+        """List the spells in which each meta-case gained the cases that it has now."""
+
+        def spells() -> Iterator[Spell]:
+            for name, group in self._groups.groups().items():
+                arrivals = self._groups.arrival_numbers(self._engine.arrival_ids(group))
+                gaps = np.diff(arrivals)
+                breaks = np.flatnonzero(gaps > SILENT_GAPS * np.median(gaps if len(gaps) else 1))
+                for run in np.split(arrivals, breaks + 1):
+                    yield Spell(name, int(run[0]), int(run[-1]), len(run))
+
+        return Timeline(
+            self._engine.reading(sorted, spells(), key=lambda spell: spell.first_arrival)
+        )
+
     def meta_case_of(self, query: Any) -> Any:
         """Give the id of the meta-case nearest to a query, or None if the library is empty.
+
+        A DACL that finds its clusters gives the one that the query would join.
 
         Args:
             query: A dict of values by attribute, as for `retrieve`.

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 from numpy.typing import NDArray
 
-from dacl.plot.style import BLUE, COLOURS, GREY, PALE, frame, legend, new_axes
+from dacl.plot.style import BLUE, GREY, MORE_COLOURS, PALE, frame, legend, new_axes
 from dacl.stream import StreamEvaluation
 
 MOST_BANDS = 36
@@ -61,7 +61,9 @@ def stream(
     sizes.fill_between(seen, stored, color=PALE, linewidth=0)
     if banded:
         bands = [[point.sizes.get(meta_case, 0) for point in history] for meta_case in banded]
-        sizes.stackplot(seen, bands, colors=COLOURS, edgecolor="white", linewidth=0.3)
+        colours = [MORE_COLOURS[meta_case % len(MORE_COLOURS)] for meta_case in banded]
+        sizes.stackplot(seen, bands, colors=colours, edgecolor="white", linewidth=0.5, alpha=0.85)
+        name_bands(sizes, np.array(seen), np.array(bands), banded)
     sizes.plot(seen, stored, color="black", linewidth=1, marker=marker)
     frame(sizes, "Cases stored, by meta-case")
 
@@ -72,6 +74,20 @@ def stream(
     for axis in (sizes.yaxis, counts.yaxis, counts.xaxis):
         axis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
         axis.set_major_formatter("{x:,.0f}")
+    for each in (scores, counts):
+        each.grid(axis="y", color=PALE, linewidth=0.4)
     sizes.set_ylim(bottom=0)
     counts.set_ylim(0, max(numbers) * 1.1 + 0.5)
     return axes
+
+
+def name_bands(ax: Axes, seen: NDArray[Any], bands: NDArray[Any], names: list[int]) -> None:
+    """Write the id of each band that is thick enough, amid the checkpoints where it is thickest."""
+    tops = bands.cumsum(axis=0)
+    for band, top, name in zip(bands, tops, names, strict=True):
+        if band.max() > tops.max() / 12:
+            thick = np.flatnonzero(band >= 0.8 * band.max())
+            at = thick[len(thick) // 2]
+            ax.text(
+                seen[at], top[at] - band[at] / 2, str(name), ha="center", va="center", size="small"
+            )

@@ -13,7 +13,8 @@ from dacl.checks import positive_integer, suggestion
 from dacl.libraries.case_library import CaseLibrary
 from dacl.libraries.meta_cases import GroupedLibrary
 from dacl.plot.projection import excerpt, project
-from dacl.plot.style import BLUE, COLOURS, LITERAL, PALE, frame, label, legend, new_axes
+from dacl.plot.style import BLUE, COLOURS, LITERAL, PALE, colours_of, frame, label, legend, new_axes
+from dacl.results.lines import count
 from dacl.tables import DOMAINS, value_of
 
 MOST_CASES = 200_000
@@ -48,7 +49,7 @@ def case_map(
     seed: int = 0,
     ax: Axes | None = None,
 ) -> Axes:
-    """Draw a map on which cases that are near by the library's own distance lie close together.
+    """Draw a map on which cases that are near by the library's measures lie close together.
 
     Each meta-case is a ring at the middle of its members.
 
@@ -71,11 +72,13 @@ def case_map(
         colour = library.target
     random = np.random.default_rng(seed)
     drawn = library.while_unchanged(take_sample, library, colour, sample, random)
-    points = project(drawn.cases, random)
+    points = project(drawn.cases, drawn.groups if drawn.meta_cases else None, random)
 
     ax = new_axes(5.5) if ax is None else ax
     dots: dict[str, Any] = {"s": np.clip(20_000 / len(points), 2, 30), "linewidths": 0}
-    if drawn.shades is None:
+    if drawn.meta_cases and colour is None:
+        colour_by_meta_case(ax, points, drawn, dots)
+    elif drawn.shades is None:
         ax.scatter(points[:, 0], points[:, 1], color=BLUE, **dots)
     elif isinstance(drawn.shades, np.ndarray):
         cloud = ax.scatter(points[:, 0], points[:, 1], c=drawn.shades, plotnonfinite=True, **dots)
@@ -97,11 +100,10 @@ def case_map(
         named: list[tuple[Any, Any]] = list(key.items())
         if len(counts) > len(key):
             named.append((f"{len(counts) - len(key):,} more", PALE))
-        entries = [(Line2D([], [], marker="o", ls="", c=c), n) for n, c in named]
-        legend(ax, entries, "Meta-case" if colour is None else label(colour))
+        draw_key(ax, named, label(colour))
     draw_meta_cases(ax, points, drawn)
     some = f"{len(points):,} of " if len(points) < drawn.total else ""
-    rings = f" under {len(drawn.meta_cases):,} meta-cases" if drawn.meta_cases else ""
+    rings = f" under {count(len(drawn.meta_cases), 'meta-case')}" if drawn.meta_cases else ""
     frame(ax, f"{some}{drawn.total:,} cases{rings}")
     ax.set(xticks=[], yticks=[])
     ax.set_aspect("equal", adjustable="datalim")
@@ -139,9 +141,27 @@ def take_sample(
     if colour is not None:
         cells, holds = library.to_columns(chosen, [colour])[colour], library.schema[colour].holds
         shades = cells.values if holds and holds in DOMAINS else list(map(label, cells))
-    elif meta_cases:
-        shades = [label(meta_cases[group][0]) for group in groups.tolist()]
-    return Sample(excerpt(library, chosen), len(ids), groups, meta_cases, shades, holds)
+    # No plane can hold Manhattan distances, and the attempt bends a round cluster into a line.
+    return Sample(
+        excerpt(library, chosen, "euclidean"), len(ids), groups, meta_cases, shades, holds
+    )
+
+
+def colour_by_meta_case(
+    ax: Axes, points: NDArray[np.float64], drawn: Sample, dots: dict[str, Any]
+) -> None:
+    sizes = dict(drawn.meta_cases.values())
+    key = colours_of(sizes)
+    colours = [key.get(drawn.meta_cases[group][0], PALE) for group in drawn.groups.tolist()]
+    ax.scatter(points[:, 0], points[:, 1], color=colours, alpha=0.7, **dots)
+    named = [(f"{label(name)}: {count(sizes[name], 'case')}", c) for name, c in key.items()]
+    if len(sizes) > len(key):
+        named.append((f"{len(sizes) - len(key):,} more", PALE))
+    draw_key(ax, named, "Meta-case")
+
+
+def draw_key(ax: Axes, named: list[tuple[Any, Any]], title: str) -> None:
+    legend(ax, [(Line2D([], [], marker="o", ls="", c=c), name) for name, c in named], title)
 
 
 def draw_meta_cases(ax: Axes, points: NDArray[np.float64], drawn: Sample) -> None:

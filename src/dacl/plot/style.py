@@ -1,6 +1,6 @@
 """What the plots share: axes, colours, and text that is drawn as it was written."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from numbers import Integral, Real
 from typing import Any
 
@@ -13,6 +13,8 @@ from dacl.results.display import cell_text
 BLUE, ORANGE, GREY, PALE = "#0b6bcb", "#e8710a", "#6b717a", "#c4c8ce"
 # Grey is left out, as it stands for "the rest".
 COLOURS = [colormaps["tab10"](number) for number in range(10) if number != 7]
+# The paler half of the same hues serves where nine colours are too few.
+MORE_COLOURS = [*COLOURS, *(colormaps["tab20"](2 * n + 1) for n in range(10) if n != 7)]
 MOST_COORDINATES = 3  # A longer vector is labelled by its length.
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
 
@@ -22,6 +24,16 @@ def new_axes(height: float, rows: int = 1, **options: Any) -> Any:
     from matplotlib import pyplot
 
     return pyplot.subplots(rows, figsize=(8, height), layout="constrained", **options)[1]
+
+
+def colours_of(sizes: Mapping[Any, int]) -> dict[Any, Any]:
+    """For the largest meta-cases, in order of id. One that is numbered keeps its colour if it can."""
+    largest = sorted(sizes, key=lambda name: -sizes[name])[: len(MORE_COLOURS)]
+    if all(type(name) is int for name in largest):
+        own = {name: MORE_COLOURS[name % len(MORE_COLOURS)] for name in sorted(largest)}
+        if len(set(own.values())) == len(own):
+            return own
+    return dict(zip(largest, MORE_COLOURS, strict=False))
 
 
 def label(value: Any) -> str:

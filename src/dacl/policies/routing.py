@@ -29,6 +29,9 @@ class Adaptive:
     Two refinements undo early bad luck. A large sub-library may split at the price of a cheap
     merge, and while nothing is being forgotten, a few stored cases move to nearer meta-cases.
 
+    That is under `max_libraries`. Without it, the sub-libraries are the clusters that valleys of
+    density part, a case joins the one that it lies in, and these fields have no effect.
+
     Args:
         split_gain: The share of a sub-library's squared error, times the number of attributes, that
             a split is counted on to remove. Halving a cloud removes at least about 0.6.

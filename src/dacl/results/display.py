@@ -16,6 +16,7 @@ class Tabular:
     """Anything that has columns prints as a table and converts to a frame."""
 
     __slots__ = ()
+    _widest_cell = WIDEST_CELL
 
     def to_columns(self) -> Mapping[Hashable, list[Any]]:
         """Give the table as a dict of lists."""
@@ -30,18 +31,17 @@ class Tabular:
         return make_frame(self.to_columns(), backend, as_stored=False)
 
     def __repr__(self) -> str:
-        columns, more = shown(self.to_columns())
+        columns, more = shown(self.to_columns(), self._widest_cell)
         widths = [max(map(len, column)) for column in columns]
-        lines = [
-            "  ".join(cell.rjust(width) for cell, width in zip(row, widths, strict=True)).rstrip()
-            for row in zip(*columns, strict=True)
-        ]
+        # A column of sentences reads from the left.
+        layout = [f"{'<' if width > WIDEST_CELL else '>'}{width}" for width in widths]
+        lines = ["  ".join(map(format, row, layout)).rstrip() for row in zip(*columns, strict=True)]
         return "\n".join(lines + more)
 
     def _repr_html_(self) -> str:
         from html import escape
 
-        columns, more = shown(self.to_columns())
+        columns, more = shown(self.to_columns(), self._widest_cell)
         body = ""
         for number, row in enumerate(zip(*columns, strict=True)):
             tag = "th" if number == 0 else "td"
@@ -51,14 +51,19 @@ class Tabular:
         return f'<table class="tex2jax_ignore mathjax_ignore">{body}</table>{"".join(more)}'
 
 
-def shown(columns: Mapping[Hashable, list[Any]]) -> tuple[list[list[str]], list[str]]:
+def shown(
+    columns: Mapping[Hashable, list[Any]], widest: int = WIDEST_CELL
+) -> tuple[list[list[str]], list[str]]:
     """The text of each column under its name, and a last line if rows were left out."""
     hidden = max(map(len, columns.values()), default=0) - MOST_ROWS
-    cells = [list(map(cell_text, [name, *values[:MOST_ROWS]])) for name, values in columns.items()]
+    cells = [
+        [cell_text(cell, widest) for cell in [name, *values[:MOST_ROWS]]]
+        for name, values in columns.items()
+    ]
     return cells, [f"... and {hidden:,} more rows"] if hidden > 0 else []
 
 
-def cell_text(value: Any) -> str:
+def cell_text(value: Any, widest: int = WIDEST_CELL) -> str:
     """One short line, with control characters spelled out so that no terminal obeys them."""
     if is_missing(value):
         return ""
@@ -71,7 +76,7 @@ def cell_text(value: Any) -> str:
         text = f"-{-value}"
     if isinstance(value, set | frozenset) and value:  # Python's own order differs from run to run
         text = "{" + ", ".join(sorted(map(repr, value))) + "}"
-    text = text if len(text) <= WIDEST_CELL else text[: WIDEST_CELL - 3] + "..."
+    text = text if len(text) <= widest else text[: widest - 3] + "..."
     return printable(text)
 
 

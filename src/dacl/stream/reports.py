@@ -7,13 +7,15 @@ class Event(NamedTuple):
     """Something that happened to a sub-library.
 
     Attributes:
-        kind: What happened.
+        kind: It "opened", was "merged" into another, was "removed" with its last case, or had its
+            tree "rebuilt". Where a DACL finds its clusters, an opening means that a regime has
+            begun; it has "ended" once it gains no more cases, and "resumed" if they come back.
         meta_case: The id of its meta-case.
         into: For a merge, the meta-case that took the cases and lives on.
         arrivals: How many cases had been offered by then.
     """
 
-    kind: Literal["opened", "merged", "rebuilt", "removed"]
+    kind: Literal["opened", "ended", "resumed", "merged", "rebuilt", "removed"]
     meta_case: int
     into: int | None
     arrivals: int
