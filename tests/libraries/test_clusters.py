@@ -103,6 +103,17 @@ def mixed(seed, size=1_500):
     return table | {"noise": rng.choice(list("abcd"), len(labels)).tolist()}, labels
 
 
+def test_a_row_of_thirty_clusters():
+    rng = np.random.default_rng(0)
+    labels = rng.integers(30, size=3_000)
+    assert_finds(dacl.DACL({"x": rng.normal(10 * labels), "y": rng.normal(size=3_000)}), labels)
+
+
+def test_a_random_walk_is_not_a_string_of_regimes():
+    walks = np.random.default_rng(0).normal(size=(5, 4_000, 3)).cumsum(axis=1)
+    assert np.median([len(dacl.DACL(walk).sizes) for walk in walks]) == 1
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_categories_and_blanks(seed):
     table, labels = mixed(seed)
@@ -201,6 +212,22 @@ def test_forgetting_a_bridge_parts_a_large_cluster():
     more = rng.choice([0.15, 0.85], 3_000) + rng.uniform(-0.15, 0.15, 3_000)
     library.retain_many({"x": more, "y": rng.random(3_000)})
     assert_finds(library, np.r_[x, more] > 0.5, 1)
+
+
+def test_a_regime_is_noticed_during_a_long_sweep():
+    rng, events = np.random.default_rng(0), []
+    points = rng.random((60_000, 2))
+    library = dacl.DACL(points)
+    library.on_event = events.append
+    for case_id in np.flatnonzero(abs(points[:, 0] - 0.5) < 0.2).tolist():
+        library.forget(case_id)
+        if events:
+            break
+    while not events:
+        library.retain([rng.choice([0.15, 0.85]) + rng.uniform(-0.15, 0.15), rng.random()])
+    assert min(library.sizes.values()) < 10_000
+    library.retain_many(rng.random((50, 2)) / 10 + 3)
+    assert 50 in library.sizes.values()
 
 
 def shifting_cases():

@@ -26,7 +26,8 @@ cdef enum:
     NEAR = 16  # squared deviations beyond a reach, within which clusters may touch
     ALL_PATCHES = MOST_PATCHES * MOST_CLUSTERS
 
-cdef double FAR = 1e30  # a squared gap is capped, so that sums stay finite
+cdef extern from *:
+    const double FAR "1e30"  # A squared gap is capped, so that sums stay finite.
 
 
 cdef double span_of(const Source* source, int part, const Index* index) noexcept:
@@ -115,11 +116,11 @@ cdef wide_void add_deviations(
         if x == x and periods[feature]:
             for patch in range(count):
                 gap = unwrapped(x - means[patch], periods[feature]) * scales[patch]
-                squares[patch] += min(gap * gap, 1e30)
+                squares[patch] += min(gap * gap, FAR)
         elif x == x:
             for patch in range(count):
                 gap = (x - means[patch]) * scales[patch]
-                squares[patch] += min(gap * gap, 1e30)
+                squares[patch] += min(gap * gap, FAR)
         means, scales = means + count, scales + count
 
 
@@ -151,7 +152,9 @@ cdef class Atlas:
         cdef int patch, feature, width = self.features.count
         for patch in range(self.count):
             squares[patch], volumes[patch] = 0, self.volumes[patch]
-        add_deviations(point, &self.means[0, 0], &self.scales[0, 0], &self.periods[0], width, self.count, squares)
+        add_deviations(
+            point, &self.means[0, 0], &self.scales[0, 0], &self.periods[0], width, self.count, squares
+        )
         for feature in range(width):
             for patch in range(self.count if point[feature] != point[feature] else 0):
                 volumes[patch] += 2 * log(self.scales[feature, patch] or 1)

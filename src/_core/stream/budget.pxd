@@ -15,4 +15,5 @@ cdef inline bint can_afford(const Budget* budget, int64_t now) noexcept:
 
 cdef inline void spend(Budget* budget, int64_t now, int64_t sampled) noexcept:
     """A negative amount is a reward."""
-    budget.paid_until = max(budget.paid_until, now - budget.most_saved * budget.price) + sampled * budget.price
+    budget.paid_until = max(budget.paid_until, now - budget.most_saved * budget.price)
+    budget.paid_until += sampled * budget.price

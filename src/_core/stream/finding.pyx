@@ -44,12 +44,17 @@ cdef enum:
     FINE_GROUPS = 40  # to start from, or half as many for a cluster that seems settled
     SHIFT_CASES = 16  # the latest, whose mean is compared with their territory's every other round
     REWARD = 4000  # A new cluster pays for this many sampled cases, toward finding the next.
-    SURCHARGE = 4
+    SURCHARGE = 4  # times the usual price
     MANY_CLUSTERS = 40  # Beyond these there is no reward, and a valley needs more evidence.
     UNNAMED = -2  # ids count down from here, until it is known that a new cluster will stay
 
 cdef double SHALLOWEST = 0.7  # the density of a valley, beside its lower peak, at which clusters merge
 cdef double OFF_THE_MAP = 4  # a case as remote as this goes to the nearest meta-case
+
+cdef enum Texture:
+    SMOOTH
+    STEPPED  # Most columns have few values.
+    RAGGED  # A column of many values is mostly one of them, or the cases wander.
 
 cdef struct Sweep:
     int64_t next_id  # it goes back from here
@@ -67,19 +72,22 @@ cdef class ByDensity(ByStream):
     cdef Budget pressing  # for clusters that have grown, split or had strays
     cdef Budget routine  # for those that merely have other cases by now
     cdef int64_t sampled  # in the present change
-    cdef bint in_steps  # whether most columns of the present review are
     cdef int unnamed
     # These describe the case of the present change.
     cdef Place place
     cdef int64_t silence  # how long its cluster had gained no case
     cdef list revisions
+    cdef int64_t departures  # A change that forgets many cases takes long anyway, and may sweep more.
+    cdef int64_t may_sweep
 
     def __cinit__(self, *arguments, **options):
         self.layout, self.revisions = [], []
         self.start_budgets(0)
 
     cdef void start_budgets(self, int64_t now) noexcept:
-        self.pressing, self.routine = Budget(now - 3 * 20_000, 3, 50_000), Budget(now - 12 * 4_000, 12, 4_000)
+        """Each starts with savings, since a young library has most to find."""
+        self.pressing = Budget(paid_until=now - 3 * 20_000, price=3, most_saved=50_000)
+        self.routine = Budget(paid_until=now - 12 * 4_000, price=12, most_saved=4_000)
 
     cdef Centre new_centre(self):
         return Regime()
@@ -111,6 +119,7 @@ cdef class ByDensity(ByStream):
     cdef int left(self, const double* row, int group) except -1:
         if row[self.store().width] == self.regime(group).watch.latest:
             self.cases.learned()  # no stored case tells of it any more
+        self.departures += find_slot(self.store(), <int64_t>row[self.store().width]) < 0
         return ByStream.left(self, row, group)
 
     # Finding a case's cluster.
@@ -142,7 +151,8 @@ cdef class ByDensity(ByStream):
         return group
 
     cdef int nearest_group(self, Query query, dict asked) except -2:
-        cdef bytearray point = bytearray(sizeof(double) * (self.features.count + 1))  # readers run side by side
+        # Readers run side by side, so each has a point of its own.
+        cdef bytearray point = bytearray(sizeof(double) * (self.features.count + 1))
         cdef Place place = Place(NO_GROUP, 0, 0)
         if len(self.by_id) > 1:
             place = self.locate(query.row, asked, <double*><char*>point)
@@ -157,15 +167,15 @@ cdef class ByDensity(ByStream):
         cdef Review review = NO_REVIEW
         cdef Regime regime
         cdef int group
-        self.sampled = 0
+        self.sampled, self.may_sweep, self.departures = 0, FIRST_SWEEP + 4 * self.departures, 0
         while self.revisions:
             regime = self.regime(self.revisions.pop())
             regime.watch.revised += 1
             self.cases.learned()
         if grown != NO_GROUP and grown == self.place.group and self.regime(grown).size:
             review = self.note_arrival(self.regime(grown), now)
-        if self.sweep.next_id > self.sweep.last_id:
-            return self.sweep_on(LATER_SWEEP)
+        if self.is_sweeping() and self.atlas is not None:
+            self.sweep_on(LATER_SWEEP)
         if self.atlas is None:
             # Columns may come with every case, so the territories are not fitted for each.
             if now % (4 * ROUND) and now > 4 * ROUND:
@@ -201,34 +211,31 @@ cdef class ByDensity(ByStream):
     cdef bint has_shifted(self, int group) except -1:
         """Whether the latest cases lie to one side. In many dimensions that shows before any is a stray."""
         cdef const Store* store = self.store()
-        cdef int slot = store.end, count = 0, width = self.features.count, _case
-        cdef double* total = &self.point[width]
-        self.point[width:] = 0
+        cdef int slots[SHIFT_CASES]
+        cdef int slot = store.end, count = 0, width = self.features.count, i, _case
         for _case in range(min(store.live, <int>SHIFT_CASES)):
-            slot = previous_live(store, slot - 1)
-            if self.cases.forest.group_at(slot) == group:
-                count += 1
+            slots[count] = slot = previous_live(store, slot - 1)
+            count += self.cases.forest.group_at(slot) == group
         if 2 * count <= SHIFT_CASES or self.regime(group).fresh < SHIFT_CASES:
             return False
-        slot = store.end
-        for _case in range(min(store.live, <int>SHIFT_CASES)):
-            slot = previous_live(store, slot - 1)
-            if self.cases.forest.group_at(slot) == group:
-                self.atlas.add_deviation(self.locate(row_at(store, slot), None, &self.point[0]), &self.point[0], total)
-        return self.atlas.is_aside(total, count)
+        self.point[width:] = 0  # the second half sums the deviations
+        for i in range(count):
+            place = self.locate(row_at(store, slots[i]), None, &self.point[0])
+            self.atlas.add_deviation(place, &self.point[0], &self.point[width])
+        return self.atlas.is_aside(&self.point[width], count)
 
     cdef Budget* budget_for(self, Review review) noexcept:
         return &self.routine if review == TURNOVER else &self.pressing
 
     cdef Review review_due(self, int group, int64_t now) noexcept:
-        cdef Review review = self.regime(group).review_due(now)
+        cdef Review review = NO_REVIEW if self.is_sweeping() else self.regime(group).review_due(now)
         return review if can_afford(self.budget_for(review), now) else NO_REVIEW
 
     cdef int review_those_due(self, int64_t now, int most) except -1:
         """The parts of a split are reviewed at once. Other clusters take turns, to keep pauses short."""
         cdef int turn = 0, group
         cdef Review review
-        while turn < len(self.centres) and self.sampled < most and self.sweep.next_id <= self.sweep.last_id:
+        while turn < len(self.centres) and self.sampled < most:
             group = (turn + now // ROUND) % len(self.centres)
             review, turn = self.review_due(group, now), turn + 1
             if review == RESHAPED or (review != NO_REVIEW and self.sampled == 0):
@@ -241,18 +248,18 @@ cdef class ByDensity(ByStream):
         return points_of(self.features, self.store(), slots)
 
     cdef int review_cluster(self, int group, Review review) except -1:
-        """Columns in steps have valleys at every scale. There is no end to those, so they cost more."""
+        """Some cases have valleys at every scale, so reviewing them costs more, and soon earns nothing."""
         cdef int count = len(self.by_id)
         cdef int64_t now = self.store().next_id, before = self.sampled
-        self.examine(group, review)
-        cdef int surcharge = SURCHARGE if self.in_steps else 1
-        spend(self.budget_for(review), now, (self.sampled - before) * surcharge)
-        if len(self.by_id) <= MANY_CLUSTERS // surcharge:
+        cdef Texture texture = self.examine(group, review)
+        cdef bint is_dear = texture == RAGGED or (texture == STEPPED and len(self.by_id) <= count)
+        spend(self.budget_for(review), now, (self.sampled - before) * (SURCHARGE if is_dear else 1))
+        if len(self.by_id) <= MANY_CLUSTERS // (SURCHARGE if texture == RAGGED else 1):
             spend(&self.pressing, now, REWARD * (count - len(self.by_id)))
         self.cases.learned()
         return 0
 
-    cdef int examine(self, int group, Review review) except -1:
+    cdef Texture examine(self, int group, Review review) except *:
         cdef Regime regime = self.regime(group)
         cdef int size = regime.sample_size(review), latest = SMALL_SAMPLE, earlier = size - latest
         if review == GLANCE:
@@ -261,27 +268,32 @@ cdef class ByDensity(ByStream):
         cdef const int[::1] slots = sample_of(self.cases, group, latest, earlier)
         cdef Points points = self.points_at(slots)
         cdef int[::1] labels = np.zeros(points.count, np.intc)
-        self.in_steps = points.are_mostly_steps()
-        cdef Parting parting = Parting(1, 0)
+        cdef Parting parting = Parting(1, False, 0)
         if points.count >= 2 * LEAST_CLUSTER and points.dimensions:
             strictness = max(1, <double>len(self.by_id) / MANY_CLUSTERS) ** 2
             parting = find_parts(points, labels, FINE_GROUPS // (1 if size > SAMPLE else 2), strictness)
         if parting.parts + len(self.by_id) - 1 > MOST_CLUSTERS:
             parting.parts, labels[:] = 1, 0
+        cdef Texture texture = STEPPED if points.are_mostly_steps() else SMOOTH
+        if parting.wanders or points.has_spike:
+            texture = RAGGED
         if review == GLANCE and parting.parts == 1:
-            return 0
+            return texture
         regime.note_review(review, parting.doubts)
         cdef list before = list(self.by_id)
-        cdef list groups = self.share_out(group, slots, points, labels, parting.parts, latest)
-        if self.sweep.next_id <= self.sweep.last_id:
-            for each in groups[::-1]:
+        self.refitted()
+        try:
+            groups = self.share_out(group, slots, points, labels, parting.parts, latest)
+            # Until a sweep is over, clusters hold each other's cases, and would show no valley.
+            for each in () if self.is_sweeping() else groups[::-1]:
                 self.meet_neighbours(each)
-        self.name_new_clusters()
+        finally:
+            self.name_new_clusters()
         if list(self.by_id) == before:
             regime.restart(self.store().next_id, False)
         else:
             regime.watch.false_alarms = regime.watch.second_look = 0
-        return self.refitted()
+        return texture
 
     cdef list share_out(
         self, int group, const int[::1] slots, Points points, const int[::1] labels, int parts, int latest
@@ -293,8 +305,9 @@ cdef class ByDensity(ByStream):
         cdef int64_t now = self.store().next_id, oldest = now
         cdef int part, i, target
         cdef list groups = [group]
+        cdef double thinned = (self.regime(group).size - latest) / <double>max(1, points.count - latest)
         for i in range(points.count):
-            cases[labels[i]] += 1 if i < latest else (self.regime(group).size - latest) / <double>(points.count - latest)
+            cases[labels[i]] += 1 if i < latest else thinned
         cdef int heir = cases.base.argmax()
         for part in range(parts):
             members, target = labelled(labels, part, room), group
@@ -310,10 +323,17 @@ cdef class ByDensity(ByStream):
         self.draw_atlas()
         if parts > 1:
             # The sample thins out toward the past, so a new cluster may be older than it shows.
-            self.sweep = Sweep(now, max(0, now - 2 * (now - oldest) - SMALL_SAMPLE), self.next_name)
-            self.sweep_on(FIRST_SWEEP)
+            oldest = max(0, now - 2 * (now - oldest) - SMALL_SAMPLE)
+            if self.is_sweeping():
+                self.sweep = Sweep(now, min(oldest, self.sweep.last_id), self.sweep.first_new)
+            else:
+                self.sweep = Sweep(now, oldest, self.next_name)
+            self.sweep_on(min(self.may_sweep, self.store().live + 1))
             self.regime(group).watch.latest = id_at(self.store(), sample_of(self.cases, group, 1, 1)[0])
         return groups
+
+    cdef inline bint is_sweeping(self) noexcept:
+        return self.sweep.next_id > self.sweep.last_id
 
     cdef int sweep_on(self, int count) except -1:
         """Move earlier cases that lie in the territory of a new cluster."""
@@ -340,7 +360,9 @@ cdef class ByDensity(ByStream):
         cdef int other
         for other in self.atlas.neighbours(group) if self.regime(group).size else ():
             # A small sample settles most pairs, but only a large one may merge them.
-            if not self.are_apart(group, other, SMALL_SAMPLE) and not self.are_apart(group, other, LARGE_SAMPLE):
+            if self.are_apart(group, other, SMALL_SAMPLE):
+                continue
+            if not self.are_apart(group, other, LARGE_SAMPLE):
                 group = self.join(group, other)
         return 0
 
@@ -360,11 +382,12 @@ cdef class ByDensity(ByStream):
         cdef bint is_new = min(one.id, other.id) < 0
         cdef double share = (<double>one.size / count) / (<double>other.size / rest)
         cdef double enough = enough_evidence(slots.shape[0]), depth = DEPTH if is_new else SHALLOWEST
-        cdef double needed = enough if is_new else min(enough / 2, min(count, rest) / 4.0)
+        cdef double needed = enough
+        if size == LARGE_SAMPLE and not is_new:
+            needed = min(enough / 2, min(count, rest) / 4.0)
         cdef Valley valley = line.between(members[:count], members[count:], share, depth)
-        if valley.evidence < needed:
-            line.on_one_axis = True
-            valley = line.between(members[:count], members[count:], share, depth)
+        if valley.evidence < needed and size == LARGE_SAMPLE:
+            valley = line.at_border(members, count, share, depth, max(needed, 0.75 * enough))
         if valley.evidence < needed:
             return False
         one.watch.doubts += 2 * (valley.evidence < enough)

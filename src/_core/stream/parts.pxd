@@ -8,6 +8,7 @@ cdef double DEPTH
 
 cdef struct Parting:
     int parts
+    bint wanders  # whether the points often follow each other closely
     int doubts  # valleys that showed, and that more cases may confirm
 
 

@@ -14,6 +14,7 @@ from dacl._core.stream.valleys cimport Line, Valley, is_beyond
 
 
 cdef enum:
+    WANDERINGS = 4
     FINE_SIZE = 10  # points in a fine group, on average
 
 DEPTH = 0.5  # a valley is at most this dense, beside the lower of its peaks
@@ -58,11 +59,12 @@ cdef class Groups:
     cdef void remeasure(self, int group) noexcept:
         """A group has other members, so it is to be tested against all again."""
         cdef const int[::1] members = labelled(self.labels, group, self.first_room)
+        cdef float* mean = &self.means[group, 0]
         cdef float* gap = &self.means[self.count, 0]
         cdef int i, other, width = self.points.width
         self.sizes[group], self.means[group, :] = members.shape[0], 0
         for i in range(members.shape[0]):
-            add_times(&self.means[group, 0], &self.points.scaled[members[i], 0], 1.0 / members.shape[0], width)
+            add_times(mean, &self.points.scaled[members[i], 0], 1.0 / members.shape[0], width)
         for other in range(self.count):
             self.squares[min(group, other), max(group, other)] = INFINITY
             if other != group and self.sizes[other] and self.sizes[group]:
@@ -126,6 +128,7 @@ cdef class Groups:
         cdef int axis
         for axis in range(self.points.dimensions):
             valley = self.line.along(members, axis, DEPTH)
+            self.doubts += DOUBT * enough <= valley.evidence  # few tests of this kind err, so it counts twice
             if self.is_clear(valley, enough):
                 self.labels[:] = 0
                 self.hand_over(members, valley, True, 1)
@@ -146,4 +149,4 @@ cdef Parting find_parts(Points points, int[::1] labels, int most_groups, double 
         labels[i] = groups.first_room[labels[i]]
     if parts == 1 and groups.cut_across():
         parts = 2
-    return Parting(parts, groups.doubts)
+    return Parting(parts, groups.line.wanderings >= WANDERINGS, groups.doubts)

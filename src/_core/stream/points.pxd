@@ -21,6 +21,7 @@ cdef class Points:
     cdef float[::1] grains  # by coordinate
     cdef int[::1] sources  # by coordinate, the number of its column
     cdef bint has_far_values
+    cdef bint has_spike  # whether one value is most of a column of numbers that varies
     cdef int columns  # that vary
     cdef int stepped  # those of them that have few values
 

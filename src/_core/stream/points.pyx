@@ -19,6 +19,8 @@ cdef enum:
     GLIMPSE = 48  # values tell a feature's middle, spread and grain
     FEW_VALUES = 25  # steps across its spread
     WILD = 6  # spreads from the middle
+    DONORS = 384  # points of about its time may fill a point's blanks
+    SPARSEST = 4  # A feature that fewer than one case in this many has is left out.
     TIES = 3  # among those show that it goes in steps
 
 cdef double CATEGORY_SPREAD = 0.4  # beside 1 for a number, or fine groups would follow categories alone
@@ -28,6 +30,7 @@ cdef struct Outline:
     double middle
     double spread
     double grain
+    bint is_spike
 
 
 cdef wide_void sort(double* values, int count) noexcept:
@@ -53,8 +56,8 @@ cdef Outline outline_of(const double[:] values, bint is_category) noexcept:
     for i in range(values.shape[0]):
         low, high = min(low, values[i]), max(high, values[i])
         known += values[i] == values[i]
-    if not low < high:
-        return Outline(0, 0, 0)
+    if not low < high or SPARSEST * known < values.shape[0]:
+        return Outline(0, 0, 0, False)
     for i in range(values.shape[0]):
         due += GLIMPSE * (values[i] == values[i])
         if due >= known and values[i] == values[i] and count < GLIMPSE:
@@ -64,13 +67,14 @@ cdef Outline outline_of(const double[:] values, bint is_category) noexcept:
         gaps[steps] = seen[i] - seen[i - 1]
         steps += gaps[steps] > 0
     if is_category or steps == 0:
-        return Outline(seen[count // 2], high - low, high - low)
+        return Outline(seen[count // 2], high - low, high - low, False)
     cdef int trimmed = max(count // 16, count >= 8)
     cdef double spread = seen[count - 1 - trimmed] - seen[trimmed] or high - low
     if count - 1 - steps < min(<int>TIES, count // 4 + 1):
-        return Outline(seen[count // 2], spread, 0)
+        return Outline(seen[count // 2], spread, 0, False)
     sort(gaps, steps)
-    return Outline(seen[count // 2], spread, gaps[(steps - 1) // 2])
+    cdef bint is_spike = steps > 1 and seen[count // 5] == seen[count * 4 // 5]
+    return Outline(seen[count // 2], spread, gaps[(steps - 1) // 2], is_spike)
 
 
 cdef void unwrap(double[:] values, double period) noexcept:
@@ -93,13 +97,13 @@ cdef wide_void add_squares(float* squares, const float* axis, float x, int count
         squares[i] += gap * gap if gap == gap else BLANK_SQUARE
 
 
-cdef void measure_from(const float[:, ::1] axes, const float* point, float[::1] squares) noexcept:
-    """The squared distances from one point to many, which lie axis by axis."""
+cdef void measure_from(const float[:, ::1] axes, int first, const float* point, float[::1] squares) noexcept:
+    """The squared distances from one point to those from `first` on, which lie axis by axis."""
     cdef int axis
     squares[:] = 0
     for axis in range(axes.shape[0]):
         if point[axis] == point[axis]:
-            add_squares(&squares[0], &axes[axis, 0], point[axis], axes.shape[1])
+            add_squares(&squares[0], &axes[axis, first], point[axis], squares.shape[0])
 
 
 @cython.final
@@ -121,6 +125,7 @@ cdef class Points:
         if weight == 0 or spread < 1e-150:
             return 0
         self.columns += 1
+        self.has_spike |= outlines[0].is_spike
         self.stepped += outlines[0].grain * FEW_VALUES > spread or is_category
         weight *= (CATEGORY_SPREAD if is_category else 1) / heaviest
         if source.reading != AS_NUMBERS:
@@ -156,23 +161,32 @@ cdef class Points:
     cdef int fill_blanks(self) except -1:
         """Give each blank the value of the nearest point that has one. A mean would fall in a valley."""
         cdef const float[:, ::1] axes = self.scaled.base[:, :self.dimensions].T.copy()
-        cdef float[::1] squares = np.empty(self.count, np.float32)
-        cdef float least
-        cdef int i, axis, other, donor
+        cdef int count = min(self.count, <int>DONORS), i, axis, first, donor
+        cdef float[::1] squares = np.empty(count, np.float32)
         for i in range(self.count):
-            donor = -1
+            donor, first = -1, max(0, min(i - count // 2, self.count - count))
             for axis in range(self.dimensions):
                 if axes[axis, i] == axes[axis, i]:
                     continue
                 if donor < 0:
-                    measure_from(axes, &self.scaled[i, 0], squares)
-                if donor < 0 or axes[axis, donor] != axes[axis, donor]:
-                    least = INFINITY
-                    for other in range(self.count):
-                        if squares[other] < least and axes[axis, other] == axes[axis, other]:
-                            donor, least = other, squares[other]
-                self.scaled[i, axis] = axes[axis, donor]
+                    measure_from(axes, first, &self.scaled[i, 0], squares)
+                if donor < 0 or axes[axis, first + donor] != axes[axis, first + donor]:
+                    donor = nearest_known(&axes[axis, first], squares, i - first)
+                self.scaled[i, axis] = axes[axis, first + donor]
+                if self.scaled[i, axis] != self.scaled[i, axis]:
+                    self.scaled[i, axis] = 0  # the middle, since no case of that time has a value
         return 0
+
+
+cdef int nearest_known(const float* values, const float[::1] squares, int start) noexcept:
+    """Each point starts from itself, or all those that tie would pile up on one donor."""
+    cdef float least = INFINITY
+    cdef int step, other, nearest = start, count = squares.shape[0]
+    for step in range(start, start + count):
+        other = step if step < count else step - count
+        if squares[other] < least and values[other] == values[other]:
+            nearest, least = other, squares[other]
+    return nearest
 
 
 cdef Points points_of(Features features, const Store* store, const int[::1] slots):
@@ -240,7 +254,7 @@ cdef int k_means(Points points, const int[::1] members, int wanted, int[::1] lab
             axes[axis, i] = points.scaled[members[i], axis]
     least[:] = INFINITY
     while groups < wanted and seed >= 0:
-        measure_from(axes, &points.scaled[members[seed], 0], squares)
+        measure_from(axes, 0, &points.scaled[members[seed], 0], squares)
         keep_nearer(&least[0], &labels[0], &squares[0], groups, count)
         groups += 1
         seed = next_seed(least, groups)
@@ -253,6 +267,6 @@ cdef int k_means(Points points, const int[::1] members, int wanted, int[::1] lab
             if sizes[group]:
                 for axis in range(points.dimensions):
                     sums[group, axis] /= sizes[group]
-                measure_from(axes, &sums[group, 0], squares)
+                measure_from(axes, 0, &sums[group, 0], squares)
                 keep_nearer(&least[0], &labels[0], &squares[0], group, count)
     return groups

@@ -128,7 +128,9 @@ cdef class Regime(Cluster):
         return gap * SILENT_GAPS * (2 + 16.0 / self.size) * (1 << doublings)
 
     cdef bint ends(self, int64_t now) noexcept:
-        if self.watch.has_ended or self.size < LEAST_CLUSTER or now - self.watch.latest <= self.longest_silence():
+        if self.watch.has_ended or self.size < LEAST_CLUSTER:
+            return False
+        if now - self.watch.latest <= self.longest_silence():
             return False
         self.watch.has_ended, self.watch.ended_at = True, now
         self.watch.returns = self.watch.second_look = 0
@@ -153,7 +155,7 @@ cdef int[::1] sample_of(CaseBase cases, int group, int latest, int earlier):
     Cases are chosen by when they came and never by where they lie, which could make a valley.
     """
     cdef const Store* store = &cases.forest.index.store
-    cdef int size = cases.forest.index.trees[group].size, count = 0, slot = store.end, i
+    cdef int size = cases.forest.index.trees[group].size, count = 0, slot = store.end, i, _step
     cdef int64_t oldest = id_at(store, next_live(store, 0)), stride, stretch
     cdef int[::1] chosen = np.empty(latest + 2 * earlier, np.intc)
     cdef const int[::1] slots
@@ -168,7 +170,7 @@ cdef int[::1] sample_of(CaseBase cases, int group, int latest, int earlier):
             stride = <int64_t>(earlier - i) * size // earlier - stretch
             chosen[count + i] = slots[stretch + sampled_id(i, stride) - i * stride]
         return chosen[:count + earlier]
-    for i in range(64 * latest):
+    for _step in range(64 * latest):
         slot = previous_live(store, slot - 1)
         chosen[count] = slot
         count += cases.forest.group_at(slot) == group

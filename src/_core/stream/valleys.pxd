@@ -16,11 +16,20 @@ cdef struct Valley:
     int start  # its first bin
     int end
 
+cdef struct View:
+    # A stretch of one axis, from the outer edge of the first bin to that of the last.
+    int axis
+    double start
+    double end
+    int margin  # bins at either end in which no valley counts
+    int first_count  # So many of the points stand for `first_share` cases each, and the rest for one.
+    double first_share
+
 
 @cython.final
 cdef class Line:
     cdef Points points
-    cdef bint on_one_axis  # whether `between` looks along the one axis that parts the groups best
+    cdef int wanderings  # how many valleys have had their evidence much reduced for that
     cdef int[::1] bins  # by point, where it last fell
     cdef float[::1] places  # the same before the blur, and not rounded
     cdef float[:, ::1] residuals
@@ -28,12 +37,15 @@ cdef class Line:
 
     cdef bint aim(self, const int[::1] first, const int[::1] second, int fold) noexcept
     cdef void discriminate(self, int count) noexcept
-    cdef void keep_best_axis(self) noexcept
     cdef double independence(self, const int[::1] members, Valley valley) noexcept
     cdef Valley between(
         self, const int[::1] first, const int[::1] second, double first_share, double depth
     ) noexcept
     cdef Valley along(self, const int[::1] members, int axis, double depth) noexcept
+    cdef Valley at_border(
+        self, const int[::1] members, int first_count, double first_share, double depth, double enough
+    ) except *
+    cdef Valley within(self, const int[::1] members, View view, double depth, Histogram* histogram) noexcept
 
 
 cdef Valley clearest_valley(const Histogram* histogram, int start, int end, double depth) noexcept

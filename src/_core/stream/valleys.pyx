@@ -26,6 +26,8 @@ cdef enum:
     SECOND_MEAN = 34
     FITTED = 48  # points of each group decide a line
     STEPS = 4  # of conjugate gradients
+    ZOOM = 5  # for a row of many clusters, whose valleys are narrower than a bin
+    BORDER_AXES = 2
     PEAK_WIDTHS = 7
     VALLEY_WIDTHS = 13
 
@@ -190,8 +192,6 @@ cdef class Line:
         count += centre_some(self.points, second, fold, gap, &self.residuals[count, 0])
         add_times(gap, origin, -1, self.points.width)
         self.discriminate(count)
-        if self.on_one_axis:
-            self.keep_best_axis()
         cdef float length = dot(&self.vectors[DIRECTION, 0], gap, self.points.width)
         if not 1e-20 < length < INFINITY:
             return False
@@ -234,7 +234,8 @@ cdef class Line:
             if size <= 1e-3 * last_size:
                 return
             for axis in range(dimensions):
-                step[axis] = rest[axis] / variances[axis] + (size / last_size * step[axis] if last_size else 0)
+                step[axis] *= size / (last_size or 1)
+                step[axis] += rest[axis] / variances[axis]
                 image[axis] = added[axis] * step[axis]
             for i in range(count if trust else 0):
                 residual = &self.residuals[i, 0]
@@ -245,18 +246,8 @@ cdef class Line:
             add_times(direction, step, size / curvature, width)
             add_times(rest, image, -size / curvature, width)
 
-    cdef void keep_best_axis(self) noexcept:
-        cdef float merit, most = 0
-        cdef int axis, best = 0
-        for axis in range(self.points.dimensions):
-            merit = self.vectors[GAP, axis] ** 2 / self.vectors[VARIANCES, axis]
-            if merit > most:
-                best, most = axis, merit
-        self.vectors[DIRECTION, :] = 0
-        self.vectors[DIRECTION, best] = self.vectors[GAP, best]
-
     cdef double independence(self, const int[::1] members, Valley valley) noexcept:
-        """How many independent points each of these is worth, by von Neumann's ratio on each side of a valley.
+        """What share of an independent point each is worth, by von Neumann's ratio beside a valley.
 
         Members are in order of arrival. Those at even and at odd places may lie on different lines.
         """
@@ -271,13 +262,14 @@ cdef class Line:
             series, place = i % 2 + 2 * is_beyond(self.bins[members[i]], valley), self.places[members[i]]
             if counts[series]:
                 steps += (place - last[series]) ** 2
-                squares += (place - totals[series] / counts[series]) ** 2 * counts[series] / (counts[series] + 1)
+                squares += (place - totals[series] / counts[series]) ** 2 / (1 + 1 / counts[series])
             counts[series], totals[series], last[series] = counts[series] + 1, totals[series] + place, place
         if squares == 0:
             return 1
         cdef double correlation = 1 - steps / (2 * squares)
         if correlation < 2.5 / sqrt(members.shape[0]):
             return 1
+        self.wanderings += correlation > 0.6
         return max((1 - correlation) / (1 + correlation), LEAST_WORTH)
 
     cdef Valley between(
@@ -312,22 +304,64 @@ cdef class Line:
         return valley
 
     cdef Valley along(self, const int[::1] members, int axis, double depth) noexcept:
-        """The valley on one axis, which fine groups miss where many other axes are mere noise."""
+        """The valley on one axis, which fine groups miss where other axes are mere noise."""
         cdef const float[:] values = self.points.scaled[:, axis]
-        cdef float grain = self.points.grains[axis], low = INFINITY, high = -INFINITY, place
+        cdef float grain = self.points.grains[axis], low = INFINITY, high = -INFINITY
         cdef Histogram histogram
-        cdef int i
-        memset(&histogram, 0, sizeof(Histogram))
+        cdef int i, below = 0, above = 0
         for i in range(members.shape[0]):
             low, high = min(low, values[members[i]]), max(high, values[members[i]])
         if high - low <= 1.01 * grain + 1e-5:
             return Valley(0, 0, 0)
-        cdef float scale = 0.999 * BINS / (high - low + grain)
+        cdef double middle = (low + high) / 2, half = 0.501 * (high - low + grain)
+        cdef View whole = View(axis, middle - half, middle + half, 1, 0, 1)
+        cdef View near = View(axis, middle - half / ZOOM, middle + half / ZOOM, 1, 0, 1)
+        cdef Valley valley = self.within(members, whole, depth, &histogram), closer
+        for i in range(BINS // 4):
+            below, above = below + histogram.counts[i], above + histogram.counts[BINS - 1 - i]
+        # Only an axis whose ends are both crowded can be a row of clusters.
+        if 8 * min(below, above) < members.shape[0]:
+            return valley
+        closer = self.within(members, near, depth, &histogram)
+        if closer.evidence >= valley.evidence:
+            return closer
+        return self.within(members, whole, depth, &histogram)  # again, for its bins
+
+    cdef Valley at_border(
+        self, const int[::1] members, int first_count, double first_share, double depth, double enough
+    ) except *:
+        """A valley with enough evidence where two groups meet, on one of the axes that part them best."""
+        cdef Histogram histogram
+        cdef Valley valley
+        cdef View view
+        cdef double gap, border, half
+        cdef int axis, rank
+        both = self.points.scaled.base[members, :self.points.dimensions].astype(float)
+        ones, others = both[:first_count], both[first_count:]
+        gaps = others.mean(axis=0) - ones.mean(axis=0)
+        merits = gaps * gaps / (ones.var(axis=0) + others.var(axis=0) + 1e-9)
+        for axis in np.argsort(-merits, kind="stable")[:BORDER_AXES]:
+            gap = gaps[axis]
+            rank = first_count if gap > 0 else members.shape[0] - first_count
+            border = np.sort(both[:, axis])[rank - 1:rank + 1].mean()
+            for half in (1.2 * gap, 1.2 * gap / ZOOM) if fabs(gap) > 1e-5 else ():
+                view = View(axis, border - half, border + half, FIRST_MEAN, first_count, first_share)
+                valley = self.within(members, view, depth, &histogram)
+                if valley.evidence >= enough:
+                    return valley
+        return Valley(0, 0, 0)
+
+    cdef Valley within(self, const int[::1] members, View view, double depth, Histogram* histogram) noexcept:
+        cdef const float[:] values = self.points.scaled[:, view.axis]
+        cdef float scale = BINS / (view.end - view.start), start = view.start, place
+        cdef float grain = self.points.grains[view.axis] * scale
+        cdef int i
+        memset(histogram, 0, sizeof(Histogram))
         for i in range(members.shape[0]):
-            self.places[members[i]] = (values[members[i]] - low) * scale
-            place = self.places[members[i]] + grain * (0.5 + BLURS[members[i]]) * scale
-            self.bins[members[i]] = drop_in(&histogram, place, 1)
-        cdef Valley valley = clearest_valley(&histogram, 1, BINS - 1, depth)
+            self.places[members[i]] = (values[members[i]] - start) * scale
+            place = self.places[members[i]] + grain * BLURS[members[i]]
+            self.bins[members[i]] = drop_in(histogram, place, view.first_share if i < view.first_count else 1)
+        cdef Valley valley = clearest_valley(histogram, view.margin, BINS - view.margin, depth)
         if valley.evidence:
             valley.evidence *= self.independence(members, valley)
         return valley

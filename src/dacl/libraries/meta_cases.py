@@ -12,6 +12,7 @@ from dacl.libraries.case_library import CaseLibrary
 from dacl.libraries.stored import State
 from dacl.libraries.traits import traits_of
 from dacl.options import IndexSettings
+from dacl.results.lines import count
 from dacl.results.meta_case_table import MetaCaseTable, Spell, Timeline
 from dacl.results.read_only import ReadOnly
 from dacl.results.trees import TreeStatistics
@@ -208,7 +209,7 @@ class GroupedLibrary(CaseLibrary):
         return TreeStatistics(**found)
 
     def __repr__(self) -> str:
-        return f"{super().__repr__()[:-1]}, {len(self.sizes):,} meta-cases)"
+        return f"{super().__repr__()[:-1]}, {count(len(self.sizes), 'meta-case')})"
 
     def _check_new(self) -> None:
         if hasattr(self, "_plan"):

@@ -27,7 +27,7 @@ def new_axes(height: float, rows: int = 1, **options: Any) -> Any:
 
 
 def colours_of(sizes: Mapping[Any, int]) -> dict[Any, Any]:
-    """For the largest meta-cases, in order of id. One that is numbered keeps its colour if it can."""
+    """For the largest meta-cases. One that is numbered keeps its colour from plot to plot."""
     largest = sorted(sizes, key=lambda name: -sizes[name])[: len(MORE_COLOURS)]
     if all(type(name) is int for name in largest):
         own = {name: MORE_COLOURS[name % len(MORE_COLOURS)] for name in sorted(largest)}

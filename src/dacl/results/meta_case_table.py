@@ -82,7 +82,7 @@ class MetaCaseTable(Tabular):
         columns: dict[Hashable, list[Any]] = {
             "meta_case": list(self.sizes),
             "cases": list(self.sizes.values()),
-            "share": [round(size / total, 3) for size in self.sizes.values()],
+            "share": [size / total for size in self.sizes.values()],
         }
         if self.solutions is not None:
             columns["solution"] = [self.solutions[name] for name in self.sizes]
