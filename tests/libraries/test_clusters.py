@@ -175,6 +175,15 @@ def test_a_regime_begins_ends_resumes_and_is_forgotten():
         assert 0 <= event.arrivals - cause < 80
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_blanks_in_the_telling_column_raise_no_other_events(seed):
+    rng, events = np.random.default_rng(seed), []
+    points = np.vstack([around(rng, (x, 0, 0), 1_500) for x in (0, 15)])
+    points[rng.random(3_000) < 0.1, 0] = np.nan
+    dacl.DACL(points, on_event=events.append)
+    assert told(events) == [("opened", 0), ("opened", 1), ("ended", 0)]
+
+
 def test_a_regime_is_noticed_beside_a_large_cluster():
     rng, events = np.random.default_rng(0), []
     library = dacl.DACL(around(rng, (0, 0, 0), 40_000))

@@ -9,6 +9,7 @@ cdef struct Place:
     int group  # whose territory fits a point best, or -1 if none has one
     int patch
     double remoteness  # above 1, the point is a stray there
+    int rival  # another group that fits it nearly as well, or -1
 
 
 @cython.final

@@ -24,6 +24,7 @@ cdef enum:
     BORROWED = 8  # a patch's variances count the whole territory's as this many points
     MOST_NEIGHBOURS = 3
     NEAR = 16  # squared deviations beyond a reach, within which clusters may touch
+    CLEAR_LEAD = 6  # twice the logarithm of odds of twenty to one
     ALL_PATCHES = MOST_PATCHES * MOST_CLUSTERS
 
 cdef extern from *:
@@ -165,12 +166,18 @@ cdef class Atlas:
         cdef double least = INFINITY
         cdef int patch, best = 0
         if self.count == 0 or self.features.count == 0:
-            return Place(-1, 0, 0)
+            return Place(-1, 0, 0, -1)
         self.measure(point, squares, volumes)
         for patch in range(self.count):
             best = patch if squares[patch] + volumes[patch] < least else best
             least = min(least, squares[patch] + volumes[patch])
-        return Place(self.groups[best], best, squares[best] / self.reaches[best])
+        cdef Place place = Place(self.groups[best], best, squares[best] / self.reaches[best], -1)
+        # Without all its features, a point may favour a patch that is merely small.
+        least += CLEAR_LEAD * (1 if volumes[best] == self.volumes[best] else 2)
+        for patch in range(self.count):
+            if squares[patch] + volumes[patch] < least and self.groups[patch] != place.group:
+                place.rival, least = self.groups[patch], squares[patch] + volumes[patch]
+        return place
 
     cdef void add_deviation(self, Place place, const double* point, double* total) noexcept:
         """Add up, feature by feature, how far points lie from the middle of their patches."""

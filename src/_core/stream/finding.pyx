@@ -46,6 +46,7 @@ cdef enum:
     REWARD = 4000  # A new cluster pays for this many sampled cases, toward finding the next.
     SURCHARGE = 4  # times the usual price
     MANY_CLUSTERS = 40  # Beyond these there is no reward, and a valley needs more evidence.
+    QUIETER = 8  # times
     UNNAMED = -2  # ids count down from here, until it is known that a new cluster will stay
 
 cdef double SHALLOWEST = 0.7  # the density of a valley, beside its lower peak, at which clusters merge
@@ -126,7 +127,7 @@ cdef class ByDensity(ByStream):
 
     cdef Place locate(self, const double* row, dict asked, double* point) except *:
         if self.atlas is None:
-            return Place(NO_GROUP, 0, 0)
+            return Place(NO_GROUP, 0, 0, NO_GROUP)
         self.features.read(row, asked, point)
         return self.atlas.locate(point)
 
@@ -141,9 +142,17 @@ cdef class ByDensity(ByStream):
 
     cdef int choose(self, Arrival arrival) except -2:
         self.place = self.place_of(arrival.row)
-        if self.place.group != NO_GROUP:
-            self.silence = self.store().next_id - self.regime(self.place.group).watch.latest
+        if self.place.group == NO_GROUP:
+            return NO_GROUP
+        # A case that could be of either, as one with blanks may, does not wake a silent cluster.
+        if self.place.rival != NO_GROUP:
+            if self.silence_of(self.place.group) > QUIETER * (self.silence_of(self.place.rival) + 1):
+                self.place.group = self.place.rival
+        self.silence = self.silence_of(self.place.group)
         return self.place.group
+
+    cdef inline int64_t silence_of(self, int group) noexcept:
+        return self.store().next_id - self.regime(group).watch.latest
 
     cdef int group_for_revised(self, const double* row, int group) except -1:
         group = self.place_of(row).group
@@ -153,7 +162,7 @@ cdef class ByDensity(ByStream):
     cdef int nearest_group(self, Query query, dict asked) except -2:
         # Readers run side by side, so each has a point of its own.
         cdef bytearray point = bytearray(sizeof(double) * (self.features.count + 1))
-        cdef Place place = Place(NO_GROUP, 0, 0)
+        cdef Place place = Place(NO_GROUP, 0, 0, NO_GROUP)
         if len(self.by_id) > 1:
             place = self.locate(query.row, asked, <double*><char*>point)
         if place.group == NO_GROUP or place.remoteness > OFF_THE_MAP:
@@ -351,7 +360,7 @@ cdef class ByDensity(ByStream):
             if place.group != NO_GROUP and place.remoteness <= OFF_THE_MAP:
                 if not 0 <= self.regime(place.group).id < self.sweep.first_new:
                     group = self.cases.forest.group_at(slot)
-                    if group != place.group and self.regime(group).size > 1:
+                    if group != place.group and group != place.rival and self.regime(group).size > 1:
                         move_case(self, slot, place.group)
             slot = previous_live(store, slot - 1)
         return 0

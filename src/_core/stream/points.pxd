@@ -17,6 +17,8 @@ cdef class Points:
     cdef int width
     cdef double[:, ::1] raw  # each case's features
     cdef float[:, ::1] scaled  # its coordinates
+    cdef bint has_blanks
+    cdef const unsigned char[:, ::1] filled  # if so, which coordinates were blank
     cdef double[::1] raw_grains  # by feature, the step between its values, or 0 if they are not in steps
     cdef float[::1] grains  # by coordinate
     cdef int[::1] sources  # by coordinate, the number of its column

@@ -161,6 +161,7 @@ cdef class Points:
     cdef int fill_blanks(self) except -1:
         """Give each blank the value of the nearest point that has one. A mean would fall in a valley."""
         cdef const float[:, ::1] axes = self.scaled.base[:, :self.dimensions].T.copy()
+        self.has_blanks, self.filled = True, np.isnan(self.scaled.base).view(np.uint8)
         cdef int count = min(self.count, <int>DONORS), i, axis, first, donor
         cdef float[::1] squares = np.empty(count, np.float32)
         for i in range(self.count):

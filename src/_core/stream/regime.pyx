@@ -141,7 +141,7 @@ cdef class Regime(Cluster):
         cdef double longest = self.longest_silence()
         if 0 < self.watch.second_look <= 6 * STRAYS:
             return False  # the case may be of another cluster, which has yet to show its valley
-        self.watch.returns = self.watch.returns + 1 if silence <= longest else 1
+        self.watch.returns = self.watch.returns + 1 if 4 * silence <= longest else 1
         if self.watch.returns < RETURNS:
             return False
         self.watch.has_ended = False

@@ -37,6 +37,7 @@ cdef class Line:
 
     cdef bint aim(self, const int[::1] first, const int[::1] second, int fold) noexcept
     cdef void discriminate(self, int count) noexcept
+    cdef bint is_guessed(self, int point) noexcept
     cdef double independence(self, const int[::1] members, Valley valley) noexcept
     cdef Valley between(
         self, const int[::1] first, const int[::1] second, double first_share, double depth

@@ -145,12 +145,13 @@ cdef Valley clearest_valley(const Histogram* histogram, int start, int end, doub
     return best
 
 
-cdef inline int drop_in(Histogram* histogram, float place, double cases) noexcept:
-    """Count a point, unless it falls off either end, and give its bin."""
+cdef inline int drop_in(Histogram* histogram, float place, double cases, bint is_guessed) noexcept:
+    """Count a point, unless it falls off either end or its place is guessed, and give its bin."""
     if not 0 <= place < BINS:
         return -1 if place < 0 else BINS
-    histogram.counts[<int>place] += 1
-    histogram.cases[<int>place] += cases
+    if not is_guessed:
+        histogram.counts[<int>place] += 1
+        histogram.cases[<int>place] += cases
     return <int>place
 
 
@@ -246,6 +247,15 @@ cdef class Line:
             add_times(direction, step, size / curvature, width)
             add_times(rest, image, -size / curvature, width)
 
+    cdef bint is_guessed(self, int point) noexcept:
+        """Whether a third of the line is along a point's blanks. Their fillings repeat, and so make clumps."""
+        cdef float bins = 0
+        cdef int axis
+        for axis in range(self.points.dimensions if self.points.has_blanks else 0):
+            if self.points.filled[point, axis]:
+                bins += fabs(self.vectors[DIRECTION, axis] * self.vectors[GAP, axis])
+        return 3 * bins > SECOND_MEAN - FIRST_MEAN
+
     cdef double independence(self, const int[::1] members, Valley valley) noexcept:
         """What share of an independent point each is worth, by von Neumann's ratio beside a valley.
 
@@ -297,7 +307,9 @@ cdef class Line:
                     place = dot(direction, &points.scaled[members[i], 0], points.width) + offset
                     self.places[members[i]] = place
                     place += grain * BLURS[members[i]]
-                    self.bins[members[i]] = drop_in(&histogram, place, 1 if side else first_share)
+                    self.bins[members[i]] = drop_in(
+                        &histogram, place, 1 if side else first_share, self.is_guessed(members[i])
+                    )
         cdef Valley valley = clearest_valley(&histogram, FIRST_MEAN, SECOND_MEAN, depth)
         if valley.evidence:
             valley.evidence *= min(self.independence(first, valley), self.independence(second, valley))
@@ -360,7 +372,10 @@ cdef class Line:
         for i in range(members.shape[0]):
             self.places[members[i]] = (values[members[i]] - start) * scale
             place = self.places[members[i]] + grain * BLURS[members[i]]
-            self.bins[members[i]] = drop_in(histogram, place, view.first_share if i < view.first_count else 1)
+            self.bins[members[i]] = drop_in(
+                histogram, place, view.first_share if i < view.first_count else 1,
+                self.points.has_blanks and self.points.filled[members[i], view.axis],
+            )
         cdef Valley valley = clearest_valley(histogram, view.margin, BINS - view.margin, depth)
         if valley.evidence:
             valley.evidence *= self.independence(members, valley)
