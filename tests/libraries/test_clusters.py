@@ -223,6 +223,14 @@ def test_forgetting_a_bridge_parts_a_large_cluster():
     assert_finds(library, np.r_[x, more] > 0.5, 1)
 
 
+def test_a_large_cluster_in_much_doubt_is_sampled_within_the_limit():
+    state = dacl.DACL(around(np.random.default_rng(0), (0, 0), 8_800))._state()
+    state["settings"]["learned"]["watches"][2][:4] = 0, 0, 0, 99
+    library = dacl.DACL._from_state(state)
+    library.retain([0.0, 0.0])
+    assert library.sizes == {0: 8_801}
+
+
 def test_a_regime_is_noticed_during_a_long_sweep():
     rng, events = np.random.default_rng(0), []
     points = rng.random((60_000, 2))

@@ -157,7 +157,7 @@ cdef int[::1] sample_of(CaseBase cases, int group, int latest, int earlier):
     cdef const Store* store = &cases.forest.index.store
     cdef int size = cases.forest.index.trees[group].size, count = 0, slot = store.end, i, _step
     cdef int64_t oldest = id_at(store, next_live(store, 0)), stride, stretch
-    cdef int[::1] chosen = np.empty(latest + 2 * earlier, np.intc)
+    cdef int[::1] chosen = np.empty(latest + earlier + earlier // 4, np.intc)
     cdef const int[::1] slots
     if size <= LISTED or store.next_id - oldest > 64 * <int64_t>size:
         slots = cases.forest.slots_of(group)
@@ -177,7 +177,7 @@ cdef int[::1] sample_of(CaseBase cases, int group, int latest, int earlier):
         if count == latest or id_at(store, slot) == oldest:
             break
     cdef int64_t walked = id_at(store, slot)
-    stride = size // earlier
+    stride = size // earlier + 1
     for stretch in range(walked // stride - 1, oldest // stride - 1, -1):
         slot = find_slot(store, sampled_id(stretch, stride))
         if slot >= 0 and count < chosen.shape[0] and cases.forest.group_at(slot) == group:

@@ -248,7 +248,7 @@ cdef class Line:
             add_times(rest, image, -size / curvature, width)
 
     cdef bint is_guessed(self, int point) noexcept:
-        """Whether a third of the line is along a point's blanks. Their fillings repeat, and so make clumps."""
+        """Whether a third of the line is along a point's blanks, whose fillings repeat and so clump."""
         cdef float bins = 0
         cdef int axis
         for axis in range(self.points.dimensions if self.points.has_blanks else 0):
