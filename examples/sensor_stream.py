@@ -1,7 +1,7 @@
 """Learn a pump's state from a drifting stream of readings, and carry on after a restart.
 
 The readings are generated. From the fourth shift on, a worn bearing makes the pump shake more, so
-what used to be a fault becomes normal. In the fifth, its cooling fails. The library is told neither.
+what used to be a fault becomes normal. In the fifth, its cooling fails. The library is not told.
 """
 
 from pathlib import Path
