@@ -213,6 +213,13 @@ def test_clusters_merge_as_they_drift_together_and_part_again():
     assert [event.kind for event in events] == ["opened", "opened", "merged", "opened"]
 
 
+def test_an_old_stream_still_follows_a_bridge_that_comes_and_goes():
+    rng, library = np.random.default_rng(0), dacl.DACL(max_cases=400)
+    for places, count, clusters in [((0, 12), 20_000, 2), (range(13), 600, 1), ((0, 12), 600, 2)]:
+        library.retain_many({"x": rng.normal(rng.choice(places, count)), "y": rng.random(count)})
+        assert len(library.sizes) == clusters
+
+
 def test_forgetting_a_bridge_parts_a_large_cluster():
     rng = np.random.default_rng(0)
     x = rng.random(30_000)

@@ -27,7 +27,8 @@ from dacl._core.stream.features cimport Features
 from dacl._core.stream.parts cimport DEPTH, LEAST_CLUSTER, Parting, enough_evidence, find_parts, labelled
 from dacl._core.stream.points cimport Points, points_of
 from dacl._core.stream.regime cimport (
-    GLANCE, LARGE_SAMPLE, NO_REVIEW, RESHAPED, SAMPLE, SMALL_SAMPLE, TURNOVER, Regime, Review, sample_of,
+    CLOSE_LOOKS, GLANCE, LARGE_SAMPLE, NO_REVIEW, RESHAPED, SAMPLE, SMALL_SAMPLE, TURNOVER, Regime, Review,
+    sample_of,
 )
 from dacl._core.stream.routing cimport move_case
 from dacl._core.stream.valleys cimport Line, Valley
@@ -417,6 +418,7 @@ cdef class ByDensity(ByStream):
         self.merge_groups(first, second)
         self.refit(second)
         heir.restart(self.store().next_id, True)
+        heir.watch.close_looks = CLOSE_LOOKS
         self.draw_atlas()
         return second
 

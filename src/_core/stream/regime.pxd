@@ -10,6 +10,7 @@ cdef enum:
     SAMPLE = 512
     LARGE_SAMPLE = 1024
     LARGEST_SAMPLE = 3072
+    CLOSE_LOOKS = 12
 
 cdef struct Watch:
     # Time is counted in ids, so a case that was declined takes none.
@@ -26,6 +27,7 @@ cdef struct Watch:
     int64_t returns  # cases in quick succession since it ended
     int64_t ended_at
     int64_t false_ends
+    int64_t close_looks  # how many more reviews come early, since it has lately merged or moved
 
 
 cdef enum Review:

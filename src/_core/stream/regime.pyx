@@ -34,7 +34,7 @@ cdef class Regime(Cluster):
         self.territory = b""
 
     cdef int clear(self) except -1:
-        self.watch, self.territory = Watch(0, 0, 0, 0, 0, 0, 0, 0, 0, False, 0, 0, 0), b""
+        self.watch, self.territory = Watch(0, 0, 0, 0, 0, 0, 0, 0, 0, False, 0, 0, 0, 0), b""
         return Cluster.clear(self)
 
     cdef int reset(self, Schema schema) except -1:
@@ -80,6 +80,7 @@ cdef class Regime(Cluster):
         """Its territory is about to take in its strays, which may be the start of another cluster."""
         cdef Watch* watch = &self.watch
         watch.doubts = doubts
+        watch.close_looks = CLOSE_LOOKS if watch.strays >= STRAYS else max(watch.close_looks - 1, 0)
         watch.false_alarms = max(watch.false_alarms + (1 if review == ALARM else -1), 0)
         if 2 * watch.strays >= STRAYS:
             watch.second_look = 3 * STRAYS
@@ -114,6 +115,8 @@ cdef class Regime(Cluster):
         cdef bint will_tell = self.is_in_doubt() and watch.reviewed_size < self.sample_size(GROWTH)
         cdef double share = min(0.2 + <double>now / YOUTH / (4 if will_tell else 1), 3)
         if self.size >= (1 + share) * watch.reviewed_size:
+            return GROWTH
+        if watch.close_looks and 3 * gone >= watch.reviewed_size:
             return GROWTH
         if self.is_in_doubt():
             share = min(share, 0.5)
