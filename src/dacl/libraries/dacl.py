@@ -12,6 +12,7 @@ from dacl._core.engine.predictor import Predictor
 from dacl._core.engine.table_changes import retain_table
 from dacl._core.stream.dacl import ByStream
 from dacl._core.stream.drift import DriftPredictor
+from dacl._core.stream.finding import ByDensity
 from dacl.libraries.altering import Alteration
 from dacl.libraries.meta_cases import GroupedLibrary, check_groups
 from dacl.libraries.stored import State
@@ -47,8 +48,8 @@ class DACL(GroupedLibrary):
     Args:
         max_cases: Above this size, the case of least worth is forgotten. By default none is.
         max_age: A case is forgotten once this many have been offered after it.
-        max_libraries: The most sub-libraries, up to 4,096. By default it is 16, or 256 for any
-            routing but `Adaptive`.
+        max_libraries: The most sub-libraries, up to 4,096. By default the library finds how many
+            clusters its cases form. Under any routing but `Adaptive` the default is 256.
         routing: Which sub-library a case joins: by default `Adaptive()`.
         retention: Whether a case is kept at all: by default `All()`.
         forgetting: What each case is worth: by default `Oldest()`.
@@ -56,7 +57,8 @@ class DACL(GroupedLibrary):
         drift: Whether `predict` learns as it goes how much to trust recent cases and each
             attribute. True stands for `Drift()`, and False predicts as a `CaseLibrary` does.
         k: How many cases a prediction uses. By default it is learned under drift, and otherwise 5.
-        on_event: Called with an `Event` after each change to a sub-library.
+        on_event: Called with an `Event` after each change to a sub-library, such as the
+            start or the end of a regime.
         table, target, task, ignore, attributes, id, metric, split, axis, leaf_size, search: As for
             `CaseLibrary`.
         voting, adaptation, class_weight, case_weight: The same.
@@ -133,7 +135,8 @@ class DACL(GroupedLibrary):
             predictor = DriftPredictor(self._engine, k, **for_predictor(self._drift))
         if self._k_was_given:
             predictor.set_k(k)
-        self._groups = ByStream(self._engine, predictor, **self._governance.for_placement())
+        placement = ByStream if self._governance.max_libraries else ByDensity
+        self._groups = placement(self._engine, predictor, **self._governance.for_placement())
         self._groups.listener = listener_for(self._on_event)
         return self._groups, predictor
 
@@ -154,9 +157,10 @@ class DACL(GroupedLibrary):
         return self._governance.max_age
 
     @property
-    def max_libraries(self) -> int:
-        """The most sub-libraries that there can be."""
-        return int(self._governance.max_libraries)
+    def max_libraries(self) -> int | None:
+        """The most sub-libraries that there can be, or None if the library finds their number."""
+        limit: int | None = self._governance.max_libraries
+        return limit
 
     @property
     def policies(self) -> dict[str, Any]:
@@ -277,6 +281,8 @@ class DACL(GroupedLibrary):
     def _learned(self) -> State:
         learned = super()._learned()
         learned["numbering"] = self._groups.numbering()
+        if isinstance(self._groups, ByDensity):
+            learned["watches"] = self._groups.watches()
         if isinstance(self._predictor, DriftPredictor):
             learned["drift"] = self._predictor.state()
         return learned
@@ -302,6 +308,8 @@ class DACL(GroupedLibrary):
         if "numbering" in learned:
             check_groups(range(len(learned["numbering"]) - 2))
             self._groups.restore_numbering(learned["numbering"])
+        if isinstance(self._groups, ByDensity):
+            self._groups.restore_watches(learned["watches"])
         if isinstance(self._predictor, DriftPredictor):
             self._predictor.restore(learned["drift"])
 
