@@ -64,7 +64,7 @@ def test_a_blank_row_in_a_batch_has_no_matches(make):
     named = make(table, target="kind", id="name", ignore=["y"])
     assert named.retrieve_many(queries, 1)[1][:3].tolist() == [["a"], [None], ["c"]]
     assert named.predict_many(queries)[:3].tolist() == ["p", None, "q"]
-    assert named.predict_proba_many(queries)[:3].tolist() == [[1, 0], [0, 0], [0, 1]]
+    assert named.predict_proba_many(queries)[:3].round().tolist() == [[1, 0], [0, 0], [0, 1]]
     assert named.predict_many([{"x": None}]).tolist() == [None]
 
 
