@@ -27,3 +27,14 @@ def load_each(names: Iterable[str], arguments: Namespace) -> dict[str, pd.DataFr
             for name, frame in found.items()
         }
     return found
+
+
+def generated(task: str, size: int, seed: int = 0) -> pd.DataFrame:
+    """Ten numeric columns, of which about half matter, and a "target"."""
+    from sklearn import datasets
+
+    if task == "regression":
+        points, target = datasets.make_friedman1(size, noise=1, random_state=seed)
+    else:
+        points, target = datasets.make_classification(size, 10, n_informative=4, random_state=seed)
+    return pd.DataFrame(points).assign(target=target)

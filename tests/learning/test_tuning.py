@@ -160,7 +160,7 @@ def test_bad_requests_are_refused_and_change_nothing():
     assert library.weights == weights
     with pytest.raises(ValueError, match="there are 0"):
         dacl.CaseLibrary(target="y").tune()
-    with pytest.raises(ValueError, match="needs at least 4 cases .* there are 3"):
+    with pytest.raises(ValueError, match=r"needs at least 4 cases .* there are 3"):
         dacl.CaseLibrary(noisy(3), target="y").tune()
 
 

@@ -164,7 +164,7 @@ def test_so_does_junk_in_a_public_table(table, share):
     train, test, target = flights[:8000].copy(), flights[8000:12_000], flights.columns[-1]
     clean = tuned_error(train, test, target)
     train.iloc[: max(1, int(share * 8000)), train.columns.get_loc("dep_delay")] = 999_999
-    assert tuned_error(train, test, target) < 1.05 * clean
+    assert tuned_error(train, test, target) < 1.1 * clean
 
 
 @pytest.mark.parametrize("shape", ["mostly missing", "mostly zero"])

@@ -20,5 +20,5 @@ cdef class Adaptation:
 
     cdef int bind(self, Schema schema) except -1
     cdef int entered(self, const double* row) except -1
-    cdef int adjust_solutions(self, Ballot* ballot, const Problem* problem) except -1 nogil
+    cdef double adapted_mean(self, Ballot* ballot, const Problem* problem) except? -1 nogil
     cdef int adjust_chances(self, Ballot* ballot, const Problem* problem) except -1 nogil

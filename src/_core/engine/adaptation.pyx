@@ -8,6 +8,7 @@ from libc.math cimport expm1, isfinite, pow
 import numpy as np
 
 from dacl._core.encoding.column cimport Column
+from dacl._core.engine.voting cimport mean_of
 from dacl._core.tree.layout cimport row_at
 
 
@@ -20,8 +21,9 @@ cdef class Adaptation:
     cdef int entered(self, const double* row) except -1:
         return 0
 
-    cdef int adjust_solutions(self, Ballot* ballot, const Problem* problem) except -1 nogil:
-        return 0
+    cdef double adapted_mean(self, Ballot* ballot, const Problem* problem) except? -1 nogil:
+        """Adjust each voter's number in place, and give the estimate."""
+        return mean_of(ballot)
 
     cdef int adjust_chances(self, Ballot* ballot, const Problem* problem) except -1 nogil:
         return 0
@@ -60,7 +62,7 @@ cdef class Rules(Adaptation):
         self.needs_values = any([formula == "function" for _, formula, _, _ in rules])
         return 0
 
-    cdef int adjust_solutions(self, Ballot* ballot, const Problem* problem) except -1 nogil:
+    cdef double adapted_mean(self, Ballot* ballot, const Problem* problem) except? -1 nogil:
         cdef const double* row
         cdef double amount
         cdef Py_ssize_t rank, i, axis
@@ -81,7 +83,7 @@ cdef class Rules(Adaptation):
                         raise ValueError(f"adaptation: the rule for {self.names[i]!r} gave {amount}")
                 if problem.grid != NULL:
                     problem.grid[rank * self.grid_width + self.layout[i, 2]] = amount
-        return 0
+        return mean_of(ballot)
 
     cdef double work_out(self, Py_ssize_t i, double asked, double value, double solution) noexcept nogil:
         if self.layout[i, 0] == PER_UNIT:

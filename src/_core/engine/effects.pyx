@@ -111,7 +111,8 @@ cdef class LearnedEffects(Adaptation):
         for learned in self.model.effects:
             column = schema.by_name.get(learned.attribute)
             is_numeric = len(learned.knots) > 0
-            if column is None or shape_of(column) not in (("number",) if is_numeric else ("rank", "category")):
+            fitting = ["number"] if is_numeric else ["rank", "category"]
+            if column is None or shape_of(column) not in fitting:
                 continue
             effect = &self.effects[self.count]
             effect.axis, effect.column, effect.first = column.axis, column.number, self.rows
@@ -147,7 +148,7 @@ cdef class LearnedEffects(Adaptation):
             total += amount_at(&self.amounts[0, 0], locate(&self.effects[i], row[self.effects[i].axis]), 1)
         return total
 
-    cdef int adjust_solutions(self, Ballot* ballot, const Problem* problem) except -1 nogil:
+    cdef double adapted_mean(self, Ballot* ballot, const Problem* problem) except? -1 nogil:
         cdef const double* amounts = &self.amounts[0, 0]
         cdef double* premiums = ballot.spare
         cdef double* solutions = ballot.solutions
@@ -156,7 +157,8 @@ cdef class LearnedEffects(Adaptation):
         cdef bint is_asked, keeps_sign = self.keeps_sign
         cdef Py_ssize_t rank, i
         for rank in range(ballot.count):
-            premiums[rank], keeps_sign = solutions[rank] - self.baseline[0], keeps_sign and solutions[rank] >= 0
+            premiums[rank] = solutions[rank] - self.baseline[0]
+            keeps_sign &= solutions[rank] >= 0
         for i in range(self.count):
             effect = &self.effects[i]
             is_asked = problem.row[effect.axis] == problem.row[effect.axis]
@@ -170,13 +172,14 @@ cdef class LearnedEffects(Adaptation):
                     if problem.grid != NULL:
                         problem.grid[rank * self.grid_width + effect.column] = asked - own
         self.take_back(ballot, problem, premiums)
+        cdef double estimate = mean_of(ballot)
+        if not keeps_sign or estimate >= 0:
+            return estimate
         # Where no solution was ever negative, as with prices, the estimate is not either.
-        if keeps_sign and (cell := mean_of(ballot)) < 0:
-            for rank in range(ballot.count):
-                solutions[rank] -= cell
-                if problem.grid != NULL:
-                    problem.grid[(rank + 1) * self.grid_width - 1] -= cell
-            ballot.floor = 0
+        for rank in range(ballot.count):
+            solutions[rank] -= estimate
+            if problem.grid != NULL:
+                problem.grid[(rank + 1) * self.grid_width - 1] -= estimate
         return 0
 
     cdef void take_back(self, Ballot* ballot, const Problem* problem, const double* premiums) noexcept nogil:
@@ -186,6 +189,7 @@ cdef class LearnedEffects(Adaptation):
             mean += ballot.weights[rank] * premiums[rank]
         if fabs(mean) > LUCKIEST * self.usual_premium:
             share *= LUCKIEST * self.usual_premium / fabs(mean)
+        ballot.taken_back = share
         for rank in range(ballot.count if share else 0):
             ballot.solutions[rank] -= share * premiums[rank]
             if problem.grid != NULL:
@@ -226,7 +230,8 @@ cdef class LearnedEffects(Adaptation):
         # The model has less to say on a query that leaves out what matters, and among voters that came
         # after it was learned. There the plain vote has a share, so a retained correction counts at once.
         for rank in range(ballot.count):
-            unseen += ballot.weights[rank] * (id_at(ballot.store, ballot.voters[rank].slot) >= self.first_unseen)
+            if id_at(ballot.store, ballot.voters[rank].slot) >= self.first_unseen:
+                unseen += ballot.weights[rank]
         cdef double say = max(0.0, (1 - unknown) * (1 - unseen * unseen))
         for output in range(outputs):
             if codes[output] >= 0:

@@ -14,7 +14,9 @@ from dacl._core.search.searcher cimport sort_nearest_first
 cdef inline object as_solution(Predictor rule, const Ballot* ballot, double estimate):
     if estimate != estimate:
         return None
-    return class_named(rule.cases, estimate, example_of(ballot, estimate)) if rule.target.classes else estimate
+    if rule.target.classes:
+        return class_named(rule.cases, estimate, example_of(ballot, estimate))
+    return estimate
 
 
 cdef object solution_of(Predictor rule, Query query, dict asked):

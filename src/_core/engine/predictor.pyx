@@ -131,7 +131,8 @@ cdef class Predictor:
 
     cpdef set_reuse(self, voting, bint voting_is_fixed, Adaptation adaptation, bint balanced):
         """Take a `dacl.Voting` and an adaptation. If that does not fit the columns, nothing changes."""
-        cdef Voting kernel = Voting(voting.power, voting.offset, voting.prior)
+        cdef Voting kernel
+        kernel.power, kernel.offset, kernel.prior = voting.power, voting.offset, voting.prior
         if not (kernel.power >= 0 and kernel.offset >= 0 and 0 <= kernel.prior <= 1):
             raise ValueError(f"{voting!r} is not a valid way to vote")
         if adaptation is not None:
@@ -170,10 +171,12 @@ cdef class Predictor:
             self.weigh_classes(ballot, search, problem)
             return likeliest(ballot)
         if self.adaptation is not None:
-            self.adaptation.adjust_solutions(ballot, problem)
+            return self.adaptation.adapted_mean(ballot, problem)
         return vote(ballot)
 
-    cdef int weigh_classes(self, Ballot* ballot, const Search* search, const Problem* problem) except -1 nogil:
+    cdef int weigh_classes(
+        self, Ballot* ballot, const Search* search, const Problem* problem
+    ) except -1 nogil:
         """Fill in the ballot's probability of every code. There must be a voter."""
         cdef bint is_restricted = restricts_classes(&search.question, self.target.axis)
         cdef double total = 0

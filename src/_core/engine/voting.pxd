@@ -27,12 +27,14 @@ cdef struct Ballot:
     double* solutions  # by voter: its class's code, or its number, which an adaptation may adjust
     double* spare  # by voter, for an adaptation to work in
     double* chances  # by code
-    double floor  # the mean is no less, whatever the rounding
+    double taken_back  # an adaptation has taken this share of each number in `spare` off its solution
     double effective  # so many voters of equal weight would be as sure
     int own_class  # that of a held-out case, which the census counts although it should not; or -1
 
 
-cdef int open_ballot(Ballot* ballot, Search* search, Target target, const Hit* voters, int count) except -1 nogil
+cdef int open_ballot(
+    Ballot* ballot, Search* search, Target target, const Hit* voters, int count
+) except -1 nogil
 cdef int winner(Ballot* ballot) noexcept nogil
 cdef void count_chances(Ballot* ballot) noexcept nogil
 cdef double mean_of(const Ballot* ballot) noexcept nogil
@@ -44,7 +46,8 @@ cdef double reach_of(const Hit* voters, int count) noexcept nogil
 cdef inline double frequency(const Ballot* ballot, int code) noexcept nogil:
     """The share of the stored cases that have a class."""
     cdef const Census* census = ballot.target.census
-    return <double>(census.counts[code] - (code == ballot.own_class)) / (census.total - (ballot.own_class >= 0))
+    cdef double count = census.counts[code] - (code == ballot.own_class)
+    return count / (census.total - (ballot.own_class >= 0))
 
 
 cdef inline double chance_of(const Ballot* ballot, int code, double share) noexcept nogil:

@@ -6,7 +6,7 @@ voter answers with the classes' frequencies. Few voters then give no certainty, 
 always the class of some voter.
 """
 
-from libc.math cimport INFINITY, NAN, fabs, sqrt
+from libc.math cimport NAN, fabs, sqrt
 from libc.stdlib cimport realloc
 
 from dacl._core.search.result cimport tie_key
@@ -49,14 +49,16 @@ cdef inline double* borrow(Search* search, size_t count) except NULL nogil:
     return <double*>search.scratch.work
 
 
-cdef int open_ballot(Ballot* ballot, Search* search, Target target, const Hit* voters, int count) except -1 nogil:
+cdef int open_ballot(
+    Ballot* ballot, Search* search, Target target, const Hit* voters, int count
+) except -1 nogil:
     """Weigh some voters, and read their solutions."""
     cdef const Store* store = &search.question.index.store
     cdef size_t size = count
     cdef double* weights = borrow(search, 3 * size + (target.census.codes if target.classes else 0) + 1)
     ballot.store, ballot.target, ballot.voters, ballot.count = store, target, voters, count
     ballot.weights, ballot.solutions, ballot.spare = weights, weights + size, weights + 2 * size
-    ballot.chances, ballot.own_class, ballot.floor = weights + 3 * size, -1, -INFINITY
+    ballot.chances, ballot.own_class, ballot.taken_back = weights + 3 * size, -1, 0
     cdef double total = 0, squares = 0, reach = reach_of(voters, count)
     cdef const double* row
     cdef int rank
@@ -113,7 +115,7 @@ cdef double mean_of(const Ballot* ballot) noexcept nogil:
     cdef int rank
     for rank in range(1, ballot.count):
         change += ballot.weights[rank] * (ballot.solutions[rank] / 2 - first)
-    return max(ballot.floor, 2 * (first + change) if change else ballot.solutions[0])
+    return 2 * (first + change) if change else ballot.solutions[0]
 
 
 cdef double vote(Ballot* ballot) noexcept nogil:
@@ -123,14 +125,20 @@ cdef double vote(Ballot* ballot) noexcept nogil:
     return winner(ballot) if ballot.target.classes else mean_of(ballot)
 
 
+cdef inline double half_gap(const Ballot* ballot, int rank, double value) noexcept nogil:
+    """What was taken back as luck is put back, since the query's own solution will have its luck too."""
+    cdef double luck = ballot.taken_back * ballot.spare[rank] if ballot.taken_back else 0
+    return fabs(ballot.solutions[rank] / 2 + luck / 2 - value / 2)
+
+
 cdef double spread_around(const Ballot* ballot, double value) noexcept nogil:
     """The root mean square of the solutions' gaps to a value. Here the far voters count like the near."""
     cdef double largest = 0, total = 0
     cdef int rank
     for rank in range(ballot.count):
-        largest = max(largest, fabs(ballot.solutions[rank] / 2 - value / 2))
+        largest = max(largest, half_gap(ballot, rank, value))
     if largest == 0:
         return 0
     for rank in range(ballot.count):
-        total += ((ballot.solutions[rank] / 2 - value / 2) / largest) ** 2
+        total += (half_gap(ballot, rank, value) / largest) ** 2
     return 2 * sqrt(total / ballot.count) * largest

@@ -75,8 +75,11 @@ cdef class HeldOut:
             expected[i] = effects.expected(row_at(&self.cases.forest.index.store, slots[i]))
         return expected.base
 
-    def poll(self, rows, int k, double before=INFINITY, **options):
-        """Find the k voters on each of some cases. They must also be earlier than the time `before`."""
+    def poll(self, rows, int k, double before=INFINITY, left_out=(), **options):
+        """Find the k voters on each of some cases. They must also be earlier than the time `before`.
+
+        The cases are asked as if they had no value in the columns that `left_out` names.
+        """
         require_target(self.cases.schema)
         cdef Query query = self.cases.begin_query(options)
         if query.search.question.select != NULL:
@@ -84,6 +87,8 @@ cdef class HeldOut:
         ask_among_solved(query)
         cdef PollBatch batch = PollBatch(self.cases, query, len(rows))
         batch.ask_cases(self.slots[rows])
+        for column in [self.cases.schema.column(name) for name in left_out]:
+            batch.rows.base[:, column.axis:column.axis + column.width] = np.nan
         batch.keep_apart(self.groups, self.time, before)
         batch.hidden, batch.hidden_share = self.hidden, len(self.hidden_slots) / max(1, len(self.slots))
         batch.target.axis = self.cases.schema.target.axis
@@ -168,8 +173,9 @@ cdef class PollBatch(TableBatch):
 
     cdef int record(self, Search* search, Py_ssize_t row) except -1 nogil:
         cdef LeftOut left_out = self.left_out(search, row)
+        cdef Hit* kept = self.polls.hits + row * self.polls.most
         choose_voters(search, self.target, self.polls.most, &left_out)
         self.polls.counts[row] = search.result.count
         if search.result.count:
-            memcpy(self.polls.hits + row * self.polls.most, search.result.hits, search.result.count * sizeof(Hit))
+            memcpy(kept, search.result.hits, search.result.count * sizeof(Hit))
         return 0

@@ -38,7 +38,8 @@ cdef class Polls:
         if not isinstance(target, CategoryColumn):
             return
         self.census = (<CategoryColumn>target).vocabulary.census
-        self.class_counts = np.array([self.census.counts[code] for code in range(self.census.codes)] + [0], np.intc)
+        counts = [self.census.counts[code] for code in range(self.census.codes)]
+        self.class_counts = np.array([*counts, 0], np.intc)
         self.census.counts = &self.class_counts[0]
         cdef Py_ssize_t i
         cdef const Py_ssize_t[::1] slots = np.flatnonzero(hidden)
@@ -86,13 +87,13 @@ cdef class Polls:
         return Problem(&self.batch.queries[case, 0], <PyObject*>self.values, NULL)
 
     def averages(self, Predictor rule not None, const double[:, ::1] claims not None):
-        """The weighted mean of a number from each voter, and the effective number of voters, by case."""
-        cdef double[:, ::1] found = np.zeros((2, self.batch.size))
+        """For the first cases: the weighted mean of a number from each voter, and their effective number."""
+        cdef double[:, ::1] found = np.zeros((2, claims.shape[0]))
         cdef Py_ssize_t case, rank
         cdef Ballot ballot
-        if claims.shape[0] != self.batch.size or claims.shape[1] != self.most:
+        if claims.shape[0] > self.batch.size or claims.shape[1] != self.most:
             raise ValueError("there must be a claim for each voter")
-        for case in range(self.batch.size):
+        for case in range(claims.shape[0]):
             self.open(&ballot, rule, case)
             for rank in range(ballot.count):
                 found[0, case] += ballot.weights[rank] * claims[case, rank]

@@ -1,13 +1,14 @@
 """What a policy may ask about a new case. Each number is worked out only when it is asked for."""
 
 cimport cython
+from cpython.object cimport PyObject
 from libc.math cimport INFINITY, NAN, fabs, sqrt
 
 from dacl._core.encoding.cells cimport ABSENT, own_copy
 from dacl._core.encoding.column cimport Column
+from dacl._core.engine.adaptation cimport Problem
 from dacl._core.engine.case_base cimport CaseBase
-from dacl._core.engine.reuse cimport solution_of
-from dacl._core.engine.voting cimport Target
+from dacl._core.engine.voting cimport Ballot, Target
 from dacl._core.mcl.meta_case cimport Centre
 from dacl._core.mcl.ranking cimport uniform
 from dacl._core.search.distances cimport edge_around
@@ -189,8 +190,13 @@ cdef class Arrival:
             return None
         cdef Query query = self.ask()
         # A case with no attributes has no nearest cases to weigh against recent ones.
-        self.predictor.find_voters(query, None if query.search.question.term_count else self.predictor.k)
-        cdef double guess = NAN if query.errors else solution_of(&query.search, self.predictor.target)
+        k = None if query.search.question.term_count else self.predictor.k
+        cdef Predictor rule = self.predictor.find_voters(query, k)
+        values = self.case if rule.adaptation is not None and rule.adaptation.needs_values else None
+        cdef Problem problem = Problem(self.row, <PyObject*>values, NULL)
+        cdef Ballot ballot
+        rule.open(&ballot, &query.search)
+        cdef double guess = NAN if query.errors else rule.estimate(&ballot, &query.search, &problem)
         self.libraries.cases.finish_quietly(query)
         return self.error_of(guess)
 

@@ -179,7 +179,8 @@ cdef class DriftPredictor(Predictor):
     cdef int open(self, Ballot* ballot, Search* search) except -1 nogil:
         if not self.target.classes or not self.has_evidence_on(search):
             return self.plain.open(ballot, search)
-        return open_ballot(ballot, search, self.target_for(self.leader), search.result.hits, search.result.count)
+        cdef Target target = self.target_for(self.leader)
+        return open_ballot(ballot, search, target, search.result.hits, search.result.count)
 
     cdef inline int rank(self, const Pool* pool, Rule rule, int k, Hit* voters) noexcept nogil:
         return rank_with_age(pool, rule.recency * self.spacing[rule.learned], k, voters)
@@ -294,13 +295,14 @@ cdef class DriftPredictor(Predictor):
         """The loss of a rule's vote. For classes, its prior takes a step down the slope of that loss."""
         if not self.target.classes:
             return loss_of(self.target, vote(ballot), solution)
-        cdef double share = 0, prior = ballot.target.voting.prior
+        cdef double share = 0, slope, prior = ballot.target.voting.prior
         cdef int rank, code = <int>solution
         for rank in range(ballot.count):
             share += ballot.weights[rank] * (ballot.solutions[rank] == solution)
         cdef double chance = chance_of(ballot, code, share)
         if chance > 0 and not self.voting_is_fixed:
-            prior *= 1 + PRIOR_STEP * (frequency(ballot, code) / chance - 1) * prior / (ballot.effective + prior)
+            slope = (frequency(ballot, code) / chance - 1) * prior / (ballot.effective + prior)
+            prior *= 1 + PRIOR_STEP * slope
             self.priors[number] = max(LEAST_PRIOR, min(1.0, prior))
         return -log(max(chance, LEAST_CHANCE))
 

@@ -87,7 +87,7 @@ class Answers(NamedTuple):
         return scores | ({"AUC": float(np.mean(areas))} if areas else {})
 
     def baseline(self, cases: Solved) -> Self:
-        """The answers of always giving the mean, or the frequencies of the classes among the others."""
+        """Always the mean, or the frequencies of the classes among the other cases."""
         weights, truth = cases.importance[self.rows], cases.solutions[self.rows]
         if not cases.voting:
             return self._replace(values=np.full_like(truth, weights / weights.sum() @ truth))
@@ -124,7 +124,7 @@ def errors(truth: Floats, values: Floats, weights: Floats) -> dict[str, float]:
 
 
 def area_under_curve(is_positive: Rows, chances: Floats, weights: Floats) -> float:
-    """How often a case of a class is given a higher chance of it than another case. A tie counts half."""
+    """How often a class gets a higher chance in its own cases than in others. Ties count half."""
     ranks = np.unique(chances, return_inverse=True)[1]
     positives = np.bincount(ranks, weights * is_positive)
     negatives = np.bincount(ranks, weights * ~is_positive)

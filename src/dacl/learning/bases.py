@@ -4,6 +4,7 @@ A number's effect is a straight line plus a ramp between each two quantiles, so 
 the cases are few and can bend where they are many. Each common category has a term of its own.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -11,13 +12,16 @@ import numpy as np
 from dacl._core.encoding.column import Column
 from dacl._core.engine.effects import MOST_KNOTS, period_of, shape_of
 from dacl._core.engine.ranges import fences_for
-from dacl.learning.cases import Rows, Solved
 from dacl.learning.triplets import Floats
 from dacl.reuse.effects import Effect
 
-CASES_PER_RAMP = 35
+CASES_PER_RAMP = 40
 FEWEST_RAMPS = 3
 MOST_LEVELS = 250
+NUMBER_LIMITS, CLASS_LIMITS = (
+    (20, 1000),
+    (10, 400),
+)  # the most ramps for one number, and shapes in all
 FEWEST_IN_LEVEL = 2
 # The size of each shape, relative to the others: what the penalty takes for a typical effect.
 SLOPE, RAMPS, LEVEL, BLANK, STRAY = 0.45, 1.4, 0.7, 0.7, 1.4
@@ -25,27 +29,27 @@ STRAY_LEAP, FEWEST_FOR_STRAYS = 10, 20
 
 
 class Basis(NamedTuple):
-    """An effect without its amounts, and a column of amounts for each shape."""
+    """An effect with no amounts yet, a column of amounts for each shape, and any stray rows."""
 
     effect: Effect
     shapes: Floats
+    strays: tuple[int, ...] = ()
 
 
-def bases_for(cases: Solved, rows: Rows, most_ramps: int, most_shapes: int) -> list[Basis]:
-    """A basis for each attribute that can have an effect, coarse enough to keep to `most_shapes`."""
-    columns = [
-        column
-        for column in cases.engine.schema.columns
-        if shape_of(column)
-        and column.attribute
-        and column.attribute.weight
-        and column is not cases.groups
-    ]
+def bases_for(
+    columns: list[Column], cells_of: Callable[[Column], Floats], for_classes: bool
+) -> list[Basis]:
+    """A basis for each column that can have an effect, coarse enough for the fit to stay quick."""
+    most_ramps, most_shapes = CLASS_LIMITS if for_classes else NUMBER_LIMITS
+    weights = {each: each.attribute.weight for each in columns if shape_of(each) and each.attribute}
     # In a very wide table, the attributes with the highest weights must stand for the rest.
-    columns.sort(key=lambda column: -getattr(column.attribute, "weight", 0))
-    columns = sorted(columns[: most_shapes // (FEWEST_RAMPS + 2)], key=lambda column: column.number)
-    cells = [cases.held_out.cells(column, rows) for column in columns]
-    ramps, levels = int(np.clip(len(rows) // CASES_PER_RAMP, FEWEST_RAMPS, most_ramps)), MOST_LEVELS
+    heaviest = set(
+        sorted(weights, key=lambda each: -weights[each])[: most_shapes // (FEWEST_RAMPS + 2)]
+    )
+    columns = [column for column in weights if column in heaviest and weights[column]]
+    cells = [cells_of(column) for column in columns]
+    count = len(cells[0]) if cells else 0
+    ramps, levels = int(np.clip(count // CASES_PER_RAMP, FEWEST_RAMPS, most_ramps)), MOST_LEVELS
     while True:
         found = (basis_for(*each, ramps, levels) for each in zip(columns, cells, strict=True))
         bases = [basis for basis in found if basis is not None]
@@ -64,10 +68,11 @@ def basis_for(column: Column, cells: Floats, ramps: int, levels: int) -> Basis |
     if not len(known) or known.min() == known.max():
         return None
     knots, codes = np.empty(0), np.empty(0, np.intp)
+    strays: tuple[int, ...] = ()
     if shape_of(column) == "number":
         if not 1e-290 < known.max() / 2 - known.min() / 2 < 1e150:
             return None
-        knots, shapes = number_shapes(known, ramps)
+        knots, shapes, strays = number_shapes(known, ramps)
     elif shape_of(column) == "rank" and len(column.categories) <= MOST_KNOTS:
         codes = np.arange(len(column.categories))
         shapes = curves(codes.astype(np.float64), known)
@@ -88,10 +93,10 @@ def basis_for(column: Column, cells: Floats, ramps: int, levels: int) -> Basis |
     effect = Effect(
         column.name, column.holds, tuple(knots.tolist()), values, (0.0,) * len(shapes), period
     )
-    return Basis(effect, shapes)
+    return Basis(effect, shapes, strays)
 
 
-def number_shapes(values: Floats, ramps: int) -> tuple[Floats, Floats]:
+def number_shapes(values: Floats, ramps: int) -> tuple[Floats, Floats, tuple[int, ...]]:
     """The knots and the shapes. A stray value such as 999999 gets a knot and a term of its own."""
     values = np.sort(values)
     middle = values[len(values) // 2]
@@ -105,7 +110,7 @@ def number_shapes(values: Floats, ramps: int) -> tuple[Floats, Floats]:
             knots = np.insert(knots, place, values[stray])
             shapes = np.insert(shapes, place, 0, axis=0)
             shapes = np.column_stack([shapes, STRAY * (np.arange(len(knots)) == place)])
-    return knots, shapes
+    return knots, shapes, (0,) * bool(below) + (len(knots) - 1,) * bool(above)
 
 
 def count_strays(offsets: Floats) -> int:
@@ -116,23 +121,26 @@ def count_strays(offsets: Floats) -> int:
 
 
 def knots_for(values: Floats, ramps: int) -> Floats:
-    distinct = np.unique(values)
+    """Quantiles of some rising values, or all of them if they are few."""
+    distinct = values[np.append(True, values[1:] != values[:-1])]
     if len(distinct) <= ramps + 2:
         return distinct
     # The tails get a ramp each, so that a few wild values cannot bend the rest.
     tail = min(0.01, 0.5 / ramps)
     shares = [*np.linspace(0, 1, ramps + 1), *([tail, 1 - tail] if len(values) * tail >= 3 else [])]
-    return np.unique(np.quantile(values, shares, method="nearest"))
+    return np.unique(  # type: ignore[no-any-return]
+        values[np.rint(np.multiply(shares, len(values) - 1)).astype(np.intp)]
+    )
 
 
 def curves(knots: Floats, values: Floats) -> Floats:
     """The ramps, a line through all the values, and one that stops short of the wild ones."""
     steps = np.tri(len(knots), len(knots) - 1, -1) * RAMPS / np.sqrt(len(knots) - 1)
-    shapes = [steps - steps.mean(axis=0)]
-    for low, high in ((-np.inf, np.inf), fences_for(values)):
-        tame = np.clip(values, low, high) / np.ptp(knots)
-        line = np.clip(knots, low, high) / np.ptp(knots)
-        shapes.append(SLOPE * (line[:, None] - tame.mean()) / (tame.std() or np.inf))
-    if np.array_equal(shapes[1], shapes[2]):
-        shapes[1:] = [shapes[1] * np.sqrt(2)]
-    return np.hstack(shapes if len(knots) > 2 else shapes[:1])
+    shapes, width = [steps - steps.mean(axis=0)], knots[-1] - knots[0]
+    low, high = fences_for(values)
+    has_wild = bool(low > knots[0] or high < knots[-1])
+    for ends in [(knots[0], knots[-1]), *[(low, high)] * has_wild] if len(knots) > 2 else ():
+        tame, line = values.clip(*ends) / width, knots.clip(*ends) / width
+        size = SLOPE if has_wild else SLOPE * np.sqrt(2)
+        shapes.append(size * (line[:, None] - tame.mean()) / (tame.std() or np.inf))
+    return np.hstack(shapes)

@@ -1,7 +1,8 @@
 """Keeping a library's intervals true as its cases and settings change."""
 
-from collections.abc import Mapping
-from typing import Any, Self
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 
@@ -11,61 +12,84 @@ from dacl.reuse.settings import Reuse
 
 SAMPLE = 1000
 STALE_SHARE = 0.25  # of the cases, that may come, go or change before a calibration is made again
-MOST_KEPT = 8
+MOST_KEPT = 16
+# A query that leaves attributes out has larger errors, so its kind is its k and their names.
+Kind: TypeAlias = tuple[int, tuple[Hashable, ...]]
 
 
+@dataclass
 class Calibrations:
-    """One for each k that has been asked for. It is made on first use, unless `tune` has left one.
+    """One for each kind of query. It is made on first use, unless `tune` has left one.
 
-    Args:
-        optimism: By how much `tune` found the errors on unseen cases to exceed those on the stored
-            ones, which the weights and the effects were learned from.
+    Attributes:
+        groups, time: The columns by which `tune` kept cases apart, as calibration then does too.
+        optimism: By how much `tune` found the errors on unseen cases to exceed those on the cases
+            that it learned from.
+        tuned_at: The arrival id of the first case that it did not learn from.
+        kept: By kind, a calibration and the count of the library's edits to which it lasts.
     """
 
-    def __init__(self, optimism: float = 1.0) -> None:
-        self.optimism = optimism
-        self.kept: dict[
-            int, tuple[Calibration, int]
-        ] = {}  # each with the count of edits it lasts to
+    groups: Hashable | None = None
+    time: Hashable | None = None
+    optimism: float = 1.0
+    tuned_at: int = 0
+    kept: Mapping[Kind, tuple[Calibration, int]] = field(default_factory=dict)
 
-    def keep(self, engine: CaseBase, k: int, calibration: Calibration) -> None:
+    def outdated(self) -> Self:
+        return replace(self, kept={})
+
+    def keep(self, engine: CaseBase, kind: Kind, calibration: Calibration) -> None:
         # Several readers may be here at once, so the dict is replaced and never changed.
-        latest = dict(list(self.kept.items())[1 - MOST_KEPT :])
-        self.kept = latest | {k: (calibration, engine.edits + int(STALE_SHARE * len(engine)))}
+        # The first stays, since it may be that of `tune`.
+        items = list(self.kept.items())
+        latest = dict(items[:1] + items[2 - MOST_KEPT :])
+        self.kept = latest | {kind: (calibration, engine.edits + int(STALE_SHARE * len(engine)))}
 
-    def get(self, engine: CaseBase, k: int, reuse: Reuse) -> Calibration:
+    def get(self, engine: CaseBase, kind: Kind, reuse: Reuse) -> Calibration:
         """The caller holds the lock."""
-        calibration, lasts_to = self.kept.get(k, (None, -1))
+        calibration, lasts_to = self.kept.get(kind, (None, -1))
         if calibration is None or engine.edits > lasts_to:
-            calibration = leave_one_out(engine, k, reuse)
-            calibration = calibration._replace(scores=calibration.scores * self.optimism)
-            self.keep(engine, k, calibration)
+            calibration = self.leave_one_out(engine, kind, reuse)
+            self.keep(engine, kind, calibration)
         return calibration
+
+    def leave_one_out(self, engine: CaseBase, kind: Kind, reuse: Reuse) -> Calibration:
+        from dacl.learning.cases import Solved
+        from dacl.learning.evaluation import answers_on
+        from dacl.learning.reusing import Choice
+
+        present = [column.name for column in engine.schema.columns]
+        groups, time = (name if name in present else None for name in (self.groups, self.time))
+        cases = Solved(engine, np.random.default_rng(0), 1, groups=groups, time=time)
+        # With time, the errors to come are most like those on the latest cases.
+        rows = cases.draw(
+            cases.rows if time is None else cases.rows[: len(cases.rows) // 2], SAMPLE
+        )
+        calibration = answers_on(cases, rows, Choice(kind[0], reuse), left_out=kind[1]).calibration(
+            cases
+        )
+        seen = np.count_nonzero(engine.arrival_ids()[rows] < self.tuned_at) / max(1, len(rows))
+        return calibration._replace(scores=calibration.scores * (1 + (self.optimism - 1) * seen))
 
     def state(self, engine: CaseBase) -> dict[str, Any]:
         # A library that is loaded counts its revisions from 0 again.
         revisions = engine.edits - (2 * engine.next_id - len(engine))
         kept = [
-            [k, *calibration, lasts_to - revisions]
-            for k, (calibration, lasts_to) in self.kept.items()
+            [*kind, *each, lasts_to - revisions] for kind, (each, lasts_to) in self.kept.items()
         ]
-        return {"optimism": self.optimism, "kept": kept}
+        return vars(self) | {"kept": kept}
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any] | None) -> Self:
-        restored = cls() if state is None else cls(float(state["optimism"]))
-        for k, scores, *usual, lasts_to in () if state is None else state["kept"]:
-            scores = np.array(scores, np.float64).ravel()
-            restored.kept[int(k)] = Calibration(scores, *map(float, usual)), int(lasts_to)
-        return restored
-
-
-def leave_one_out(engine: CaseBase, k: int, reuse: Reuse, weights: Any = None) -> Calibration:
-    from dacl.learning.cases import Solved
-    from dacl.learning.evaluation import answers_on
-    from dacl.learning.reusing import Choice
-
-    cases = Solved(engine, np.random.default_rng(0), workers=1)
-    return answers_on(cases, cases.rows[:SAMPLE], Choice(k, reuse), weights=weights).calibration(
-        cases
-    )
+        if state is None:
+            return cls()
+        kept = {
+            (int(k), tuple(left_out)): (
+                Calibration(np.array(scores, np.float64).ravel(), *map(float, usual)),
+                int(lasts_to),
+            )
+            for k, left_out, scores, *usual, lasts_to in state["kept"]
+        }
+        return cls(
+            state["groups"], state["time"], float(state["optimism"]), int(state["tuned_at"]), kept
+        )

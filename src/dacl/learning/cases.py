@@ -12,10 +12,11 @@ from dacl._core.engine.effects import shape_of
 from dacl._core.engine.ranges import fences_for
 from dacl._core.learning.held_out import HeldOut
 from dacl.attributes import Ordinal
+from dacl.learning.bases import Basis, bases_for
 from dacl.learning.triplets import Floats
 
 Rows: TypeAlias = NDArray[np.integer[Any]]
-FENCE_SAMPLE = 20_000
+SAMPLE = 20_000  # cases, from which the fences and the bases are found
 MOST_RANKED_CLASSES = 100  # AUC needs the probability of every class for every case.
 
 
@@ -23,8 +24,8 @@ class Solved:
     """Cases are known by row, which is their rank in order of arrival.
 
     Attributes:
-        rows: Those that can be predicted, in random order. With `groups` each group stands together,
-            and with `time` the latest come first.
+        rows: Those that can be predicted, in random order. With `groups` each group stands
+            together, and with `time` the latest come first.
         blocks: For each of `rows`, a rising label. Cases with the same one are held out together.
         solutions: By row, the number or the code of the class.
         ranked_codes: The codes of the classes, unless there are too many to work out an AUC.
@@ -54,6 +55,7 @@ class Solved:
             usable &= ~np.isnan(held_out.cells(self.time))
         self.rows: Rows = random.permutation(np.flatnonzero(usable))
         self.blocks = self.arrange()
+        self.shared_bases: list[Basis] | None = None
         self.voting = schema.task == "classification"
         self.ranked_codes = self.class_codes(self.rows if self.voting else self.rows[:0])
         if len(self.ranked_codes) > MOST_RANKED_CLASSES:
@@ -64,16 +66,26 @@ class Solved:
             self.importance /= self.importance[self.rows].mean()
         self.is_wild, self.unit = np.zeros(len(usable), bool), 1.0
         if not self.voting and len(self.rows):
-            low, high = fences_for(self.solutions[self.draw(self.rows, FENCE_SAMPLE)])
+            low, high = fences_for(self.solutions[self.draw(self.rows, SAMPLE)])
             self.is_wild = (self.solutions < low) | (self.solutions > high)
             self.unit = float(np.nanmax(np.abs(self.solutions[~self.is_wild]))) or 1.0
+
+    def bases(self, rows: Rows) -> list[Basis]:
+        """They depend on no solution, so folds share them, unless they would show later times."""
+        if self.shared_bases is None or self.time is not None:
+            rows = self.draw(self.rows if self.time is None else rows, SAMPLE)
+            columns = [each for each in self.engine.schema.columns if each is not self.groups]
+            self.shared_bases = bases_for(
+                columns, lambda column: self.held_out.cells(column, rows), self.voting
+            )
+        return self.shared_bases
 
     def require(self, count: int, work: str) -> None:
         """Refuse to go on with fewer cases, groups or times than the work needs."""
         if len(self.rows) < count:
             raise ValueError(
-                f"{work} needs at least {count} cases with a value of {self.target.name!r} and of a "
-                f"weighted attribute, but there are {len(self.rows)}"
+                f"{work} needs at least {count} cases with a value of {self.target.name!r} and of "
+                f"a weighted attribute, but there are {len(self.rows)}"
             )
         if (column := self.time or self.groups) is not None and self.blocks[-1] + 1 < count:
             raise ValueError(
@@ -108,12 +120,12 @@ class Solved:
         return codes[firsts.argsort()].astype(np.intc)
 
     def first(self, size: int, spared: int = 1) -> Rows:
-        """The first rows: whole blocks of about this size in all, but not the `spared` last ones."""
+        """About this many of the first rows, in whole blocks, but not the `spared` last blocks."""
         last = min(self.blocks[max(size, 1) - 1], self.blocks[-1] - spared)
         return self.rows[: self.blocks.searchsorted(last, side="right")]
 
     def folds(self, count: int) -> list[Rows]:
-        """The rows in `count` parts: of whole blocks, or else each with its share of every class."""
+        """The rows in `count` parts: of whole blocks, or each with its share of every class."""
         if self.groups is not None or self.time is not None:
             middles = self.blocks[np.arange(1, count) * len(self.rows) // count]
             # Each part gets a block at least, however unequal they are.
@@ -126,7 +138,7 @@ class Solved:
         return [self.rows[np.sort(places[part::count])] for part in range(count)]
 
     def hide(self, fold: Rows) -> Rows:
-        """Hide a fold, and give the rows to learn from. One slip could ruin a fit, so wild ones hide too."""
+        """Hide a fold, and give the rows to learn from. Wild ones hide too: one can ruin a fit."""
         is_hidden = self.is_wild.copy()
         is_hidden[fold] = True
         if self.time is not None and len(fold):
@@ -138,7 +150,7 @@ class Solved:
         self.held_out.hide(self.rows[:0])
 
     def gaps(self, rows: Rows, others: Floats) -> Floats:
-        """From some cases' solutions to a column of others or several: 1 for another class, or the size."""
+        """From some cases' solutions to columns of others: 1 for another class, or the distance."""
         truth = self.solutions[rows, None]
         if self.voting:
             return np.asarray(others != truth, np.float64)
@@ -167,6 +179,6 @@ def dividing(engine: CaseBase, option: str, name: Hashable | None) -> Column | N
     is_ordered = isinstance(column.attribute, Ordinal) or shape_of(column) == "rank"
     if option == "time" and column.holds == "category" and not is_ordered:
         raise ValueError(
-            f"time: {name!r} holds categories, which have no order; convert them to dates or numbers"
+            f"time: {name!r} holds categories, which have no order; give dates or numbers"
         )
     return column

@@ -21,8 +21,10 @@ from dacl.reuse.effects import Effects
 from dacl.reuse.settings import Reuse
 from dacl.reuse.voting import Voting
 
+STRAY_SCALE = 0.2
 MOST_STEPS = 30
-TOLERANCE = 3e-4  # of the loss at the start
+TOLERANCE = 5e-4  # of the loss at the start, which counts as SMALL_LOSS at the least
+SMALL_LOSS = 0.05
 
 
 def design_for(
@@ -45,7 +47,7 @@ def as_effects(bases: list[Basis], coefficients: Floats, sizes: Floats, **fields
     shares = sizes / sizes.sum() if sizes.sum() > 0 else np.full(len(sizes), 1 / len(sizes))
     effects = [
         replace(effect, amounts=tuple((shapes @ own).ravel().tolist()), influence=share)
-        for (effect, shapes), own, share in zip(
+        for (effect, shapes, _), own, share in zip(
             bases, np.split(coefficients, ends[:-1]), shares.tolist(), strict=True
         )
     ]
@@ -77,6 +79,9 @@ class NumberFit:
         votes, effective = polls.averages(plain, solutions[polls.rows] - self.mean)
         scale = np.sqrt(cases.importance[anchors]) * (effective > 0)
         blocks = design_for(cases, polls, bases, k, voting, trust)
+        for block, basis in zip(blocks, bases, strict=True):
+            # An anchor with a stray value is mostly noise. It need only teach that value's term.
+            scale[(block[:, basis.strays] > 1 - trust + 1e-9).any(axis=1)] *= STRAY_SCALE
         # The baseline is the last term. It is large, so that the penalty hardly holds it.
         terms = [block @ basis.shapes for block, basis in zip(blocks, bases, strict=True)]
         design = np.column_stack([*terms, np.full(len(anchors), 10 * (1 - trust))])
@@ -99,7 +104,7 @@ class NumberFit:
 
 
 class ClassFit:
-    """Each fit starts from the last. It works along the design's principal axes, where it is quick."""
+    """Each fit starts from the last, and works along the design's principal axes to be quick."""
 
     def __init__(
         self, cases: Solved, anchors: Rows, polls: Polls, bases: list[Basis], k: int, voting: Voting
@@ -113,12 +118,12 @@ class ClassFit:
         self.weights = (cases.importance[anchors] * is_fair / len(anchors)).astype(np.float32)
         self.logs = np.log(np.maximum(chances.T, LEAST_CHANCE)).astype(np.float32, "C")
         self.bases, terms = [], []
-        for block, (effect, shapes) in zip(
+        for block, (effect, shapes, _) in zip(
             design_for(cases, polls, bases, k, voting, 0), bases, strict=True
         ):
             # Effects average 0, which is then what a query gets for a value that it leaves out.
             counts = block.sum(axis=0, dtype=np.float64)
-            self.bases.append(Basis(effect, shapes - counts @ shapes / counts.sum()))
+            self.bases.append(Basis(effect, shapes - counts @ shapes / max(1, counts.sum())))
             terms.append(block @ self.bases[-1].shapes.astype(np.float32))
         design = np.hstack(terms)
         self.gram = (design.T @ design).astype(np.float64)
@@ -162,7 +167,7 @@ class ClassFit:
             return value, np.append(gradient, trust_slope * trust_scale)
 
         point = np.append(self.coefficients / scales, self.trust / trust_scale)
-        point = minimise(loss, point, MOST_STEPS, TOLERANCE * start)
+        point = minimise(loss, point, MOST_STEPS, TOLERANCE * max(start, SMALL_LOSS))
         self.coefficients = point[:-1].reshape(scales.shape) * scales
         self.trust = max(0.0, float(point[-1] * trust_scale))
         found = self.axes @ self.coefficients[:, :-1].T

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from dacl.attributes import Attribute
+from dacl.learning.calibrating import Calibrations
 from dacl.learning.reports import Predictions, Tuning
 from dacl.learning.triplets import Floats
 from dacl.options import Learner
-from dacl.results.intervals import Calibration
 from dacl.reuse.effects import Effects
 from dacl.reuse.settings import Reuse
 
@@ -38,9 +38,7 @@ class Tunable(Protocol):
     @property
     def weights(self) -> dict[Any, float]: ...
     def set_weights(self, weights: Mapping[Any, float], *, fixed: bool) -> None: ...
-    def _set_reuse(
-        self, reuse: Reuse, calibration: Calibration | None = None, optimism: float | None = None
-    ) -> None: ...
+    def _set_reuse(self, reuse: Reuse, calibrations: Calibrations | None = None) -> None: ...
 
 
 class Scores(NamedTuple):
@@ -66,7 +64,7 @@ class Outcome(NamedTuple):
         unit: What a gain is multiplied by to give it in the target's units.
         predictions: The answers that `after` scores.
         reuse: The new vote and adaptation, or None to leave them alone.
-        calibration, optimism: What intervals need. See `Calibrations`.
+        calibrations: What intervals need.
     """
 
     weights: dict[Any, float]
@@ -80,8 +78,7 @@ class Outcome(NamedTuple):
     unit: float = 1.0
     predictions: Predictions | None = None
     reuse: Reuse | None = None
-    calibration: Calibration | None = None
-    optimism: float = 1.0
+    calibrations: Calibrations | None = None
 
     def adopt(self, library: Tunable) -> Tuning:
         """Change the library unless that does harm, and report. The caller holds the lock.
@@ -98,9 +95,7 @@ class Outcome(NamedTuple):
             if self.k is not None:
                 library.k = self.k
             if self.reuse is not None:
-                library._set_reuse(
-                    learned_into(library._reusing, self.reuse), self.calibration, self.optimism
-                )
+                library._set_reuse(learned_into(library._reusing, self.reuse), self.calibrations)
         measure, reuse = next(iter(self.after.by_measure)), library._reusing
         return Tuning(
             method=self.method,

@@ -171,7 +171,8 @@ class Tuning(Report):
         before, after, gain, error, baseline = map(cell_text, figures)
         unit = "judgements" if self.measure == "agreement" else "cases"
         proper = "".join(
-            f" The {name} went from {cell_text(self.previous_scores[name])} to {cell_text(self.scores[name])}."
+            f" The {name} went from {cell_text(self.previous_scores[name])} "
+            f"to {cell_text(self.scores[name])}."
             for name in ("log loss", "root mean squared error")
             if name in self.scores
         )

@@ -9,7 +9,6 @@ import numpy as np
 from dacl._core.engine.effects import MOST_CLASSES
 from dacl._core.engine.predictor import Predictor
 from dacl.learning.answers import LEAST_FAIR_CHANCE
-from dacl.learning.bases import bases_for
 from dacl.learning.cases import Rows, Solved
 from dacl.learning.fitting import ClassFit, NumberFit
 from dacl.learning.triplets import Floats
@@ -23,8 +22,8 @@ PRIORS = (1.0, 0.3, 0.1, 0.03, 0.01)
 # More voters take longer, so k is the least whose loss is within this share of the best.
 K_TOLERANCE = 0.003
 LEAST_TRUST = 0.2
-# By task: the most anchors, ramps for one number, and shapes in all.
-NUMBER_LIMITS, CLASS_LIMITS = (16_000, 20, 1000), (8000, 10, 400)
+MOST_NUMBER_ANCHORS, MOST_CLASS_ANCHORS = 16_000, 8000
+MOST_TO_CHOOSE_BY = 4000  # anchors, on which the ways to vote are tried
 
 
 class Choice(NamedTuple):
@@ -41,7 +40,7 @@ class Choice(NamedTuple):
 
 
 class Reuser:
-    """Finds the voters on some anchors once, and learns from them. The cases to hold out are hidden.
+    """Finds the voters on some anchors once, while any fold is hidden, and learns from them.
 
     Args:
         cases: The library's solved cases.
@@ -54,26 +53,29 @@ class Reuser:
     def __init__(
         self, cases: Solved, rows: Rows, weights: dict[Any, float], given: Choice, k_is_fixed: bool
     ) -> None:
-        most_anchors, *limits = CLASS_LIMITS if cases.voting else NUMBER_LIMITS
+        most_anchors = MOST_CLASS_ANCHORS if cases.voting else MOST_NUMBER_ANCHORS
         self.cases, self.anchors = cases, cases.draw(rows, most_anchors)
         self.given = given.adapting(None, None) if given.reuse.may_learn_effects else given
         self.ks = [given.k] if k_is_fixed else [k for k in KS if k < len(rows)] or [1]
         self.polls = cases.held_out.poll(self.anchors, self.ks[-1], weights=weights)
-        self.voters = self.polls.rows
+        self.sample, self.voters = (
+            self.anchors[:MOST_TO_CHOOSE_BY],
+            self.polls.rows[:MOST_TO_CHOOSE_BY],
+        )
         classes = len(cases.class_codes(self.anchors)) if cases.voting else 2
         can_adapt = given.reuse.may_learn_effects and 2 <= classes <= MOST_CLASSES
-        self.bases = bases_for(cases, self.anchors, *limits) if can_adapt else []
+        self.bases = cases.bases(rows) if can_adapt else []
 
     def best_vote(
         self, claims: Floats, truth: Floats, shrinks: bool
     ) -> tuple[Choice, float, float]:
-        """The k and the vote by which voters' claims best predict the anchors' truth.
+        """The k and the vote by which voters' claims best predict the truth of the `sample`.
 
         For classes a claim is 1 if it is right, and `truth` is the frequency of the right class.
         Also returns the best factor on the mean claim if it `shrinks`, and that mean's usual size.
         """
         cases, reuse = self.cases, self.given.reuse
-        importance = cases.importance[self.anchors] * (self.voters[:, 0] >= 0)
+        importance = cases.importance[self.sample] * (self.voters[:, 0] >= 0)
         priors = (reuse.voting.prior,) if reuse.voting_is_fixed or not cases.voting else PRIORS
         kernels = [(reuse.voting.power, reuse.voting.offset)] if reuse.voting_is_fixed else KERNELS
 
@@ -85,7 +87,7 @@ class Reuser:
                 column = np.array(priors)[:, None]
                 chances = (effective * votes + column * truth) / np.maximum(effective + column, 1)
                 losses = -np.log(np.maximum(chances, LEAST_FAIR_CHANCE)) @ importance
-                # One more anchor is imagined, whose voters are all wrong: a few easy cases prove little.
+                # A few easy cases prove little, so one more is imagined whose voters are wrong.
                 losses -= np.log(np.maximum(column[:, 0] / (effective.mean() + 1), 1e-9))
                 return float(losses.min()), priors[losses.argmin()], 1.0, 0.0
             size, trust = float(importance @ votes**2), 1.0
@@ -106,13 +108,14 @@ class Reuser:
         """The best k and vote with no learned effects, but with any adaptation of the user's."""
         cases, solutions = self.cases, self.cases.solutions
         if cases.voting:
-            classes = cases.classes(self.anchors)
-            claims = solutions[self.voters] == solutions[self.anchors, None]
+            classes = cases.classes(self.sample)
+            claims = solutions[self.voters] == solutions[self.sample, None]
             frequencies = (np.bincount(classes)[classes] - 1) / max(1, len(classes) - 1)
             return self.best_vote(claims.astype(np.float64), frequencies, shrinks=False)[0]
         adapted = self.polls.solutions(Choice(self.ks[-1], self.given.reuse).predictor(cases))
+        adapted = adapted[: len(self.sample)]
         return self.best_vote(
-            adapted / cases.unit, solutions[self.anchors] / cases.unit, shrinks=False
+            adapted / cases.unit, solutions[self.sample] / cases.unit, shrinks=False
         )[0]
 
     def fit(self, choice: Choice, trust: float) -> NumberFit | ClassFit:
@@ -127,7 +130,7 @@ class Reuser:
 
     def vote_on_premiums(self, effects: Effects) -> tuple[Choice, float, float]:
         premiums = self.premiums(effects)
-        return self.best_vote(premiums[self.voters], premiums[self.anchors], shrinks=True)
+        return self.best_vote(premiums[self.voters], premiums[self.sample], shrinks=True)
 
 
 class Adapter:
@@ -135,7 +138,7 @@ class Adapter:
 
     Args:
         reuser: The voters.
-        start: The vote with which to begin. For numbers it is chosen again for the adapted solutions.
+        start: The vote to begin with. For numbers it is chosen again after a first fit.
         trust, penalty: Those of the first fit to numbers.
     """
 
@@ -154,7 +157,7 @@ class Adapter:
 
 
 def without(cases: Solved, fold: Rows, present: Choice) -> Choice:
-    """The present way to predict, with any effects that were learned from a fold fitted again without it."""
+    """The present way to predict, but with its learned effects fitted again without a fold."""
     effects, learned_at = present.reuse.adaptation, present.reuse.learned_at
     if learned_at is None or not isinstance(effects, Effects):
         return present

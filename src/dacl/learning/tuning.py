@@ -1,4 +1,4 @@
-"""`tune`: learning from some of a library's cases, checking on the rest, and then learning from all."""
+"""`tune`: learn from some of the cases, check on the rest, and then learn from them all."""
 
 from collections.abc import Hashable, Iterable, Sequence
 from functools import cached_property
@@ -9,7 +9,7 @@ import numpy as np
 from dacl._core.engine.case_base import CaseBase
 from dacl.checks import choice, positive_integer
 from dacl.learning.answers import Answers
-from dacl.learning.calibrating import leave_one_out
+from dacl.learning.calibrating import SAMPLE, Calibrations
 from dacl.learning.cases import Rows, Solved
 from dacl.learning.evaluation import answers_on
 from dacl.learning.judgements import from_judgements
@@ -19,7 +19,6 @@ from dacl.learning.triplets import Floats
 from dacl.learning.weighting import Weighting
 from dacl.learning.weights import WeightLearner
 from dacl.options import Learner
-from dacl.results.intervals import Calibration
 from dacl.reuse.effects import Effects
 
 METHODS: tuple[str, ...] = get_args(Learner)
@@ -28,7 +27,7 @@ FEW_CASES, FEW_GROUPS = 500, 2000
 FEWEST_CASES = 4
 FEWEST_TO_ADAPT = 20
 FEWEST_TO_REWEIGH = 300
-PENALTIES = (256, 64, 16, 4, 1, 1 / 4, 1 / 16, 1 / 64)
+PENALTIES = (64, 16, 4, 1, 1 / 4, 1 / 16, 1 / 64)
 SAME_LOSS = 0.001  # Losses that differ by less than this share of them are as good as equal.
 MOST_OPTIMISM = 10
 
@@ -148,14 +147,13 @@ class Tuner:
         return best
 
     def reweighed(self, trial: Trial, adapted: Choice) -> Trial:
-        """Weights for what the effects leave unexplained: an adjusted attribute need not match well."""
+        """Weights for the premiums, since an attribute that is adjusted for need not match well."""
         assert isinstance(adapted.reuse.adaptation, Effects)
         premiums, seen = (
             trial.reuser.premiums(adapted.reuse.adaptation),
             self.cases.hide(trial.fold),
         )
-        shares = self.learner.refined(seen, trial.shares, numbers=premiums)
-        shares = self.learner.refined(seen, trial.shares, shares, premiums)
+        shares = self.learner.converged(seen, trial.shares, premiums)
         return Trial(self, trial.fold, trial.tested, trial.shares, shares)
 
     def best(self, trials: list[Trial]) -> tuple[Checked, bool]:
@@ -190,7 +188,6 @@ class Tuner:
         best, reweighed = self.best(trials)
         shares, final = self.learn_from_all(best, reweighed)
         weights = learner.weighting.named(shares)
-        calibration, optimism = self.calibrate(best.answers, final, weights)
         return Outcome(
             weights,
             final.k,
@@ -204,13 +201,19 @@ class Tuner:
             baselines=before.baseline(cases).scores(cases),
             predictions=best.answers.predictions(cases),
             reuse=final.reuse,
-            calibration=calibration,
-            optimism=optimism,
+            calibrations=self.calibrations(best.answers, final, weights),
         )
 
     def learn_from_all(self, best: Checked, reweighed: bool) -> tuple[Floats, Choice]:
         """The last round sees every case. Averaging its weights with the others steadies them."""
         start, trial = best.choices[0], best.trials[0]
+        # Classes take longest to fit, and a fifth more of many cases would hardly change them.
+        if (
+            self.cases.voting
+            and self.cases.time is None
+            and len(self.cases.rows) >= 5 * len(trial.fold)
+        ):
+            return trial.shares, start
         effects = start.reuse.adaptation
         prior, shares = np.mean([(each.prior, each.shares) for each in best.trials], axis=0)
         premiums = (
@@ -226,13 +229,18 @@ class Tuner:
             return shares, Adapter(reuser, reuser.unadapted()).at(best.penalty)
         return shares, Adapter(reuser, start, effects.trust, best.penalty).at(best.penalty)
 
-    def calibrate(
+    def calibrations(
         self, answers: Answers, final: Choice, weights: dict[Any, float]
-    ) -> tuple[Calibration | None, float]:
-        """For numbers, the held-out errors, and by how much they exceed those of the cases learned from."""
-        if self.cases.voting:
-            return None, 1.0
-        held_out = answers.calibration(self.cases)
-        seen = leave_one_out(self.cases.engine, final.k, final.reuse, weights)
-        ratio = held_out.scores.mean() / seen.scores.mean() if seen.scores.any() else 1
-        return held_out, float(np.clip(ratio, 1, MOST_OPTIMISM))
+    ) -> Calibrations:
+        """For numbers, the held-out errors, and how far they exceed those on seen cases."""
+        cases = self.cases
+        groups, time = (None if each is None else each.name for each in (cases.groups, cases.time))
+        calibrations = Calibrations(groups=groups, time=time, tuned_at=cases.engine.next_id)
+        if not cases.voting:
+            held_out, tested = answers.calibration(cases), cases.draw(cases.rows, SAMPLE)
+            seen = answers_on(cases, tested, final, weights=weights).calibration(cases)
+            calibrations.optimism = float(
+                np.clip(held_out.error / seen.error if seen.error else 1, 1, MOST_OPTIMISM)
+            )
+            calibrations.keep(cases.engine, (final.k, ()), held_out)
+        return calibrations

@@ -50,10 +50,10 @@ class WeightLearner:
         informative = (gaps[:, 0] != gaps[:, 1]) & (others[:, 0] != anchors)
         return anchors[informative], others[informative]
 
-    def converged(self, rows: Rows, prior: Floats) -> Floats:
+    def converged(self, rows: Rows, prior: Floats, numbers: Floats | None = None) -> Floats:
         """Refine twice. With many cases, go on for as long as a round cuts the error by 5%."""
-        first = self.refined(rows, prior)
-        shares = self.refined(rows, prior, first)
+        first = self.refined(rows, prior, None, numbers)
+        shares = self.refined(rows, prior, first, numbers)
         if len(rows) < MANY_CASES or self.method != "neighbours":
             return shares
         cases, asked = self.cases, self.cases.draw(rows, self.sample)
@@ -61,14 +61,17 @@ class WeightLearner:
 
         def error(shares: Floats) -> float:
             polls = cases.held_out.poll(asked, 3, weights=self.weighting.named(shares))
-            misses = Answers.of(cases, asked, polls, predictor).misses(cases)
-            return float(misses.sum()) / max(1, len(misses))
+            if numbers is None:
+                return float(Answers.of(cases, asked, polls, predictor).misses(cases).sum())
+            return float(
+                np.abs(polls.averages(predictor, numbers[polls.rows])[0] - numbers[asked]).sum()
+            )
 
         last = error(first)
         for _ in range(MOST_EXTRA_ROUNDS):
             if (now := error(shares)) >= 0.95 * last:
                 break
-            last, shares = now, self.refined(rows, prior, shares)
+            last, shares = now, self.refined(rows, prior, shares, numbers)
         return shares
 
     def refined(

@@ -38,7 +38,6 @@ from dacl.options import (
     with_query_options,
 )
 from dacl.results.display import unused_name
-from dacl.results.intervals import Calibration
 from dacl.results.matches import Matches
 from dacl.results.read_only import ReadOnly
 from dacl.results.trees import TreeStatistics, Visits
@@ -306,17 +305,12 @@ class CaseLibrary(Library[Matches], Stored):
     def class_weight(self, weight: ClassWeight) -> None:
         self._engine.changing(lambda: self._set_reuse(self._reusing.with_class_weight(weight)))
 
-    def _set_reuse(
-        self, reuse: Reuse, calibration: Calibration | None = None, optimism: float | None = None
-    ) -> None:
+    def _set_reuse(self, reuse: Reuse, calibrations: Calibrations | None = None) -> None:
         """The caller has begun a change, or is making the library."""
         if self._engine.journal is not None:
             self._engine.journal.check(reuse.categories(), "adaptation")
         reuse.install(self._predictor, self._engine)
-        calibrations = Calibrations(optimism or self._calibrations.optimism)
-        if calibration is not None:
-            calibrations.keep(self._engine, self.k, calibration)
-        self._reusing, self._calibrations = reuse, calibrations
+        self._reusing, self._calibrations = reuse, calibrations or self._calibrations.outdated()
         self._engine.reconfigured()
 
     @property
@@ -365,7 +359,7 @@ class CaseLibrary(Library[Matches], Stored):
             for name, weight in checked.items():
                 self._schema.column(name).reweigh(replace(attributes[name], weight=weight))
             self._predictor.reshaped()
-            self._calibrations.kept = {}
+            self._calibrations = self._calibrations.outdated()
             self._engine.reconfigured()
 
         self._engine.changing(adopt)

@@ -1,5 +1,6 @@
 """The verbs of `CaseLibrary` that reuse solutions. `predict` and `predict_proba` are compiled."""
 
+from collections.abc import Container
 from functools import partial
 from typing import TYPE_CHECKING, Any, Unpack
 
@@ -15,10 +16,13 @@ if TYPE_CHECKING:
     from dacl.libraries.reasoner import Reasoner
 
 
-def calibration_of(library: "Reasoner", k: int | None) -> Calibration:
+def calibration_of(library: "Reasoner", k: int | None, asked: Container[Any]) -> Calibration:
+    """That of queries which name these columns."""
+
     def current() -> Calibration:
         voters = library.k if k is None else int(k)
-        return library._calibrations.get(library._engine, voters, library._reusing)
+        left_out = tuple(name for name in library.attributes if name not in asked)
+        return library._calibrations.get(library._engine, (voters, left_out), library._reusing)
 
     return library._engine.reading(current)
 
@@ -42,7 +46,9 @@ def reuse(
         ('cat', array([1, 0]))
     """
     evidence, matches = self._reuse(query, k, options)
-    return Prediction._of(Evidence(*evidence), matches, partial(calibration_of, self, k))
+    return Prediction._of(
+        Evidence(*evidence), matches, partial(calibration_of, self, k, matches.query)
+    )
 
 
 @with_query_options
@@ -131,6 +137,8 @@ def predict_interval_many(
 
     def answer() -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         values, doubts = estimate_table(self._predictor, size, columns, k, options, workers)
-        return calibration_of(self, k).interval(values, doubts[:, 0], doubts[:, 1], coverage)
+        return calibration_of(self, k, {*columns, *(options.get("prefer") or ())}).interval(
+            values, doubts[:, 0], doubts[:, 1], coverage
+        )
 
     return self._engine.reading(answer)

@@ -55,7 +55,7 @@ class Proportion:
     """Scale a case's solution by the query's value over its own, if both are above 0.
 
     Args:
-        power: The ratio is raised to this. Below 1, twice the size is worth less than twice as much.
+        power: The ratio is raised to this. Below 1, twice the size is not worth twice as much.
 
     Example:
         >>> rules = {"area": dacl.Proportion()}
@@ -93,7 +93,7 @@ def as_rule(name: Hashable, given: Any) -> Rule:
 
 
 def compile_rules(rules: Mapping[Any, Rule], may_grow: bool, schema: Schema) -> list[Compiled]:
-    """The rules as the core takes them. If the columns `may_grow`, those yet to come are left out."""
+    """The rules as the core takes them. If the library `may_grow`, a column may come later."""
     if schema.task == "classification":
         raise ValueError("rules can adapt only a numeric target; tune() learns to adapt classes")
     columns = {column.name: column for column in schema.columns}

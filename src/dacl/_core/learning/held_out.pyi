@@ -1,4 +1,4 @@
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, TypeAlias, Unpack
 
 import numpy as np
@@ -26,7 +26,12 @@ class HeldOut:
     def cells(self, column: Column, rows: _Rows | slice = ...) -> NDArray[np.float64]: ...
     def expected(self, effects: Adaptation | None) -> NDArray[np.float64]: ...
     def poll(
-        self, rows: _Rows, k: int, before: float = ..., **options: Unpack[QueryOptions]
+        self,
+        rows: _Rows,
+        k: int,
+        before: float = ...,
+        left_out: Iterable[Any] = (),
+        **options: Unpack[QueryOptions],
     ) -> Polls: ...
     def local_distances(
         self, queries: _Rows | dict[Any, Any], others: _Rows
