@@ -56,11 +56,25 @@ def rich_library(kind, names=RICH_NAMES):
     )
 
 
+def adapting_libraries():
+    """One with effects on numbers, one with effects on classes, and one with rules, by name."""
+    rng = np.random.default_rng(0)
+    points, colour = rng.random((6, 200)), rng.choice(["c0", "c1", "c2"], 200)
+    table = dict(zip("xabcde", points, strict=True)) | {"colour": colour, "w": 1 + points[0]}
+    numbers = points.sum(axis=0) + (colour == "c1")
+    found = {}
+    for name, label in (("effects", numbers), ("class_effects", numbers > 3.3), ("rules", numbers)):
+        found[name] = dacl.CaseLibrary(table | {"label": label}, target="label", case_weight="w")
+        assert found[name].tune().adapted
+    found["rules"].adaptation = {"x": dacl.Proportion(), "colour": {"c0": 0, "c1": 1, "c2": 0}}
+    return found
+
+
 def seed_files(folder):
     """The bytes of a file of each class, as it is while open and after some changes."""
     libraries = [subject.new(30) for subject in SUBJECTS.values()]
     libraries += [rich_library(type(it)) for it in libraries if isinstance(it, dacl.CaseLibrary)]
-    libraries.append(rich_library(dacl.MCL, COMPOSITE_NAMES))
+    libraries += [rich_library(dacl.MCL, COMPOSITE_NAMES), *adapting_libraries().values()]
     libraries.append(dacl.PreferenceLibrary(catalogue={"a": [1, 2, 4], "b": [*"xyx"]}, seed=0))
     for number in range(4):
         libraries[-1].solve({"x": number}, lambda a, b: a, 2)
@@ -180,6 +194,7 @@ def use(library):
         lambda: subject.answer(library, 1),
         lambda: [library.reuse(case).matches.explain() for _, case in list(library.items())[:3]],
         lambda: library.predict_many([case for _, case in library.items()]),
+        lambda: library.reuse(library[library.ids[0]]).as_dict(),
         lambda: library.meta_cases,
         lambda: [subject.add(library, subject.case(n)) for n in range(3)],
         lambda: library.retain(library[library.ids[0]] | {"key": "new"}),

@@ -122,15 +122,13 @@ def count_strays(offsets: Floats) -> int:
 
 def knots_for(values: Floats, ramps: int) -> Floats:
     """Quantiles of some rising values, or all of them if they are few."""
-    distinct = values[np.append(True, values[1:] != values[:-1])]
+    distinct: Floats = values[np.append(True, values[1:] != values[:-1])]
     if len(distinct) <= ramps + 2:
         return distinct
     # The tails get a ramp each, so that a few wild values cannot bend the rest.
     tail = min(0.01, 0.5 / ramps)
     shares = [*np.linspace(0, 1, ramps + 1), *([tail, 1 - tail] if len(values) * tail >= 3 else [])]
-    return np.unique(  # type: ignore[no-any-return]
-        values[np.rint(np.multiply(shares, len(values) - 1)).astype(np.intp)]
-    )
+    return np.unique(values[np.rint(np.multiply(shares, len(values) - 1)).astype(np.intp)])
 
 
 def curves(knots: Floats, values: Floats) -> Floats:

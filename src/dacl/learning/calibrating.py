@@ -23,15 +23,15 @@ class Calibrations:
 
     Attributes:
         groups, time: The columns by which `tune` kept cases apart, as calibration then does too.
-        optimism: By how much `tune` found the errors on unseen cases to exceed those on the cases
-            that it learned from.
+        optimism: The part of the mean error that `tune` found on unseen cases and not on those that
+            it learned from. Independent errors add up as the sides of a right triangle do.
         tuned_at: The arrival id of the first case that it did not learn from.
         kept: By kind, a calibration and the count of the library's edits to which it lasts.
     """
 
     groups: Hashable | None = None
     time: Hashable | None = None
-    optimism: float = 1.0
+    optimism: float = 0.0
     tuned_at: int = 0
     kept: Mapping[Kind, tuple[Calibration, int]] = field(default_factory=dict)
 
@@ -69,7 +69,8 @@ class Calibrations:
             cases
         )
         seen = np.count_nonzero(engine.arrival_ids()[rows] < self.tuned_at) / max(1, len(rows))
-        return calibration._replace(scores=calibration.scores * (1 + (self.optimism - 1) * seen))
+        hidden = self.optimism * seen / calibration.error if calibration.error else 0
+        return calibration._replace(scores=calibration.scores * np.hypot(1, hidden))
 
     def state(self, engine: CaseBase) -> dict[str, Any]:
         # A library that is loaded counts its revisions from 0 again.

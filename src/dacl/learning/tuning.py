@@ -29,7 +29,6 @@ FEWEST_TO_ADAPT = 20
 FEWEST_TO_REWEIGH = 300
 PENALTIES = (64, 16, 4, 1, 1 / 4, 1 / 16, 1 / 64)
 SAME_LOSS = 0.001  # Losses that differ by less than this share of them are as good as equal.
-MOST_OPTIMISM = 10
 
 
 def learn(
@@ -239,8 +238,9 @@ class Tuner:
         if not cases.voting:
             held_out, tested = answers.calibration(cases), cases.draw(cases.rows, SAMPLE)
             seen = answers_on(cases, tested, final, weights=weights).calibration(cases)
-            calibrations.optimism = float(
-                np.clip(held_out.error / seen.error if seen.error else 1, 1, MOST_OPTIMISM)
-            )
+            if held_out.error > seen.error:
+                calibrations.optimism = (
+                    held_out.error * (1 - (seen.error / held_out.error) ** 2) ** 0.5
+                )
             calibrations.keep(cases.engine, (final.k, ()), held_out)
         return calibrations
