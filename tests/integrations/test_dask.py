@@ -591,3 +591,73 @@ def test_similar_refuses_what_one_library_does(pair):
         partitioned.similar(300)
     with pytest.raises(ValueError, match="from 0 to 1"):
         partitioned.similar(single.ids[0], diversity=2)
+
+
+def homes(size=300):
+    rng = np.random.default_rng(0)
+    area, kind = rng.uniform(30, 200, size), rng.choice(["flat", "house"], size)
+    price = 10 * area + 300 * (kind == "house") + rng.normal(0, 40, size)
+    frame = pd.DataFrame({"area": area, "kind": kind, "noise": rng.random(size), "price": price})
+    frame["band"] = pd.Series(np.digitize(price, [600, 1900])).map(dict(enumerate("cab")))
+    frame.loc[::7, ["price", "band"]] = None
+    frame.loc[3, ["area", "kind", "noise"]] = None
+    return frame.assign(trust=rng.uniform(0.5, 3, size), key=[f"h{n}" for n in range(size)])
+
+
+def reusing_pair(frame, options, tuned):
+    if tuned:
+        library = dacl.CaseLibrary(frame, **options)
+        assert library.tune().adapted or library.classes
+        options = library.options
+    return dacl.dask.PartitionedLibrary(spread(frame), **options), dacl.CaseLibrary(
+        frame, **options
+    )
+
+
+@pytest.mark.parametrize(
+    ("options", "tuned"),
+    [
+        ({"voting": "uniform", "adaptation": {"area": 10, "kind": {"flat": 0, "house": 300}}}, 0),
+        ({"case_weight": "trust", "id": "key", "ignore": ["band"]}, 1),
+    ],
+)
+def test_adjustments_and_intervals_equal_one_librarys(client, options, tuned, monkeypatch):
+    monkeypatch.setattr("dacl.dask.partitioned.QUERY_CELLS_PER_TRIP", 1000)
+    frame = homes()
+    roles = {"target": "price", "ignore": ["band", "trust", "key"]}
+    parts, whole = both = reusing_pair(frame, roles | options, tuned)
+    for asked in ({}, {"k": 2, "where": {"kind": "flat"}}):
+        found, expected = (each.reuse({"area": 90, "kind": "house"}, **asked) for each in both)
+        assert found.adjustments == expected.adjustments
+        assert found.interval(0.8) == pytest.approx(expected.interval(0.8))
+        ends = [each.predict_interval_many(frame[:9], 0.8, **asked) for each in both]
+        np.testing.assert_allclose(*ends)
+        assert np.isnan(ends[0][0]).tolist() == [row == 3 for row in range(9)]
+    scored = dacl.dask.predict_interval(whole, spread(frame[:9], [0, 4, 9]), 0.8, **asked)
+    np.testing.assert_equal(scored.compute()[["low", "high"]].to_numpy().T, np.array(ends[1]))
+    late = parts.reuse({"area": 90}, k=3)
+    parts.close()
+    with pytest.raises(ValueError, match="closed"):
+        late.interval()
+
+
+def test_intervals_cover_when_only_a_sample_calibrates(client):
+    frame = homes(4000)[["area", "kind", "price"]].dropna()
+    stored, new = frame[:2400].sort_values("price"), frame[2400:]
+    with dacl.dask.PartitionedLibrary(spread(stored, [0, 200, 2400]), target="price") as parts:
+        low, high = parts.predict_interval_many(new)
+    assert 0.86 < new["price"].between(low, high).mean() < 0.94
+
+
+@pytest.mark.parametrize("ordered", [False, True])
+def test_the_prior_is_that_of_the_whole_table(client, ordered):
+    frame = homes().drop(columns=["price", "key"]).sort_values("band", ignore_index=True)
+    if ordered:
+        frame["band"] = pd.Categorical(frame["band"], list("cabz"), ordered=True)
+    options = {"target": "band", "class_weight": "balanced", "case_weight": "trust"}
+    parts, whole = both = reusing_pair(frame, options, tuned=ordered)
+    assert parts.classes == whole.classes
+    for asked in ({}, {"where": {"band": ("a", None) if ordered else ["a", "b"]}}):
+        np.testing.assert_allclose(*(each.predict_proba_many(frame[::9], **asked) for each in both))
+    with pytest.raises(ValueError, match="no interval"):
+        parts.predict_interval_many(frame[:1])

@@ -11,7 +11,7 @@ from functools import cache, partial
 from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
-from dacl.attributes import Attribute
+from dacl.attributes import Attribute, Nominal
 from dacl.libraries.case_library import CaseLibrary
 from dacl.tables import DOMAINS, Cells, is_missing, value_of
 from dacl.tables.columns import Read, Values
@@ -62,13 +62,18 @@ class StandIn:
         return [value for part in self.fetch(range(len(self))[rows]) for value in part[self.name]]
 
 
-def shared_columns(client: Any, tables: list[Any], options: dict[str, Any]) -> CaseLibrary:
+def shared_columns(
+    client: Any, tables: list[Any], options: dict[str, Any]
+) -> tuple[CaseLibrary, Attribute]:
     """Make an empty library with the columns that one over all the rows would have.
 
     Args:
         client: A `distributed.Client`.
         tables: The future of each partition, as `read` gives it.
         options: The keywords of a `CaseLibrary`.
+
+    Returns:
+        The library, and the measure of its classes, which have an order if their column has one.
     """
     surveys = client.gather(client.map(survey, tables, pure=False))
     ends = [0, *accumulate(each.size for each in surveys)]
@@ -93,14 +98,14 @@ def shared_columns(client: Any, tables: list[Any], options: dict[str, Any]) -> C
     for name in blank.attributes:
         if blank.schema[name].holds == "vector":
             check_lengths(name, surveys)
-    return blank
+    return blank, hints.get(options["target"], Nominal())
 
 
 def empty_library(
     whole: dict[Hashable, Any], hints: dict[Hashable, Attribute], options: dict[str, Any]
 ) -> CaseLibrary:
     roles = options["target"], options["task"], options["ignore"], options["id"]
-    plan = make_plan(*roles, options["attributes"], whole)
+    plan = make_plan(*roles, options["attributes"], whole, options["case_weight"])
     try:
         columns = columns_for(plan, (), whole, hints, first=True)
     except ValueError as error:
@@ -112,7 +117,7 @@ def empty_library(
     }
     decided = {}
     for column in columns:
-        if column.holds and column.holds in DOMAINS:
+        if column.role != "weight" and column.holds and column.holds in DOMAINS:
             case[column.name] = [value_of(0, column.holds)]
         elif column.attribute is not None:
             decided[column.name] = column.attribute

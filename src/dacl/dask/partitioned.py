@@ -1,7 +1,6 @@
 """A library for each partition of a Dask DataFrame, which together answer as one."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
-from contextlib import suppress
 from functools import partial
 from itertools import accumulate, chain
 from typing import Any, Self, Unpack
@@ -12,6 +11,7 @@ from numpy.typing import NDArray
 from dacl.attributes import Attribute
 from dacl.dask import converted, partitions
 from dacl.dask.asks import Options, among_solved, exactly, repeatable, selects, widened
+from dacl.dask.calibrating import draw_solved, estimates
 from dacl.dask.inference import shared_columns
 from dacl.dask.pooled import pinned
 from dacl.dask.scoring import check_frame
@@ -19,6 +19,10 @@ from dacl.extras import require
 from dacl.libraries.case_library import CaseLibrary
 from dacl.options import Axis, Metric, QueryOptions, Search, Split, Task, with_query_options
 from dacl.results import Matches, Prediction, tie_keys
+from dacl.results.intervals import Calibration, Floats, checked_coverage
+from dacl.results.prediction import recalibrated
+from dacl.reuse.settings import Adapting, ClassWeight
+from dacl.reuse.voting import Voting, VotingName
 from dacl.tables.columns import Read, read
 from dacl.tables.inference import Declared
 
@@ -41,6 +45,8 @@ class PartitionedLibrary:
         client: A `distributed.Client`. By default it is the current one.
         target, task, ignore, attributes, id, metric, k, split, axis, leaf_size, search: As for
             `CaseLibrary`.
+        voting, adaptation, class_weight, case_weight: The same. It does not tune, but it takes the
+            `options` of a library that was tuned on a sample.
     """
 
     def __init__(
@@ -55,6 +61,10 @@ class PartitionedLibrary:
         id: Hashable | None = None,
         metric: Metric = "manhattan",
         k: int = 5,
+        voting: Voting | VotingName | None = None,
+        adaptation: Adapting = None,
+        class_weight: ClassWeight = None,
+        case_weight: Hashable | None = None,
         split: Split = "niar",
         axis: Axis = "spread",
         leaf_size: int = 128,
@@ -65,7 +75,8 @@ class PartitionedLibrary:
         roles = {"target": target, "task": task, "ignore": ignore, "id": id}
         index = {"split": split, "axis": axis, "leaf_size": leaf_size, "search": search}
         options: dict[str, Any] = {"attributes": attributes, "metric": metric, "k": k}
-        options |= roles | index
+        reusing = {"voting": voting, "adaptation": adaptation, "class_weight": class_weight}
+        options |= roles | index | reusing | {"case_weight": case_weight}
         check_frame(frame)
         declared = CaseLibrary(frame._meta, **options)  # refuses bad options before any work starts
         self._client = client or distributed.get_client()
@@ -75,7 +86,7 @@ class PartitionedLibrary:
         del parts
         converted.check_cases(self._client.gather(words), declared)
         # This holds no case. It checks queries, and knows the columns.
-        self._blank = shared_columns(self._client, tables, options)
+        self._blank, of_classes = shared_columns(self._client, tables, options)
         encoded = [
             self._submit(partial(partitions.encode, self._blank, number), table)
             for number, table in enumerate(tables)
@@ -86,7 +97,7 @@ class PartitionedLibrary:
             self._check_ids(frame, id)
         sizes = [summary.size for summary in summaries]
         starts = [0, *accumulate(sizes)]
-        self._pinned = pinned(self._client, self._blank, encoded, summaries)
+        self._pinned = pinned(self._client, self._blank, of_classes, encoded, summaries)
         # As a task of its own, a large vocabulary is sent once and not with each partition.
         shared = self._submit(partial(CaseLibrary.empty_copy, self._pinned))
         self._libraries = [
@@ -97,10 +108,8 @@ class PartitionedLibrary:
         # This is the size of a case in cells of eight bytes, of which a vector takes many.
         packed = sum(summary.packed for summary in summaries)
         self._width = len(self._blank.columns) + packed // (8 * self._size or 1)
-        self._classes = list(dict.fromkeys(c for summary in summaries for c in summary.classes))
-        with suppress(TypeError):
-            self._classes = sorted(self._classes)
-        self._unsolved = any(summary.unsolved for summary in summaries)
+        self._solved = [summary.solved for summary in summaries]
+        self._calibrations: dict[int, Calibration] = {}
         self._on_each(len)  # waits, and raises what a build raised
 
     def _submit(self, function: Callable[..., Any], *futures: Any) -> Any:
@@ -113,13 +122,16 @@ class PartitionedLibrary:
         if repeated := self._client.compute(twice).result().tolist():
             raise ValueError(f"column {key!r}: the id {repeated[0]!r} is a duplicate")
 
-    def _on_each(self, function: Callable[..., Any], **options: Any) -> list[Any]:
+    def _open_libraries(self) -> list[Any]:
         if not self._libraries:
             raise ValueError("the library is closed")
+        return self._libraries
+
+    def _on_each(self, function: Callable[..., Any], **options: Any) -> list[Any]:
         # Inside a partial, no text of the user's can be taken for a task's key.
         task = partial(function, **options)
         answers: list[Any] = self._client.gather(
-            self._client.map(task, self._libraries, pure=False)
+            self._client.map(task, self._open_libraries(), pure=False)
         )
         return answers
 
@@ -163,7 +175,7 @@ class PartitionedLibrary:
     @property
     def classes(self) -> list[Any]:
         """The solutions that can be voted for, sorted if they can be."""
-        return list(self._classes)
+        return self._pinned.classes
 
     def _count(self, verb: str, k: int | None, options: Options) -> int | None:
         """How many cases a verb takes, or None for all within the radius."""
@@ -173,11 +185,10 @@ class PartitionedLibrary:
 
     def _nearby(self, verb: str, table: Any, k: int | None, options: Options) -> CaseLibrary:
         """A local library of each partition's best cases, among which are the best of all."""
-        asks = [widened(self._count(verb, k, options), options)]
-        if self._unsolved and not verb.startswith("retrieve"):
-            # If none of the nearest has a solution, the nearest that do will vote.
-            asks.append(among_solved(asks[0], self._blank.target))
-        found = self._on_each(partitions.candidates, table=table, asks=asks)
+        ask = widened(self._count(verb, k, options), options)
+        if sum(self._solved) < self._size and not verb.startswith("retrieve"):
+            ask = among_solved(ask, self._blank.target)
+        found = self._on_each(partitions.candidates, table=table, ask=ask)
         return partitions.assemble(self._pinned, found)
 
     def _answer(self, verb: str, query: Any, k: int | None, options: Options) -> Any:
@@ -241,7 +252,7 @@ class PartitionedLibrary:
     def predict_proba(
         self, query: Any, k: int | None = None, **options: Unpack[QueryOptions]
     ) -> dict[Any, float]:
-        """Give each class's share of the vote.
+        """Give the probability of each class.
 
         Args:
             query, k: As for `CaseLibrary.predict_proba`.
@@ -253,14 +264,32 @@ class PartitionedLibrary:
     def reuse(
         self, query: Any, k: int | None = None, **options: Unpack[QueryOptions]
     ) -> Prediction:
-        """Predict, and also give the class probabilities and the cases behind the solution.
+        """Predict, and also give the voters, their adjustments, and how sure the solution is.
+
+        The first interval for each k asks the workers, so the library must still be open then.
 
         Args:
             query, k: As for `CaseLibrary.reuse`.
             **options: Any of the `QueryOptions`.
         """
         prediction: Prediction = self._answer("reuse", query, k, dict(options))
-        return prediction
+        return recalibrated(prediction, partial(self._calibration, k))
+
+    def _calibration(self, k: int | None) -> Calibration:
+        """The errors on a sample of all the solved cases, each predicted from all the others."""
+        k = self._blank.k if k is None else int(k)
+        if k not in self._calibrations:
+            drawn = draw_solved(self._client, self._open_libraries(), self._solved)
+            sample = partitions.assemble(self._pinned, drawn)
+            cases, ids, found = sample.to_columns(), sample.ids.tolist(), []
+            # One more case is fetched than will vote, since each finds itself.
+            for piece in self._pieces("predict_many", cases, k + 1, {}):
+                nearby = self._nearby("predict_many", piece, k + 1, {})
+                own, ids = ids[: piece.size], ids[piece.size :]
+                found.append(estimates(nearby, piece, k, exactly({}), own))
+            rows = np.column_stack([cases[sample.target].values, np.vstack(found)])
+            self._calibrations[k] = Calibration.of(*rows[~np.isnan(rows[:, 1])].T)
+        return self._calibrations[k]
 
     def _names_for(self, count: int) -> list[Any]:
         """The columns of an array: all of them, or the attributes."""
@@ -275,7 +304,7 @@ class PartitionedLibrary:
     def _pieces(self, verb: str, table: Any, k: int | None, options: Options) -> Iterator[Read]:
         # A table may have rows and no columns, if `prefer` is all that is asked.
         size, columns, _ = read(table, self._names_for)
-        getattr(self._blank, verb)(Read(size, columns, {}), k, **options)
+        getattr(self._blank, verb)(Read(size, columns, {}), k=k, **options)
         count = widened(self._count(verb, k, options), options)["k"] or DEFAULT_MATCHES
         brought = count * self._width * max(1, len(self._libraries))
         step = max(1, min(CELLS_PER_TRIP // brought, QUERY_CELLS_PER_TRIP // self._width))
@@ -325,11 +354,11 @@ class PartitionedLibrary:
 
     def _vote(
         self, verb: str, table: Any, k: int | None, options: Options
-    ) -> Iterator[tuple[CaseLibrary, NDArray[Any]]]:
+    ) -> Iterator[NDArray[Any]]:
         options = repeatable(options)
         for piece in self._pieces(verb, table, k, options):
             nearby = self._nearby(verb, piece, k, options)
-            yield nearby, getattr(nearby, verb)(piece, k, **exactly(options))
+            yield getattr(nearby, verb)(piece, k, **exactly(options))
 
     @with_query_options
     def predict_many(
@@ -343,7 +372,7 @@ class PartitionedLibrary:
             **options: Any of the `QueryOptions`.
         """
         asked = {"workers": workers, **options}
-        found = [values for _, values in self._vote("predict_many", table, k, asked)]
+        found = list(self._vote("predict_many", table, k, asked))
         alike = len({values.dtype for values in found}) == 1
         return np.concatenate(found, dtype=None if alike else object)
 
@@ -351,7 +380,7 @@ class PartitionedLibrary:
     def predict_proba_many(
         self, table: Any, k: int | None = None, *, workers: int = 1, **options: Unpack[QueryOptions]
     ) -> NDArray[np.float64]:
-        """Give the shares of the vote for each row, with a column for each of `classes`.
+        """Give the probabilities for each row, with a column for each of `classes`.
 
         Args:
             table, k: As for `CaseLibrary.predict_proba_many`.
@@ -359,12 +388,35 @@ class PartitionedLibrary:
             **options: Any of the `QueryOptions`.
         """
         asked = {"workers": workers, **options}
-        places = {name: place for place, name in enumerate(self._classes)}
-        found = []
-        for nearby, shares in self._vote("predict_proba_many", table, k, asked):
-            found.append(np.zeros((len(shares), len(places))))
-            found[-1][:, [places[name] for name in nearby.classes]] = shares
-        return np.concatenate(found)
+        return np.concatenate(list(self._vote("predict_proba_many", table, k, asked)))
+
+    @with_query_options
+    def predict_interval_many(
+        self,
+        table: Any,
+        coverage: float = 0.9,
+        k: int | None = None,
+        *,
+        workers: int = 1,
+        **options: Unpack[QueryOptions],
+    ) -> tuple[Floats, Floats]:
+        """Give the low and the high ends of the interval for each row of a local table.
+
+        Args:
+            table, coverage, k: As for `CaseLibrary.predict_interval_many`.
+            workers: How many threads each partition uses.
+            **options: Any of the `QueryOptions`.
+        """
+        verb, coverage = "predict_many", checked_coverage(coverage)
+        if self._blank.task == "classification":
+            raise ValueError(f"{self._blank.target!r} holds classes, which have no interval")
+        asked = repeatable({"workers": workers, **options})
+        found = [
+            estimates(self._nearby(verb, piece, k, asked), piece, k, exactly(asked))
+            for piece in self._pieces(verb, table, k, asked)
+        ]
+        values, spreads, reaches = np.vstack(found).T
+        return self._calibration(k).interval(values, spreads, reaches, coverage)
 
 
 def merge(distances: Any, ids: Any, k: int | None) -> tuple[Any, Any]:

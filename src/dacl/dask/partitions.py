@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from dacl.attributes.measure import WordCounts
 from dacl.extras import require
 from dacl.libraries.case_library import CaseLibrary
+from dacl.reuse import Effects
 from dacl.tables import DOMAINS, Cells
 from dacl.tables.columns import Read, read
 
@@ -26,8 +27,9 @@ class Summary(NamedTuple):
     ranged: list[Hashable]  # the columns whose range a measure or `prefer` may use
     word_counts: dict[Hashable, WordCounts]
     digest: str  # of the cases
-    classes: list[Any]
-    unsolved: bool
+    classes: dict[Any, int]  # how many cases have each, in the order of their codes
+    solved: int
+    valued: dict[Hashable, list[Any]]  # its categories that have a learned effect
 
 
 Encoded: TypeAlias = tuple[dict[Any, Cells], Summary]
@@ -57,9 +59,34 @@ def encode(blank: CaseLibrary, number: int, table: Read) -> Encoded:
         ranged=[name for name in library.attributes if has_range(library, name)],
         word_counts={name: library.word_counts(name) for name in worded},
         digest=digest_of(library, columns),
-        classes=library.classes,
-        unsolved=target is not None and not columns[target].present().all(),
+        classes=count_classes(library, columns),
+        solved=0 if target is None else int(columns[target].present().sum()),
+        valued=valued_categories(library),
     )
+
+
+def valued_categories(library: CaseLibrary) -> dict[Hashable, list[Any]]:
+    effects = library.adaptation.effects if isinstance(library.adaptation, Effects) else ()
+    valued = {}
+    for each in effects:
+        if (
+            each.attribute in library.attributes
+            and library.schema[each.attribute].holds == "category"
+        ):
+            levels = set(each.levels)
+            valued[each.attribute] = [c for c in library.categories(each.attribute) if c in levels]
+    return valued
+
+
+def count_classes(library: CaseLibrary, columns: dict[Any, Cells]) -> dict[Any, int]:
+    if library.task != "classification":
+        return {}
+    cells, counts = columns[library.target], dict.fromkeys(library.categories(library.target), 0)
+    for code, count in zip(
+        *np.unique(cells.values[cells.present()], return_counts=True), strict=True
+    ):
+        counts[cells.categories[int(code)]] += int(count)
+    return counts
 
 
 def has_range(library: CaseLibrary, name: Hashable) -> bool:
@@ -118,12 +145,10 @@ def build(start: int, size: int, digest: str, blank: CaseLibrary, encoded: Encod
     return assemble(blank, [Cases(columns, numbers)])
 
 
-def candidates(library: CaseLibrary, table: Any, asks: list[dict[str, Any]]) -> Cases:
-    """The cases that answer any row of a table under any of these options, in order of arrival."""
-    found = []
-    for ask in asks:
-        distances, ids = library.retrieve_many(table, **ask)
-        found += ids if isinstance(ids, list) else [ids[distances < np.inf]]
+def candidates(library: CaseLibrary, table: Any, ask: dict[str, Any]) -> Cases:
+    """The cases that answer any row of a table, in order of arrival."""
+    distances, ids = library.retrieve_many(table, **ask)
+    found = ids if isinstance(ids, list) else [ids[distances < np.inf]]
     return copied(library, np.concatenate([np.zeros(0, np.int64), *found]))
 
 

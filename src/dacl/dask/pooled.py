@@ -1,4 +1,4 @@
-"""What measures take from all the cases, pooled over the partitions: ranges and word counts."""
+"""What a library takes from all its cases, pooled: ranges, and the counts of words and classes."""
 
 from collections import Counter
 from collections.abc import Hashable
@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dacl.attributes.measure import Pinned, WordCounts
+from dacl.attributes.measure import Attribute, Pinned, WordCounts
 from dacl.dask.partitions import Encoded, Summary
 from dacl.libraries.case_library import CaseLibrary
 from dacl.tables import Cells, directions, fences_for, rows_for_fences
@@ -17,13 +17,18 @@ Floats = NDArray[np.float64]
 
 
 def pinned(
-    client: Any, blank: CaseLibrary, encoded: list[Any], summaries: list[Summary]
+    client: Any,
+    blank: CaseLibrary,
+    of_classes: Attribute,
+    encoded: list[Any],
+    summaries: list[Summary],
 ) -> CaseLibrary:
-    """Make an empty library that measures as the whole table does, whichever cases it is given.
+    """Make an empty library that measures and votes as the whole table does, with any cases.
 
     Args:
         client: A `distributed.Client`.
         blank: An empty library with the columns of the whole table.
+        of_classes: The measure of the target, if that holds classes.
         encoded: The future of each encoded partition.
         summaries: What each partition says of itself.
     """
@@ -37,9 +42,25 @@ def pinned(
             pins[name] = {"bounds": (min(low, lows.item()), max(high, highs.item()))}
     for name in summaries[0].word_counts:
         pins[name] = {"word_counts": total([each.word_counts[name] for each in summaries])}
-    return blank.empty_copy(
-        {name: Pinned.of(blank.attributes[name], **pins[name]) for name in pins}
-    )
+    for name in summaries[0].valued:
+        # A query's category has its effect only where it is known, even if no match has it.
+        if not blank.attributes[name].measure().levels:
+            pins[name] = {"levels": tuple({c: 0 for each in summaries for c in each.valued[name]})}
+    measures = {name: Pinned.of(blank.attributes[name], **pins[name]) for name in pins}
+    classes: Counter[Any] = Counter()
+    for each in summaries:
+        classes.update(each.classes)
+    if classes:
+        levels, counts = zip(*classes.items(), strict=True)
+        measures[blank.target] = Pinned.of(of_classes, levels=levels, frequencies=counts)
+    return blank.empty_copy(measures)
+
+
+def by_partition(rows: NDArray[np.int64], sizes: list[int]) -> list[NDArray[np.int64]]:
+    """Turn rising rows of the whole table into the rows of each partition."""
+    starts = np.cumsum([0, *sizes[:-1]])
+    parts = np.split(rows, np.searchsorted(rows, starts[1:]))
+    return [own - start for own, start in zip(parts, starts, strict=True)]
 
 
 def total(counts: list[WordCounts]) -> WordCounts:
@@ -53,13 +74,12 @@ def find_ends(
     client: Any, ranged: dict[Hashable, Any], encoded: list[Any], summaries: list[Summary]
 ) -> dict[Hashable, tuple[Floats, Floats]]:
     """The lows and the highs of each column's axes, within the fences that one library sets."""
-    starts = np.cumsum([0, *(summary.size for summary in summaries)])
-    rows = rows_for_fences(int(starts[-1]))
-    by_partition = np.split(rows, np.searchsorted(rows, starts[1:-1]))
+    sizes = [summary.size for summary in summaries]
+    rows = by_partition(rows_for_fences(sum(sizes)), sizes)
     samples = client.gather(
         [
-            client.submit(partial(sample, ranged, own - start), part, pure=False)
-            for part, own, start in zip(encoded, by_partition, starts[:-1], strict=True)
+            client.submit(partial(sample, ranged, own), part, pure=False)
+            for part, own in zip(encoded, rows, strict=True)
         ]
     )
     fences = {

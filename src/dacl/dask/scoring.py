@@ -52,6 +52,28 @@ def predict(
 
 
 @with_query_options
+def predict_interval(
+    library: CaseLibrary,
+    queries: Any,
+    coverage: float = 0.9,
+    k: int | None = None,
+    *,
+    workers: int = 1,
+    **options: Unpack[QueryOptions],
+) -> Any:
+    """Make a lazy Dask DataFrame with the `low` and `high` end of each query's interval.
+
+    Args:
+        library, queries, k, workers: As for `predict`.
+        coverage: The share of queries whose true number should lie in their interval.
+        **options: Any of the `QueryOptions`.
+    """
+    check_library(library)
+    asked = repeatable({"coverage": coverage, "workers": workers, **options})
+    return score(partial(intervals, k, asked), library, queries)
+
+
+@with_query_options
 def retrieve(
     library: CaseLibrary,
     queries: Any,
@@ -103,6 +125,12 @@ def predictions(k: Any, options: Any, dtype: Any, queries: Any, library: CaseLib
     check_queries(queries, library)
     found = library.predict_many(queries, k, **options)
     return pd.Series(found, queries.index, dtype, library.target)
+
+
+def intervals(k: Any, options: Any, queries: Any, library: CaseLibrary) -> Any:
+    check_queries(queries, library)
+    low, high = library.predict_interval_many(queries, k=k, **options)
+    return pd.DataFrame({"low": low, "high": high}, queries.index)
 
 
 def matches(k: Any, options: Any, dtype: Any, queries: Any, library: CaseLibrary) -> Any:

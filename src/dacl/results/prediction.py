@@ -190,3 +190,17 @@ class Prediction(Solution):
             "interval": list(interval) if interval and np.isfinite(interval).all() else None,
         }
         return solution | self.adjustments.as_dict() | self.matches.as_dict()
+
+
+# These two serve a library that predicts through another, which holds only some of its cases.
+
+
+def estimate_of(prediction: Prediction) -> tuple[float, float, float]:
+    """The value, spread and reach that a `Calibration` takes, with NaN for no value."""
+    evidence = prediction._evidence
+    return np.nan if evidence.value is None else evidence.value, evidence.spread, evidence.reach
+
+
+def recalibrated(prediction: Prediction, calibrate: Callable[[], Calibration]) -> Prediction:
+    """The same prediction, whose intervals come from the calibration that a function gives."""
+    return Prediction._of(prediction._evidence, prediction.matches, calibrate)
