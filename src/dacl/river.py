@@ -8,6 +8,8 @@ from dacl.libraries.dacl import DACL
 from dacl.options import Metric
 from dacl.policies import Drift, Forgetting, Retention, Routing, Upkeep
 from dacl.policies.choosing import ForgettingName, RetentionName, RoutingName, UpkeepName
+from dacl.reuse.settings import Adapting, ClassWeight
+from dacl.reuse.voting import Voting, VotingName
 from dacl.tables import is_missing
 from dacl.tables.inference import Declared
 
@@ -41,6 +43,9 @@ class Adapter:
         retention: Retention | RetentionName | None = None,
         forgetting: Forgetting | ForgettingName | None = None,
         upkeep: Upkeep | UpkeepName | None = None,
+        voting: Voting | VotingName | None = None,
+        adaptation: Adapting = None,
+        class_weight: ClassWeight = None,
     ) -> None:
         parameters = {name: value for name, value in locals().items() if name != "self"}
         for name, value in parameters.items():
@@ -100,6 +105,7 @@ class CaseClassifier(Predictor, base.Classifier):  # type: ignore[misc]
         max_cases: Above this size, the case of least worth is forgotten. None keeps every case.
         k, max_age, max_libraries, attributes, metric, drift: As for `DACL`.
         routing, retention, forgetting, upkeep: The policies, as for `DACL`.
+        voting, adaptation, class_weight: As for `CaseLibrary`.
 
     Attributes:
         library: The `DACL` that holds the cases, with y in the column `dacl.river.TARGET`.
@@ -139,7 +145,7 @@ class CaseClassifier(Predictor, base.Classifier):  # type: ignore[misc]
         return self._ask(self.library.predict, x)
 
     def predict_proba_one(self, x: Features, **keywords: Any) -> dict[Any, float]:
-        """Give each label's share of the vote, or an empty dict if no case can be compared.
+        """Give each label's probability, or an empty dict if no case can be compared.
 
         Args:
             x: As for `predict_one`.
@@ -156,6 +162,8 @@ class CaseRegressor(Predictor, base.Regressor):  # type: ignore[misc]
         max_cases: Above this size, the case of least worth is forgotten. None keeps every case.
         k, max_age, max_libraries, attributes, metric, drift: As for `DACL`.
         routing, retention, forgetting, upkeep: The policies, as for `DACL`.
+        voting, adaptation: As for `CaseLibrary`.
+        class_weight: It must be None, since there are no classes.
 
     Attributes:
         library: The `DACL` that holds the cases, with y in the column `dacl.river.TARGET`.
@@ -189,6 +197,7 @@ class CaseClusterer(Adapter, base.Clusterer):  # type: ignore[misc]
         max_cases: Above this size, the case of least worth is forgotten. None keeps every case.
         k, max_age, max_libraries, attributes, metric, drift: As for `DACL`.
         routing, retention, forgetting, upkeep: The policies, as for `DACL`.
+        voting, adaptation, class_weight: Leave these out, since no solution is predicted.
 
     Attributes:
         library: The `DACL` that holds the cases.

@@ -123,3 +123,13 @@ def test_vectors_places_and_words_are_features(kind):
     assert found[0] != found[1] if kind is CaseClusterer else found == [0, 1]
     with pytest.raises(ValueError, match=r"'v'.*6 numbers"):
         model.predict_one({"v": np.ones(3)})
+
+
+def test_the_vote_and_rules_reach_the_library_and_its_clones():
+    regressor = CaseRegressor(k=2, voting="uniform", adaptation={"area": 10}).clone()
+    classifier = CaseClassifier(k=4, voting="uniform", class_weight="balanced").clone()
+    for area, rent, label in [(50, 600, "a"), (60, 800, "a"), (90, 900, "a"), (99, 990, "b")]:
+        regressor.learn_one({"area": area}, rent)
+        classifier.learn_one({"area": area}, label)
+    assert regressor.predict_one({"area": 52}) == (620 + 720) / 2
+    assert classifier.predict_proba_one({"area": 52}) == pytest.approx({"a": 0.5, "b": 0.5})

@@ -35,7 +35,12 @@ def frame(count, seed=0):
     return X, np.where((X["size"] > 0.5) ^ (X["colour"] == "red"), "yes", "no")
 
 
-@parametrize_with_checks([CaseClassifier(), CaseRegressor(), NeighborsTransformer()])
+@parametrize_with_checks(
+    [CaseClassifier(), CaseRegressor(), NeighborsTransformer()],
+    expected_failed_checks=lambda _: {
+        "check_sample_weight_equivalence_on_dense_data": "copies of a row take several of k places"
+    },
+)
 def test_scikit_learns_own_checks(estimator, check):
     check(estimator)
 
@@ -48,7 +53,7 @@ def test_untuned_it_equals_scikit_learn_on_scaled_columns(metric):
         (CaseClassifier, KNeighborsClassifier, rng.integers(3, size=200), "predict_proba"),
         (CaseRegressor, KNeighborsRegressor, rng.random(200), "predict"),
     ]:
-        model = ours(tune=False, metric=metric).fit(X, y)
+        model = ours(tune=False, metric=metric, voting="distance").fit(X, y)
         peer = make_pipeline(MinMaxScaler(), theirs(weights="distance", metric=metric)).fit(X, y)
         assert getattr(model, verb)(queries) == pytest.approx(getattr(peer, verb)(queries))
         assert model.predict(pd.DataFrame(queries)).tolist() == model.predict(queries).tolist()
@@ -97,15 +102,17 @@ def test_partial_fit_tunes_as_cases_double_and_takes_new_classes():
     assert model.score(*frame(300, 1)) > 0.9
     odd = frame(1, 2)[0]
     assert model.partial_fit(odd, ["a long new name"]).predict(odd) == ["a long new name"]
-    assert model.predict_proba(odd).tolist() == [[1, 0, 0, 0]]
+    chances = model.predict_proba(odd)[0]
+    assert (chances.argmax(), chances[1], chances.sum()) == (0, 0, pytest.approx(1))
 
 
 def test_the_graph_feeds_estimators_that_take_one():
     (X, y), (queries, _) = frame(200), frame(30, 1)
     voter = KNeighborsClassifier(metric="precomputed", weights="distance")
     pipeline = make_pipeline(NeighborsTransformer(tune=True), voter).fit(X, y)
-    direct = CaseClassifier(5).fit(X, y)
-    assert pipeline.predict_proba(queries) == pytest.approx(direct.predict_proba(queries))
+    direct = pipeline[0].library_
+    direct.voting = "distance"
+    assert pipeline.predict_proba(queries) == pytest.approx(direct.predict_proba_many(queries))
     line = np.r_[np.arange(10.0), np.arange(90, 100)][:, None]
     clusters = make_pipeline(NeighborsTransformer(), DBSCAN(0.05, metric="precomputed"))
     assert clusters.fit_predict(line).tolist() == [0] * 10 + [1] * 10
@@ -138,11 +145,11 @@ def test_wrong_columns_are_named_and_change_nothing():
 
 def test_a_blank_row_gets_the_commonest_class_or_the_mean():
     rows, queries = [[0.0], [1.0], [9.0]], np.array([[np.nan], [9.0]])
-    classifier = CaseClassifier().fit(rows, [7, 7, 8])
+    classifier = CaseClassifier(voting="distance").fit(rows, [7, 7, 8])
     assert classifier.predict(queries).tolist() == [7, 8]
     assert classifier.predict(queries[:1]).tolist() == [7]
     assert classifier.predict_proba(queries).tolist() == [[2 / 3, 1 / 3], [0, 1]]
-    assert CaseRegressor().fit(rows, [1, 2, 9]).predict(queries).tolist() == [4, 9]
+    assert CaseRegressor(voting="distance").fit(rows, [1, 2, 9]).predict(queries).tolist() == [4, 9]
     assert classifier.kneighbors_graph(queries, 2).toarray().tolist() == [[0, 0, 0], [0, 1, 1]]
 
 
@@ -219,3 +226,78 @@ def test_a_matrix_as_one_column_ranks_by_the_cosine():
     expected = KNeighborsClassifier(metric="cosine").fit(matrix[9:], y[9:]).kneighbors(matrix[:9])
     assert ids.tolist() == expected[1].tolist()
     assert 2 * distances == pytest.approx(expected[0], abs=1e-6)
+
+
+def test_weights_count_in_votes_and_in_the_answer_to_a_blank_row():
+    rows, queries = [[0.0], [1.0], [9.0]], [[0.5], [None]]
+    model = CaseRegressor(2, voting="uniform").fit(rows, [0, 4, 8], sample_weight=[3, 1, 4])
+    assert model.predict(queries).tolist() == [1, 4.5]
+    voter = CaseClassifier(2, voting="uniform", class_weight={"b": 3})
+    voter.fit(rows, list("aba"), sample_weight=[1, 1, 4])
+    assert voter.predict_proba(queries) == pytest.approx(np.array([[2, 6], [5, 3]]) / 8)
+    voter.set_params(n_neighbors=3, class_weight="balanced").fit(rows, list("aba"))
+    assert voter.predict_proba(queries) == pytest.approx(np.full((2, 2), 0.5))
+
+
+@pytest.mark.parametrize("kind", [CaseClassifier, CaseRegressor])
+def test_a_row_of_weight_zero_is_left_out_and_the_others_keep_their_numbers(kind):
+    X, y = frame(120)
+    y, weights = (y == "yes").astype(int), np.arange(120) % 3 * (np.arange(120) < 118)
+    X.loc[0, "size"], kept = 3.0, np.flatnonzero(weights)
+    model = kind().fit(X, y, sample_weight=weights)
+    without = kind().fit(X.iloc[kept], y[kept], sample_weight=weights[kept])
+    assert model.predict(X) == pytest.approx(without.predict(X))
+    assert (model.kneighbors(X)[1] == kept[without.kneighbors(X)[1]]).all()
+    graph = model.kneighbors_graph()
+    assert graph.shape == (120, 120)
+    assert np.flatnonzero(graph.sum(axis=1)).tolist() == kept.tolist()
+    model.partial_fit(X[:3], y[:3], sample_weight=[0, 2, 0]).partial_fit(X[:1], y[:1])
+    assert model.library_.ids[-3:].tolist() == [116, 121, 123]
+
+
+def test_weights_and_groups_may_first_come_in_a_later_batch():
+    model = CaseRegressor(2, tune=False, voting="uniform", ignore="note")
+    model.fit({"groups": [0, 9], "note": ["a", "b"]}, [0, 50])
+    model.partial_fit({"groups": [1]}, [4], sample_weight=[3])
+    model.partial_fit({"groups": [8]}, [60], groups=["ann"])
+    assert model.predict({"groups": [0, 9]}).tolist() == [3, 55]
+
+
+def test_bad_weights_and_groups_are_named_and_change_nothing():
+    X, y = frame(30)
+    model = CaseClassifier().fit(X, y)
+    library = model.library_
+    for given, message in [
+        ({"sample_weight": [1] * 29 + [-1]}, "is -1.0 in row 29"),
+        ({"sample_weight": [np.nan] * 30}, "is nan in row 0"),
+        ({"sample_weight": [1, 2]}, r"shape \(2,\)"),
+        ({"groups": [1, 2]}, "30 rows, but groups has 2"),
+    ]:
+        for verb in (model.fit, model.partial_fit):
+            with pytest.raises(ValueError, match=message):
+                verb(X, y, **given)
+    with pytest.raises(ValueError, match="did you mean 'yes'"):
+        model.set_params(class_weight={"yess": 2}).fit(X, y)
+    assert model.library_ is library
+    assert len(library) == 30
+
+
+def test_groups_keep_tuning_from_recognising_people():
+    rng = np.random.default_rng(0)
+    people = np.repeat(np.arange(60), 5)
+    X = rng.random((60, 2))[people]
+    y = rng.normal(size=60)[people] + rng.normal(0, 0.01, 300)
+    leaky, apart = CaseRegressor().fit(X, y), CaseRegressor().fit(X, y, groups=people)
+    assert leaky.tuning_.after < 0.2 < 0.6 < apart.tuning_.after
+    assert apart.n_features_in_ == len(apart.library_.attributes) == 2
+
+
+def test_rules_and_intervals():
+    rng = np.random.default_rng(0)
+    X = rng.uniform(0, 100, (1500, 1))
+    y = 10 * X[:, 0] + rng.normal(size=1500)
+    model = CaseRegressor(adaptation={0: 10}).fit(X[:500], y[:500])
+    assert model.predict([[150]]) == pytest.approx(1500, abs=2)
+    low, high = model.predict_interval(X[500:], 0.8).T
+    assert 0.75 < np.mean((low <= y[500:]) & (y[500:] <= high)) < 0.85
+    assert model.predict_interval([[None]]).tolist() == [[-np.inf, np.inf]]

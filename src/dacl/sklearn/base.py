@@ -16,6 +16,7 @@ from dacl.learning.tuning import FEWEST_CASES, METHODS
 from dacl.libraries.case_library import CaseLibrary
 from dacl.options import Learner, Metric, Task
 from dacl.results.display import unused_name
+from dacl.sklearn.rows import Rows
 from dacl.tables.columns import read
 from dacl.tables.inference import Declared
 from dacl.tables.suggested import SEQUENCES
@@ -92,7 +93,11 @@ class CaseEstimator(BaseEstimator):  # type: ignore[misc]
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
 
-    def _build(self, X: Any, y: NDArray[Any] | None, task: Task | None) -> None:
+    def _reuse_options(self) -> dict[str, Any]:
+        """The library's keywords on reuse. Where only neighbours are wanted, nothing is adapted."""
+        return {"adaptation": False}
+
+    def _build(self, X: Any, rows: Rows, task: Task | None) -> None:
         """Start afresh. After an error the estimator is as it was."""
         if not isinstance(self.tune, bool | np.bool_):
             choice("tune", self.tune, METHODS)
@@ -100,36 +105,74 @@ class CaseEstimator(BaseEstimator):  # type: ignore[misc]
         if not size or not columns:
             raise ValueError(f"X has {size} rows and {len(columns)} columns; it needs one of each")
         ignore = [self.ignore] if isinstance(self.ignore, str) else list(self.ignore or ())
-        target = None if y is None else unused_name("target", columns)
-        library = CaseLibrary(
-            with_solutions(size, columns, target, y),
-            target=target,
-            task=task,
-            ignore=ignore,
-            attributes={n: hints[n] for n in hints if n not in ignore}
-            | dict(self.attributes or {}),
-            metric=self.metric,
-            k=5 if self.n_neighbors is None else positive_integer("n_neighbors", self.n_neighbors),
-        )
-        self._tune(library)
-        self.library_, self._names, self.n_features_in_ = library, list(columns), len(columns)
+        declared = {n: hints[n] for n in hints if n not in ignore} | dict(self.attributes or {})
+        added = {field: unused_name(field, columns) for field in rows.given()}
+        table = columns | rows.columns(size, added)
+        library = self._library_of(table, added, task, ignore, declared)
+        if len(weightless := rows.weightless()) == size:
+            raise ValueError("every row's weight is zero; at least one must be above zero")
+        if len(weightless):
+            # The others are stored afresh, so that those rows have no say in what is wild.
+            kept = np.delete(library.ids, weightless)
+            cases, library = library.to_columns(kept), library.empty_copy()
+            library.retain_many(cases, ids=kept)
+        self._tune(library, added)
+        self.library_, self._added, self._row_count = library, added, size
+        self._names, self.n_features_in_ = list(columns), len(columns)
         self.__dict__.pop("feature_names_in_", None)
         if all(isinstance(name, str) for name in columns):
             self.feature_names_in_ = np.array(self._names, object)
 
-    def _extend(self, X: Any, y: NDArray[Any]) -> None:
-        library = self.library_
-        size, columns, _ = read(self._table(X), range)
-        library.retain_many(with_solutions(size, columns, library.target, y))
-        if len(library) >= 2 * self._tuned_at:
-            self._tune(library)
+    def _library_of(
+        self,
+        table: Any,
+        added: Mapping[str, Hashable],
+        task: Task | None,
+        ignore: Iterable[Hashable],
+        attributes: Declared,
+    ) -> CaseLibrary:
+        return CaseLibrary(
+            table,
+            target=added.get("target"),
+            task=task,
+            ignore=[*ignore, added["groups"]] if "groups" in added else ignore,
+            attributes=attributes,
+            metric=self.metric,
+            k=5 if self.n_neighbors is None else positive_integer("n_neighbors", self.n_neighbors),
+            case_weight=added.get("sample_weight"),
+            **self._reuse_options(),
+        )
 
-    def _tune(self, library: CaseLibrary) -> None:
+    def _extend(self, X: Any, rows: Rows) -> None:
+        library, first = self.library_, self._row_count
+        size, columns, _ = read(self._table(X), range)
+        added = {field: unused_name(field, self._names) for field in rows.given()} | self._added
+        if added != self._added:
+            library = self._with_columns(added)
+        table = columns | rows.columns(size, added)
+        library.retain_many(table, ids=np.arange(first, first + size))
+        library.forget(first + rows.weightless())
+        self._row_count += size
+        if library is not self.library_ or len(library) >= 2 * self._tuned_at:
+            self._tune(library, added)
+        self.library_, self._added = library, added
+
+    def _with_columns(self, added: Mapping[str, Hashable]) -> CaseLibrary:
+        """The same cases in a library that also takes weights or groups, which they are without."""
+        old = self.library_
+        cases = {name: [None] * len(old) for name in added.values()} | old.to_columns()
+        ignore = [name for name in old.options["ignore"] if name in self._names]
+        library = self._library_of(cases, added, old.task, ignore, old.attributes).empty_copy()
+        library.retain_many(cases, ids=old.ids)
+        return library
+
+    def _tune(self, library: CaseLibrary, added: Mapping[str, Hashable]) -> None:
         report = None
         if self.tune and library.target is not None and len(library) >= FEWEST_CASES:
             report = library.tune(
                 self.tune if isinstance(self.tune, str) else None,
                 k=self.n_neighbors,
+                groups=added.get("groups"),
                 seed=check_random_state(self.random_state).randint(2**31 - 1),
                 workers=self._workers(),
             )
@@ -194,7 +237,11 @@ class CaseEstimator(BaseEstimator):  # type: ignore[misc]
         if X is not None:
             distances, ids = library.retrieve_many(self._table(X), k, workers=workers)
         else:
-            distances, ids = library.similar_many(library.ids, k, workers=workers)
+            found = library.similar_many(library.ids, k, workers=workers)
+            # A row of weight 0 is not stored, but the later rows must keep their places.
+            shape = self._row_count, found[1].shape[1]
+            distances, ids = np.full(shape, np.inf), np.full(shape, -1)
+            distances[library.ids], ids[library.ids] = found
         return (distances, ids) if return_distance else ids
 
     def kneighbors_graph(
@@ -211,21 +258,13 @@ class CaseEstimator(BaseEstimator):  # type: ignore[misc]
         matched = ids >= 0  # a blank row has no neighbours
         values = distances[matched] if mode == "distance" else np.ones(matched.sum())
         starts = np.concatenate([[0], matched.sum(axis=1).cumsum()])
-        return csr_matrix((values, ids[matched], starts), (len(ids), self.library_.next_id))
+        return csr_matrix((values, ids[matched], starts), (len(ids), self._row_count))
 
 
 def from_rows(rows: NDArray[Any], names: list[Any]) -> Any:
     if len(rows) == 1 and rows.dtype.kind not in "mM":
         return [dict(zip(names, rows[0].tolist(), strict=True))]
     return dict(zip(names, rows.T, strict=True))
-
-
-def with_solutions(
-    size: int, columns: dict[Hashable, Any], target: Hashable, y: NDArray[Any] | None
-) -> dict[Hashable, Any]:
-    if y is not None and len(y) != size:
-        raise ValueError(f"X has {size} rows, but y has {len(y)}")
-    return columns if y is None else columns | {target: y}
 
 
 def check_names(names: Collection[Any], fitted: list[Any], compared: Mapping[Any, Any]) -> None:
