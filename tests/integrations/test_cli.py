@@ -212,7 +212,7 @@ def test_learn_creates_a_library_that_grows_its_columns(sh):
 
 def test_learn_creates_a_library_from_a_table(sh):
     sh("learn new.dacl cars.csv --create -t price")
-    assert dacl.load("new.dacl").predict({"Model year": 2016}) == 16900
+    assert dacl.load("new.dacl").predict({"Model year": 2016}, k=1) == 16900
 
 
 def test_learn_notes_a_target_that_no_line_gives(sh):

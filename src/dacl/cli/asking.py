@@ -3,18 +3,21 @@
 from pathlib import Path
 from typing import Annotated, Any
 
+import numpy as np
 from typer import Option
 
 import dacl
 from dacl.cli import options
 from dacl.cli.matches import match_records, show_matches
 from dacl.cli.options import Asking, Design, Reading
-from dacl.cli.output import count, note, progress, say, show_json, show_table
-from dacl.cli.questions import options_of, query_of
+from dacl.cli.output import count, note, progress, show_json
+from dacl.cli.predictions import adjustment_columns, show_prediction
+from dacl.cli.questions import options_of, queries_in, query_of
 from dacl.cli.sources import check_output, library_of
 from dacl.cli.values import Interpreter
 from dacl.cli.writing import check_format, write_table
-from dacl.results.display import cell_text, unused_name
+from dacl.results.display import unused_name
+from dacl.results.intervals import checked_coverage
 from dacl.tables import is_missing
 
 
@@ -52,6 +55,10 @@ def predict(
         Path | None, Option("--from", help="Predict each row of this table; - is standard input.")
     ] = None,
     k: options.Neighbours = None,
+    coverage: Annotated[
+        float | None,
+        Option(help="The share that an interval should hold.", show_default="0.9 for one case"),
+    ] = None,
     explain: options.Explain = False,
     output: options.Output = None,
     force: options.Force = False,
@@ -60,10 +67,10 @@ def predict(
     """Predict the target for one case, or for each row of a table."""
     if cases is None and pairs and "=" not in pairs[0] and Path(pairs[0]).is_file():
         cases = Path(pairs.pop(0))
-    if cases is not None and (pairs or explain or asking.like is not None):
-        raise ValueError(
-            "NAME=VALUE, --like and --explain are for one case, not for a table of them"
-        )
+    if cases is not None and (pairs or asking.like is not None):
+        raise ValueError("NAME=VALUE and --like are for one case, not for a table of them")
+    if coverage is not None:
+        checked_coverage(coverage)
     if output is not None:
         if cases is None:
             raise ValueError("--output is for the predictions of a table: name it with --from")
@@ -72,43 +79,30 @@ def predict(
             check_output(output, force, path)
     library = library_of(source, reading, design)
     need_target(library)
+    if coverage is not None and library.task == "classification":
+        raise ValueError(f"--coverage: {library.target!r} holds classes, which have no interval")
     typed = Interpreter(library, reading)
     settings = options_of(typed, asking)
     if cases is None:
         prediction = library.reuse(query_of(typed, pairs, asking), k, **settings)
-        show_prediction(prediction, library.target, explain, json)
+        show_prediction(prediction, library.target, coverage or 0.9, explain, json)
         return
-    table = typed.read(cases)
-    queries = typed.table(table)
-    for name in [name for name in queries if name not in typed.columns]:
-        typed.tell(f"the library has no column {name!r}, so it is not compared")
-        del queries[name]
-    if not queries:
-        raise ValueError(f"{cases} has none of the library's columns")
+    table, queries = queries_in(typed, cases)
     with progress("Predicting"):
         predictions = library.predict_many(queries, k, workers=-1, **settings)
+        added: dict[Any, Any] = {"prediction": predictions}
+        if coverage is not None:
+            ends = library.predict_interval_many(queries, coverage, k, workers=-1, **settings)
+            if np.isinf(ends).any():
+                note("there are too few cases to tell that interval, so it is blank")
+            added["low"], added["high"] = np.where(np.isinf(ends), np.nan, ends)
+        if explain:
+            added |= adjustment_columns(library, queries, predictions, k, settings)
     if unmatched := sum(map(is_missing, predictions.tolist())):
         note(f"no case matches {count(unmatched, 'row')}, so the prediction is blank there")
-    write_table(table | {unused_name("prediction", table): predictions}, output, json)
+    write_table(table | {unused_name(name, table): added[name] for name in added}, output, json)
 
 
 def need_target(library: dacl.CaseLibrary) -> None:
     if library.target is None:
         raise ValueError("there is no target: build from a table with --target NAME")
-
-
-def show_prediction(prediction: dacl.Prediction, target: Any, explain: bool, json: bool) -> None:
-    value, shares, matches = prediction
-    if json:
-        evidence = match_records(matches, explain)
-        show_json({"prediction": value, "probabilities": shares, "matches": evidence})
-        return
-    shown = value if isinstance(value, str) else cell_text(value)
-    say(f"{target}: {shown} (from {count(len(matches), 'case')})", "bold")
-    voted = sorted(filter(shares.__getitem__, shares), key=lambda name: -shares[name])
-    if voted:
-        say()
-        show_table({"class": voted, "share": [f"{shares[name]:.1%}" for name in voted]})
-    if explain:
-        say()
-        show_matches(matches, explain)

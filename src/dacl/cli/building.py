@@ -9,6 +9,7 @@ import dacl
 from dacl.cli.errors import reworded
 from dacl.cli.options import Design, Force, Json, Output, Reading, Source
 from dacl.cli.output import progress, say, show_json, show_table
+from dacl.cli.rules import entries_of
 from dacl.cli.sources import built, check_output, library_of
 
 
@@ -42,7 +43,7 @@ def show_library(library: dacl.CaseLibrary, path: Path, json: bool) -> None:
     description = library.describe()
     hints = list(map(reworded, description.hints))
     if json:
-        show_json(description.as_dict() | {"hints": hints})
+        show_json(description.as_dict() | entries_of(library) | {"hints": hints})
         return
     say(f"{path}: {description.heading}", "bold")
     say()

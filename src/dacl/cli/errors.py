@@ -6,6 +6,7 @@ _OPTIONS = (
     "missing|text|kinds|decimal|dayfirst|first_year|merge_spellings|header|skip|footer|names"
     "|comment|separator|quote|escape|encoding|sheet|records|orient|precedents"
     "|target|task|ignore|group_by|max_cases|max_age|max_libraries|tolerance"
+    "|class_weight|case_weight"
 )
 # Quoted text is matched only to be passed over: it is the user's own.
 _PYTHON = re.compile(
@@ -17,7 +18,7 @@ _PHRASES = {
     r"declare it in attributes= as dacl\.Vector\(\).*": (
         "pass --as NAME=vector, location, tags or text"
     ),
-    r"^(where|exclude|prefer|distinct|diversity)(?=:| ['\"\d]| must| takes)": r"--\1",
+    r"^(where|exclude|prefer|distinct|diversity|groups|time|coverage)(?=:| ['\"\d]| must| takes)": r"--\1",
     r"a tuple or a comparison is a range, but (categories .* have no order)": r"\1",
     r"; (or )?give a set or list (for any of several values|of texts)": "; NAME=A,B gives a choice",
     r", so a range can only be \(None, None\), which any of them passes": "",
@@ -26,6 +27,9 @@ _PHRASES = {
     r"declare the column Ordinal$": 'give the column kind = "ordinal" in a --model',
     r"a column that is declared a Location$": "a column of places: pass --as NAME=location",
     r'(?<="missing" takes )True or False': "true or false",
+    r"adaptation= and": "[adaptation] and",
+    r"give a dict of what each category .*": "give the worths of its values",
+    r"PerUnit needs per= as a timedelta": "per must be a duration such as { days = 30 }",
     r"weight and unknown= to it": "weight and unknown to it",
 }
 _FLAGS = {

@@ -3,24 +3,45 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, cast
+from typing import TYPE_CHECKING, Annotated, Any, cast
 
 from typer import Option
 
 import dacl
 from dacl.cli import options
 from dacl.cli.asking import need_target
-from dacl.cli.options import Design, Reading
+from dacl.cli.options import Design, Reading, Testing
 from dacl.cli.output import count, note, progress, say, show_json, show_table
 from dacl.cli.sources import check_output, is_library, library_of, opened
 from dacl.cli.values import Interpreter
+from dacl.cli.writing import check_format, write_table
 from dacl.options import Editor, Learner
+from dacl.tables.spelling import column_named
 
 if TYPE_CHECKING:
-    from dacl.learning.reports import Report
+    from dacl.learning.reports import Evaluation, Tuning
 
 
-def show_report(report: "Report", json: bool) -> None:
+def check_predictions(
+    testing: Testing, force: bool, source: Path, output: Path | None = None
+) -> None:
+    if testing.predictions is None:
+        return
+    check_format(testing.predictions)
+    check_output(testing.predictions, force, source)
+    if output is not None and output.resolve() == testing.predictions.resolve():
+        raise ValueError(f"--output and --predictions both name {output}")
+
+
+def kept_apart(testing: Testing, library: dacl.CaseLibrary) -> dict[str, Any]:
+    """The keywords `groups` and `time`, under the library's names for those columns."""
+    given = {"groups": testing.groups, "time": testing.time}
+    return {key: column_named(n, library.columns) for key, n in given.items() if n is not None}
+
+
+def show_report(report: "Evaluation | Tuning", testing: Testing, json: bool) -> None:
+    if testing.predictions is not None and report.predictions is not None:
+        write_table(report.predictions.to_columns(), testing.predictions, json)
     if json:
         show_json(report.as_dict())
         return
@@ -58,6 +79,7 @@ def tune(
     source: options.Source,
     reading: Reading,
     design: Design,
+    testing: Testing,
     method: Annotated[str, Option(help="neighbours, direct or perceptron.")] = "neighbours",
     k: Annotated[int | None, Option("-k", min=1, help="Fix k rather than learn it.")] = None,
     seed: options.Seed = 0,
@@ -65,30 +87,37 @@ def tune(
     force: options.Force = False,
     json: options.Json = False,
 ) -> None:
-    """Learn the weights and k. A saved library keeps them, unless --output names another."""
+    """Learn weights, k, vote and adaptation. A saved library keeps them, unless given --output."""
+    check_predictions(testing, force, source, output)
     with changed(source, reading, design, output, force, True) as library, progress("Tuning"):
-        tuning = library.tune(cast(Learner, method), k=k, seed=seed, workers=-1)
-    show_report(tuning, json)
+        apart = kept_apart(testing, library)
+        tuning = library.tune(cast(Learner, method), k=k, seed=seed, workers=-1, **apart)
+    show_report(tuning, testing, json)
 
 
 def evaluate(
     source: options.Source,
     reading: Reading,
     design: Design,
+    testing: Testing,
     folds: Annotated[int | None, Option(min=2, help="Cross-validate in this many folds.")] = None,
     k: options.Neighbours = None,
     weight: options.Weights = None,
     sample: Annotated[int, Option(min=1, help="The most cases to predict.")] = 100_000,
     seed: options.Seed = 0,
+    force: options.Force = False,
     json: options.Json = False,
 ) -> None:
     """Predict each case from the others, and compare with always giving one answer."""
+    check_predictions(testing, force, source)
     library = library_of(source, reading, design)
     need_target(library)
-    weights = Interpreter(library, reading).weights(weight)
+    asked: dict[str, Any] = kept_apart(testing, library) | {
+        "weights": Interpreter(library, reading).weights(weight)
+    }
     with progress("Evaluating"):
-        result = library.evaluate(folds, k=k, weights=weights, sample=sample, seed=seed, workers=-1)
-    show_report(result, json)
+        result = library.evaluate(folds, k=k, sample=sample, seed=seed, workers=-1, **asked)
+    show_report(result, testing, json)
 
 
 def prune(

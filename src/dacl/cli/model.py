@@ -10,13 +10,19 @@ import dacl
 from dacl.checks import checked_weight, choice
 from dacl.cli import places
 from dacl.cli.options import Design, Reading
+from dacl.cli.rules import adaptation_of, rules_for, voting_of
 from dacl.cli.tables import kind_for, owned
 from dacl.reading.rules import Kind
 from dacl.tables.spelling import alike, column_named
 
 KINDS = {"flat": "CaseLibrary", "mcl": "MCL", "dacl": "DACL"}
 OWNERS = {"group_by": "mcl", "max_cases": "dacl", "max_age": "dacl", "max_libraries": "dacl"}
-KEYS = (*(field.name for field in fields(Design) if field.name != "model"), "k", "attributes")
+KEYS = (
+    *(field.name for field in fields(Design) if field.name != "model"),
+    "k",
+    "attributes",
+    "adaptation",
+)
 MEASURES = {
     name.lower(): getattr(dacl, name)
     for name in dacl.attributes.__all__
@@ -40,6 +46,10 @@ def read_model(path: Path) -> dict[str, Any]:
             raise ValueError("attributes must be a table: [attributes]")
         joins = {name: parts for name, e in entries.items() if (parts := taken_columns(name, e))}
         attributes = {name: attribute(name, entry) for name, entry in entries.items()}
+        if not isinstance(model.get("balanced", False), bool):
+            raise ValueError(f"balanced must be true or false, not {model['balanced']!r}")
+        readers = {"voting": voting_of, "adaptation": adaptation_of}
+        model |= {key: read(model[key]) for key, read in readers.items() if key in model}
         return model | {"attributes": attributes, "joins": joins}
     except UnicodeError:
         raise ValueError(f"{path}: a TOML file must be saved as UTF-8") from None
@@ -97,6 +107,8 @@ def arguments_of(design: Design, reading: Reading) -> dict[str, Any]:
     """Flags take precedence over the model. What `--as` calls a place or vector is compared so."""
     flags = design.given()
     arguments = (read_model(flags.pop("model")) if design.model else {}) | flags
+    if arguments.pop("balanced", False):
+        arguments.setdefault("class_weight", "balanced")
     attributes = arguments.setdefault("attributes", {})
     uncompared = [arguments.get("target"), arguments.get("id")]
     for name, _ in owned(reading.kinds):
@@ -129,6 +141,8 @@ def kinds_in(arguments: dict[str, Any]) -> dict[str, Kind]:
     kinds |= dict.fromkeys(places.parts_of(arguments.get("joins", {})), "numeric")
     if arguments.get("task") == "regression" and "target" in arguments:
         kinds[arguments["target"]] = "numeric"
+    if "case_weight" in arguments:
+        kinds[arguments["case_weight"]] = "numeric"
     if "id" in arguments:
         kinds[arguments["id"]] = "nominal"
     return kinds
@@ -153,7 +167,9 @@ def new_library(table: dict[str, Any], arguments: dict[str, Any]) -> dacl.CaseLi
     for key in options:
         if OWNERS.get(key, kind) != kind:
             raise ValueError(f"{key}= is for --kind {OWNERS[key]}, not {kind}")
-    options |= {key: named(options[key]) for key in ("target", "id", "group_by") if key in options}
+    roles = ("target", "id", "group_by", "case_weight")
+    options |= {key: named(options[key]) for key in roles if key in options}
+    rules = options.pop("adaptation") if options.get("adaptation") else None
     options["ignore"] = list(map(named, split_names(options.get("ignore", []), table)))
     given = {named(name): value for name, value in options.pop("attributes", {}).items()}
     weights = {name: value for name, value in given.items() if isinstance(value, float)}
@@ -163,6 +179,8 @@ def new_library(table: dict[str, Any], arguments: dict[str, Any]) -> dacl.CaseLi
         raise ValueError(f"give {next(iter(weights))!r} a kind: no case shows what it holds")
     if weights:
         library.set_weights(weights)
+    if rules:
+        library.adaptation = rules_for(library, rules)
     if joins:
         library.metadata = {**library.metadata, places.KEY: joins}
     return library

@@ -65,6 +65,21 @@ class Asking:
 
 
 @dataclass(frozen=True)
+class Testing:
+    """How cases are held out, and where their predictions go."""
+
+    groups: Annotated[
+        str | None, Option(metavar="NAME", help="Cases that share this do not predict each other.")
+    ] = None
+    time: Annotated[
+        str | None, Option(metavar="NAME", help="Predict only from cases that are earlier in this.")
+    ] = None
+    predictions: Annotated[
+        Path | None, Option(metavar="FILE", help="Write each held-out case's prediction here.")
+    ] = None
+
+
+@dataclass(frozen=True)
 class Reading:
     """The options of `read_table`."""
 
@@ -117,6 +132,14 @@ class Design:
     id: Annotated[str | None, _design("The column that names each case.", "--id")] = None
     model: Annotated[Path | None, _design("A similarity model, in TOML.")] = None
     metric: Annotated[str | None, _design("manhattan (the default) or euclidean.")] = None
+    voting: Annotated[str | None, _design("kernel (the default), distance or uniform.")] = None
+    class_weight: Annotated[str | None, _design("balanced, to count all classes alike.")] = None
+    balanced: Annotated[
+        bool | None, _design("Short for --class-weight balanced.", "--balanced")
+    ] = None
+    case_weight: Annotated[
+        str | None, _design("The column of how much each case counts.", metavar="NAME")
+    ] = None
     kind: Annotated[str | None, _design("flat (the default), mcl or dacl.")] = None
     group_by: Annotated[str | None, _design("The column that parts an MCL.")] = None
     max_cases: Annotated[int | None, _design("The most that a DACL keeps.", min=1)] = None

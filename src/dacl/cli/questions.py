@@ -1,5 +1,6 @@
 """The query and its options, from the flags of the commands that ask a library."""
 
+from pathlib import Path
 from typing import Any
 
 import dacl
@@ -38,6 +39,23 @@ def query_of(typed: Interpreter, pairs: list[str] | None, asking: Asking) -> dic
         )
     case = {} if asking.like is None else typed.library[stored_id(typed, asking.like)]
     return {name: case[name] for name in typed.attributes if name in case} | typed.query(pairs)
+
+
+def queries_in(typed: Interpreter, path: Path) -> tuple[dict[str, Any], dict[Any, Any]]:
+    """Give a table as it was read, and those of its columns that the library has, as it has them.
+
+    Args:
+        typed: Reads names and values for the library.
+        path: The file, or - for standard input.
+    """
+    table = typed.read(path)
+    queries = typed.table(table)
+    for name in [name for name in queries if name not in typed.columns]:
+        typed.tell(f"the library has no column {name!r}, so it is not compared")
+        del queries[name]
+    if not queries:
+        raise ValueError(f"{path} has none of the library's columns")
+    return table, queries
 
 
 def options_of(typed: Interpreter, asking: Asking) -> dacl.QueryOptions:
