@@ -44,6 +44,17 @@ def matches(random, _):
     return plot.matches(dacl.CaseLibrary(cars(random, 300)).retrieve(query, k=7))
 
 
+def adjustments(random, _):
+    table = cars(random, 300)
+    price = 9_000 + 700 * (table["year"] - 2004) - table["miles"] / 30 + 40 * table["power"]
+    library = dacl.CaseLibrary(
+        table | {"price": random.normal(price, 300).round(-1)}, target="price"
+    )
+    library.tune(k=6)
+    query = {"fuel": "diesel", "year": 2021, "miles": 40_000, "power": 150, "boot": 600}
+    return plot.adjustments(library.reuse(query))
+
+
 def case_map(random, shrink):
     return plot.case_map(pump(random, shrink))
 
@@ -99,7 +110,7 @@ def measures(*_):
 
 def draw_all(folder, shrink):
     folder.mkdir(parents=True, exist_ok=True)
-    for draw in (matches, case_map, timeline, stream, tree, measures):
+    for draw in (matches, adjustments, case_map, timeline, stream, tree, measures):
         path = folder / f"{draw.__name__}.png"
         draw(np.random.default_rng(0), shrink).figure.savefig(path, dpi=110)
         Image.open(path).convert("RGB").quantize(256).save(path, optimize=True)

@@ -188,3 +188,36 @@ def test_a_timeline_has_a_bar_for_each_spell():
         plot.timeline(dacl.DACL())
     with pytest.raises(TypeError, match="DACL or an MCL"):
         plot.timeline(dacl.CaseLibrary({"x": [1]}))
+
+
+def test_adjustments_lead_from_each_solution_to_its_result():
+    rng = np.random.default_rng(0)
+    table = dict(zip([*ODD, *"abcde"], rng.random((8, 300)), strict=True))
+    library = dacl.CaseLibrary(table | {"y": sum(table.values())}, target="y")
+    library.tune(k=20)
+    prediction = library.reuse(dict.fromkeys(table, 0.5))
+    ax, grid = plot.adjustments(prediction, coverage=0.8), prediction.adjustments[:15]
+    ends = [bar.get_x() + bar.get_width() for bar in ax.containers[-1]]
+    assert [bar.get_x() for bar in ax.containers[0]] == [line.solution for line in grid]
+    assert ends == pytest.approx([line.adjusted for line in grid])
+    band = ax.patches[-1]
+    assert (band.get_x(), band.get_x() + band.get_width()) == pytest.approx(
+        prediction.interval(0.8)
+    )
+    assert "2 more" in legend_of(ax)
+    assert "first 15 of 20" in ax.get_title("left")
+
+
+def test_adjustments_of_classes_of_few_cases_and_of_none():
+    library = dacl.CaseLibrary(odd_cases(), target="y")
+    prediction = library.reuse({ODD[0]: 2})
+    ax = plot.adjustments(prediction)
+    assert legend_of(ax) == ["Vote", "Probability"]
+    assert list(ax.containers[1].datavalues) == list(prediction.probabilities.values())
+    few = dacl.CaseLibrary({ODD[1]: [1], "y": [2]}, target="y", adaptation={ODD[1]: 3})
+    ax = plot.adjustments(few.reuse({ODD[1]: 2}))
+    assert legend_of(ax) == ["Own solution", ODD[1], "Adjusted", "Estimate: 5"]
+    with pytest.raises(ValueError, match="no case voted"):
+        plot.adjustments(library.reuse({ODD[0]: 2}, where={"y": "none"}))
+    with pytest.raises(TypeError, match="what reuse returns"):
+        plot.adjustments(prediction.matches)

@@ -37,9 +37,7 @@ def matches(
         raise TypeError(f"expected what retrieve or reuse returns, not a {type(found).__name__}")
     if not len(found):
         raise ValueError("there are no matches to draw")
-    shown, columns = found[:MOST_MATCHES], {column for case in found.cases for column in case}
-    if name is not None and name not in columns:
-        raise ValueError(f"the matches have no column {name!r}; {suggestion(name, columns)}")
+    shown, names = found[:MOST_MATCHES], names_of(found, name)[:MOST_MATCHES]
     reasons = found.explain()
     width = len(reasons) // len(found)
     parts = np.reshape([reason.contribution for reason in reasons], (-1, width))[: len(shown)]
@@ -73,7 +71,6 @@ def matches(
     for row, match in enumerate(shown):
         text = f" {match.similarity:.1%}"
         ax.text(match.distance, row, text, va="center", color=GREY, size="small", **LITERAL)
-    names = [label(match.id if name is None else match.case.get(name)) for match in shown]
     ax.set_yticks(rows, names, **LITERAL)
     ax.set(xlim=(0, longest * 1.12), ylim=(len(shown) - 0.5, -0.5))
     # A centred label would run off the figure where a wide legend makes the bars narrow.
@@ -83,3 +80,11 @@ def matches(
     frame(ax, f"Why these matches{cut}")
     legend(ax, entries, "Query")
     return ax
+
+
+def names_of(found: Matches, name: Hashable | None) -> list[str]:
+    """The label of each match: its value in a column, or else its id."""
+    columns = {column for case in found.cases for column in case}
+    if name is not None and name not in columns:
+        raise ValueError(f"the matches have no column {name!r}; {suggestion(name, columns)}")
+    return [label(match.id if name is None else match.case.get(name)) for match in found]
