@@ -24,7 +24,7 @@ from dacl.attributes import Attribute
 from dacl.attributes.measure import FreeWeight, WordCounts
 from dacl.checks import checked_weight, plain_json, positive_integer, suggestion
 from dacl.learning.calibrating import Calibrations
-from dacl.libraries import reusing, studying
+from dacl.libraries import cleaning, reusing, studying
 from dacl.libraries.altering import Alteration, alter_state, naming_the_case
 from dacl.libraries.stored import State, Stored
 from dacl.options import (
@@ -587,6 +587,18 @@ class CaseLibrary(Library[Matches], Stored):
     predict_many = reusing.predict_many
     predict_proba_many = reusing.predict_proba_many
     predict_interval_many = reusing.predict_interval_many
+
+    # Blanks and outliers. What these verbs learn is kept for the next call, and is never saved.
+
+    impute = cleaning.impute
+    outlier_score = cleaning.outlier_score
+    outlier_scores = cleaning.outlier_scores
+    _imputer: Any = None
+    _isolation: Any = None
+
+    @staticmethod
+    def _plain(table: Any, **options: Any) -> "CaseLibrary":
+        return CaseLibrary(table, **options)
 
     # The cases. `retain`, `revise`, `forget` and `library[id]` are compiled, in Library.
 

@@ -1,4 +1,4 @@
-"""What the verbs in reusing.py and studying.py need of the `CaseLibrary` whose methods they are."""
+"""What the verbs in the files beside this one need of the `CaseLibrary` whose methods they are."""
 
 from typing import Any, Protocol
 
@@ -14,6 +14,8 @@ from dacl.tables.columns import Read
 
 class Reasoner(Tunable, Protocol):
     _calibrations: Calibrations
+    _imputer: Any
+    _isolation: Any
 
     @property
     def _engine(self) -> CaseBase: ...
@@ -23,5 +25,7 @@ class Reasoner(Tunable, Protocol):
     def _changes(self) -> Changes: ...
     @property
     def classes(self) -> list[Any]: ...
+    @staticmethod
+    def _plain(table: Any, **options: Any) -> Any: ...
     def _read(self, table: Any) -> Read: ...
     def _reuse(self, query: Any, k: int | None, options: QueryOptions) -> tuple[Any, Matches]: ...

@@ -9,5 +9,6 @@ from dacl.sklearn.estimators import (  # noqa: E402
     CaseRegressor,
     NeighborsTransformer,
 )
+from dacl.sklearn.imputer import CaseImputer  # noqa: E402
 
-__all__ = ["CaseClassifier", "CaseRegressor", "NeighborsTransformer"]
+__all__ = ["CaseClassifier", "CaseImputer", "CaseRegressor", "NeighborsTransformer"]
