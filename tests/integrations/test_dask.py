@@ -661,3 +661,13 @@ def test_the_prior_is_that_of_the_whole_table(client, ordered):
         np.testing.assert_allclose(*(each.predict_proba_many(frame[::9], **asked) for each in both))
     with pytest.raises(ValueError, match="no interval"):
         parts.predict_interval_many(frame[:1])
+
+
+@pytest.mark.parametrize("measure", [dacl.Nominal(), dacl.Table({"flat": {"hut": 0.5}})])
+def test_a_category_that_no_voter_has_keeps_its_effect(client, measure):
+    worths = dacl.reuse.Effect("kind", "category", (), ("flat", "house"), (0, 300, 0, 0))
+    options = {"target": "price", "attributes": {"kind": measure}}
+    options["adaptation"] = dacl.reuse.Effects((worths,), (), (0.0,), 1.0)
+    for library in reusing_pair(homes()[["area", "kind", "price"]], options, tuned=False):
+        found = library.reuse({"area": 90, "kind": "house"}, where={"kind": "flat"})
+        assert [line.by_attribute for line in found.adjustments] == [{"kind": 300}] * 5

@@ -71,3 +71,19 @@ def among_solved(options: Options, target: Hashable) -> Options:
         elif not condition.get("missing"):
             alternatives.append(conditions | {target: condition | {"missing": False}})
     return options | {"where": alternatives}
+
+
+def one_of_each(name: Hashable, categories: list[Any], options: Options) -> Options:
+    """Ask for a case of each of some categories, so that a library of the cases found knows them.
+
+    Args:
+        name: The column.
+        categories: Some of its values.
+        options: The keywords of a query.
+    """
+    return exactly(options) | {
+        "k": len(categories),
+        "where": {name: categories},
+        "distinct": name,
+        "exclude": None,
+    }

@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 
 from dacl.attributes import Attribute
 from dacl.dask import converted, partitions
-from dacl.dask.asks import Options, among_solved, exactly, repeatable, selects, widened
+from dacl.dask.asks import Options, among_solved, exactly, one_of_each, repeatable, selects, widened
 from dacl.dask.calibrating import draw_solved, estimates
 from dacl.dask.inference import shared_columns
-from dacl.dask.pooled import pinned
+from dacl.dask.pooled import pinned, unpinned
 from dacl.dask.scoring import check_frame
 from dacl.extras import require
 from dacl.libraries.case_library import CaseLibrary
@@ -98,6 +98,7 @@ class PartitionedLibrary:
         sizes = [summary.size for summary in summaries]
         starts = [0, *accumulate(sizes)]
         self._pinned = pinned(self._client, self._blank, of_classes, encoded, summaries)
+        self._unpinned = unpinned(self._pinned, summaries)
         # As a task of its own, a large vocabulary is sent once and not with each partition.
         shared = self._submit(partial(CaseLibrary.empty_copy, self._pinned))
         self._libraries = [
@@ -186,9 +187,12 @@ class PartitionedLibrary:
     def _nearby(self, verb: str, table: Any, k: int | None, options: Options) -> CaseLibrary:
         """A local library of each partition's best cases, among which are the best of all."""
         ask = widened(self._count(verb, k, options), options)
-        if sum(self._solved) < self._size and not verb.startswith("retrieve"):
-            ask = among_solved(ask, self._blank.target)
-        found = self._on_each(partitions.candidates, table=table, ask=ask)
+        asks = [ask]
+        if not verb.startswith("retrieve"):
+            if sum(self._solved) < self._size:
+                asks = [among_solved(ask, self._blank.target)]
+            asks += [one_of_each(name, values, ask) for name, values in self._unpinned.items()]
+        found = self._on_each(partitions.candidates, table=table, asks=asks)
         return partitions.assemble(self._pinned, found)
 
     def _answer(self, verb: str, query: Any, k: int | None, options: Options) -> Any:

@@ -145,10 +145,12 @@ def build(start: int, size: int, digest: str, blank: CaseLibrary, encoded: Encod
     return assemble(blank, [Cases(columns, numbers)])
 
 
-def candidates(library: CaseLibrary, table: Any, ask: dict[str, Any]) -> Cases:
-    """The cases that answer any row of a table, in order of arrival."""
-    distances, ids = library.retrieve_many(table, **ask)
-    found = ids if isinstance(ids, list) else [ids[distances < np.inf]]
+def candidates(library: CaseLibrary, table: Any, asks: list[dict[str, Any]]) -> Cases:
+    """The cases that answer any row of a table under any of these options, in order of arrival."""
+    found = []
+    for ask in asks:
+        distances, ids = library.retrieve_many(table, **ask)
+        found += ids if isinstance(ids, list) else [ids[distances < np.inf]]
     return copied(library, np.concatenate([np.zeros(0, np.int64), *found]))
 
 

@@ -45,7 +45,7 @@ def pinned(
     for name in summaries[0].valued:
         # A query's category has its effect only where it is known, even if no match has it.
         if not blank.attributes[name].measure().levels:
-            pins[name] = {"levels": tuple({c: 0 for each in summaries for c in each.valued[name]})}
+            pins[name] = {"levels": tuple(valued(name, summaries))}
     measures = {name: Pinned.of(blank.attributes[name], **pins[name]) for name in pins}
     classes: Counter[Any] = Counter()
     for each in summaries:
@@ -54,6 +54,18 @@ def pinned(
         levels, counts = zip(*classes.items(), strict=True)
         measures[blank.target] = Pinned.of(of_classes, levels=levels, frequencies=counts)
     return blank.empty_copy(measures)
+
+
+def valued(name: Hashable, summaries: list[Summary]) -> list[Any]:
+    """The stored categories of a column that have a learned effect."""
+    return list(dict.fromkeys(category for each in summaries for category in each.valued[name]))
+
+
+def unpinned(library: CaseLibrary, summaries: list[Summary]) -> dict[Hashable, list[Any]]:
+    """Those that `pinned` left out, since a `Table` or a `Taxonomy` cannot be given more levels."""
+    known = {name: set(library.categories(name)) for name in summaries[0].valued}
+    others = {name: [c for c in valued(name, summaries) if c not in known[name]] for name in known}
+    return {name: categories for name, categories in others.items() if categories}
 
 
 def by_partition(rows: NDArray[np.int64], sizes: list[int]) -> list[NDArray[np.int64]]:
