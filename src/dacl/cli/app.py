@@ -8,7 +8,17 @@ from typing import Annotated
 
 import typer
 
-from dacl.cli import altering, asking, building, demo, exporting, improving, learning, plotting
+from dacl.cli import (
+    altering,
+    asking,
+    building,
+    cleaning,
+    demo,
+    exporting,
+    improving,
+    learning,
+    plotting,
+)
 from dacl.cli.errors import reworded
 from dacl.cli.options import with_groups
 from dacl.cli.output import note
@@ -24,6 +34,8 @@ COMMANDS = (
     improving.tune,
     improving.evaluate,
     improving.prune,
+    cleaning.impute,
+    cleaning.outliers,
     exporting.export,
     plotting.plot,
 )

@@ -13,9 +13,9 @@ from dacl.cli.options import Asking, Design, Reading
 from dacl.cli.output import count, note, progress, show_json
 from dacl.cli.predictions import adjustment_columns, show_prediction
 from dacl.cli.questions import options_of, queries_in, query_of
-from dacl.cli.sources import check_output, library_of
+from dacl.cli.sources import library_of
 from dacl.cli.values import Interpreter
-from dacl.cli.writing import check_format, write_table
+from dacl.cli.writing import check_destination, write_table
 from dacl.results.display import unused_name
 from dacl.results.intervals import checked_coverage
 from dacl.tables import is_missing
@@ -71,12 +71,9 @@ def predict(
         raise ValueError("NAME=VALUE and --like are for one case, not for a table of them")
     if coverage is not None:
         checked_coverage(coverage)
-    if output is not None:
-        if cases is None:
-            raise ValueError("--output is for the predictions of a table: name it with --from")
-        check_format(output)
-        for path in (source, cases):
-            check_output(output, force, path)
+    if output is not None and cases is None:
+        raise ValueError("--output is for the predictions of a table: name it with --from")
+    check_destination(output, force, source, cases)
     library = library_of(source, reading, design)
     need_target(library)
     if coverage is not None and library.task == "classification":

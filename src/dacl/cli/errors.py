@@ -18,7 +18,8 @@ _PHRASES = {
     r"declare it in attributes= as dacl\.Vector\(\).*": (
         "pass --as NAME=vector, location, tags or text"
     ),
-    r"^(where|exclude|prefer|distinct|diversity|groups|time|coverage)(?=:| ['\"\d]| must| takes)": r"--\1",
+    r"^(where|exclude|prefer|distinct|diversity|groups|time|coverage)"
+    r"(?=:| ['\"\d]| must| takes)": r"--\1",
     r"a tuple or a comparison is a range, but (categories .* have no order)": r"\1",
     r"; (or )?give a set or list (for any of several values|of texts)": "; NAME=A,B gives a choice",
     r", so a range can only be \(None, None\), which any of them passes": "",

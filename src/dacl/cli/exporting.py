@@ -6,11 +6,12 @@ from typing import Annotated, Any
 import numpy as np
 from typer import Argument, Option
 
+import dacl
 from dacl.cli.model import READ_AS
 from dacl.cli.options import Design, Force, Json, Output, Reading, Source
 from dacl.cli.output import note
-from dacl.cli.sources import check_output, library_of
-from dacl.cli.writing import check_format, write_table
+from dacl.cli.sources import library_of
+from dacl.cli.writing import check_destination, write_table
 from dacl.results.display import unused_name
 from dacl.tables import Cells, is_missing
 from dacl.tables.frames import FLOATS
@@ -29,10 +30,13 @@ def export(
     """Write the cases as .csv, .tsv, .jsonl, .json, .parquet or .xlsx, or print them as CSV."""
     if file and output:
         raise ValueError("name one file to write, not two")
-    if output := output or file:
-        check_format(output)
-        check_output(output, force, source)
-    library = library_of(source, reading, design)
+    output = output or file
+    check_destination(output, force, source)
+    write_table(columns_of(library_of(source, reading, design), ids), output, json)
+
+
+def columns_of(library: dacl.CaseLibrary, ids: bool = False) -> dict[Any, Any]:
+    """The cases as they are written. With `ids` their numbers lead, unless they have own ids."""
     case_ids = library.ids
     columns = {name: values_of(cells) for name, cells in library.to_columns().items()}
     for name, column in library.schema.items():
@@ -42,7 +46,7 @@ def export(
                 flag = f"--as '{name}={READ_AS[column.holds]}'"
                 note(f"column {name!r} needs {flag} or a model to be built again")
     own = {unused_name("id", columns): case_ids} if ids and library.options["id"] is None else {}
-    write_table(own | columns, output, json)
+    return own | columns
 
 
 def values_of(cells: Cells) -> list[Any]:

@@ -14,7 +14,7 @@ from dacl.cli.options import Design, Reading, Testing
 from dacl.cli.output import count, note, progress, say, show_json, show_table
 from dacl.cli.sources import check_output, is_library, library_of, opened
 from dacl.cli.values import Interpreter
-from dacl.cli.writing import check_format, write_table
+from dacl.cli.writing import check_destination, write_table
 from dacl.options import Editor, Learner
 from dacl.tables.spelling import column_named
 
@@ -25,11 +25,8 @@ if TYPE_CHECKING:
 def check_predictions(
     testing: Testing, force: bool, source: Path, output: Path | None = None
 ) -> None:
-    if testing.predictions is None:
-        return
-    check_format(testing.predictions)
-    check_output(testing.predictions, force, source)
-    if output is not None and output.resolve() == testing.predictions.resolve():
+    check_destination(testing.predictions, force, source)
+    if output and testing.predictions and output.resolve() == testing.predictions.resolve():
         raise ValueError(f"--output and --predictions both name {output}")
 
 

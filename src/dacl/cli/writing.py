@@ -11,7 +11,7 @@ from dacl.cli.cells import as_json, simple, sorts_of, spelled
 from dacl.cli.delimited import write_delimited
 from dacl.cli.output import count, note, progress
 from dacl.cli.parquet import write_parquet
-from dacl.cli.sources import replacing
+from dacl.cli.sources import check_output, replacing
 from dacl.cli.workbook import write_workbook
 from dacl.reading.columns import listed
 from dacl.reading.values import are_iso_times
@@ -52,6 +52,14 @@ def check_format(path: Path) -> str:
     if suffix not in TEXT_WRITERS and not (suffix in FILE_WRITERS and name.endswith(suffix)):
         raise ValueError(f"{path}: end the name in {', '.join([*TEXT_WRITERS, *FILE_WRITERS])}")
     return suffix
+
+
+def check_destination(path: Path | None, force: bool, *sources: Path | None) -> None:
+    """Refuse, before the work, a file to which no table may be written."""
+    if path is not None:
+        check_format(path)
+        for source in filter(None, sources):
+            check_output(path, force, source)
 
 
 def simple_columns(table: Mapping[Any, Any], may_mix: bool) -> Columns:

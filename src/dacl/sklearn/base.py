@@ -97,10 +97,11 @@ class CaseEstimator(BaseEstimator):  # type: ignore[misc]
         """The library's keywords on reuse. Where only neighbours are wanted, nothing is adapted."""
         return {"adaptation": False}
 
-    def _build(self, X: Any, rows: Rows, task: Task | None) -> None:
+    def _build(self, X: Any, rows: Rows | None, task: Task | None) -> None:
         """Start afresh. After an error the estimator is as it was."""
         if not isinstance(self.tune, bool | np.bool_):
             choice("tune", self.tune, METHODS)
+        rows = rows or Rows()
         size, columns, hints = read(as_table(X), range)
         if not size or not columns:
             raise ValueError(f"X has {size} rows and {len(columns)} columns; it needs one of each")

@@ -402,7 +402,7 @@ class NeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ca
             task: Task = "regression" if np.asarray(y).dtype.kind == "f" else "classification"
             self._build(X, Rows(solutions(y, task)), task)
         else:
-            self._build(X, Rows(), None)
+            self._build(X, None, None)
         self.n_samples_fit_ = self._n_features_out = len(self.library_)
         return self
 
