@@ -80,6 +80,17 @@ def test_with_time_only_the_latest_cases_are_held_out(make):
     assert report.after < report.baseline
 
 
+def test_with_time_a_trend_goes_on_for_a_while_and_then_stops():
+    rng = np.random.default_rng(0)
+    day, size = np.arange(1000), rng.random(1000)
+    library = dacl.CaseLibrary(
+        {"day": day, "size": size, "y": day / 100 + 5 * size + rng.normal(0, 0.2, 1000)}, target="y"
+    )
+    assert library.tune(time="day").adapted
+    answers = library.predict_many({"day": [1200, 1500, 9000], "size": [0.4] * 3})
+    assert answers == pytest.approx([14, 17, 17], abs=0.4)
+
+
 def test_evaluation_does_not_flatter_effects_that_were_fitted_to_the_same_cases():
     def wide(count, seed):
         points = np.random.default_rng(seed).normal(size=(41, count))

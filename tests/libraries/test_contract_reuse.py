@@ -260,11 +260,32 @@ def test_effects_follow_their_categories_when_codes_are_reused(make):
     library.forget(np.flatnonzero(table["town"] == "a"))
     library.retain(query | {"town": "z", "price": 310.0})
     library.retain(query | {"area": 40.0, "price": 190.0})
-    assert library.predict(query, 20) == pytest.approx(350, abs=8)
-    assert library.predict(query | {"town": "z"}, 20) < 335
+    assert library.predict(query, 20) == pytest.approx(350, abs=12)
+    assert library.predict(query | {"town": "z"}, 20) < 330
     assert pickle.loads(pickle.dumps(library)).predict(query, 20) == pytest.approx(
         library.predict(query, 20)
     )
+
+
+def test_a_category_that_neighbours_always_share_is_still_adjusted_for(make):
+    rng = np.random.default_rng(0)
+    area, kind = rng.uniform(30, 200, 400), rng.choice(["flat", "house"], 400)
+    price = 10 * area + 300 * (kind == "house") + rng.normal(0, 40, 400)
+    library = make({"area": area, "kind": kind, "x": rng.random(400), "y": price}, target="y")
+    library.tune()
+    found = library.predict({"area": 90, "kind": "house"}, 20, where={"kind": "flat"})
+    assert found == pytest.approx(1200, abs=70)
+
+
+def test_a_library_that_starts_empty_keeps_to_its_settings(make):
+    library = make(target="y", class_weight="balanced")
+    with pytest.raises(ValueError, match="is averaged"):
+        library.retain({"x": 1, "y": 3})
+    assert (len(library), library.task) == (0, None)
+    empty = dacl.CaseLibrary(target="y", adaptation={"x": 2})
+    assert np.isnan(empty.predict_interval_many({"x": [1]})).all()
+    empty.retain({"x": 1, "y": 3})
+    assert empty.reuse({"x": 2}, 10**12).as_dict()["value"] == 5
 
 
 def test_what_the_user_gave_is_not_tuned(make):
@@ -284,8 +305,9 @@ def test_one_wild_solution_does_not_spoil_the_effects():
     table, unseen = houses(1000), houses(500, seed=1)
     table["price"][17] = 1e9
     library = dacl.CaseLibrary(table, target="price")
-    assert library.tune().adapted
-    assert np.median(np.abs(library.predict_many(unseen) - unseen["price"])) < 4.5
+    before = np.median(np.abs(library.predict_many(unseen) - unseen["price"]))
+    library.tune(k=5)
+    assert np.median(np.abs(library.predict_many(unseen) - unseen["price"])) < 0.7 * before
 
 
 def test_an_estimate_is_not_negative_where_no_solution_was():

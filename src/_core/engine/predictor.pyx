@@ -143,6 +143,8 @@ cdef class Predictor:
     cpdef reshaped(self):
         """The columns or their weights have changed."""
         self.target = target_of(self.cases.schema, self.target.voting)
+        if self.balanced:
+            require_classes(self.cases.schema)
         if self.adaptation is not None:
             self.adaptation.bind(self.cases.schema)
 

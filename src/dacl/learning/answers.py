@@ -65,7 +65,8 @@ class Answers(NamedTuple):
     def calibration(self, cases: Solved) -> Calibration:
         order = cases.random.permutation(len(self.rows))
         solutions = cases.solutions[self.rows[order]]
-        return Calibration.of(solutions, self.values[order], *self.details[order].T)
+        found = Calibration.of(solutions, self.values[order], *self.details[order].T)
+        return found._replace(floor=-np.inf) if (cases.solutions < 0).any() else found
 
     def scores(self, cases: Solved) -> dict[str, float]:
         weights, truth = cases.importance[self.rows], cases.solutions[self.rows]

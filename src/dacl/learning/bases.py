@@ -5,6 +5,7 @@ the cases are few and can bend where they are many. Each common category has a t
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +26,7 @@ NUMBER_LIMITS, CLASS_LIMITS = (
 FEWEST_IN_LEVEL = 2
 # The size of each shape, relative to the others: what the penalty takes for a typical effect.
 SLOPE, RAMPS, LEVEL, BLANK, STRAY = 0.45, 1.4, 0.7, 0.7, 1.4
+TREND = 0.5  # of the time that the cases span
 STRAY_LEAP, FEWEST_FOR_STRAYS = 10, 20
 
 
@@ -37,7 +39,10 @@ class Basis(NamedTuple):
 
 
 def bases_for(
-    columns: list[Column], cells_of: Callable[[Column], Floats], for_classes: bool
+    columns: list[Column],
+    cells_of: Callable[[Column], Floats],
+    for_classes: bool,
+    time: Column | None,
 ) -> list[Basis]:
     """A basis for each column that can have an effect, coarse enough for the fit to stay quick."""
     most_ramps, most_shapes = CLASS_LIMITS if for_classes else NUMBER_LIMITS
@@ -55,7 +60,10 @@ def bases_for(
         bases = [basis for basis in found if basis is not None]
         excess = sum(basis.shapes.shape[1] for basis in bases) / most_shapes
         if excess <= 1 or (ramps, levels) == (FEWEST_RAMPS, FEWEST_RAMPS):
-            return bases
+            return [
+                with_trend(each) if time and each.effect.attribute == time.name else each
+                for each in bases
+            ]
         ramps, levels = (
             max(FEWEST_RAMPS, int(ramps / min(excess, 1.5))),
             max(FEWEST_RAMPS, levels // 2),
@@ -94,6 +102,19 @@ def basis_for(column: Column, cells: Floats, ramps: int, levels: int) -> Basis |
         column.name, column.holds, tuple(knots.tolist()), values, (0.0,) * len(shapes), period
     )
     return Basis(effect, shapes, strays)
+
+
+def with_trend(basis: Basis) -> Basis:
+    """Queries come after the last case, so time's effect goes on at its mean slope for a while."""
+    knots, shapes = basis.effect.knots, basis.shapes
+    if not knots or basis.strays or basis.effect.period:
+        return basis
+    last = len(knots) - 1
+    shapes = np.insert(
+        shapes, len(knots), shapes[last] + TREND * (shapes[last] - shapes[0]), axis=0
+    )
+    knots += (knots[last] + TREND * (knots[last] - knots[0]),)
+    return Basis(replace(basis.effect, knots=knots, amounts=(0.0,) * len(shapes)), shapes)
 
 
 def number_shapes(values: Floats, ramps: int) -> tuple[Floats, Floats, tuple[int, ...]]:

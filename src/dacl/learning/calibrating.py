@@ -53,7 +53,9 @@ class Calibrations:
             self.keep(engine, kind, calibration)
         return calibration
 
-    def leave_one_out(self, engine: CaseBase, kind: Kind, reuse: Reuse) -> Calibration:
+    def leave_one_out(
+        self, engine: CaseBase, kind: Kind, reuse: Reuse, weights: Any = None
+    ) -> Calibration:
         from dacl.learning.cases import Solved
         from dacl.learning.evaluation import answers_on
         from dacl.learning.reusing import Choice
@@ -65,12 +67,11 @@ class Calibrations:
         rows = cases.draw(
             cases.rows if time is None else cases.rows[: len(cases.rows) // 2], SAMPLE
         )
-        calibration = answers_on(cases, rows, Choice(kind[0], reuse), left_out=kind[1]).calibration(
-            cases
-        )
+        calibration = answers_on(
+            cases, rows, Choice(kind[0], reuse), left_out=kind[1], weights=weights
+        ).calibration(cases)
         seen = np.count_nonzero(engine.arrival_ids()[rows] < self.tuned_at) / max(1, len(rows))
-        hidden = self.optimism * seen / calibration.error if calibration.error else 0
-        return calibration._replace(scores=calibration.scores * np.hypot(1, hidden))
+        return widened(calibration, self.optimism * seen)
 
     def state(self, engine: CaseBase) -> dict[str, Any]:
         # A library that is loaded counts its revisions from 0 again.
@@ -94,3 +95,8 @@ class Calibrations:
         return cls(
             state["groups"], state["time"], float(state["optimism"]), int(state["tuned_at"]), kept
         )
+
+
+def widened(calibration: Calibration, optimism: float) -> Calibration:
+    factor = np.hypot(1, optimism / calibration.error) if calibration.error else 1
+    return calibration._replace(scores=calibration.scores * factor)

@@ -76,7 +76,7 @@ class Solved:
             rows = self.draw(self.rows if self.time is None else rows, SAMPLE)
             columns = [each for each in self.engine.schema.columns if each is not self.groups]
             self.shared_bases = bases_for(
-                columns, lambda column: self.held_out.cells(column, rows), self.voting
+                columns, lambda column: self.held_out.cells(column, rows), self.voting, self.time
             )
         return self.shared_bases
 

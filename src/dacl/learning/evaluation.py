@@ -17,11 +17,12 @@ MOST_VOTERS_AT_ONCE = 2_000_000
 
 
 def answers_on(cases: Solved, rows: Rows, choice: Choice, **options: Any) -> Answers:
-    step = max(1, MOST_VOTERS_AT_ONCE // min(choice.k, len(cases.solutions)))
+    k = max(1, min(choice.k, len(cases.solutions)))
+    step = max(1, MOST_VOTERS_AT_ONCE // k)
     predictor, parts = choice.predictor(cases), np.split(rows, range(step, len(rows), step))
     return Answers.joined(
         [
-            Answers.of(cases, part, cases.held_out.poll(part, choice.k, **options), predictor)
+            Answers.of(cases, part, cases.held_out.poll(part, k, **options), predictor)
             for part in parts
         ]
     )

@@ -21,6 +21,7 @@ from dacl.reuse.effects import Effects
 from dacl.reuse.settings import Reuse
 from dacl.reuse.voting import Voting
 
+OVERALL_PENALTY = 16
 STRAY_SCALE = 0.2
 MOST_STEPS = 30
 TOLERANCE = 5e-4  # of the loss at the start, which counts as SMALL_LOSS at the least
@@ -61,6 +62,12 @@ def sizes_of(bases: list[Basis], coefficients: Floats, gram: Floats) -> Floats:
 
 
 class NumberFit:
+    """The penalty pulls the effects toward those of an `overall` fit, which trusts no voter.
+
+    Differences tell nothing of a category that an anchor and its voters always share. Yet a filter
+    can bring voters of another category, and they must be adjusted.
+    """
+
     def __init__(
         self,
         cases: Solved,
@@ -70,7 +77,9 @@ class NumberFit:
         k: int,
         voting: Voting,
         trust: float,
+        overall: "NumberFit | None" = None,
     ) -> None:
+        self.overall, self.prior = overall, 0 if overall is None else overall.solve(OVERALL_PENALTY)
         self.bases, self.trust, self.unit = bases, trust, cases.unit
         self.keeps_sign = bool(np.nanmin(cases.solutions[~cases.is_wild]) >= 0)
         solutions = cases.solutions / cases.unit
@@ -89,12 +98,16 @@ class NumberFit:
         self.gram = design.T @ design
         self.moments = (scale * (solutions[anchors] - self.mean - trust * votes)) @ design
 
+    def solve(self, penalty: float) -> Floats:
+        pull = penalty * self.prior
+        return np.linalg.solve(self.gram + penalty * np.eye(len(self.gram)), self.moments + pull)
+
     def at(self, penalty: float) -> Effects:
-        found = np.linalg.solve(self.gram + penalty * np.eye(len(self.gram)), self.moments)
+        found = self.solve(penalty)
         return as_effects(
             self.bases,
             found[:-1] * self.unit,
-            sizes_of(self.bases, found, self.gram),
+            sizes_of(self.bases, found, (self.overall or self).gram),
             classes=(),
             baseline=(float(self.mean + 10 * found[-1]) * self.unit,),
             trust=self.trust,

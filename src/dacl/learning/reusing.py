@@ -57,7 +57,8 @@ class Reuser:
         self.cases, self.anchors = cases, cases.draw(rows, most_anchors)
         self.given = given.adapting(None, None) if given.reuse.may_learn_effects else given
         self.ks = [given.k] if k_is_fixed else [k for k in KS if k < len(rows)] or [1]
-        self.polls = cases.held_out.poll(self.anchors, self.ks[-1], weights=weights)
+        self.polls = cases.held_out.poll(self.anchors, min(self.ks[-1], len(rows)), weights=weights)
+        self.overall: NumberFit | None = None
         self.sample, self.voters = (
             self.anchors[:MOST_TO_CHOOSE_BY],
             self.polls.rows[:MOST_TO_CHOOSE_BY],
@@ -120,7 +121,10 @@ class Reuser:
 
     def fit(self, choice: Choice, trust: float) -> NumberFit | ClassFit:
         common = self.cases, self.anchors, self.polls, self.bases, choice.k, choice.reuse.voting
-        return ClassFit(*common) if self.cases.voting else NumberFit(*common, trust)
+        if self.cases.voting:
+            return ClassFit(*common)
+        self.overall = self.overall or NumberFit(*common, 0)
+        return NumberFit(*common, trust, self.overall)
 
     def premiums(self, effects: Effects) -> Floats:
         """By row, what some effects on a number leave unexplained, in the unit of the cases."""

@@ -9,7 +9,7 @@ import numpy as np
 from dacl._core.engine.case_base import CaseBase
 from dacl.checks import choice, positive_integer
 from dacl.learning.answers import Answers
-from dacl.learning.calibrating import SAMPLE, Calibrations
+from dacl.learning.calibrating import Calibrations, widened
 from dacl.learning.cases import Rows, Solved
 from dacl.learning.evaluation import answers_on
 from dacl.learning.judgements import from_judgements
@@ -27,7 +27,7 @@ FEW_CASES, FEW_GROUPS = 500, 2000
 FEWEST_CASES = 4
 FEWEST_TO_ADAPT = 20
 FEWEST_TO_REWEIGH = 300
-PENALTIES = (64, 16, 4, 1, 1 / 4, 1 / 16, 1 / 64)
+PENALTIES = (256, 64, 16, 4, 1, 1 / 4, 1 / 16, 1 / 64)
 SAME_LOSS = 0.001  # Losses that differ by less than this share of them are as good as equal.
 
 
@@ -80,7 +80,9 @@ class Trial:
         self.unadapted = self.reuser.unadapted()
         self.cases.show()
         weights = tuner.learner.weighting.named(shares)
-        self.polls = self.cases.held_out.poll(tested, self.reuser.ks[-1], weights=weights)
+        self.polls = self.cases.held_out.poll(
+            tested, min(self.reuser.ks[-1], len(self.cases.solutions)), weights=weights
+        )
 
     @cached_property
     def adapter(self) -> Adapter:
@@ -231,16 +233,15 @@ class Tuner:
     def calibrations(
         self, answers: Answers, final: Choice, weights: dict[Any, float]
     ) -> Calibrations:
-        """For numbers, the held-out errors, and how far they exceed those on seen cases."""
+        """For numbers, the errors on the stored cases, and how far the held-out ones exceed them."""
         cases = self.cases
         groups, time = (None if each is None else each.name for each in (cases.groups, cases.time))
         calibrations = Calibrations(groups=groups, time=time, tuned_at=cases.engine.next_id)
         if not cases.voting:
-            held_out, tested = answers.calibration(cases), cases.draw(cases.rows, SAMPLE)
-            seen = answers_on(cases, tested, final, weights=weights).calibration(cases)
-            if held_out.error > seen.error:
-                calibrations.optimism = (
-                    held_out.error * (1 - (seen.error / held_out.error) ** 2) ** 0.5
-                )
-            calibrations.keep(cases.engine, (final.k, ()), held_out)
+            kind = final.k, ()
+            seen = calibrations.leave_one_out(cases.engine, kind, final.reuse, weights)
+            error = answers.calibration(cases).error
+            if error > seen.error:
+                calibrations.optimism = error * (1 - (seen.error / error) ** 2) ** 0.5
+            calibrations.keep(cases.engine, kind, widened(seen, calibrations.optimism))
         return calibrations

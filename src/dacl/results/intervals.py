@@ -1,4 +1,4 @@
-"""Prediction intervals by split conformal prediction (Papadopoulos and others 2002).
+"""Prediction intervals by conformal prediction (Papadopoulos and others 2002).
 
 Each held-out error is divided by a guess at its size, which grows with how much the voters disagree
 and how far away they are. That guess is ours. A quantile of the ratios then scales a new guess.
