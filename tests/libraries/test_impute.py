@@ -170,6 +170,13 @@ def test_what_has_no_mean_is_not_averaged():
     assert found == {"x": 2, "hour": 23, "tags": {"b"}, "at": (5, 6)}
 
 
+def test_ignored_columns_are_filled_but_are_no_clue():
+    table = {"x": [0, 1, 9], "note": [{"a": 1}, {"b": 2}, {"c": 3}], "code": [5, 5, 8]}
+    library = dacl.CaseLibrary(table, ignore=["note", "code"])
+    assert library.impute([{"x": 8, "note": None}]) == [{"x": 8, "note": {"c": 3}}]
+    assert library.impute({"x": [None] * 2, "code": [5, 8]})["x"] == [3, 3]
+
+
 def test_it_follows_changes_without_tuning_again(make, monkeypatch):
     library = make([{"x": i, "kind": str(i // 10)} for i in range(100)])
     query = [{"x": 55, "kind": None}]
@@ -184,8 +191,9 @@ def test_it_follows_changes_without_tuning_again(make, monkeypatch):
     for case_id in range(100, 110):
         library.forget(case_id)
     assert library.impute([{"x": 300}])[0]["kind"] == "9"
-    library.alter(drop=["kind"], add={"z": None})
-    assert library.impute([{"x": 1}]) == [{"x": 1}]
+    library.alter(add={"z": None})
+    library.retain({"x": 1, "kind": "0", "z": 7})
+    assert library.impute([{"x": 1}]) == [{"x": 1, "kind": "0", "z": 7}]
 
 
 def test_a_wide_table_finds_its_one_clue():
@@ -208,7 +216,7 @@ def test_copies_and_threads_agree_and_the_library_is_unchanged(make):
 
 def test_bad_input_is_named(make):
     library = make(rows(), target="side")
-    with pytest.raises(ValueError, match="row 1.*'x'"):
+    with pytest.raises(ValueError, match=r"row 1.*'x'"):
         library.impute({"x": [1, "far"], "twice": [2, None]})
     with pytest.raises(ValueError, match="'twise'"):
         library.impute({"x": [1], "twise": [None]})

@@ -24,9 +24,11 @@ def measure_for(column: Column, sample: Cells) -> Attribute:
     default = Nominal() if column.holds == "category" else Numeric()
     measure: Attribute = column.attribute or default
     values, unknown = sample.values[sample.present()], measure.unknown
-    if len(values) > 1 and column.holds == "category":
+    # The search is quickest with the usual distance, so a column without blanks keeps it.
+    has_both = 1 < len(values) < len(sample)
+    if has_both and column.holds == "category":
         unknown = float(np.mean(values != np.roll(values, 1)))
-    elif len(values) > 1 and column.holds in DOMAINS:
+    elif has_both and column.holds in DOMAINS:
         values = np.clip(values, *fences_for(values)) / 2
         unknown = float(np.mean(np.abs(values - np.roll(values, 1)) / (np.ptp(values) or 1)))
     return replace(measure, weight=UNSET_WEIGHT, unknown=unknown)

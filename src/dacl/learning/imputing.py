@@ -26,7 +26,9 @@ from dacl.tables.filling import Fill, known_in, taken
 SAMPLE = 2000
 # The libraries of all the columns hold about this many cells at most, unless that is too few cases.
 MOST_CELLS, FEWEST_DONORS = 20_000_000, 2000
-GRAINS = (86_400, 1, 1e-3)  # A day, a second and a millisecond.
+# A time is filled no more finely than those stored: to the day, hour, minute, second or less.
+GRAINS = (86_400, 3600, 60, 1, 1e-3)
+# The options of a tuned library that carry over to one with other donors.
 LEARNED = ("attributes", "k", "voting", "adaptation")
 
 
@@ -101,6 +103,9 @@ class Copied:
 
 def kind_for(column: Column, cells: Cells) -> Averaged | Voted | Copied:
     if column.holds != "category" and column.holds not in DOMAINS:
+        return Copied()
+    # An ignored column may hold anything, such as dicts, which cannot be counted as votes.
+    if column.role == "ignored" and not all(isinstance(value, Hashable) for value in cells):
         return Copied()
     is_cyclic = column.attribute is not None and column.attribute.measure().kind == "cyclic"
     if column.holds == "category" or is_cyclic or isinstance(cells[0], bool | np.bool_):
@@ -206,7 +211,7 @@ class Imputer:
         self.lock = threading.Lock()
 
     def filler(self, name: Hashable, with_target: bool) -> Filler:
-        """The target is a clue only for tables that give it, lest the others be neglected for it."""
+        """The target is a clue only for tables that give it, since it can take all the weight."""
         if (name, with_target) not in self.fillers:
             others = [
                 other
