@@ -28,6 +28,7 @@ class CaseImputer(OneToOneFeatureMixin, TransformerMixin, CaseEstimator):  # typ
         library_: The `CaseLibrary` of the fitted rows.
         n_features_in_: How many columns were fitted.
         feature_names_in_: Their names, if all are text.
+        tune, n_neighbors, random_state, tuning_: False or None, since `library_` has no target.
 
     Example:
         >>> from dacl.sklearn import CaseImputer
@@ -36,8 +37,7 @@ class CaseImputer(OneToOneFeatureMixin, TransformerMixin, CaseEstimator):  # typ
         [[31, 'dog']]
     """
 
-    # The fitted library has no target, so these two play no part.
-    tune, n_neighbors = False, None
+    tune, n_neighbors, random_state = False, None, None
 
     def __init__(
         self,
