@@ -21,7 +21,7 @@ from dacl.learning.clues import binned, measure_for, most_telling
 from dacl.learning.lasting import Lease
 from dacl.tables import DOMAINS, Cells, is_missing, value_of
 from dacl.tables.columns import Values
-from dacl.tables.filling import Fill, known_in, taken
+from dacl.tables.filling import Fill, known_in, placed, taken
 
 SAMPLE = 2000
 # The libraries of all the columns hold about this many cells at most, unless that is too few cases.
@@ -59,6 +59,22 @@ class Averaged:
 
     def values(self, library: Any, size: int, asked: dict[Any, Values], workers: int) -> list[Any]:
         found = library.predict_many(asked, workers=workers) if asked else np.full(size, np.nan)
+        return self.as_values(found)
+
+    def steadied(
+        self, library: Any, asked: dict[Any, Values], guessed: dict[Any, Values], workers: int
+    ) -> list[Any]:
+        """The mean of three estimates, which err in different ways. This rule is ours.
+
+        Tuning may rest on a few clues that a row lacks. So one estimate weighs all clues alike, and
+        one is given first guesses at the row's other blanks, as in chained equations.
+        """
+        alike = dict.fromkeys(library.weights, 1)
+        views = (asked, None), (asked, alike), (guessed, None)
+        found = [library.predict_many(t, weights=w, workers=workers) / 3 for t, w in views]
+        return self.as_values(np.sum(found, axis=0))
+
+    def as_values(self, found: NDArray[np.float64]) -> list[Any]:
         numbers = np.where(np.isnan(found), self.mean, found).clip(self.low, self.high)
         if self.holds == "number":
             return list(numbers.tolist())
@@ -171,13 +187,25 @@ class Filler:
             options, self.learned_from = self.library.options, len(self.library)
             self.learned = {each: options[each] for each in LEARNED}
 
+    def asked(self, table: Mapping[Any, Values], rows: NDArray[np.intp]) -> dict[Any, Values]:
+        """The clues in some rows, or nothing if none of the table's columns has any weight."""
+        asked = {name: taken(table[name], rows) for name in self.clues if name in table}
+        return asked if asked and any(map(self.library.weights.get, asked)) else {}
+
+    def steadied(
+        self, first: Fill, table: Mapping[Any, Values], guessed: Mapping[Any, Values], workers: int
+    ) -> Fill:
+        """Improve on a first fill of numbers, given the table with every first fill in it."""
+        rows = np.array(first.rows, np.intp)
+        if not isinstance(self.kind, Averaged) or not (asked := self.asked(table, rows)):
+            return first
+        values = self.kind.steadied(self.library, asked, self.asked(guessed, rows), workers)
+        return first._replace(values=values)
+
     def fill(self, table: Mapping[Any, Values], rows: NDArray[np.intp], workers: int) -> Fill:
         if self.kind is None:
             return Fill([], [])
-        asked = {name: taken(table[name], rows) for name in self.clues if name in table}
-        if asked and not any(map(self.library.weights.get, asked)):
-            asked = {}
-        values = self.kind.values(self.library, len(rows), asked, workers)
+        values = self.kind.values(self.library, len(rows), self.asked(table, rows), workers)
         found = np.array([value is not None for value in values])
         return Fill(rows[found].tolist(), [v for v in values if v is not None], self.kind.is_whole)
 
@@ -228,11 +256,18 @@ class Imputer:
     ) -> dict[Hashable, Fill]:
         known = {name: known_in(values) for name, values in table.items() if name in self.columns}
         targets = [n for n in known if self.columns[n].role == "target" and known[n].any()]
-        fills = {}
+        fillers, fills, guessed = {}, {}, dict(table)
         with self.lock:
             for name, present in known.items():
                 if not present.all():
-                    filler = self.filler(name, bool(targets) and name not in targets)
-                    filler.follow(engine, workers)
-                    fills[name] = filler.fill(table, np.flatnonzero(~present), workers)
-        return {name: fill for name, fill in fills.items() if fill.rows}
+                    fillers[name] = self.filler(name, bool(targets) and name not in targets)
+                    fillers[name].follow(engine, workers)
+                    fill = fills[name] = fillers[name].fill(
+                        table, np.flatnonzero(~present), workers
+                    )
+                    guessed[name] = placed(list(table[name]), fill.rows, fill.values)
+            return {
+                name: fillers[name].steadied(fill, table, guessed, workers)
+                for name, fill in fills.items()
+                if fill.rows
+            }
