@@ -5,6 +5,7 @@ from dacl._core.mcl.sub_libraries cimport SubLibraries
 from dacl._core.stream.arrival cimport Arrival
 from dacl._core.stream.forgetting cimport Worths
 from dacl._core.stream.merging cimport Merge
+from dacl._core.stream.monitor cimport Monitor
 from dacl._core.stream.routing cimport Refinement
 
 
@@ -26,6 +27,7 @@ cdef class ByStream(SubLibraries):
     cdef Refinement refinement
     cdef Worths worths  # None in a library that never forgets by worth
     cdef double floor
+    cdef Monitor monitor
     cdef list events  # that the listener has yet to hear
     cdef int grown  # the group that has just gained a case
 
@@ -36,6 +38,7 @@ cdef class ByStream(SubLibraries):
 
     cdef double* notes_on(self, const double* row) noexcept
     cdef int announce(self, str kind, object name, object into) except -1
+    cdef int watch_for_drift(self, const double* row) except -1
     cdef Arrival arrival_of(self, const double* row)
     cdef int reappraise_nearest(self, Arrival arrival) except -1
     cdef int make_room(self, Merge merge) except -1

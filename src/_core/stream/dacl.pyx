@@ -60,6 +60,7 @@ cdef class ByStream(SubLibraries):
         self.review, self.max_libraries = review, max_libraries
         self.max_cases, self.max_age, self.events, self.grown = max_cases, max_age, [], NO_GROUP
         self.worths = None if worth is None else Worths(cases)
+        self.monitor = Monitor()
 
     def serve(self, cases):
         SubLibraries.serve(self, cases)
@@ -76,6 +77,18 @@ cdef class ByStream(SubLibraries):
         if self.listener is not None:
             self.events.append((kind, name, into, self.arrivals))
         return 0
+
+    cdef int watch_for_drift(self, const double* row) except -1:
+        """That takes a search for each solution, so it is done only while somebody listens."""
+        cdef int axis = self.predictor.target.axis
+        if self.listener is None or axis < 0 or row[axis] != row[axis]:
+            return 0
+        if not self.monitor.sees_drift(self.cases, self.predictor.target, row):
+            return 0
+        cdef Query query = self.cases.ask_with(row)
+        cdef int group = nearest_tree(&query.search.question).slot
+        self.cases.finish_quietly(query)
+        return self.announce("drift", self.centre(group).id, None)
 
     cdef Arrival arrival_of(self, const double* row):
         cdef Arrival arrival = Arrival.__new__(Arrival)
@@ -107,6 +120,7 @@ cdef class ByStream(SubLibraries):
         if wanted and group == NO_GROUP:
             group = self.make_room(arrival.merge)
         self.arrivals += 1
+        self.watch_for_drift(row)
         if not wanted:
             self.cases.learned()  # no stored case tells of this arrival
         # Merge costs can also fall, so each group's known cost lapses in its turn.
@@ -156,7 +170,9 @@ cdef class ByStream(SubLibraries):
 
     cdef int regroup(self, const double* old, const double* new, int group, list originals) except -1:
         """A case whose attributes have changed moves to the nearest meta-case."""
-        cdef Column column
+        cdef Column column = self.cases.schema.target
+        if column is not None and old[column.axis] != old[column.axis]:
+            self.watch_for_drift(new)
         for column in self.cases.schema.columns:
             if column.compared and memcmp(old + column.axis, new + column.axis, 8 * column.width):
                 return self.group_for_revised(new, group)
@@ -288,6 +304,7 @@ cdef class ByStream(SubLibraries):
             "counts": [self.arrivals, self.next_name],
             "floor": self.floor,
             "refinement": self.refinement,
+            "monitor": self.monitor.state(),
             "groups": [(group, self.centres[group].state()) for group in self.groups().values()],
         }
 
@@ -295,6 +312,8 @@ cdef class ByStream(SubLibraries):
         """Call this before loading the cases, which may be newer than the state, and `loaded` after."""
         (self.arrivals, self.next_name), self.floor = state["counts"], state["floor"]
         self.refinement = state["refinement"]
+        if "monitor" in state:  # format 1 had none
+            self.monitor.restore(state["monitor"])
         for group, figures in state["groups"]:
             self.centre(group).restore(figures)
 
@@ -326,5 +345,6 @@ cdef class ByStream(SubLibraries):
     def remeasured(self):
         """Let go of the figures that were worked out under other columns or measures."""
         cdef Cluster cluster
+        self.monitor.restart(self.monitor.since)
         for cluster in self.centres:
             cluster.moments, cluster.merge_cost, cluster.unmeasured = [], 0, cluster.size

@@ -58,7 +58,7 @@ class DACL(GroupedLibrary):
             attribute. True stands for `Drift()`, and False predicts as a `CaseLibrary` does.
         k: How many cases a prediction uses. By default it is learned under drift, and otherwise 5.
         on_event: Called with an `Event` after each change to a sub-library, such as the
-            start or the end of a regime.
+            start or the end of a regime, and when the solutions drift.
         table, target, task, ignore, attributes, id, metric, split, axis, leaf_size, search: As for
             `CaseLibrary`.
         voting, adaptation, class_weight, case_weight: The same.
@@ -179,7 +179,7 @@ class DACL(GroupedLibrary):
 
     @property
     def on_event(self) -> Callable[[Event], object] | None:
-        """Called after each change to a sub-library, in the changing thread, with the lock held."""
+        """Called with each `Event`, in the changing thread, with the lock held."""
         return self._on_event
 
     @on_event.setter

@@ -4,18 +4,19 @@ from typing import Any, Literal, NamedTuple
 
 
 class Event(NamedTuple):
-    """Something that happened to a sub-library.
+    """Something that happened to a sub-library, or to the solutions of a stream.
 
     Attributes:
         kind: It "opened", was "merged" into another, was "removed" with its last case, or had its
             tree "rebuilt". Where a DACL finds its clusters, an opening means that a regime has
             begun; it has "ended" once it gains no more cases, and "resumed" if they come back.
-        meta_case: The id of its meta-case.
+            "drift" means that the solutions have changed.
+        meta_case: The id of its meta-case. For drift, that of the one nearest to the latest case.
         into: For a merge, the meta-case that took the cases and lives on.
         arrivals: How many cases had been offered by then.
     """
 
-    kind: Literal["opened", "ended", "resumed", "merged", "rebuilt", "removed"]
+    kind: Literal["opened", "ended", "resumed", "merged", "rebuilt", "removed", "drift"]
     meta_case: int
     into: int | None
     arrivals: int
