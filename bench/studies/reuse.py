@@ -191,6 +191,36 @@ def against_peers(arguments: Namespace) -> None:
     )
 
 
+def local(arguments: Namespace) -> None:
+    """An adaptation for each of four meta-cases, beside one for the whole library."""
+    ratios = {}
+    for frame in tables(arguments).values():
+        train, test = (frame.iloc[rows] for rows in next(splits(len(frame), True)))
+        target = frame.columns[-1]
+        stream = dacl.DACL(train, target=target, max_libraries=4, drift=False)
+        if stream.classes:
+            continue
+        stream.tune()
+        whole = stream.predict_many(test)
+        homes = np.array([stream.meta_case_of(case) for case in test.to_dict("records")])
+        own = whole.copy()
+        for meta_case in stream.meta_cases:
+            if meta_case.size >= 100 and (homes == meta_case.id).any():
+                part = dacl.CaseLibrary(train.iloc[meta_case.ids], target=target)
+                part.tune()
+                own[homes == meta_case.id] = part.predict_many(test[homes == meta_case.id])
+        error = partial(metrics.root_mean_squared_error, test[target])
+        for name, answers in {"Its own": own, "The mean of both": (own + whole) / 2}.items():
+            ratios.setdefault(name, []).append(error(answers) / error(whole))
+    print_table(
+        ["Adaptation", "RMSE over the whole library's", "Least", "Most", "Tables won", "Of"],
+        (
+            [name, np.exp(np.log(r).mean()), min(r), max(r), np.less(r, 1).sum(), len(r)]
+            for name, r in ratios.items()
+        ),
+    )
+
+
 def streams(arguments: Namespace) -> None:
     """Test-then-train log loss. The chance of the true class counts as 1e-15 at the least."""
     size, rows = 10_000 // arguments.shrink, []
@@ -262,4 +292,6 @@ def panel(arguments: Namespace) -> None:
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, {"tables": against_peers, "streams": streams, "panel": panel})
+    run_parts(
+        __doc__, {"tables": against_peers, "local": local, "streams": streams, "panel": panel}
+    )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from argparse import Namespace
+from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -15,7 +16,7 @@ from usearch.index import MetricKind, search
 import dacl
 from bench.harness.arguments import parse, parser
 from bench.harness.packages import embeddings, held_out, packages, unit
-from bench.harness.timing import best_in_turns, duration, latencies, print_table, time_each
+from bench.harness.timing import best_in_turns, duration, latencies, print_table, time_each, timed
 
 K = 10
 
@@ -129,22 +130,45 @@ def mixed(split: Split) -> None:
 
 
 def approximate(split: Split) -> None:
-    """faiss HNSW, at the least breadth of search that finds 99% of the true neighbours."""
+    """`probe` and faiss HNSW, each at the least breadth of search that reaches a recall."""
     vectors, queries = split.vectors, split.queries
-    library = dacl.CaseLibrary({"v": vectors})
-    graph = faiss.IndexHNSWFlat(vectors.shape[1], 32, faiss.METRIC_INNER_PRODUCT)
-    graph.add(vectors)
     last = flat_index(vectors).search(queries, K)[0][:, -1:]
-    for breadth in (16, 24, 32, 48, 64, 96, 128, 192, 256, 384, 512):
-        graph.hnsw.efSearch = breadth
-        recall = (graph.search(queries, K)[0] >= last - 1e-6).mean()
-        if recall >= 0.99:
-            break
-    ways = [lambda q: library.retrieve({"v": q}, K).ids, lambda q: graph.search(q[None], K)]
-    print_table(
-        ["dacl", "faiss HNSW", "Its efSearch", "Its recall"],
-        [(*map(duration, time_each(ways, queries)), breadth, float(recall))],
+
+    def meta_cases(count: int) -> Callable:
+        library = dacl.DACL({"v": vectors}, max_libraries=count)
+        return lambda breadth: lambda q: library.retrieve({"v": q}, K, probe=breadth).ids
+
+    def graph(links: int) -> Callable:
+        index = faiss.IndexHNSWFlat(vectors.shape[1], links, faiss.METRIC_INNER_PRODUCT)
+        index.add(vectors)
+
+        def with_breadth(breadth: int) -> Callable:
+            options = faiss.SearchParametersHNSW(efSearch=breadth)
+            return lambda q: index.search(q[None], K, params=options)[1][0]
+
+        return with_breadth
+
+    def recall_of(ask: Callable) -> float:
+        found = np.array([vectors[ask(query)] @ query for query in queries])
+        return float((found >= last - 1e-6).mean())
+
+    built = {f"`max_libraries={n}`": timed(meta_cases, n) for n in (256, 384, 512)}
+    built |= {f"faiss HNSW, M = {links}": timed(graph, links) for links in (16, 32, 64)}
+    breadths = np.unique(np.geomspace(4, 1024, 100).astype(int)).tolist()
+    ways, rows = [], []
+    for name, (build, with_breadth) in built.items():
+        rows.append([name, duration(build)])
+        for recall in (0.9, 0.94, 0.99):
+            first = bisect_left(breadths[:-1], recall, key=lambda b: recall_of(with_breadth(b)))
+            ways.append((with_breadth(breadths[first]), breadths[first], rows[-1], recall))
+    exact = dacl.CaseLibrary({"v": vectors})
+    *times, exact_time = time_each(
+        [*(way[0] for way in ways), lambda q: exact.retrieve({"v": q}, K).ids], queries, 3
     )
+    for (ask, breadth, row, recall), time in zip(ways, times, strict=True):
+        row.append(f"{duration(time)} ({breadth})" if recall_of(ask) >= recall else "not reached")
+    rows.append(["Exact", "", "", "", duration(exact_time)])
+    print_table(["Index", "Build", "Recall 0.9", "0.94", "0.99"], rows)
 
 
 def upkeep(split: Split) -> None:

@@ -3,6 +3,7 @@
 cimport cython
 from libc.math cimport NAN, isfinite, sqrt
 from libc.stdlib cimport calloc, free
+from libc.string cimport memcpy
 
 import numpy as np
 
@@ -21,6 +22,11 @@ from dacl._core.search.asked cimport Asked, AskedVector, Callback, Numbers
 from dacl._core.simd.clones cimport wide_void
 from dacl._core.tree.layout cimport Store
 
+
+cdef enum:
+    MEANS_SKETCHED_FROM = 32  # meta-cases. Fewer are measured about as quickly
+
+cdef double LEAST_SQUARE = 1e-100  # of a mean that can be scaled to length 1 for a sketch
 
 cdef struct Products:
     double dot  # or the squared distance
@@ -85,7 +91,7 @@ cdef inline double square_of(Numbers numbers, int count) noexcept nogil:
 cdef class VectorOperand(Operand):
     cdef AskedVector asked
     cdef VectorColumn column
-    cdef Sketches sketches
+    cdef Sketches sketches, mean_sketches
     cdef bytes packed  # the numbers, unless they are stored ones
 
 
@@ -112,8 +118,9 @@ cdef class VectorColumn(PackedColumn):
     cdef Sketches sketches
     cdef int fitted_at  # how many vectors there were when the sketches were last all drawn
     cdef bint drawing_later  # whether a table is coming in, after which they will be
-    cdef double** means
+    cdef void** means  # each VectorMean, or NULL at a vacant place
     cdef int mean_room
+    cdef Sketches mean_sketches  # by place, or None
 
     def __cinit__(self):
         self.sketches = Sketches(1)
@@ -123,7 +130,7 @@ cdef class VectorColumn(PackedColumn):
 
     cdef inline Numbers numbers_at(self, double cell) noexcept nogil:
         if cell < 0:
-            return Numbers(<const char*>self.means[<int>(-1 - cell)], 8)
+            return Numbers(<const char*>(<VectorMean>self.means[<int>(-1 - cell)]).numbers, 8)
         return numbers_of(self.entries.table.at[<int>cell].data, self.entries.table.at[<int>cell].size)
 
     cdef bint takes(self, Form form) noexcept:
@@ -164,7 +171,7 @@ cdef class VectorColumn(PackedColumn):
     cdef double acquire(self, bytes packed, Form form) except -1:
         self.check(packed)
         if self.dimensions == 0:
-            self.sketches, self.fitted_at = Sketches(count_numbers(packed)), 0
+            self.sketches, self.fitted_at, self.mean_sketches = Sketches(count_numbers(packed)), 0, None
         return PackedColumn.acquire(self, packed, form)
 
     cdef double cell_of(self, object value) except? -1:
@@ -193,7 +200,8 @@ cdef class VectorColumn(PackedColumn):
     cdef void copy_numbers(self, double cell, double* target) noexcept nogil:
         """A vector as it counts in sketches and means: under the cosine, at length 1."""
         cdef Numbers numbers = self.numbers_at(cell)
-        cdef double scale = 1 if self.measure.scale else 1 / sqrt(square_of(numbers, self.dimensions))
+        cdef double square = 1 if self.measure.scale else square_of(numbers, self.dimensions)
+        cdef double scale = 1 / sqrt(square) if cell >= 0 or square > LEAST_SQUARE else NAN
         cdef int i
         for i in range(self.dimensions):
             target[i] = number_at(numbers, i) * scale
@@ -201,6 +209,25 @@ cdef class VectorColumn(PackedColumn):
     cdef void draw(self, int code) noexcept nogil:
         self.copy_numbers(code, self.sketches.numbers)
         self.sketches.draw(code)
+
+    cdef int draw_mean(self, int place) except -1:
+        if self.mean_sketches is None:
+            return self.draw_means() if self.mean_room >= MEANS_SKETCHED_FROM else 0
+        self.copy_numbers(-1 - place, self.mean_sketches.numbers)
+        self.mean_sketches.draw(place)
+        return 0
+
+    cdef int draw_means(self) except -1:
+        """Sketch every mean, about the centre of the cases' sketches."""
+        cdef Sketches sketches = Sketches(self.dimensions)
+        cdef int place
+        sketches.reserve(self.mean_room)
+        memcpy(sketches.table.centre, self.sketches.table.centre, self.dimensions * sizeof(double))
+        self.mean_sketches = sketches
+        for place in range(self.mean_room):
+            if self.means[place] != NULL and (<VectorMean>self.means[place]).is_current():
+                self.draw_mean(place)
+        return 0
 
     cdef object sample(self):
         cdef int code, count = 0, step = self.sketches.sampling_step(self.entries.table.count)
@@ -213,7 +240,7 @@ cdef class VectorColumn(PackedColumn):
 
     cdef int draw_all(self) except -1:
         cdef int code
-        self.fitted_at = self.entries.live
+        self.fitted_at, self.mean_sketches = self.entries.live, None
         try:
             return self.sketches.fit(self.sample(), self.entries.live)
         finally:
@@ -248,6 +275,9 @@ cdef class VectorColumn(PackedColumn):
         operand.asked.head = Asked(Callback(vector_distance, <void*>operand), &self.entries.table, True)
         operand.asked.sketches, operand.asked.numbers = &self.sketches.table, numbers
         operand.asked.square, operand.asked.span = square, self.measure.scale
+        if self.mean_sketches is not None and self.dimensions and square > LEAST_SQUARE:
+            operand.mean_sketches = self.mean_sketches
+            operand.asked.mean_sketches, operand.asked.mean_count = &self.mean_sketches.table, self.mean_room
         return operand
 
     cdef Operand operand(self, object value, const double* cells, list errors, bint alone):
@@ -279,6 +309,17 @@ cdef class VectorColumn(PackedColumn):
 cdef Entries NO_ENTRIES = Entries(False)
 
 
+cdef wide_void add_to_mean(
+    double* mean, Py_ssize_t dimensions, const double* numbers, double sign, double share
+) noexcept nogil:
+    cdef double* high = mean + dimensions
+    cdef double* low = high + dimensions
+    cdef Py_ssize_t i
+    for i in range(dimensions):
+        add_exactly(high + i, low + i, sign * numbers[i])
+        mean[i] = high[i] * share
+
+
 @cython.final
 @cython.no_gc_clear
 cdef class VectorMean(Mean):
@@ -294,9 +335,11 @@ cdef class VectorMean(Mean):
         while self.place < column.mean_room and column.means[self.place] != NULL:
             self.place += 1
         if self.place == column.mean_room:
-            column.means = <double**>resized(column.means, (self.place + 1) * sizeof(double*))
-            column.means[self.place], column.mean_room = NULL, self.place + 1
-        self.column = column
+            if column.mean_sketches is not None:
+                column.mean_sketches.reserve(self.place + 1)
+            column.means = <void**>resized(column.means, (self.place + 1) * sizeof(void*))
+            column.mean_room += 1
+        self.column, column.means[self.place] = column, <void*>self
         self.begin(0)
 
     def __dealloc__(self):
@@ -309,32 +352,35 @@ cdef class VectorMean(Mean):
         if numbers == NULL:
             raise MemoryError()
         free(self.numbers)
-        self.numbers = self.column.means[self.place] = numbers
-        self.dimensions = dimensions
+        self.numbers, self.dimensions = numbers, dimensions
         return 0
 
-    cdef double add_sums(self, const double* numbers, int sign, int count) noexcept:
-        cdef double* high = self.numbers + self.dimensions
-        cdef double* low = high + self.dimensions
-        cdef int i
-        self.count += count
-        cdef double share = 1.0 / max(1, self.count)
-        for i in range(self.dimensions):
-            add_exactly(high + i, low + i, sign * numbers[i])
-            self.numbers[i] = high[i] * share
+    cdef inline bint is_current(self) noexcept:
+        return self.count > 0 and self.dimensions == self.column.dimensions
+
+    cdef double cell(self) except? -1:
+        """Call this after each change."""
+        if self.is_current():
+            self.column.draw_mean(self.place)
         return -1 - self.place if self.count else NAN
+
+    cdef void add_sums(self, const double* numbers, int sign, int count) noexcept:
+        self.count += count
+        add_to_mean(self.numbers, self.dimensions, numbers, sign, 1.0 / max(1, self.count))
 
     cdef double add(self, const double* cells, int sign) except? -1:
         if self.count == 0:
             self.begin(self.column.dimensions)
         self.column.copy_numbers(cells[0], self.numbers + 3 * self.dimensions)
-        return self.add_sums(self.numbers + 3 * self.dimensions, sign, sign)
+        self.add_sums(self.numbers + 3 * self.dimensions, sign, sign)
+        return self.cell()
 
     cdef double absorb(self, Mean given) except? -1:
         cdef VectorMean other = <VectorMean?>given
         if other.count == 0:
-            return -1 - self.place if self.count else NAN
+            return self.cell()
         if self.count == 0:
             self.begin(other.dimensions)
         self.add_sums(other.numbers + 2 * other.dimensions, 1, 0)
-        return self.add_sums(other.numbers + other.dimensions, 1, other.count)
+        self.add_sums(other.numbers + other.dimensions, 1, other.count)
+        return self.cell()

@@ -7,8 +7,6 @@ from cpython.exc cimport PyErr_CheckSignals
 from libc.float cimport DBL_MAX
 from libc.math cimport INFINITY, NAN, fabs, sqrt
 
-from importlib import import_module
-
 import numpy as np
 
 from dacl._core.engine.pair_sort cimport Pair
@@ -20,7 +18,7 @@ from dacl._core.simd.atomics cimport atomic_add, atomic_value
 from dacl._core.simd.lanes cimport prefetch
 from dacl._core.tree.layout cimport Leaf, Node, Store, highest_of, is_leaf, lowest_of, row_at, top_hub
 
-from dacl._core.search.searcher import VARIANT
+from dacl._core.search.searcher import KERNELS
 
 
 cdef enum:
@@ -32,7 +30,7 @@ cdef struct Measurer:
     void* pairs
     double cosine_radius
 
-cdef JoinLeaf join_leaf = <JoinLeaf><size_t>import_module(f"dacl._core.search.{VARIANT}").join_entry_point()
+cdef JoinLeaf join_leaf = <JoinLeaf><size_t>KERNELS.entry_points()["join_leaf"]
 
 
 cdef int list_leaves(const Node* node, list leaves) except -1:

@@ -130,7 +130,7 @@ cdef class SubLibraries(Placement):
         return self.centre(group).size
 
     cdef int nearest_group(self, Query query, dict asked) except -2:
-        return nearest_tree(&query.search.question).slot
+        return nearest_tree(&query.search).slot
 
     def nearest(self, asked):
         """The id of the meta-case nearest to a query, or None if there is none."""

@@ -42,6 +42,8 @@ cdef struct AskedVector:
     Numbers numbers
     double square  # of its length
     double span  # 0 under the cosine
+    const SketchTable* mean_sketches  # of the meta-cases' mean vectors, or NULL
+    int mean_count
 
 cdef struct AskedWord:
     int token

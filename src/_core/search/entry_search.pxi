@@ -26,12 +26,12 @@ cdef inline void weigh_bounds(const Search* search, float* bounds, int count) no
 
 
 cdef void consider_refined(
-    Search* search, const VectorWork* work, float* bounds, const int* places, int count
+    Search* search, const VectorWork* work, float* bounds, const int* places, const int* codes, int count
 ) noexcept nogil:
     """`consider`, after a closer look at places that only their outlines have bounded."""
     if work != NULL and work.sketches.outlines != NULL:
-        bound_scattered(work.sketches, work.whole, places, count, bounds)
-        if search.scratch.by_code:
+        bound_scattered(work.sketches, work.whole, codes, count, bounds)
+        if not search.question.index.coordinates:
             as_local_distances(<const AskedVector*>search.question.terms.operand, count, bounds)
             weigh_bounds(search, bounds, count)
     consider(search, bounds, places, count)
@@ -41,6 +41,7 @@ cdef struct Bounded:
     # Some places of the shortlist, each with a bound. The arrays have a vector to spare.
     const float* bounds
     const int* places  # or NULL, if the places are the arrays' own
+    const int* codes  # where their sketches are, or NULL for the same
     int first
     int end
     const VectorWork* vector  # or NULL
@@ -50,6 +51,7 @@ cdef void consider_between(Search* search, Bounded some, float low, float high) 
     """Consider the places whose bounds are above `low`, and at most `high`."""
     cdef float bounds[AT_ONCE + 16]
     cdef int places[AT_ONCE + 16]
+    cdef int codes[AT_ONCE + 16]
     cdef lanes top = splat(min(high, search.scratch.ball))
     cdef unsigned inside
     cdef int start, i, count = 0
@@ -61,11 +63,12 @@ cdef void consider_between(Search* search, Bounded some, float low, float high) 
         while inside:
             i, inside = start + first_lane(inside), inside & (inside - 1)
             bounds[count], places[count] = some.bounds[i], i if some.places == NULL else some.places[i]
+            codes[count] = i if some.codes == NULL else some.codes[i]
             count += 1
         if count > AT_ONCE - 16:
-            consider_refined(search, some.vector, bounds, places, count)
+            consider_refined(search, some.vector, bounds, places, codes, count)
             top, count = splat(min(high, search.scratch.ball)), 0
-    consider_refined(search, some.vector, bounds, places, count)
+    consider_refined(search, some.vector, bounds, places, codes, count)
 
 
 cdef void consider_all(Search* search, Bounded some, float highest) noexcept nogil:
@@ -92,7 +95,7 @@ cdef void consider_scored(Search* search, Scores* scores, float highest) noexcep
     """The sums of the entries that were met have become bounds on their local distances."""
     weigh_bounds(search, scores.sums, scores.end)
     weigh_bounds(search, &highest, 1)
-    consider_all(search, Bounded(scores.sums, scores.codes, 1, scores.end, NULL), highest)
+    consider_all(search, Bounded(scores.sums, scores.codes, NULL, 1, scores.end, NULL), highest)
 
 
 cdef inline bint asks_one_store(const Question* question) noexcept nogil:
@@ -127,7 +130,7 @@ cdef void search_entries(Search* search) noexcept nogil:
         else:
             bound_all_texts(<const AskedText*>term.operand, all_bounds)
         weigh_bounds(search, all_bounds, entries)
-        consider_all(search, Bounded(all_bounds, NULL, 0, entries, vector), INFINITY)
+        consider_all(search, Bounded(all_bounds, NULL, NULL, 0, entries, vector), INFINITY)
         search.result.cases = entries
     measure_shortlist(search, search.scratch.listed)
     add_the_farthest(search)
@@ -147,6 +150,6 @@ cdef void search_sketched_points(Search* search) noexcept nogil:
     prepare_queries(work)
     for i in range(first, end, 256):
         bound_run(work, i, min(<int>AT_ONCE, end - i), work.all_bounds + i)
-    consider_all(search, Bounded(work.all_bounds, NULL, first, end, work), INFINITY)
+    consider_all(search, Bounded(work.all_bounds, NULL, NULL, first, end, work), INFINITY)
     measure_shortlist(search, search.scratch.listed)
     search.result.cases = search.question.index.store.live

@@ -239,8 +239,3 @@ cdef int join_leaf(Join* join, const Leaf* leaf) except -1 nogil:
             meet(join, &meeting, node, lane)
         first, node = node.link.lane + 1, node.link.parent
     return 0
-
-
-def join_entry_point():
-    """The address of `join_leaf`, by which engine/pairs.pyx calls the module that suits the processor."""
-    return <size_t>&join_leaf

@@ -2,7 +2,8 @@ from libc.math cimport fabs
 
 from dacl._core.search.distances cimport weighted_mean
 from dacl._core.search.question cimport Question
-from dacl._core.search.result cimport Hit, hit_at
+from dacl._core.search.result cimport Hit
+from dacl._core.search.searcher cimport Search
 
 
 cdef struct Clock:
@@ -24,13 +25,6 @@ cdef inline double with_arrival(
     return weighted_mean(terms * distance + gap, terms + 1, question.squared)
 
 
-cdef int nearest_trees(
-    const Question* question, Clock clock, Hit after, Hit* nearest, int wanted
-) noexcept nogil
-
-
-cdef inline Hit nearest_tree(const Question* question) noexcept nogil:
-    """The distance to the nearest meta-case, and its group: -1 if there is none."""
-    cdef Hit nearest = hit_at(-1, -1)
-    nearest_trees(question, Clock(0, 0), nearest, &nearest, 1)
-    return nearest
+cdef int nearest_trees(Search* search, Clock clock, Hit* nearest, int wanted) noexcept nogil
+cdef const double* centre_bounds(Search* search) noexcept nogil
+cdef Hit nearest_tree(Search* search) noexcept nogil

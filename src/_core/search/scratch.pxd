@@ -62,6 +62,11 @@ cdef struct Scratch:
     int64_t next_check
     void* work
     size_t work_room
+    # For the search among meta-cases. See centres.pxi.
+    void* centre_work
+    size_t centre_room
+    void* probed
+    size_t probed_room
     int candidate_count
     float best[MOST_RANKED + LANES]
     float candidate_bounds[MOST_CANDIDATES]

@@ -46,7 +46,8 @@ VARIANT = os.environ.get("DACL_VARIANT") or VARIANTS[len(VARIANTS) - 1]
 if VARIANT not in VARIANTS:
     raise ImportError(f"DACL_VARIANT is {VARIANT!r}, but this processor runs only {VARIANTS}")
 
-cdef Run chosen = <Run><size_t>import_module(f"dacl._core.search.{VARIANT}").entry_point()
+KERNELS = import_module(f"dacl._core.search.{VARIANT}")
+cdef Run chosen = <Run><size_t>KERNELS.entry_points()["run"]
 
 
 cdef int run_search(Search* search) except -1 nogil:
@@ -103,6 +104,8 @@ cdef class Searcher:
         free(self.search.scratch.nearest_point)
         free(self.search.scratch.work)
         free(self.search.scratch.shortlist)
+        free(self.search.scratch.centre_work)
+        free(self.search.scratch.probed)
 
     cdef void clear(self, const Index* index, bint squared) noexcept nogil:
         """Begin a question for every case of an index, with each option at its default."""

@@ -29,15 +29,21 @@ cdef enum:
     MOST_FETCHED = 4096  # bytes
 
 
-cdef inline bint reserve_memory(Search* search, void** memory, size_t* room, size_t size) noexcept nogil:
+cdef inline bint grow(void** memory, size_t* room, size_t size) noexcept nogil:
     cdef void* grown
     if size > room[0]:
         grown = realloc(memory[0], size + size // 2)
         if grown == NULL:
-            search.result.out_of_memory = True
             return False
         memory[0], room[0] = grown, size + size // 2
     return True
+
+
+cdef inline bint reserve_memory(Search* search, void** memory, size_t* room, size_t size) noexcept nogil:
+    if grow(memory, room, size):
+        return True
+    search.result.out_of_memory = True
+    return False
 
 
 cdef inline size_t all_bounds_size(int places) noexcept nogil:

@@ -5,9 +5,7 @@
 
 from libc.math cimport INFINITY
 
-from dacl._core.search.nearest_trees cimport Clock, nearest_trees
 from dacl._core.search.question cimport EVERY_GROUP, Question, passes_filters
-from dacl._core.search.result cimport Hit, hit_at
 from dacl._core.search.searcher cimport Search
 from dacl._core.simd.lanes cimport prefetch
 from dacl._core.tree.layout cimport EXACT, PER_TREE, PME, SCAN, Node, Strategy, Tree, is_leaf, top_hub
@@ -24,8 +22,10 @@ include "token_bounds.pxi"
 include "text_bounds.pxi"
 include "scanning.pxi"
 include "entry_search.pxi"
+include "centres.pxi"
 include "hyperball.pxi"
 include "pme.pxi"
+include "probing.pxi"
 include "batch_sweep.pxi"
 include "leaf_join.pxi"
 
@@ -73,18 +73,6 @@ cdef void visit_group(Search* search, int group) noexcept nogil:
         retired = retired.next_retired
 
 
-cdef void probe_groups(Search* search) noexcept nogil:
-    """Search under the nearest meta-cases, and under further ones while fewer than k are found."""
-    cdef const Question* question = &search.question
-    cdef Hit last = hit_at(-1, -1)
-    cdef int probed = 0
-    while probed < question.probe or (not has_k(search) and question.radius == INFINITY):
-        if not nearest_trees(question, Clock(0, 0), last, &last, 1):
-            return
-        visit_group(search, last.slot)
-        probed += 1
-
-
 cdef inline void begin(Search* search) noexcept nogil:
     search.result.nodes = search.result.cases = search.result.traced = 0
     search.result.out_of_memory = search.scratch.filling_up = search.scratch.approximate = False
@@ -121,6 +109,8 @@ cdef inline void search_alone(Search* search) noexcept nogil:
             search_entries(search)
         elif is_quicker_by_sketches(&search.question) and search.result.trace == NULL:
             search_sketched_points(search)
+        elif probes_one_vector(&search.question) and probe_vectors(search):
+            pass
         elif search.scratch.scans and not prepare_scanned_terms(search):
             return
         elif search.question.group != EVERY_GROUP:
@@ -153,6 +143,11 @@ cdef void run(Search** searches, int count) noexcept nogil:
             search_alone(searches[i])
 
 
-def entry_point():
-    """The address of `run`, by which searcher.pyx calls the module that suits the processor."""
-    return <size_t>&run
+def entry_points():
+    """The addresses by which other modules call the one of these that suits the processor."""
+    return {
+        "run": <size_t>&run,
+        "join_leaf": <size_t>&join_leaf,
+        "find_nearest_centres": <size_t>&find_nearest_centres,
+        "bound_centres": <size_t>&bound_centres,
+    }

@@ -20,11 +20,13 @@ from libc.math cimport INFINITY, fabs, rint, sqrt, sqrtf
 from dacl._core.entries.sketches cimport Sketch, SketchTable, project, rest_of
 from dacl._core.search.asked cimport AskedVector
 from dacl._core.simd.bytes cimport nibble_dots
+from dacl._core.simd.lanes cimport prefetch
 
 
 cdef enum:
     AT_ONCE = 256  # the most that one call bounds
-    FETCH_AHEAD = 16  # sketches
+    FETCH_AHEAD = 24  # sketches
+    USUAL_DEVIATIONS = 5
 
 cdef struct RoundedQuery:
     # Its bytes follow it in memory, and after them room for its numbers.
@@ -131,6 +133,17 @@ cdef void prepare_queries(VectorWork* work) noexcept nogil:
     rough.square, rough.share = work.whole.square, max(0.0, rough.share - sketches.slack)
 
 
+cdef inline void expect_usual_errors(VectorWork* work) noexcept nogil:
+    """Make the bounds far tighter, and only very likely to hold. This is for approximate searches.
+
+    A sketch's error points anywhere, so its part along a query has a deviation of its length over the root
+    of the number of dimensions.
+    """
+    work.whole.per_error *= min(1.0, USUAL_DEVIATIONS / sqrt(work.sketches.dimensions))
+    if work.rough != work.whole:
+        work.rough.per_error *= min(1.0, USUAL_DEVIATIONS / sqrt(work.first_read.dimensions))
+
+
 cdef inline void bounds_from_dots(
     RoundedQuery query, const Sketch* sketch, const int* dots, int count, float* bounds
 ) noexcept nogil:
@@ -166,25 +179,37 @@ cdef void bound_run(const VectorWork* work, int first, int count, float* bounds)
     bounds_from_dots(work.rough[0], sketches.at + first, dots, count, bounds)
 
 
+cdef inline void gather_dots(
+    const SketchTable* sketches, size_t stride, const signed char* query, const int* places, int count,
+    int* dots, Sketch* gathered,
+) noexcept nogil:
+    cdef const unsigned char* nibbles = sketches.nibbles
+    cdef const Sketch* at = sketches.at
+    cdef const unsigned char* rows[4]
+    cdef Py_ssize_t i, row, place
+    for i in range(min(count, <int>FETCH_AHEAD)):
+        fetch(nibbles + places[i] * stride, stride)
+        prefetch(at + places[i])
+    for i in range(0, count, 4):
+        for row in range(4):
+            place = places[min(i + row + FETCH_AHEAD, count - 1)]
+            fetch(nibbles + place * stride, stride)
+            prefetch(at + place)
+            place = places[min(i + row, count - 1)]
+            rows[row], gathered[i + row] = nibbles + place * stride, at[place]
+        nibble_dots(rows, stride, query, dots + i)
+
+
 cdef void bound_scattered(
     const SketchTable* sketches, const RoundedQuery* query, const int* places, int count, float* bounds
 ) noexcept nogil:
     """Lower bounds on the squared distance to the vectors at any places."""
     cdef int dots[AT_ONCE + 4]
-    cdef Sketch gathered[AT_ONCE]
-    cdef const unsigned char* rows[4]
-    cdef size_t stride = sketches.stride
-    cdef int i, row
-    for i in range(min(count, <int>FETCH_AHEAD)):
-        fetch(sketches.nibbles + places[i] * stride, stride)
-    for i in range(count):
-        gathered[i] = sketches.at[places[i]]
-    for i in range(0, count, 4):
-        for row in range(4):
-            rows[row] = sketches.nibbles + places[min(i + row, count - 1)] * stride
-            if i + row + FETCH_AHEAD < count:
-                fetch(sketches.nibbles + places[i + row + FETCH_AHEAD] * stride, stride)
-        nibble_dots(rows, stride, bytes_in(query), dots + i)
+    cdef Sketch gathered[AT_ONCE + 4]
+    if sketches.stride == 64:
+        gather_dots(sketches, 64, bytes_in(query), places, count, dots, gathered)
+    else:
+        gather_dots(sketches, sketches.stride, bytes_in(query), places, count, dots, gathered)
     bounds_from_dots(query[0], gathered, dots, count, bounds)
 
 
@@ -214,12 +239,16 @@ cdef inline void as_local_distances(const AskedVector* asked, int count, float* 
             bounds[i] = min(<float>1, max(<float>0, bounds[i] / 4 - <float>1e-12))
 
 
-cdef void bound_all_vectors(const AskedVector* asked, VectorWork* work) noexcept nogil:
-    cdef int entries = asked.head.entries.count, first, count
-    for first in range(0, entries, 256):
-        count = min(<int>AT_ONCE, entries - first)
+cdef void bound_first_vectors(const AskedVector* asked, VectorWork* work, int places) noexcept nogil:
+    cdef int first, count
+    for first in range(0, places, 256):
+        count = min(<int>AT_ONCE, places - first)
         bound_run(work, first, count, work.all_bounds + first)
         as_local_distances(asked, count, work.all_bounds + first)
+
+
+cdef inline void bound_all_vectors(const AskedVector* asked, VectorWork* work) noexcept nogil:
+    bound_first_vectors(asked, work, asked.head.entries.count)
     work.gathered = -1
 
 

@@ -113,9 +113,7 @@ cdef class Arrival:
         cdef int wanted = min(positive_integer("count", count), len(self.libraries.centres) or 1)
         cdef bytearray memory = bytearray(wanted * sizeof(Hit))
         cdef Hit* nearest = <Hit*><char*>memory
-        cdef int found = nearest_trees(
-            &query.search.question, Clock(self.number, self.horizon), hit_at(-1, -1), nearest, wanted
-        )
+        cdef int found = nearest_trees(&query.search, Clock(self.number, self.horizon), nearest, wanted)
         self.libraries.cases.finish_quietly(query)
         return [candidate(self, nearest[rank]) for rank in range(found)]
 

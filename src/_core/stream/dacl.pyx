@@ -86,7 +86,7 @@ cdef class ByStream(SubLibraries):
         if not self.monitor.sees_drift(self.cases, self.predictor.target, row):
             return 0
         cdef Query query = self.cases.ask_with(row)
-        cdef int group = nearest_tree(&query.search.question).slot
+        cdef int group = nearest_tree(&query.search).slot
         self.cases.finish_quietly(query)
         return self.announce("drift", self.centre(group).id, None)
 
@@ -181,7 +181,7 @@ cdef class ByStream(SubLibraries):
     cdef int group_for_revised(self, const double* row, int group) except -1:
         cdef Query query = self.cases.ask_with(row)
         if query.search.question.term_count:
-            group = nearest_tree(&query.search.question).slot
+            group = nearest_tree(&query.search).slot
         self.cases.finish_quietly(query)
         return group
 

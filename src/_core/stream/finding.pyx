@@ -137,7 +137,7 @@ cdef class ByDensity(ByStream):
         cdef Query query
         if place.group == NO_GROUP or (place.remoteness > OFF_THE_MAP and len(self.by_id) > 1):
             query = self.cases.ask_with(row)
-            place.group = nearest_tree(&query.search.question).slot
+            place.group = nearest_tree(&query.search).slot
             self.cases.finish_quietly(query)
         return place
 

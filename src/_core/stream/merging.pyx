@@ -3,8 +3,8 @@
 from libc.math cimport INFINITY
 
 from dacl._core.encoding.query cimport Query
-from dacl._core.search.nearest_trees cimport Clock, with_arrival
-from dacl._core.search.question cimport distance_to
+from dacl._core.search.nearest_trees cimport Clock, centre_bounds, with_arrival
+from dacl._core.search.question cimport Question, distance_to
 from dacl._core.stream.cluster cimport Cluster, mean_arrival
 
 
@@ -41,23 +41,33 @@ cdef inline double least_cost(SubLibraries libraries, Cluster cluster) noexcept:
     return cluster.split_gain if is_protected else 0
 
 
+cdef inline double cost_of(
+    SubLibraries libraries, Cluster one, Cluster other, const Question* question, double distance,
+    double horizon,
+) noexcept:
+    """That of merging two groups whose meta-cases are at a distance."""
+    distance = with_arrival(question, distance, Clock(mean_arrival(one), horizon), mean_arrival(other))
+    cdef double cost = distance * distance * one.size * other.size / (one.size + other.size)
+    return max(cost, least_cost(libraries, one), least_cost(libraries, other))
+
+
 cdef Merge appraise(SubLibraries libraries, int group, double horizon) except *:
     """The cheapest merge of one group with any other."""
     cdef Cluster cluster = <Cluster>libraries.centres[group], other
     cdef Query query = libraries.cases.ask_with(cluster.row)
+    cdef Question* question = &query.search.question
     cdef Merge best = Merge(INFINITY, group, -1, 0)
-    cdef Clock clock = Clock(mean_arrival(cluster), horizon)
-    cdef double distance, cost
+    cdef double cost
     cdef int number
-    query.search.question.squared = True
+    question.squared = True
+    cdef const double* bounds = centre_bounds(&query.search)
     for number in range(len(libraries.centres)):
         other = <Cluster>libraries.centres[number]
         if other.size == 0 or number == group:
             continue
-        distance = distance_to(&query.search.question, other.row)
-        distance = with_arrival(&query.search.question, distance, clock, mean_arrival(other))
-        cost = distance * distance * cluster.size * other.size / (cluster.size + other.size)
-        cost = max(cost, least_cost(libraries, cluster), least_cost(libraries, other))
+        if bounds and cost_of(libraries, cluster, other, question, bounds[number], horizon) >= best.cost:
+            continue
+        cost = cost_of(libraries, cluster, other, question, distance_to(question, other.row), horizon)
         if cost < best.cost:
             best = Merge(cost, group, number, 0)
     libraries.cases.finish_quietly(query)

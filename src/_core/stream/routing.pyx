@@ -42,7 +42,7 @@ cdef int cheapest_group(
     """
     cdef CaseBase cases = libraries.cases
     cdef Query query = ask_squared(cases, row)
-    cdef Hit nearest = nearest_tree(&query.search.question)
+    cdef Hit nearest = nearest_tree(&query.search)
     cdef int terms = query.search.question.term_count
     cases.finish_quietly(query)
     if nearest.distance == 0:
@@ -88,7 +88,7 @@ cdef bint reconsider(SubLibraries libraries, int slot) except -1:
     cdef const double* row = row_at(&cases.forest.index.store, slot)
     cdef int group = cases.forest.group_at(slot)
     cdef Query query = ask_squared(cases, row)
-    cdef Hit nearest = nearest_tree(&query.search.question)
+    cdef Hit nearest = nearest_tree(&query.search)
     cdef double distance = distance_to(&query.search.question, cases.forest.index.trees[group].centre)
     cases.finish_quietly(query)
     if nearest.distance >= distance or cases.forest.index.trees[group].size == 1:
