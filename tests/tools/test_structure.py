@@ -12,7 +12,7 @@ import pytest
 import dacl
 
 SOURCE = Path(__file__).resolve().parents[2] / "src"
-ADAPTERS = ("cli", "dask", "plot", "river", "sklearn")
+ADAPTERS = ("cli", "dask", "plot", "river", "serve", "sklearn")
 IMPORT = re.compile(r"^\s*from (dacl[\w.]*) c?import \(?\s*(\w+)|^\s*import (dacl)\b", re.M)
 # What namedtuple makes public under an underscore.
 NAMEDTUPLE = {"_asdict", "_replace", "_fields"}

@@ -18,6 +18,7 @@ from dacl.cli import (
     improving,
     learning,
     plotting,
+    serving,
 )
 from dacl.cli.errors import reworded
 from dacl.cli.options import with_groups
@@ -38,6 +39,7 @@ COMMANDS = (
     cleaning.outliers,
     exporting.export,
     plotting.plot,
+    serving.serve,
 )
 FAILED, MISUSED, INTERRUPTED = 1, 2, 130
 
