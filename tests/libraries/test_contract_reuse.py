@@ -239,6 +239,28 @@ def test_learned_effects_on_classes_equal_their_definition(make):
     )
 
 
+def test_effects_that_cancel_do_so_in_a_query_that_leaves_one_out():
+    def table(count, seed):
+        rng = np.random.default_rng(seed)
+        size, shape = rng.normal(size=(2, count))
+        parts = {name: size + 0.05 * rng.normal(size=count) for name in "abc"}
+        return parts | {"d": size + 0.1 * shape, "y": shape + 0.3 * rng.normal(size=count) > 0}
+
+    library, unseen = dacl.CaseLibrary(table(2000, 0), target="y"), table(1000, 1)
+    assert library.tune().adapted
+    chances = library.predict_proba_many({name: unseen[name] for name in "abd"})
+    assert -np.log(chances[np.arange(1000), unseen["y"].astype(int)]).mean() < 0.45
+
+
+def test_a_small_prior_gives_no_certainty_to_a_partial_query(make):
+    table = {"x": range(8), "z": range(8), "y": list("aaaabbbb")}
+    library = make(table, target="y", voting=dacl.Voting(prior=0.01))
+    assert library.predict_proba({"x": 0, "z": 0}, 1)["b"] == pytest.approx(0.005 / 1.01)
+    for query in ({"x": 0}, {"x": 0, "z": None}):
+        assert library.predict_proba(query, 1)["b"] == pytest.approx(0.125 / 1.25)
+        assert library.predict_proba_many([query], 1)[0, 1] == pytest.approx(0.125 / 1.25)
+
+
 def test_retained_cases_count_at_once(make):
     query = {"area": 120.0, "age": 30.0, "town": "b", "x": 0.5}
     numbers, classes = make(houses(600), target="price"), make(labelled(900), target="price")

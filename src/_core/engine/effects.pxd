@@ -63,7 +63,10 @@ cdef class LearnedEffects(Adaptation):
 
     cdef double expected(self, const double* row) noexcept nogil
     cdef void take_back(self, Ballot* ballot, const Problem* problem, const double* premiums) noexcept nogil
-    cdef double add_effects(self, const Problem* problem, double* scores) noexcept nogil
+    cdef double add_effects(self, const Ballot* ballot, const Problem* problem, double* scores) noexcept nogil
+    cdef inline void add_effect(
+        self, const Effect* effect, double cell, double share, double* scores
+    ) noexcept nogil
     cdef void write_grid(self, const Ballot* ballot, const Problem* problem) noexcept nogil
 
 

@@ -7,7 +7,8 @@ For numbers, a voter x with the solution y answers a query q with
 The second part is a sum of one adjustment for each attribute that the query gives. The third takes back
 some of the voter's premium, which is what its attributes do not explain and may be luck.
 
-For classes, the log-odds are `trust` times those of the vote, plus the effects of the query's values.
+For classes, the log-odds are `trust` times those of the vote, plus the effects of the query's values. The
+voters' values stand in for any that it leaves out.
 """
 
 cimport cython
@@ -197,18 +198,32 @@ cdef class LearnedEffects(Adaptation):
 
     # Classes.
 
-    cdef double add_effects(self, const Problem* problem, double* scores) noexcept nogil:
+    cdef double add_effects(self, const Ballot* ballot, const Problem* problem, double* scores) noexcept nogil:
         """Add the effects of a query's values by class. Returns the influence of those that it leaves out."""
-        cdef int i, output, outputs = self.baseline.shape[0]
-        cdef double unknown = 1
-        cdef Position at
+        cdef const Effect* effect
+        cdef double unknown = 1, cell
+        cdef int i, rank
         for i in range(self.count):
-            at = locate(&self.effects[i], problem.row[self.effects[i].axis])
-            if at.row != self.effects[i].blank:
-                unknown -= self.effects[i].influence
-                for output in range(outputs):
-                    scores[output] += amount_at(&self.amounts[0, output], at, outputs)
+            effect = &self.effects[i]
+            cell = problem.row[effect.axis]
+            if cell == cell:
+                unknown -= effect.influence
+                self.add_effect(effect, cell, 1, scores)
+                continue
+            # The effects of attributes that go together may be large and cancel, so none can be dropped.
+            for rank in range(ballot.count):
+                cell = row_at(ballot.store, ballot.voters[rank].slot)[effect.axis]
+                if cell == cell:
+                    self.add_effect(effect, cell, ballot.weights[rank], scores)
         return max(0.0, unknown)
+
+    cdef inline void add_effect(
+        self, const Effect* effect, double cell, double share, double* scores
+    ) noexcept nogil:
+        cdef int output, outputs = self.baseline.shape[0]
+        cdef Position at = locate(effect, cell)
+        for output in range(outputs):
+            scores[output] += share * amount_at(&self.amounts[0, output], at, outputs)
 
     cdef int adjust_chances(self, Ballot* ballot, const Problem* problem) except -1 nogil:
         """The model shares out what the vote gave the classes that it knows. A new class keeps its own."""
@@ -218,7 +233,7 @@ cdef class LearnedEffects(Adaptation):
         cdef double best = -INFINITY, total = 0, known = 0, unseen = 0
         for output in range(outputs):
             scores[output], codes[output] = self.baseline[output], -1
-        cdef double unknown = self.add_effects(problem, scores)
+        cdef double unknown = self.add_effects(ballot, problem, scores)
         for code in range(min(ballot.target.census.codes, self.classes.count)):
             output = self.classes.by_code[code]
             if output < outputs and frequency(ballot, code) > 0:

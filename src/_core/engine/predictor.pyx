@@ -102,6 +102,21 @@ cdef void keep_to_voters(Ballot* ballot) noexcept nogil:
         ballot.chances[<int>ballot.solutions[rank]] = ballot.spare[rank]
 
 
+cdef void allow_for_blanks(Ballot* ballot, Schema schema, const Problem* problem) noexcept nogil:
+    """A small prior suits the voters on a whole query. Those on a partial one are less to be trusted."""
+    cdef double left_out = 0, total = 0, cell
+    cdef int column
+    if not 0 < ballot.target.voting.prior < 1:
+        return
+    for column in range(schema.count):
+        cell = problem.row[schema.measures[column].axis]
+        total += schema.measures[column].weight
+        if cell != cell:
+            left_out += schema.measures[column].weight
+    if left_out > 0:
+        ballot.target.voting.prior = max(ballot.target.voting.prior, (left_out / total) ** 2)
+
+
 cdef int likeliest(const Ballot* ballot) noexcept nogil:
     """The code with the highest chance. Of the voters' classes, the nearer wins a tie."""
     cdef int rank, code, best = <int>ballot.solutions[0]
@@ -174,6 +189,8 @@ cdef class Predictor:
             return likeliest(ballot)
         if self.adaptation is not None:
             return self.adaptation.adapted_mean(ballot, problem)
+        if self.target.classes:
+            allow_for_blanks(ballot, self.cases.schema, problem)
         return vote(ballot)
 
     cdef int weigh_classes(
@@ -183,6 +200,7 @@ cdef class Predictor:
         cdef bint is_restricted = restricts_classes(&search.question, self.target.axis)
         cdef double total = 0
         cdef int code
+        allow_for_blanks(ballot, self.cases.schema, problem)
         count_chances(ballot)
         if self.adaptation is not None:
             self.adaptation.adjust_chances(ballot, problem)
