@@ -234,3 +234,23 @@ def test_fuzzed_files(tmp_path):
 @pytest.mark.filterwarnings("ignore")
 def test_fuzzed_queries():
     assert 0 < fuzz.fuzz_queries(10 * ROUNDS) < 10 * ROUNDS
+
+
+@can_cap_memory
+def test_a_billion_empty_rows_are_refused_before_they_are_listed():
+    run_alone("""
+        from dacl.storage.values import Decoder, Encoder
+        library = dacl.CaseLibrary({"x": [1, 2], "kind": ["a", "b"]})
+        cap_memory(100)
+        for kind in (float, "f4", object):
+            rows = np.empty((10**9, 0), kind)
+            for options in ({"where": {"x": rows}}, {"where": {"kind": rows}}, {"exclude": rows}):
+                with pytest.raises(ValueError, match="rows with no values"):
+                    library.retrieve({"x": 1}, **options)
+            with pytest.raises(TypeError, match="rows are empty"):
+                Encoder().encode(rows)
+        for text in (b'{"array":["<f8",[1000000000,0],""]}', b'{"objects":[[50000,50000,0],[]]}'):
+            with pytest.raises(ValueError, match="rows are empty"):
+                Decoder().decode(text)
+        assert Decoder().decode(b'{"array":["<f8",[3,0],""]}').shape == (3, 0)
+    """)

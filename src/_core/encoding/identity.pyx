@@ -130,6 +130,9 @@ cdef list values_in(object given):
     if isinstance(given, (list, set)) or not hasattr(given, "__array__"):
         return list(given)
     array = np.asanyarray(given)
+    # Such an array takes no memory however many rows it has, but a list of them would.
+    if array.ndim > 1 and len(array) and not array.size:
+        raise ValueError(f"an array of shape {array.shape} has rows with no values in them")
     if array.dtype.char in "ef":
         return list(array)
     cdef list values = given.to_pylist() if hasattr(given, "to_pylist") else list(given)
