@@ -247,10 +247,10 @@ def test_a_billion_empty_rows_are_refused_before_they_are_listed():
             for options in ({"where": {"x": rows}}, {"where": {"kind": rows}}, {"exclude": rows}):
                 with pytest.raises(ValueError, match="rows with no values"):
                     library.retrieve({"x": 1}, **options)
-            with pytest.raises(TypeError, match="rows are empty"):
+            with pytest.raises(TypeError, match="empty rows"):
                 Encoder().encode(rows)
         for text in (b'{"array":["<f8",[1000000000,0],""]}', b'{"objects":[[50000,50000,0],[]]}'):
-            with pytest.raises(ValueError, match="rows are empty"):
+            with pytest.raises(ValueError, match="empty rows"):
                 Decoder().decode(text)
         assert Decoder().decode(b'{"array":["<f8",[3,0],""]}').shape == (3, 0)
     """)

@@ -198,7 +198,9 @@ cdef class LearnedEffects(Adaptation):
 
     # Classes.
 
-    cdef double add_effects(self, const Ballot* ballot, const Problem* problem, double* scores) noexcept nogil:
+    cdef double add_effects(
+        self, const Ballot* ballot, const Problem* problem, double* scores
+    ) noexcept nogil:
         """Add the effects of a query's values by class. Returns the influence of those that it leaves out."""
         cdef const Effect* effect
         cdef double unknown = 1, cell

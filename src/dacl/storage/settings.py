@@ -1,5 +1,6 @@
 """A library's class and settings as bytes and back. What is the user's own is asked for again."""
 
+import math
 import struct
 from base64 import b64decode, b64encode
 from collections.abc import Collection, Iterable, Mapping
@@ -44,6 +45,8 @@ class OwnObject(TypeError):
 
 
 class SettingsEncoder(Encoder):
+    most_empty_rows = math.inf  # The arrays here are dacl's own.
+
     def __init__(self, keyword: str = "attributes") -> None:
         self.keyword = keyword
 

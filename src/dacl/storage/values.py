@@ -9,7 +9,7 @@ import reprlib
 import sys
 from base64 import b64decode, b64encode
 from collections import OrderedDict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from datetime import date, datetime, time, timedelta, timezone
 from decimal import Decimal
 from enum import Enum
@@ -26,6 +26,7 @@ from dacl.attributes.measure import FreeWeight
 from dacl.storage.errors import NotSupplied
 
 MAX_NESTING = 64
+# A few bytes can describe a billion rows with no columns, and listing those would take all memory.
 MOST_EMPTY_ROWS = 2**16
 AS_THEY_ARE = frozenset({str, bool, type(None)})
 TEXTS: dict[type, str] = {
@@ -52,15 +53,14 @@ def is_plain(value: Any) -> bool:
     return -(2**63) <= value < 2**63 if kind is int else kind in AS_THEY_ARE
 
 
-def checked_shape(shape: Sequence[int], error: type[Exception]) -> Sequence[int]:
-    """A few bytes can describe a billion empty rows, and listing those would take all memory."""
-    if 0 in shape and math.prod(shape[: shape.index(0)]) > MOST_EMPTY_ROWS:
-        raise error(f"a file cannot hold an array of shape {tuple(shape)}, whose rows are empty")
-    return shape
+def empty_rows(array: Any) -> int:
+    return 0 if array.size else math.prod(array.shape[: array.shape.index(0)])
 
 
 class Encoder:
     """Turns users' values into trees that JSON can hold. Subclasses know of more in `other`."""
+
+    most_empty_rows: float = MOST_EMPTY_ROWS
 
     def encode(self, value: Any, depth: int = 0) -> Any:
         if is_plain(value):
@@ -74,9 +74,10 @@ class Encoder:
             return {COLLECTIONS[kind]: self.each(value, depth)}
         if kind in MAPPINGS:
             return {MAPPINGS[kind]: [self.pair(k, v, depth + 1) for k, v in value.items()]}
+        if kind is np.ndarray and empty_rows(value) > self.most_empty_rows:
+            raise TypeError(f"a file cannot hold an array of {empty_rows(value):,} empty rows")
         if kind is np.ndarray and value.dtype == object:
-            shape = checked_shape(value.shape, TypeError)
-            return {"objects": [shape, self.each(value.ravel().tolist(), depth)]}
+            return {"objects": [value.shape, self.each(value.ravel().tolist(), depth)]}
         if isinstance(value, Enum):
             return {"enum": [kind.__qualname__, self.encode(value.value, depth + 1)]}
         if kind.__name__ == "Interval" and is_from_pandas(value):
@@ -144,8 +145,7 @@ def numpy_value(value: Any) -> dict[str, Any] | None:
     if array.dtype.kind not in "biufcmMSU":
         return None
     tag = "array" if type(value) is np.ndarray else "numpy"
-    shape = checked_shape(array.shape, TypeError)
-    return {tag: [array.dtype.str, shape, b64encode(array.tobytes()).decode()]}
+    return {tag: [array.dtype.str, array.shape, b64encode(array.tobytes()).decode()]}
 
 
 def is_from_pandas(value: Any) -> bool:
@@ -177,15 +177,8 @@ def array_from(dtype: str, shape: list[int], data: str) -> Any:
     if kind.kind not in "biufcmMSU":
         raise ValueError(f"an array cannot be of type {dtype!r}")
     array = np.frombuffer(b64decode(data), kind).reshape(shape).copy()
-    checked_shape(array.shape, ValueError)
     if kind.kind == "U" and array.ravel().view(f"{kind.str[0]}u4").max(initial=0) > sys.maxunicode:
         raise ValueError("an array holds text that is not Unicode")
-    return array
-
-
-def objects_from(shape: list[int], values: list[Any]) -> Any:
-    array = np.fromiter(values, object, len(values)).reshape(shape)
-    checked_shape(array.shape, ValueError)
     return array
 
 
@@ -214,7 +207,7 @@ READERS: dict[str, Callable[[Any], Any]] = {
     "masked": lambda _: np.ma.masked,
     "array": lambda parts: array_from(*parts),
     "numpy": lambda parts: array_from(*parts)[()],
-    "objects": lambda parts: objects_from(*parts),
+    "objects": lambda parts: np.fromiter(parts[1], object, len(parts[1])).reshape(parts[0]),
     "pandas_missing": lambda name: getattr(
         import_module("pandas"), "NA" if name == "NA" else "NaT"
     ),
@@ -232,15 +225,21 @@ class Decoder:
         self.enums = {kind.__qualname__: kind for kind in enums}
         self.readers = READERS | {"enum": self.member}
         self.json = json.JSONDecoder(object_hook=self.tagged)
+        self.most_empty_rows = MOST_EMPTY_ROWS
 
     def decode(self, data: bytes) -> Any:
+        # A catalogue's notes have an empty row for each item, whose other parts take some bytes.
+        self.most_empty_rows = max(MOST_EMPTY_ROWS, len(data))
         return self.json.decode(data.decode("utf-8", "surrogatepass"))
 
     def tagged(self, entry: dict[str, Any]) -> Any:
         ((tag, payload),) = entry.items()
         if tag not in self.readers:
             raise ValueError(f"a value has the unknown tag {tag!r}")
-        return self.readers[tag](payload)
+        value = self.readers[tag](payload)
+        if type(value) is np.ndarray and empty_rows(value) > self.most_empty_rows:
+            raise ValueError(f"an array has {empty_rows(value):,} empty rows")
+        return value
 
     def member(self, parts: list[Any]) -> Enum:
         name, value = parts
