@@ -80,6 +80,7 @@ def test_an_episode_can_end_with_an_item_that_has_been_sold():
     episode = library.start({"x": 1}, where={"name": ["n1", "n2"]})
     episode.tell(episode.ask()[0])
     library.remove_items(["n1", "n2"])
+    assert not episode.can_ask
     with pytest.raises(ValueError, match="no item of the catalogue meets"):
         episode.finish()
     assert library[episode.finish({"name": "n2"})].solution == ITEMS[2]

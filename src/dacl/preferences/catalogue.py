@@ -35,6 +35,10 @@ POOL = 2048  # Questions are chosen from at most so many of the items on offer.
 TRIED_FIRST = 4 * POOL  # If enough of so many meet an episode's conditions, they make its pool.
 
 
+class NothingOnOffer(ValueError):
+    """Every item has been removed, or fails the conditions of an episode."""
+
+
 class Catalogue(Space):
     """Its callers hold the lock of the preference library.
 
@@ -73,7 +77,7 @@ class Catalogue(Space):
                 is_live |= ~np.isnan(table[:, schema.column(name).axis])
         is_live[list(self.withdrawn)] = False
         if not is_live.any():
-            raise ValueError("the catalogue has no item left to offer; add some with add_items")
+            raise NothingOnOffer("the catalogue has no item left to offer; add some with add_items")
         live = np.random.default_rng(0).permutation(np.flatnonzero(is_live))
         positions = Positions(self.library, table, live)
         positions.filled(live[:POOL])
@@ -91,7 +95,7 @@ class Catalogue(Space):
             if len(part.pool) < POOL // 4 and len(self.live) > TRIED_FIRST:
                 part.pool = part.sample(POOL, np.random.default_rng(0))
             if not len(part.pool):
-                raise ValueError(f"no item of the catalogue meets the conditions {where!r}")
+                raise NothingOnOffer(f"no item of the catalogue meets the conditions {where!r}")
         return part
 
     @cached_property

@@ -7,6 +7,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from dacl._core.engine.case_base import CaseBase
 from dacl.checks import positive_integer
+from dacl.preferences.catalogue import NothingOnOffer
 from dacl.preferences.searches import Answer, Search, Verdict
 from dacl.preferences.space import Points, Solution, agrees
 from dacl.preferences.transcript import Transcript
@@ -108,8 +109,11 @@ class Episode:
     @property
     @locked
     def can_ask(self) -> bool:
-        """False once it is finished, if every pair was skipped, or if only one item is on offer."""
-        return self._case_id is None and self._question() is not None
+        """False once it is finished, if every pair was skipped, or if under two items are left."""
+        try:
+            return self._case_id is None and self._question() is not None
+        except NothingOnOffer:
+            return False
 
     @locked
     def ask(self) -> tuple[Solution, Solution]:
