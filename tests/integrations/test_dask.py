@@ -635,6 +635,8 @@ def test_adjustments_and_intervals_equal_one_librarys(client, options, tuned, mo
         assert np.isnan(ends[0][0]).tolist() == [row == 3 for row in range(9)]
     scored = dacl.dask.predict_interval(whole, spread(frame[:9], [0, 4, 9]), 0.8, **asked)
     np.testing.assert_equal(scored.compute()[["low", "high"]].to_numpy().T, np.array(ends[1]))
+    gaps = frame[:9].assign(area=[None, 50, 70] * 3).drop(columns="noise")
+    np.testing.assert_allclose(*(each.predict_interval_many(gaps) for each in both))
     late = parts.reuse({"area": 90}, k=3)
     parts.close()
     with pytest.raises(ValueError, match="closed"):

@@ -378,6 +378,63 @@ def test_intervals_cover_for_queries_that_leave_attributes_out(make):
     assert library.reuse({"age": unseen["age"][0]}).interval() == pytest.approx((low[0], high[0]))
 
 
+def test_a_blank_widens_an_interval_as_leaving_it_out_does(make):
+    library, unseen = make(houses(500), target="price", k=2), houses(60, seed=1)
+    rows = [row | {("area", "age", "x")[i % 3]: None} for i, row in enumerate(rows_of(unseen, 60))]
+    rows[:2] = rows_of(unseen, 1)[0], dict.fromkeys(rows[0])
+    ends = np.transpose(library.predict_interval_many(rows))
+    assert np.isnan(ends[1]).all()
+    for row, found in zip(rows[:1] + rows[2:], np.delete(ends, 1, axis=0), strict=True):
+        given = {name: value for name, value in row.items() if value is not None}
+        assert library.reuse(row).interval() == library.reuse(given).interval()
+        assert library.reuse(row).interval() == pytest.approx(found)
+
+
+def test_blanks_like_the_stored_ones_need_no_calibration_of_their_own():
+    table = houses(400)
+    table["age"][::3] = np.nan
+    library = dacl.CaseLibrary(table, target="price")
+    library.predict_interval_many(table)
+    library = pickle.loads(pickle.dumps(library))
+    library.reuse(library[0]).interval()
+    assert list(library._calibrations.kept) == [(5, ())]
+
+
+@pytest.mark.parametrize("groups", [None, "site"])
+def test_intervals_cover_in_a_library_that_is_given_effects(groups):
+    def table(count, seed):
+        rng = np.random.default_rng(seed)
+        site = np.arange(count) // (5 if groups else 1)
+        values, luck = rng.random((count, 20))[site], rng.normal(size=count)[site]
+        y = 3 * values[:, :8].sum(axis=1) + luck + 0.1 * rng.normal(size=count)
+        return dict(enumerate(values.T)) | {"site": site, "y": y}
+
+    stored, unseen = table(400 if groups else 80, 0), table(3000, 1)
+    tuned = dacl.CaseLibrary(stored, target="y", ignore=["site"])
+    assert tuned.tune(groups=groups).adapted
+    low, high = dacl.CaseLibrary(stored, **tuned.options).predict_interval_many(unseen)
+    assert np.mean((low <= unseen["y"]) & (unseen["y"] <= high)) > 0.82
+
+
+@pytest.mark.parametrize("size", [4, 30, 400])
+@pytest.mark.parametrize("shape", ["line", "signs", "one wild"])
+def test_the_largest_solutions_overflow_nowhere(size, shape):
+    x = np.random.default_rng(0).uniform(-1, 1, size)
+    y = {
+        "line": x * 1.7e308,
+        "signs": np.resize([1.7e308, -1.7e308], size),
+        "one wild": np.append(x[1:], 1e308),
+    }[shape]
+    library = dacl.CaseLibrary({"x": x, "y": y}, target="y")
+    with np.errstate(over="raise", invalid="raise"):
+        assert not np.isnan(library.tune().gain_error)
+        (low, high), values = (
+            library.predict_interval_many({"x": x}),
+            library.predict_many({"x": x}),
+        )
+    assert ((low <= values) & (values <= high) & np.isfinite(values)).all()
+
+
 def test_intervals_follow_a_library_that_changes(make):
     library = make(houses(300, noise=1), target="price", ignore=["x"])
     library.tune()
@@ -386,6 +443,14 @@ def test_intervals_follow_a_library_that_changes(make):
     unseen = houses(2000, seed=2, noise=40)
     low, high = library.predict_interval_many(unseen)
     assert 0.86 < np.mean((low <= unseen["price"]) & (unseen["price"] <= high)) < 0.97
+
+
+@pytest.mark.parametrize("change", [{"drop": ["age"]}, {"attributes": {"age": dacl.Nominal()}}])
+def test_intervals_outlive_the_time_that_was_tuned_by(change):
+    library = dacl.CaseLibrary(houses(100), target="price")
+    library.tune(time="age")
+    library.alter(**change)
+    assert np.isfinite(library.reuse({"area": 90}).interval()).all()
 
 
 def test_where_there_is_no_interval(make):

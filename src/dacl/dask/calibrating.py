@@ -10,10 +10,12 @@ from numpy.typing import NDArray
 from dacl.dask.asks import Options
 from dacl.dask.partitions import Cases, copied
 from dacl.dask.pooled import by_partition
-from dacl.learning.calibrating import SAMPLE
+from dacl.learning.calibrating import SAMPLE, widened
+from dacl.learning.partial import often_blank
 from dacl.libraries.case_library import CaseLibrary
-from dacl.results.intervals import Floats
+from dacl.results.intervals import Calibration, Floats
 from dacl.results.prediction import estimate_of
+from dacl.reuse.settings import Reuse
 from dacl.tables.columns import Read, as_cases
 
 
@@ -62,3 +64,12 @@ def estimates(
             apart: Options = {"exclude": [own_ids[row]]} if own_ids else {}
             found[row] = estimate_of(nearby.reuse(query, k, **asked | apart))
     return found
+
+
+def calibration_from(sample: CaseLibrary, found: Floats) -> Calibration:
+    """That of some solved cases, given their `estimates`."""
+    cases = sample.to_columns()
+    rows = np.column_stack([cases[sample.target].values, found])
+    blank = often_blank({name: cases[name].present() for name in sample.attributes})
+    calibration = Calibration.of(*rows[~np.isnan(found[:, 0])].T)._replace(often_blank=blank)
+    return widened(calibration, Reuse(adaptation=sample.adaptation).given_optimism)

@@ -11,11 +11,13 @@ from numpy.typing import NDArray
 from dacl.attributes import Attribute
 from dacl.dask import converted, partitions
 from dacl.dask.asks import Options, among_solved, exactly, one_of_each, repeatable, selects, widened
-from dacl.dask.calibrating import draw_solved, estimates
+from dacl.dask.calibrating import calibration_from, draw_solved, estimates
 from dacl.dask.inference import shared_columns
 from dacl.dask.pooled import pinned, unpinned
 from dacl.dask.scoring import check_frame
 from dacl.extras import require
+from dacl.learning.calibrating import Kind
+from dacl.learning.partial import for_query, intervals_for_table
 from dacl.libraries.case_library import CaseLibrary
 from dacl.options import Axis, Metric, QueryOptions, Search, Split, Task, with_query_options
 from dacl.results import Matches, Prediction, tie_keys
@@ -110,7 +112,7 @@ class PartitionedLibrary:
         packed = sum(summary.packed for summary in summaries)
         self._width = len(self._blank.columns) + packed // (8 * self._size or 1)
         self._solved = [summary.solved for summary in summaries]
-        self._calibrations: dict[int, Calibration] = {}
+        self._calibrations: dict[Kind, Calibration] = {}
         self._on_each(len)  # waits, and raises what a build raised
 
     def _submit(self, function: Callable[..., Any], *futures: Any) -> Any:
@@ -270,30 +272,32 @@ class PartitionedLibrary:
     ) -> Prediction:
         """Predict, and also give the voters, their adjustments, and how sure the solution is.
 
-        The first interval for each k asks the workers, so the library must still be open then.
+        The first interval for each k and set of attributes asks the workers, so the library must
+        still be open then.
 
         Args:
             query, k: As for `CaseLibrary.reuse`.
             **options: Any of the `QueryOptions`.
         """
         prediction: Prediction = self._answer("reuse", query, k, dict(options))
-        return recalibrated(prediction, partial(self._calibration, k))
+        calibrate, asked = partial(self._calibration, k), prediction.matches.query
+        return recalibrated(prediction, partial(for_query, calibrate, self.attributes, asked))
 
-    def _calibration(self, k: int | None) -> Calibration:
+    def _calibration(self, k: int | None, left_out: tuple[Hashable, ...]) -> Calibration:
         """The errors on a sample of all the solved cases, each predicted from all the others."""
         k = self._blank.k if k is None else int(k)
-        if k not in self._calibrations:
+        if (k, left_out) not in self._calibrations:
             drawn = draw_solved(self._client, self._open_libraries(), self._solved)
             sample = partitions.assemble(self._pinned, drawn)
-            cases, ids, found = sample.to_columns(), sample.ids.tolist(), []
+            asked = sample.to_columns() | {name: [None] * len(sample) for name in left_out}
+            ids, found = sample.ids.tolist(), []
             # One more case is fetched than will vote, since each finds itself.
-            for piece in self._pieces("predict_many", cases, k + 1, {}):
+            for piece in self._pieces("predict_many", asked, k + 1, {}):
                 nearby = self._nearby("predict_many", piece, k + 1, {})
                 own, ids = ids[: piece.size], ids[piece.size :]
                 found.append(estimates(nearby, piece, k, exactly({}), own))
-            rows = np.column_stack([cases[sample.target].values, np.vstack(found)])
-            self._calibrations[k] = Calibration.of(*rows[~np.isnan(rows[:, 1])].T)
-        return self._calibrations[k]
+            self._calibrations[k, left_out] = calibration_from(sample, np.vstack(found))
+        return self._calibrations[k, left_out]
 
     def _names_for(self, count: int) -> list[Any]:
         """The columns of an array: all of them, or the attributes."""
@@ -415,12 +419,15 @@ class PartitionedLibrary:
         if self._blank.task == "classification":
             raise ValueError(f"{self._blank.target!r} holds classes, which have no interval")
         asked = repeatable({"workers": workers, **options})
+        table = read(table, self._names_for)
         found = [
             estimates(self._nearby(verb, piece, k, asked), piece, k, exactly(asked))
             for piece in self._pieces(verb, table, k, asked)
         ]
-        values, spreads, reaches = np.vstack(found).T
-        return self._calibration(k).interval(values, spreads, reaches, coverage)
+        calibrate, preferred = partial(self._calibration, k), asked.get("prefer")
+        return intervals_for_table(
+            calibrate, self.attributes, table.columns, preferred, np.vstack(found), coverage
+        )
 
 
 def merge(distances: Any, ids: Any, k: int | None) -> tuple[Any, Any]:

@@ -1,5 +1,6 @@
 """Keeping a library's intervals true as its cases and settings change."""
 
+import math
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Self, TypeAlias
@@ -7,6 +8,7 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 
 from dacl._core.engine.case_base import CaseBase
+from dacl.learning.partial import often_blank
 from dacl.results.intervals import Calibration
 from dacl.reuse.settings import Reuse
 
@@ -56,12 +58,12 @@ class Calibrations:
     def leave_one_out(
         self, engine: CaseBase, kind: Kind, reuse: Reuse, weights: Any = None
     ) -> Calibration:
-        from dacl.learning.cases import Solved
+        from dacl.learning.cases import Solved, if_still_dividing
         from dacl.learning.evaluation import answers_on
         from dacl.learning.reusing import Choice
 
-        present = [column.name for column in engine.schema.columns]
-        groups, time = (name if name in present else None for name in (self.groups, self.time))
+        groups = if_still_dividing(engine, "groups", self.groups)
+        time = if_still_dividing(engine, "time", self.time)
         cases = Solved(engine, np.random.default_rng(0), 1, groups=groups, time=time)
         # With time, the errors to come are most like those on the latest cases.
         rows = cases.draw(
@@ -71,7 +73,12 @@ class Calibrations:
             cases, rows, Choice(kind[0], reuse), left_out=kind[1], weights=weights
         ).calibration(cases)
         seen = np.count_nonzero(engine.arrival_ids()[rows] < self.tuned_at) / max(1, len(rows))
-        return widened(calibration, self.optimism * seen)
+        known = {
+            name: ~np.isnan(cases.held_out.cells(engine.schema.column(name), rows))
+            for name in engine.schema.attributes
+        }
+        optimism = max(self.optimism * seen, reuse.given_optimism)
+        return widened(calibration._replace(often_blank=often_blank(known)), optimism)
 
     def state(self, engine: CaseBase) -> dict[str, Any]:
         # A library that is loaded counts its revisions from 0 again.
@@ -87,14 +94,26 @@ class Calibrations:
             return cls()
         kept = {
             (int(k), tuple(left_out)): (
-                Calibration(np.array(scores, np.float64).ravel(), *map(float, usual)),
+                Calibration(
+                    np.array(scores, np.float64).ravel(),
+                    float(error),
+                    float(reach),
+                    float(floor),
+                    tuple(blank),
+                ),
                 int(lasts_to),
             )
-            for k, left_out, scores, *usual, lasts_to in state["kept"]
+            for k, left_out, scores, error, reach, floor, blank, lasts_to in state["kept"]
         }
         return cls(
             state["groups"], state["time"], float(state["optimism"]), int(state["tuned_at"]), kept
         )
+
+
+def optimism_of(unseen_error: float, seen_error: float) -> float:
+    if unseen_error <= seen_error:
+        return 0.0
+    return unseen_error * math.sqrt(1 - (seen_error / unseen_error) ** 2)
 
 
 def widened(calibration: Calibration, optimism: float) -> Calibration:

@@ -182,3 +182,12 @@ def dividing(engine: CaseBase, option: str, name: Hashable | None) -> Column | N
             f"time: {name!r} holds categories, which have no order; give dates or numbers"
         )
     return column
+
+
+def if_still_dividing(engine: CaseBase, option: str, name: Hashable | None) -> Hashable | None:
+    """The name, unless `alter` has dropped its column or given it a measure that cannot serve."""
+    try:
+        dividing(engine, option, name)
+    except ValueError:
+        return None
+    return name

@@ -18,7 +18,7 @@ from dacl.learning.lasting import Lease
 from dacl.learning.triplets import Floats
 from dacl.tables import Cells
 from dacl.tables.columns import Values
-from dacl.tables.filling import known_in
+from dacl.tables.filling import alike, known_in
 
 NEIGHBOURS = 10
 SAMPLE = 4000
@@ -178,12 +178,3 @@ def hidden(cells: Cells, rows: NDArray[np.bool_]) -> Cells:
     forms = np.where(rows, np.uint8(Form.NONE), cells.forms)
     originals = {row: value for row, value in cells.originals.items() if not rows[row]}
     return Cells(cells.values, forms, cells.categories, originals)
-
-
-def alike(known: NDArray[np.bool_]) -> list[NDArray[np.intp]]:
-    """The rows that have each pattern of blanks."""
-    if (known == known[0]).all():
-        return [np.arange(len(known))]
-    packed = np.packbits(known, axis=1)
-    order = np.lexsort(packed.T)
-    return np.split(order, 1 + np.flatnonzero(np.diff(packed[order], axis=0).any(axis=1)))

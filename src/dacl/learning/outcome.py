@@ -19,7 +19,8 @@ MOST_STANDARD_ERRORS = 2
 
 
 def standard_error(gains: Floats) -> float:
-    return float(gains.std() / np.sqrt(max(1, gains.size - 1)))
+    unit = float(np.abs(gains).max(initial=1))  # The square of a wild gain would overflow.
+    return float((gains / unit).std() / np.sqrt(max(1, gains.size - 1))) * unit
 
 
 def is_clear_gain(before: Floats, after: Floats, errors: float = 1) -> bool:

@@ -22,6 +22,7 @@ PRIORS = (1.0, 0.3, 0.1, 0.03, 0.01)
 # More voters take longer, so k is the least whose loss is within this share of the best.
 K_TOLERANCE = 0.003
 LEAST_TRUST = 0.2
+LARGEST_TO_ADAPT = 1e300  # Beyond this, a sum of effects could overflow.
 MOST_NUMBER_ANCHORS, MOST_CLASS_ANCHORS = 16_000, 8000
 MOST_TO_CHOOSE_BY = 4000  # anchors, on which the ways to vote are tried
 
@@ -65,7 +66,7 @@ class Reuser:
         )
         classes = len(cases.class_codes(self.anchors)) if cases.voting else 2
         can_adapt = given.reuse.may_learn_effects and 2 <= classes <= MOST_CLASSES
-        self.bases = cases.bases(rows) if can_adapt else []
+        self.bases = cases.bases(rows) if can_adapt and cases.unit <= LARGEST_TO_ADAPT else []
 
     def best_vote(
         self, claims: Floats, truth: Floats, shrinks: bool

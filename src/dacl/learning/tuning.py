@@ -1,6 +1,7 @@
 """`tune`: learn from some of the cases, check on the rest, and then learn from them all."""
 
 from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple, get_args
 
@@ -9,7 +10,7 @@ import numpy as np
 from dacl._core.engine.case_base import CaseBase
 from dacl.checks import choice, positive_integer
 from dacl.learning.answers import Answers
-from dacl.learning.calibrating import Calibrations, widened
+from dacl.learning.calibrating import Calibrations, optimism_of, widened
 from dacl.learning.cases import Rows, Solved
 from dacl.learning.evaluation import answers_on
 from dacl.learning.judgements import from_judgements
@@ -189,6 +190,7 @@ class Tuner:
         best, reweighed = self.best(trials)
         shares, final = self.learn_from_all(best, reweighed)
         weights = learner.weighting.named(shares)
+        final, calibrations = self.calibrated(best.answers, final, weights)
         return Outcome(
             weights,
             final.k,
@@ -202,7 +204,7 @@ class Tuner:
             baselines=before.baseline(cases).scores(cases),
             predictions=best.answers.predictions(cases),
             reuse=final.reuse,
-            calibrations=self.calibrations(best.answers, final, weights),
+            calibrations=calibrations,
         )
 
     def learn_from_all(self, best: Checked, reweighed: bool) -> tuple[Floats, Choice]:
@@ -230,18 +232,24 @@ class Tuner:
             return shares, Adapter(reuser, reuser.unadapted()).at(best.penalty)
         return shares, Adapter(reuser, start, effects.trust, best.penalty).at(best.penalty)
 
-    def calibrations(
+    def calibrated(
         self, answers: Answers, final: Choice, weights: dict[Any, float]
-    ) -> Calibrations:
-        """For numbers, the errors on the stored cases, and how far the held-out ones exceed them."""
-        cases = self.cases
+    ) -> tuple[Choice, Calibrations]:
+        """For numbers, the errors on the stored cases, and how far held-out ones exceed them."""
+        cases, engine, kind = self.cases, self.cases.engine, (final.k, ())
         groups, time = (None if each is None else each.name for each in (cases.groups, cases.time))
-        calibrations = Calibrations(groups=groups, time=time, tuned_at=cases.engine.next_id)
-        if not cases.voting:
-            kind = final.k, ()
-            seen = calibrations.leave_one_out(cases.engine, kind, final.reuse, weights)
-            error = answers.calibration(cases).error
-            if error > seen.error:
-                calibrations.optimism = error * (1 - (seen.error / error) ** 2) ** 0.5
-            calibrations.keep(cases.engine, kind, widened(seen, calibrations.optimism))
-        return calibrations
+        calibrations = Calibrations(groups=groups, time=time, tuned_at=engine.next_id)
+        if cases.voting:
+            return final, calibrations
+        seen = calibrations.leave_one_out(engine, kind, final.reuse, weights)
+        error = answers.calibration(cases).error
+        calibrations.optimism = optimism_of(error, seen.error)
+        calibrations.keep(engine, kind, widened(seen, calibrations.optimism))
+        effects, learned_at = final.reuse.adaptation, final.reuse.learned_at
+        if learned_at is None or not isinstance(effects, Effects):
+            return final, calibrations
+        # A library that is given the effects knows nothing of the groups or the time.
+        if groups is not None or time is not None:
+            seen = Calibrations().leave_one_out(engine, kind, final.reuse, weights)
+        effects = replace(effects, optimism=optimism_of(error, seen.error))
+        return final.adapting(effects, learned_at), calibrations

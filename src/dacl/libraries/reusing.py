@@ -1,6 +1,6 @@
 """The verbs of `CaseLibrary` that reuse solutions. `predict` and `predict_proba` are compiled."""
 
-from collections.abc import Container
+from collections.abc import Hashable, Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Any, Unpack
 
@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dacl._core.engine.prediction_batch import chance_table, estimate_table, predict_table
+from dacl.learning.partial import for_query, intervals_for_table
 from dacl.options import QueryOptions, with_query_options
 from dacl.results.intervals import Calibration, checked_coverage
 from dacl.results.prediction import Evidence, Prediction
@@ -16,15 +17,18 @@ if TYPE_CHECKING:
     from dacl.libraries.reasoner import Reasoner
 
 
-def calibration_of(library: "Reasoner", k: int | None, asked: Container[Any]) -> Calibration:
-    """That of queries which name these columns."""
+def calibration_of(
+    library: "Reasoner", k: int | None, left_out: tuple[Hashable, ...]
+) -> Calibration:
+    """The caller holds the lock."""
+    voters = library.k if k is None else int(k)
+    return library._calibrations.get(library._engine, (voters, left_out), library._reusing)
 
-    def current() -> Calibration:
-        voters = library.k if k is None else int(k)
-        left_out = tuple(name for name in library.attributes if name not in asked)
-        return library._calibrations.get(library._engine, (voters, left_out), library._reusing)
 
-    return library._engine.reading(current)
+def calibration_for(library: "Reasoner", k: int | None, query: Mapping[Any, Any]) -> Calibration:
+    return library._engine.reading(
+        lambda: for_query(partial(calibration_of, library, k), library.attributes, query)
+    )
 
 
 @with_query_options
@@ -47,7 +51,7 @@ def reuse(
     """
     evidence, matches = self._reuse(query, k, options)
     return Prediction._of(
-        Evidence(*evidence), matches, partial(calibration_of, self, k, matches.query)
+        Evidence(*evidence), matches, partial(calibration_for, self, k, matches.query)
     )
 
 
@@ -117,6 +121,8 @@ def predict_interval_many(
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """Give for each row of a table the interval that `reuse(row).interval(coverage)` gives.
 
+    Past eight patterns of blanks, rows with a rarer one are calibrated as if they had none.
+
     Args:
         table: The queries, as any table that a library is built from.
         coverage: The share of rows whose true number should lie in their interval.
@@ -137,8 +143,9 @@ def predict_interval_many(
 
     def answer() -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         values, doubts = estimate_table(self._predictor, size, columns, k, options, workers)
-        return calibration_of(self, k, {*columns, *(options.get("prefer") or ())}).interval(
-            values, doubts[:, 0], doubts[:, 1], coverage
+        calibrate, estimates = partial(calibration_of, self, k), np.column_stack([values, doubts])
+        return intervals_for_table(
+            calibrate, self.attributes, columns, options.get("prefer"), estimates, coverage
         )
 
     return self._engine.reading(answer)

@@ -5,6 +5,7 @@ and how far away they are. That guess is ours. A quantile of the ratios then sca
 """
 
 import math
+from collections.abc import Hashable
 from numbers import Real
 from typing import NamedTuple, Self, TypeAlias
 
@@ -13,6 +14,7 @@ from numpy.typing import NDArray
 
 Floats: TypeAlias = NDArray[np.float64]
 MOST_SCORES = 2000
+LARGEST = 1e308  # Errors and guesses stop here, so that their ratios are numbers.
 
 
 def checked_coverage(coverage: float) -> float:
@@ -29,16 +31,18 @@ class Calibration(NamedTuple):
         error: Their mean size.
         reach: The mean distance of their voters.
         floor: No interval goes below this: 0 if no solution was negative.
+        often_blank: The attributes that many of those cases lacked.
     """
 
     scores: Floats
     error: float
     reach: float
     floor: float
+    often_blank: tuple[Hashable, ...] = ()
 
     @classmethod
     def of(cls, solutions: Floats, values: Floats, spreads: Floats, reaches: Floats) -> Self:
-        errors = np.abs(values / 2 - solutions / 2)[:MOST_SCORES] * 2
+        errors = np.minimum(np.abs(values / 2 - solutions / 2)[:MOST_SCORES], LARGEST / 2) * 2
         if not len(errors):
             return cls(errors, 0.0, 1.0, -math.inf)
         # One wild solution would make a plain mean of the errors a guess at nothing.
@@ -46,11 +50,13 @@ class Calibration(NamedTuple):
         floor = 0.0 if solutions.min() >= 0 else -math.inf
         usual = cls(errors, error or float(errors.max()), float(reaches.mean()), floor)
         guesses = usual.guess(spreads[:MOST_SCORES], reaches[:MOST_SCORES])
-        return usual._replace(scores=np.sort(errors / np.where(errors > 0, guesses, 1)))
+        with np.errstate(over="ignore"):
+            return usual._replace(scores=np.sort(errors / np.where(errors > 0, guesses, 1)))
 
     def guess(self, spread: Floats | float, reach: Floats | float) -> Floats:
         farness = reach / max(self.reach, 1e-4)
-        return np.hypot(spread, self.error * (1 + farness) / 3)
+        with np.errstate(over="ignore"):
+            return np.minimum(np.hypot(spread, self.error * ((1 + farness) / 3)), LARGEST)
 
     def interval(
         self, value: Floats | float, spread: Floats | float, reach: Floats | float, coverage: float

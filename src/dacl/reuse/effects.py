@@ -47,6 +47,8 @@ class Effects(Tabular):
         usual_premium: For numbers, the usual size of the voters' mean of that unexplained part.
         keeps_sign: Whether no solution was negative, so that no estimate is.
         penalty: The ridge penalty under which the effects were fitted.
+        optimism: For numbers, the part of the mean error that `tune` found on unseen cases and not
+            by leave-one-out. A library that is given these effects widens its intervals by it.
     """
 
     effects: tuple[Effect, ...]
@@ -56,9 +58,10 @@ class Effects(Tabular):
     usual_premium: float = 0.0
     keeps_sign: bool = False
     penalty: float = 1.0
+    optimism: float = 0.0
 
     def __post_init__(self) -> None:
-        numbers = [self.baseline, (self.trust, self.usual_premium, self.penalty)]
+        numbers = [self.baseline, (self.trust, self.usual_premium, self.penalty, self.optimism)]
         for each in self.effects:
             numbers += [each.knots, each.amounts, (each.period, each.influence)]
         if not all(all(map(math.isfinite, some)) for some in numbers):

@@ -64,6 +64,13 @@ class Reuse:
     def may_learn_effects(self) -> bool:
         return self.adaptation is None or self.learned_at is not None
 
+    @property
+    def given_optimism(self) -> float:
+        """Effects from another library may have been fitted to the very cases of this one."""
+        if isinstance(self.adaptation, Effects) and self.learned_at is None:
+            return self.adaptation.optimism
+        return 0.0
+
     def install(self, predictor: Predictor, engine: CaseBase) -> None:
         """Set a predictor up, or raise and leave it as it was."""
         if engine.schema.target is None and (self.adaptation or self.class_weight):

@@ -37,6 +37,15 @@ def known_in(values: Values) -> NDArray[np.bool_]:
     return np.array([value is not ... and not is_missing(value) for value in values], bool)
 
 
+def alike(known: NDArray[np.bool_]) -> list[NDArray[np.intp]]:
+    """The rows that have each pattern of blanks."""
+    if (known == known[0]).all():
+        return [np.arange(len(known))]
+    packed = np.packbits(known, axis=1)
+    order = np.lexsort(packed.T)
+    return np.split(order, 1 + np.flatnonzero(np.diff(packed[order], axis=0).any(axis=1)))
+
+
 def taken(values: Values, rows: NDArray[np.intp]) -> Values:
     return values[rows] if isinstance(values, Cells) else [values[row] for row in rows.tolist()]
 
