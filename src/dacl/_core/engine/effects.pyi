@@ -1,4 +1,4 @@
-from typing import Any, Self
+from typing import Any, Self, final
 
 from dacl._core.encoding.column import Column
 from dacl._core.engine.adaptation import Adaptation
@@ -10,7 +10,9 @@ MOST_KNOTS: int
 def shape_of(column: Column) -> str | None: ...
 def period_of(column: Column) -> float: ...
 
+@final
 class LearnedEffects(Adaptation):
     def __new__(cls, model: Any, first_unseen: int | None = None) -> Self: ...
 
+@final
 class Levels: ...

@@ -1,10 +1,11 @@
-from typing import Any
+from typing import Any, final
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dacl._core.engine.predictor import Predictor
 
+@final
 class Polls:
     def __len__(self) -> int: ...
     @property
