@@ -81,6 +81,14 @@ def test_a_duplicate_counts_most_but_does_not_silence_the_rest(make):
     assert 0.5 < library.predict_proba({"x": 0}, 1)["odd"] < 0.6
 
 
+@pytest.mark.parametrize("voting", VOTES)
+def test_no_probability_is_above_one(make, voting):
+    stored, asked = np.random.default_rng(0).random((2, 200))
+    library = make({"x": stored, "y": ["a"] * 200}, target="y", voting=voting)
+    assert library.predict_proba_many({"x": asked}, 9).max() <= 1
+    assert max(library.reuse({"x": x}, 9).adjustments[0].vote for x in asked) <= 1
+
+
 def test_a_class_that_a_filter_rules_out_has_no_chance(make):
     library = make({"x": range(6), "y": list("aabbcc")}, target="y")
     for condition in (["b", "c"], {"not": ["a"]}):

@@ -205,6 +205,9 @@ cdef class Predictor:
         if self.adaptation is not None:
             self.adaptation.adjust_chances(ballot, problem)
         if not is_restricted and not self.balanced:
+            # Rounding can take a unanimous vote just past 1, which scikit-learn's scores refuse.
+            for code in range(self.target.census.codes):
+                ballot.chances[code] = min(ballot.chances[code], 1.0)
             return 0
         if is_restricted:
             keep_to_voters(ballot)  # the prior must not bring back a class that a filter rules out

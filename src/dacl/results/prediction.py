@@ -162,7 +162,7 @@ class Prediction(Solution):
         if self.probabilities:
             votes = dict.fromkeys(self.probabilities, 0.0)
             for solution, weight in zip(solutions, weights, strict=True):
-                votes[solution] += weight
+                votes[solution] = min(1.0, votes[solution] + weight)
             columns = votes, votes.values(), by_attribute, self.probabilities.values()
             return Adjustments(map(ClassAdjustment, *columns))
         premiums = [0.0] * count if rest is None else rest.tolist()
