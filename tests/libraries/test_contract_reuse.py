@@ -81,6 +81,14 @@ def test_a_duplicate_counts_most_but_does_not_silence_the_rest(make):
     assert 0.5 < library.predict_proba({"x": 0}, 1)["odd"] < 0.6
 
 
+@pytest.mark.parametrize("voting", VOTES)
+def test_no_probability_is_above_one(make, voting):
+    stored, asked = np.random.default_rng(0).random((2, 200))
+    library = make({"x": stored, "y": ["a"] * 200}, target="y", voting=voting)
+    assert library.predict_proba_many({"x": asked}, 9).max() <= 1
+    assert max(library.reuse({"x": x}, 9).adjustments[0].vote for x in asked) <= 1
+
+
 def test_a_class_that_a_filter_rules_out_has_no_chance(make):
     library = make({"x": range(6), "y": list("aabbcc")}, target="y")
     for condition in (["b", "c"], {"not": ["a"]}):
@@ -239,6 +247,28 @@ def test_learned_effects_on_classes_equal_their_definition(make):
     )
 
 
+def test_effects_that_cancel_do_so_in_a_query_that_leaves_one_out():
+    def table(count, seed):
+        rng = np.random.default_rng(seed)
+        size, shape = rng.normal(size=(2, count))
+        parts = {name: size + 0.05 * rng.normal(size=count) for name in "abc"}
+        return parts | {"d": size + 0.1 * shape, "y": shape + 0.3 * rng.normal(size=count) > 0}
+
+    library, unseen = dacl.CaseLibrary(table(2000, 0), target="y"), table(1000, 1)
+    assert library.tune().adapted
+    chances = library.predict_proba_many({name: unseen[name] for name in "abd"})
+    assert -np.log(chances[np.arange(1000), unseen["y"].astype(int)]).mean() < 0.45
+
+
+def test_a_small_prior_gives_no_certainty_to_a_partial_query(make):
+    table = {"x": range(8), "z": range(8), "y": list("aaaabbbb")}
+    library = make(table, target="y", voting=dacl.Voting(prior=0.01))
+    assert library.predict_proba({"x": 0, "z": 0}, 1)["b"] == pytest.approx(0.005 / 1.01)
+    for query in ({"x": 0}, {"x": 0, "z": None}):
+        assert library.predict_proba(query, 1)["b"] == pytest.approx(0.125 / 1.25)
+        assert library.predict_proba_many([query], 1)[0, 1] == pytest.approx(0.125 / 1.25)
+
+
 def test_retained_cases_count_at_once(make):
     query = {"area": 120.0, "age": 30.0, "town": "b", "x": 0.5}
     numbers, classes = make(houses(600), target="price"), make(labelled(900), target="price")
@@ -356,6 +386,63 @@ def test_intervals_cover_for_queries_that_leave_attributes_out(make):
     assert library.reuse({"age": unseen["age"][0]}).interval() == pytest.approx((low[0], high[0]))
 
 
+def test_a_blank_widens_an_interval_as_leaving_it_out_does(make):
+    library, unseen = make(houses(500), target="price", k=2), houses(60, seed=1)
+    rows = [row | {("area", "age", "x")[i % 3]: None} for i, row in enumerate(rows_of(unseen, 60))]
+    rows[:2] = rows_of(unseen, 1)[0], dict.fromkeys(rows[0])
+    ends = np.transpose(library.predict_interval_many(rows))
+    assert np.isnan(ends[1]).all()
+    for row, found in zip(rows[:1] + rows[2:], np.delete(ends, 1, axis=0), strict=True):
+        given = {name: value for name, value in row.items() if value is not None}
+        assert library.reuse(row).interval() == library.reuse(given).interval()
+        assert library.reuse(row).interval() == pytest.approx(found)
+
+
+def test_blanks_like_the_stored_ones_need_no_calibration_of_their_own():
+    table = houses(400)
+    table["age"][::3] = np.nan
+    library = dacl.CaseLibrary(table, target="price")
+    library.predict_interval_many(table)
+    library = pickle.loads(pickle.dumps(library))
+    library.reuse(library[0]).interval()
+    assert list(library._calibrations.kept) == [(5, ())]
+
+
+@pytest.mark.parametrize("groups", [None, "site"])
+def test_intervals_cover_in_a_library_that_is_given_effects(groups):
+    def table(count, seed):
+        rng = np.random.default_rng(seed)
+        site = np.arange(count) // (5 if groups else 1)
+        values, luck = rng.random((count, 20))[site], rng.normal(size=count)[site]
+        y = 3 * values[:, :8].sum(axis=1) + luck + 0.1 * rng.normal(size=count)
+        return dict(enumerate(values.T)) | {"site": site, "y": y}
+
+    stored, unseen = table(400 if groups else 80, 0), table(3000, 1)
+    tuned = dacl.CaseLibrary(stored, target="y", ignore=["site"])
+    assert tuned.tune(groups=groups).adapted
+    low, high = dacl.CaseLibrary(stored, **tuned.options).predict_interval_many(unseen)
+    assert np.mean((low <= unseen["y"]) & (unseen["y"] <= high)) > 0.82
+
+
+@pytest.mark.parametrize("size", [4, 30, 400])
+@pytest.mark.parametrize("shape", ["line", "signs", "one wild"])
+def test_the_largest_solutions_overflow_nowhere(size, shape):
+    x = np.random.default_rng(0).uniform(-1, 1, size)
+    y = {
+        "line": x * 1.7e308,
+        "signs": np.resize([1.7e308, -1.7e308], size),
+        "one wild": np.append(x[1:], 1e308),
+    }[shape]
+    library = dacl.CaseLibrary({"x": x, "y": y}, target="y")
+    with np.errstate(over="raise", invalid="raise"):
+        assert not np.isnan(library.tune().gain_error)
+        (low, high), values = (
+            library.predict_interval_many({"x": x}),
+            library.predict_many({"x": x}),
+        )
+    assert ((low <= values) & (values <= high) & np.isfinite(values)).all()
+
+
 def test_intervals_follow_a_library_that_changes(make):
     library = make(houses(300, noise=1), target="price", ignore=["x"])
     library.tune()
@@ -364,6 +451,14 @@ def test_intervals_follow_a_library_that_changes(make):
     unseen = houses(2000, seed=2, noise=40)
     low, high = library.predict_interval_many(unseen)
     assert 0.86 < np.mean((low <= unseen["price"]) & (unseen["price"] <= high)) < 0.97
+
+
+@pytest.mark.parametrize("change", [{"drop": ["age"]}, {"attributes": {"age": dacl.Nominal()}}])
+def test_intervals_outlive_the_time_that_was_tuned_by(change):
+    library = dacl.CaseLibrary(houses(100), target="price")
+    library.tune(time="age")
+    library.alter(**change)
+    assert np.isfinite(library.reuse({"area": 90}).interval()).all()
 
 
 def test_where_there_is_no_interval(make):

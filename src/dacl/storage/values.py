@@ -26,6 +26,8 @@ from dacl.attributes.measure import FreeWeight
 from dacl.storage.errors import NotSupplied
 
 MAX_NESTING = 64
+# A few bytes can describe a billion rows with no columns, and listing those would take all memory.
+MOST_EMPTY_ROWS = 2**16
 AS_THEY_ARE = frozenset({str, bool, type(None)})
 TEXTS: dict[type, str] = {
     Decimal: "decimal",
@@ -51,8 +53,14 @@ def is_plain(value: Any) -> bool:
     return -(2**63) <= value < 2**63 if kind is int else kind in AS_THEY_ARE
 
 
+def empty_rows(array: Any) -> int:
+    return 0 if array.size else math.prod(array.shape[: array.shape.index(0)])
+
+
 class Encoder:
     """Turns users' values into trees that JSON can hold. Subclasses know of more in `other`."""
+
+    most_empty_rows: float = MOST_EMPTY_ROWS
 
     def encode(self, value: Any, depth: int = 0) -> Any:
         if is_plain(value):
@@ -66,6 +74,8 @@ class Encoder:
             return {COLLECTIONS[kind]: self.each(value, depth)}
         if kind in MAPPINGS:
             return {MAPPINGS[kind]: [self.pair(k, v, depth + 1) for k, v in value.items()]}
+        if kind is np.ndarray and empty_rows(value) > self.most_empty_rows:
+            raise TypeError(f"a file cannot hold an array of {empty_rows(value):,} empty rows")
         if kind is np.ndarray and value.dtype == object:
             return {"objects": [value.shape, self.each(value.ravel().tolist(), depth)]}
         if isinstance(value, Enum):
@@ -215,15 +225,21 @@ class Decoder:
         self.enums = {kind.__qualname__: kind for kind in enums}
         self.readers = READERS | {"enum": self.member}
         self.json = json.JSONDecoder(object_hook=self.tagged)
+        self.most_empty_rows = MOST_EMPTY_ROWS
 
     def decode(self, data: bytes) -> Any:
+        # A catalogue's notes have an empty row for each item, whose other parts take some bytes.
+        self.most_empty_rows = max(MOST_EMPTY_ROWS, len(data))
         return self.json.decode(data.decode("utf-8", "surrogatepass"))
 
     def tagged(self, entry: dict[str, Any]) -> Any:
         ((tag, payload),) = entry.items()
         if tag not in self.readers:
             raise ValueError(f"a value has the unknown tag {tag!r}")
-        return self.readers[tag](payload)
+        value = self.readers[tag](payload)
+        if type(value) is np.ndarray and empty_rows(value) > self.most_empty_rows:
+            raise ValueError(f"an array has {empty_rows(value):,} empty rows")
+        return value
 
     def member(self, parts: list[Any]) -> Enum:
         name, value = parts
