@@ -12,6 +12,7 @@ from dacl.results.display import unused_name
 
 # Python refuses to spell a longer integer in decimal.
 MOST_BITS = 14_000
+LARGE = 1e300  # A number that is smaller is neither such an integer, nor infinite, nor NaN.
 
 
 def plain(value: Any, within: tuple[int, ...] = ()) -> Any:
@@ -22,6 +23,10 @@ def plain(value: Any, within: tuple[int, ...] = ()) -> Any:
     """
     if value is None or type(value) in (str, bool):
         return value
+    if type(value) in (int, float) and -LARGE < value < LARGE:
+        return value
+    if type(value) is dict and is_plain(value):
+        return dict(value)
     if is_missing(value):
         return None
     if isinstance(value, np.ndarray):
@@ -38,6 +43,15 @@ def plain(value: Any, within: tuple[int, ...] = ()) -> Any:
         return dict(zip(plain_keys(value), [plain(v, within) for v in value.values()], strict=True))
     items = [plain(each, within) for each in value]
     return sorted(items, key=str) if isinstance(value, set | frozenset) else items
+
+
+def is_plain(record: dict[Any, Any]) -> bool:
+    """Whether a dict has only text and ordinary numbers, and so needs no converting."""
+    for key, value in record.items():
+        is_number = type(value) in (int, float) and -LARGE < value < LARGE
+        if type(key) is not str or not (is_number or type(value) is str):
+            return False
+    return True
 
 
 def plain_scalar(value: Any) -> Any:

@@ -144,7 +144,13 @@ class Matches(Tabular, Found):
             >>> dacl.CaseLibrary({"x": [{"b", "a"}]}).retrieve({"x": {"a"}}).as_dict()
             {'matches': [{'id': 0, 'distance': 0.5, 'similarity': 0.5, 'case': {'x': ['a', 'b']}}]}
         """
-        return {"matches": [plain(match._asdict()) for match in self]}
+        rows = zip(self.ids.tolist(), self.distances.tolist(), self.cases, strict=True)
+        return {
+            "matches": [
+                {"id": plain(case_id), "distance": far, "similarity": 1 - far, "case": plain(case)}
+                for case_id, far, case in rows
+            ]
+        }
 
     def explain(self) -> Explanation:
         """Say what each attribute adds to the distance of each match.
