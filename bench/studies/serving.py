@@ -179,11 +179,11 @@ def measure(path, arguments):
 
 
 def photograph(path, picture):
-    from PIL import Image
     from selenium import webdriver
     from selenium.webdriver.support.wait import WebDriverWait
 
-    library = dacl.CaseLibrary(cars(np.random.default_rng(3), 300), target="price")
+    library = dacl.CaseLibrary(cars(np.random.default_rng(3), 120), target="price")
+    library.set_weights({"year": 2, "power": 1.5, "fuel": 0.5})
     library.tune()
     library.save(path)
     options = webdriver.ChromeOptions()
@@ -194,11 +194,10 @@ def photograph(path, picture):
         running("dacl", "serve", path, workers=1) as (port, _),
         webdriver.Chrome(options, service) as browser,
     ):
-        browser.set_window_size(1200, 900)
+        browser.set_window_size(1300, 1000)
         browser.get(f"http://{LOOPBACK}:{port}/")
         WebDriverWait(browser, MOST_SECONDS).until(lambda b: b.find_element("class name", "reason"))
         browser.find_element("tag name", "body").screenshot(str(picture))
-    Image.open(picture).convert("RGB").quantize(256).save(picture, optimize=True)
 
 
 def main():

@@ -10,7 +10,7 @@ Lane: TypeAlias = Literal["query", "batch", "change"]
 Answer = TypeVar("Answer")
 
 THREADS: dict[Lane, int] = {"query": 4, "batch": 1, "change": 1}
-QUICK = 0.002  # Work of this many seconds may hold up the event loop.
+QUICK = 0.01  # Work of this many seconds may hold up the event loop.
 PROBATION = 20  # After slow work, it must be quick this many times in a row to go back there.
 
 

@@ -71,9 +71,9 @@ function differenceText({ difference }, column) {
 }
 
 function reasonCell(reason, column, greatest) {
-  const notes = [differenceText(reason, column)];
-  if (reason.distance) notes.push(`costs ${(100 * reason.contribution).toFixed(1)}%`);
-  const note = element("small", {}, notes.filter(Boolean).join(" · ") || "fits");
+  const cost = reason.distance ? `costs ${(100 * reason.contribution).toFixed(1)}%` : "fits";
+  const notes = [differenceText(reason, column), cost].filter(Boolean);
+  const note = element("small", {}, notes.map((text) => element("span", {}, text)));
   const made = cell(clipped(shown(reason.case, column)), note);
   made.className = "reason";
   made.style.setProperty("--cost", reason.contribution / greatest);

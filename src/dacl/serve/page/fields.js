@@ -42,7 +42,7 @@ export class Field {
   weigh(weight) {
     this.weight = weight;
     this.slider.value = weight;
-    this.output.value = number(Number(weight.toPrecision(3)));
+    this.output.value = number(Number(weight.toPrecision(2)));
   }
 
   // A stored value is sent back as it came until it is edited, since its text may be ambiguous.
