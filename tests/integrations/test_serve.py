@@ -1,0 +1,414 @@
+"""The routes answer as the library does, and refuse what they must."""
+
+import enum
+import json
+import threading
+import tomllib
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, date, datetime, time, timedelta
+from decimal import Decimal
+from fractions import Fraction
+from pathlib import PurePosixPath
+from uuid import UUID
+
+import numpy as np
+import pytest
+
+import dacl
+from dacl.results.as_json import plain
+from servers import TOKEN, flats
+
+pytest.importorskip("dacl.serve", exc_type=ImportError)
+from fastapi import FastAPI
+from fastapi.testclient import TestClient
+
+from dacl.cli.model import arguments_of, new_library
+from dacl.cli.options import Design, Reading
+
+QUERY = {"query": {"area": 50}}
+JSON = {"content-type": "application/json"}
+
+
+class Client(TestClient):
+    def __init__(self, library, **options):
+        super().__init__(dacl.serve.app(library, **options), "http://127.0.0.1:8000")
+        self.library = library
+
+    def ask(self, verb, status=200, **body):
+        response = self.post(f"/{verb}", json=body)
+        assert response.status_code == status, response.text
+        return response.json()
+
+
+@pytest.fixture(scope="module")
+def client():
+    with Client(flats()) as shared:
+        yield shared
+
+
+@pytest.mark.parametrize("name", flats().attributes)
+def test_every_kind_of_value_can_be_asked_as_it_was_given(client, name):
+    query = {name: client.library["F7"][name]}
+    matches = client.library.retrieve(query, 4)
+    found = client.ask("retrieve", query=plain(query), k=4, explain=True)
+    assert found["matches"] == matches.as_dict()["matches"]
+    assert [r["distance"] for r in found["reasons"]] == [r.distance for r in matches.explain()]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"weights": {"area": 3}, "exclude": ["F3"], "prefer": {"fee": "low"}},
+        {"distinct": "view", "search": "scan", "exclude": "F3"},
+        {"diversity": 0.7, "k": None},
+        {"radius": 0.3},
+        {"where": {"built": {">=": date(2000, 1, 1)}, "view": {"not": ["Park"]}}},
+        {"where": [{"extras": {"all": ["bath"]}}, {"place": {"within": [[52, 13.4], 3]}}]},
+        {"where": {"commute": {">": timedelta(hours=1)}, "opens": {"<": time(17)}}},
+        {"where": {"seen": {"<": datetime(2024, 1, 3, tzinfo=UTC)}, "lift": True}},
+        {"where": {"fee": 0.25, "grade": {"<=": "B"}, "built": {"missing": False}}},
+    ],
+    ids=str,
+)
+def test_keywords_are_the_librarys_own(client, options):
+    query = {"area": 50, "view": "park"}
+    expected = client.library.retrieve(query, **options).as_dict()
+    assert expected["matches"]
+    assert client.ask("retrieve", query=query, **plain(options)) == expected
+
+
+def test_text_is_read_as_on_the_command_line_but_never_respelled(client):
+    typed = {"area": "50", "commute": "20 min", "place": "52.1, 13.4", "extras": "bath, cellar"}
+    meant = {"area": 50, "commute": 1200, "place": [52.1, 13.4], "extras": ["bath", "cellar"]}
+    assert client.ask("retrieve", query=typed) == client.ask("retrieve", query=meant)
+    assert client.ask("retrieve", query={"view": "YARD"})["matches"][0]["distance"] == 1
+
+
+def test_the_other_queries(client):
+    library, query, rows = client.library, {"area": 50}, [{"area": 50}, {}, {"view": "park"}]
+    assert client.ask("similar", id="F2", k=2) == library.similar("F2", 2).as_dict()
+    assert client.ask("next_question", query={}) == {"attribute": library.next_question({})}
+    assert client.ask("reuse", query=query, coverage=0.8) == library.reuse(query).as_dict(0.8)
+    distances, ids = library.retrieve_many(rows, 2)
+    assert client.ask("retrieve_many", table=rows, k=2) == {
+        "ids": [ids[0].tolist(), [], ids[2].tolist()],
+        "distances": [distances[0].tolist(), [], distances[2].tolist()],
+    }
+    found = client.ask("predict_many", table=rows, coverage=0.8)
+    assert found["values"] == plain(library.predict_many(rows))
+    ends = np.transpose(library.predict_interval_many(rows, 0.8)).tolist()
+    assert found["intervals"] == [ends[0], None, ends[2]]
+    assert client.get("/describe").json() == library.describe().as_dict()
+    listed = [plain({"id": name, "case": library[name]}) for name in ("F18", "F19")]
+    assert client.get("/cases?offset=18&limit=5").json() == {"total": 20, "cases": listed}
+
+
+def test_classes_get_probabilities():
+    client, query = Client(flats(dacl.MCL, target="view")), {"area": 50}
+    assert client.ask("reuse", query=query) == client.library.reuse(query).as_dict()
+    (chances,) = client.ask("predict_many", table=[query])["probabilities"]
+    assert chances == pytest.approx(client.library.predict_proba(query))
+
+
+@pytest.mark.parametrize("kind", [dacl.CaseLibrary, dacl.DACL])
+def test_a_case_that_was_given_can_be_stored_again(kind):
+    client = Client(library := flats(kind), write=True)
+    case = client.get("/case?id=F5").json()["case"]
+    assert client.ask("retain", case=case | {"name": "new"}) == {"id": "new"}
+    assert client.ask("similar", id="new", k=1)["matches"][0]["distance"] == pytest.approx(0)
+    for name in ("fee", "built", "seen", "opens", "commute", "lift"):
+        assert repr(library["new"][name]) == repr(library["F5"][name])
+    client.ask("revise", id="new", changes={"built": "2030-01-02", "area": None, "fee": 0.1})
+    assert plain(library["new"]) == case | {
+        "name": "new",
+        "built": "2030-01-02",
+        "area": None,
+        "fee": "0.1",
+    }
+    client.ask("upsert", table=[{"name": "F1", "area": 1}, {"name": "G", "area": 2}])
+    assert client.ask("retain_many", table=[{"name": "H", "area": 3}]) == {"ids": ["H"]}
+    assert [library[name]["area"] for name in ("F1", "G", "H")] == [1, 2, 3]
+    client.ask("forget", ids=["G", "H", "new"])
+    client.ask("set_weights", weights={"area": 4})
+    assert (len(library), library.weights["area"]) == (20, 4)
+
+
+Colour = enum.Enum("Colour", "RED GREEN BLUE")
+
+
+@pytest.mark.parametrize(
+    "ids",
+    [
+        ["007", "a/b?", " x"],
+        [1, 2**70, -3],
+        [1, "one", date(2024, 1, 1)][:2] + ["1x"],
+        [UUID(int=n) for n in range(3)],
+        [date(2024, 1, n) for n in (1, 2, 3)],
+        [datetime(2024, 1, 1, n, tzinfo=UTC) for n in range(3)],
+        [timedelta(seconds=n + 0.5) for n in range(3)],
+        [Decimal("0.10"), Decimal("0.2"), Decimal(3)],
+        [Fraction(1, n) for n in (2, 3, 4)],
+        [("a", date(2024, 1, n)) for n in (1, 2, 3)],
+        [b"a", b"\xff'", b"c"],
+        [PurePosixPath(name) for name in "abc"],
+        list(Colour),
+    ],
+    ids=lambda ids: type(ids[1]).__name__,
+)
+def test_ids_of_any_type(ids):
+    library = dacl.CaseLibrary([{"key": key, "x": 1} for key in ids[:2]], id="key")
+    client, (first, second, third) = Client(library, write=True), plain(ids)
+    assert client.ask("retain", case={"key": third, "x": 2}) == {"id": third}
+    assert list(library) == ids
+    (match,) = client.ask("similar", id=first, exclude=[third])["matches"]
+    assert match["id"] == second
+    text = second if isinstance(second, str) else json.dumps(second)
+    assert client.get("/case", params={"id": text}).json()["id"] == second
+    client.ask("forget", ids=[second])
+    assert list(library) == ids[::2]
+
+
+def test_names_that_are_numbers_and_text_that_is_not_unicode():
+    client = Client(dacl.CaseLibrary({0: [1, 2], 1: ["\ud800", "b"]}))
+    found = client.ask("retrieve", query={"0": 1}, weights={"0": 2}, where={"0": {"<": 2}})
+    assert found["matches"][0]["case"] == {"0": 1, "1": "\ud800"}
+    assert client.get("/case?id=1").json()["case"] == {"0": 2, "1": "b"}
+
+
+def test_columns_that_come_or_change_later_are_followed():
+    client = Client(library := dacl.CaseLibrary(), write=True)
+    assert client.get("/form").json()["columns"] == []
+    client.ask("retain", case={"day": "2024-01-31"})
+    library.alter(add={"owner": dacl.Nominal()})
+    client.ask("retrieve", query={"owner": str(UUID(int=1))})
+    library.retain({"owner": UUID(int=1)})
+    assert library[0] == {"day": date(2024, 1, 31)}
+    found = client.ask("retrieve", query={"owner": str(UUID(int=1))}, k=1)
+    assert [(match["id"], match["distance"]) for match in found["matches"]] == [(1, 0)]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        {"query": {"arae": 1}},
+        {"query": {}},
+        {"query": {"grade": "Z"}},
+        {"query": {"photo": [1, 2]}},
+        QUERY | {"k": 0},
+        QUERY | {"search": "fast"},
+        QUERY | {"where": {"area": {"~": 1}}},
+    ],
+    ids=str,
+)
+def test_a_bad_query_gets_the_librarys_message(client, body):
+    with pytest.raises((ValueError, TypeError)) as raised:
+        client.library.retrieve(**body)
+    assert client.ask("retrieve", 422, **body) == {"detail": str(raised.value)}
+
+
+@pytest.mark.parametrize(
+    ("verb", "body", "status", "words"),
+    [
+        ("retrieve", QUERY | {"wehre": {}}, 422, "'where'"),
+        ("retrieve", {}, 422, "query"),
+        ("retrieve", QUERY | {"k": 1001}, 422, "1000"),
+        ("retrieve", QUERY | {"where": [{"area": 1}] * 101}, 422, "100 tests"),
+        ("retrieve", {"query": {"built": "01/02/2024"}}, 422, "built"),
+        ("retrieve", {"query": {"about": "x" * 4_000_000}}, 413, "4,000,000"),
+        ("retrieve_many", {"table": [{}] * 1001}, 422, "1000"),
+        ("retrieve_many", {"table": [{}], "workers": 64}, 422, "workers"),
+        ("predict_many", {"table": [{}] * 1000, "k": 101}, 422, "100,000"),
+        ("similar", {"id": "nobody"}, 404, "nobody"),
+        ("model", {"weights": {"area": -1}}, 422, "weight"),
+        ("retain", {"case": {"name": "G"}}, 403, "read-only"),
+        ("forget", {"ids": ["F1"]}, 403, "read-only"),
+    ],
+    ids=lambda given: str(given)[:20],
+)
+def test_refusals(client, verb, body, status, words):
+    assert words in client.ask(verb, status, **body)["detail"]
+    assert len(client.library) == 20
+
+
+@pytest.mark.parametrize("content", [b"", b"[1]", b"\xff", b"[" * 9999, b'{"id": "\\ud800"}'])
+def test_a_body_that_is_no_json_object(client, content):
+    assert client.post("/similar", content=content, headers=JSON).status_code == 422
+
+
+def test_a_body_of_unstated_length_is_limited_too(client):
+    chunks = (b" " * 1_000_000 for _ in range(5))
+    assert client.post("/retrieve", content=chunks, headers=JSON).status_code == 413
+
+
+def test_a_radius_cannot_find_more_than_k_may():
+    client, asked = Client(dacl.CaseLibrary({"x": range(1001)})), {"x": 0}
+    assert "1,000" in client.ask("retrieve", 422, query=asked, radius=1)["detail"]
+    assert "500" in client.ask("retrieve_many", 422, table=[asked] * 200, radius=0.6)["detail"]
+    assert len(client.ask("retrieve", query=asked, radius=0.999)["matches"]) == 1000
+
+
+@pytest.mark.parametrize("kind", [dacl.CaseLibrary, dacl.DACL])
+def test_a_bad_change_changes_nothing(kind):
+    client = Client(library := flats(kind), write=True)
+    before = plain(dict(library.items())), library.weights
+    for bad in ({"name": "H", "grade": "Z"}, {"name": "H", "built": "soon"}, {"name": "G"}):
+        client.ask("retain_many", 422, table=[{"name": "G", "area": 1}, bad])
+        client.ask("upsert", 422, table=[{"name": "F1", "area": 1}, {"name": "G"}, bad])
+    client.ask("revise", 422, id="F1", changes={"area": 1, "grade": "Z"})
+    client.ask("forget", 404, ids=["F1", "nobody"])
+    client.ask("set_weights", 422, weights={"area": 2, "fee": -1})
+    assert (plain(dict(library.items())), library.weights) == before
+
+
+@pytest.mark.parametrize(
+    ("headers", "status"),
+    [
+        ({"origin": "http://127.0.0.1:8000"}, 200),
+        ({"host": "localhost:1", "sec-fetch-site": "same-origin"}, 200),
+        ({"host": "[::1]:8000"}, 200),
+        ({"origin": "http://other.example"}, 403),
+        ({"origin": "http://127.0.0.1:9000"}, 403),
+        ({"origin": "null"}, 403),
+        ({"sec-fetch-site": "same-site"}, 403),
+        ({"host": "rebound.example:8000", "origin": "http://rebound.example:8000"}, 403),
+        ({"host": "localhost.rebound.example", "sec-fetch-site": "same-origin"}, 403),
+        ({"content-type": "text/plain"}, 415),
+        ({"content-type": "text/plain; application/json"}, 415),
+        ({"content-type": "application/x-www-form-urlencoded"}, 415),
+    ],
+    ids=str,
+)
+def test_another_site_is_kept_out(client, headers, status):
+    response = client.post("/retrieve", content=json.dumps(QUERY), headers=JSON | headers)
+    assert response.status_code == status
+    assert "access-control-allow-origin" not in response.headers
+
+
+def test_another_address_needs_a_token_or_a_name():
+    # The test client opens no socket: it only tells the app that it was reached there.
+    def status(address, headers, path="/cases", **options):
+        client = TestClient(dacl.serve.app(flats(), **options), f"http://{address}")
+        return client.get(path, headers=headers).status_code
+
+    assert status("192.0.2.1", {"host": "localhost"}) == 403
+    assert status("192.0.2.1", {"host": "shop.example:80"}, hosts=["shop.example"]) == 200
+    assert status("192.0.2.1", {"authorization": f"Bearer {TOKEN}"}, token=TOKEN) == 200
+    assert status("127.0.0.1", {"authorization": f"Bearer {TOKEN}x"}, token=TOKEN) == 401
+    assert status("127.0.0.1", {}, f"/cases?token={TOKEN}", token=TOKEN) == 401
+    assert status("127.0.0.1", {}, "/form", token=TOKEN) == 401
+    assert status("127.0.0.1", {}, "/", token=TOKEN) == 200
+    with pytest.raises(ValueError, match="16 or more"):
+        dacl.serve.app(flats(), token="")
+
+
+def test_it_can_be_mounted():
+    own = FastAPI()
+    own.mount("/a/b", dacl.serve.app(flats(), token=TOKEN))
+    client, headers = TestClient(own), {"authorization": f"Bearer {TOKEN}"}
+    assert "default-src 'none'" in client.get("/a/b").headers["content-security-policy"]
+    assert client.post("/a/b/retrieve", json=QUERY).status_code == 401
+    assert len(client.post("/a/b/retrieve", json=QUERY, headers=headers).json()["matches"]) == 5
+    description = client.get("/a/b/openapi.json", headers=headers).json()
+    assert description["servers"] == [{"url": "/a/b"}]
+    assert "/retain" not in description["paths"]
+    assert client.get("/a/b/docs", headers=headers).status_code == 404
+
+
+@pytest.mark.parametrize("verb", ["retrieve_many", "retrieve"])
+def test_long_requests_leave_room_for_a_short_one(verb):
+    started, done = threading.Event(), threading.Event()
+
+    def slow(asked, stored):
+        started.set()
+        return float(done.wait(30))
+
+    library = dacl.CaseLibrary({"x": [1, 2], "y": ["a", "b"]}, attributes={"y": slow})
+    body = {"query": {"y": "c"}, "k": 99} if verb == "retrieve" else {"table": [{"y": "c"}]}
+    with Client(library) as client, ThreadPoolExecutor(8) as pool:
+        long = [pool.submit(client.ask, verb, **body) for _ in range(8)]
+        assert started.wait(30)
+        for _ in range(3):
+            assert client.ask("retrieve", query={"x": 2})["matches"][0]["id"] == 1
+        assert not any(each.done() for each in long)
+        done.set()
+        assert all(each.result() for each in long)
+
+
+def test_the_model_builds_the_same_library(tmp_path):
+    library = flats(
+        dacl.DACL, max_cases=50, adaptation={"area": 8, "view": {"yard": 0, "park": 5, "Park": 5}}
+    )
+    tree = {"green": ["park", "Park"], "yard": []}
+    table = dacl.Table({("A", "B"): 0.5, ("C", "A"): 0.1}, unknown=0.5)
+    bounded = dacl.Numeric(bounds=(date(1900, 1, 1), date(2100, 1, 1)))
+    library.alter(attributes={"view": dacl.Taxonomy(tree), "grade": table, "built": bounded})
+    library.alter(ignore=["opens"])
+    path = tmp_path / "model.toml"
+    path.write_text(Client(library).ask("model", weights={"area": 2.5})["toml"])
+    rows = [case for _, case in library.items()]
+    columns = {name: [row[name] for row in rows] for name in library.columns}
+    built = new_library(columns, arguments_of(Design(model=path), Reading()))
+    library.set_weights({"area": 2.5})
+    assert (type(built), dict(built.options)) == (dacl.DACL, dict(library.options))
+
+
+def test_the_model_says_what_it_leaves_out():
+    library = dacl.CaseLibrary({"a\nk = 1": ["x"]}, attributes={"a\nk = 1": lambda a, b: 1})
+    text = Client(library).ask("model")["toml"]
+    assert text.startswith("# This leaves out the measure of 'a\\nk = 1'.\n")
+    assert tomllib.loads(text)["attributes"] == {"a\nk = 1": {"weight": 1}}
+
+
+def test_schemathesis_finds_no_server_error():
+    schemathesis = pytest.importorskip("schemathesis")
+    from hypothesis import HealthCheck, Phase, given, settings
+    from hypothesis import strategies as st
+
+    library = flats()
+    schema = schemathesis.openapi.from_asgi("/openapi.json", dacl.serve.app(library, write=True))
+    operations = [result.ok() for result in schema.get_all_operations()]
+    assert len(operations) == 16
+    checks = [schemathesis.checks.not_a_server_error]
+
+    @settings(
+        max_examples=150,
+        deadline=None,
+        database=None,
+        derandomize=True,
+        phases=[Phase.generate],
+        suppress_health_check=list(HealthCheck),
+    )
+    @given(st.one_of([operation.as_strategy() for operation in operations]))
+    def check(case):
+        case.call_and_validate(checks=checks)
+
+    check()
+
+
+def test_no_value_in_any_column_is_a_server_error():
+    # schemathesis cannot guess the names of columns, so it seldom gets this far.
+    odd = [
+        None,
+        True,
+        -1,
+        10**400,
+        1e308,
+        float("nan"),
+        "",
+        "x",
+        "9999-99",
+        "1e999",
+        "P9999999999D",
+    ]
+    odd += [[], [None], [[1]], [1, "a"], [10**400, 1], {}, {"a": []}, {"<": []}, {"within": 1}]
+    with Client(flats(), write=True) as client:
+        for name in client.library.columns:
+            for value in odd:
+                for verb, body in [
+                    ("reuse", {"query": {name: value}, "explain": True}),
+                    ("retrieve", QUERY | {"where": {name: value}, "exclude": value}),
+                    ("upsert", {"table": [{"name": "F1", name: value}]}),
+                ]:
+                    response = client.post(f"/{verb}", content=json.dumps(body), headers=JSON)
+                    assert response.status_code in (200, 422), (verb, body)
+        assert client.get("/form").status_code == 200
