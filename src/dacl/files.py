@@ -102,6 +102,8 @@ def open(
     *,
     create: Callable[[], Stored] | None = None,
     sync: bool = False,
+    shared: bool = False,
+    read_only: bool = False,
     enums: Iterable[type[Enum]] = (),
     cls: type[Kind],
     **own: Unpack[OwnCode],
@@ -112,6 +114,8 @@ def open(
     *,
     create: Callable[[], Kind],
     sync: bool = False,
+    shared: bool = False,
+    read_only: bool = False,
     enums: Iterable[type[Enum]] = (),
     cls: None = None,
     **own: Unpack[OwnCode],
@@ -122,6 +126,8 @@ def open(
     *,
     create: None = None,
     sync: bool = False,
+    shared: bool = False,
+    read_only: bool = False,
     enums: Iterable[type[Enum]] = (),
     cls: None = None,
     **own: Unpack[OwnCode],
@@ -131,6 +137,8 @@ def open(
     *,
     create: Callable[[], Stored] | None = None,
     sync: bool = False,
+    shared: bool = False,
+    read_only: bool = False,
     enums: Iterable[type[Enum]] = (),
     cls: type[Stored] | None = None,
     **own: Unpack[OwnCode],
@@ -143,6 +151,9 @@ def open(
         path: The file.
         create: Makes the library if the file does not exist.
         sync: Whether changes must survive a loss of power, and not only a kill.
+        shared: Whether other processes may open the file in this way too. Each sees the changes
+            of the others within some milliseconds.
+        read_only: With `shared`, follow the file and refuse changes. That needs no right to write.
         enums, cls, **own: As for `load`.
 
     Example:
@@ -152,7 +163,13 @@ def open(
     """
     path = located(path)
     supplied = SettingsDecoder(enums, own)
+    if read_only and (not shared or create is not None):
+        raise ValueError(
+            "read_only follows a file that exists, so it needs shared=True and no create"
+        )
     if create is not None and not os.path.exists(path):
-        files.create(path, create)
-    build = partial(snapshots.rebuild, path, own=supplied, class_for=partial(class_for, cls))
-    return files.open_library(path, build, sync)
+        files.create(path, create, shared)
+    build = partial(snapshots.rebuild, path, class_for=partial(class_for, cls))
+    if shared:
+        return files.share_library(path, build, supplied, sync, read_only)
+    return files.open_library(path, partial(build, own=supplied), sync)

@@ -64,8 +64,8 @@ cdef class Engine:
         """In a change that has touched nothing yet, call a function that reads, and let others read too."""
         return self.lock.call_beside_readers(function, arguments)
 
-    def closing(self, function, /, *arguments):
-        """Call a function that ends the journal: alone, as a change would be, but only to read."""
+    def unrecorded(self, function, /, *arguments):
+        """Call a function of the journal itself: alone, as a change would be, but with none begun."""
         self.lock.write(READ_ACCESS)
         try:
             if self.lock.depth > 1:

@@ -215,6 +215,16 @@ cdef object destinations(list blocks, Py_ssize_t size, Py_ssize_t gone_count):
     return named[stands], rows
 
 
+def gone_ids(list blocks not None):
+    """The ids of the cases that a series of blocks says have gone."""
+    cdef list ids = []
+    cdef int i
+    for data in blocks:
+        for i in range(checked_header(data).gone):
+            ids.append(parts_of(data).gone[i])
+    return ids
+
+
 def merge(list blocks not None, Py_ssize_t width, decode):
     """The cases that a series of blocks leaves, as `load_table` takes them but with a list of columns.
 

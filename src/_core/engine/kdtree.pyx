@@ -21,7 +21,7 @@ from dacl._core.engine.rwlock cimport NO_ACCESS
 from dacl._core.search.searcher cimport Search, Searcher
 from dacl._core.tree.forest cimport ALL_GROUPS, NEW_TREES, Forest
 from dacl._core.tree.layout cimport Store, id_at, notes_of, point_as_given, row_at
-from dacl._core.tree.store cimport append_rows, truncate
+from dacl._core.tree.store cimport append_rows, find_slot, truncate
 
 from dacl._core.engine.pairs import point_pairs
 from dacl.checks import choice
@@ -152,6 +152,26 @@ cdef class PointEngine(Engine):
         self.begin_start("euclidean" if metric == "cosine" else metric)
         self.forest, self.sketches, self.names = forest, sketches, names
         self.end_change()
+
+    def take_over(self, PointEngine other not None):
+        """Take the points and the settings of another engine. The caller holds the lock for writing."""
+        self.forest, self.sketches = other.forest, other.sketches
+        self.names, self.squared = other.names, other.squared
+
+    def replay(self, points, ids, int64_t next_id, gone):
+        """Make the changes of another process. The caller holds the lock for writing."""
+        cdef Store* store = &self.forest.index.store
+        for case_id in gone:
+            if find_slot(store, case_id) >= 0:
+                self.discard(find_slot(store, case_id))
+        if len(ids):
+            append(self.forest, self.sketches, as_points(points, store.width, None), ids)
+        store.next_id = max(store.next_id, next_id)
+
+    cdef void discard(self, int slot) noexcept:
+        if self.sketches is not None:
+            self.sketches.sketches.erase(slot)
+        self.forest.remove(slot)
 
     cdef PointSearcher begin_query(self, object k, object radius, object search):
         cdef PointSearcher searcher = <PointSearcher>self.searcher()
@@ -306,8 +326,6 @@ cdef class Points:
             for case_id in [ids] if type(ids) is int else engine.distinct_ids(np.ravel(ids)):
                 slot = engine.slot_of(case_id)
                 engine.touch(id_at(&engine.forest.index.store, slot))
-                if engine.sketches is not None:
-                    engine.sketches.sketches.erase(slot)
-                engine.forest.remove(slot)
+                engine.discard(slot)
         finally:
             engine.end_change()

@@ -68,6 +68,12 @@ cdef void wait_for(unsigned* counter, unsigned mask, unsigned value, bint equal)
                 turn += 1
 
 
+def wait_a_moment(long long turn):
+    """Rest between attempts at a lock, longer as they mount. Unlike `time.sleep`, it runs no greenlet."""
+    with nogil:
+        rest(SHORT_SLEEP + turn)
+
+
 cdef void hand_over_gil() noexcept:
     # Without a real sleep, this thread would take the GIL back before a waiting one had woken.
     with nogil:

@@ -58,19 +58,8 @@ def load_table(
     """Take in saved cases as they were, past every policy. `ranges` is None if none were saved."""
     changes.cases.begin_change(NO_ACCESS)
     cdef Store* store = &changes.cases.forest.index.store
-    cdef int first = store.end
-    cdef Py_ssize_t row, note
     try:
-        if notes.shape[0] != len(ids) or notes.shape[1] != store.notes:
-            raise ValueError("the notes do not fit the cases")
-        groups = np.ascontiguousarray(groups, np.intc)
-        if groups.max(initial=0) > len(ids) + SPARE_GROUPS:
-            raise ValueError(f"there cannot be a sub-library {groups.max():,}")
-        originals = encode_table(changes, store, len(ids), columns, ids, True)
-        for row in range(notes.shape[0]):
-            for note in range(store.notes):
-                notes_of(store, row_at(store, first + row))[note] = notes[row, note]
-        index_table(changes, first, originals, groups)
+        take_saved(changes, columns, ids, groups, notes)
         store.next_id = max(store.next_id, next_id)
         if ranges is None:
             changes.ranges.took_table(len(ids))
@@ -78,6 +67,22 @@ def load_table(
             changes.ranges.restore(ranges)
     finally:
         changes.cases.end_change()
+
+
+cdef int take_saved(Changes changes, dict columns, ids, groups, const double[:, :] notes) except -1:
+    cdef Store* store = &changes.cases.forest.index.store
+    cdef int first = store.end
+    cdef Py_ssize_t row, note
+    if notes.shape[0] != len(ids) or notes.shape[1] != store.notes:
+        raise ValueError("the notes do not fit the cases")
+    groups = np.ascontiguousarray(groups, np.intc)
+    if groups.max(initial=0) > len(ids) + SPARE_GROUPS:
+        raise ValueError(f"there cannot be a sub-library {groups.max():,}")
+    originals = encode_table(changes, store, len(ids), columns, ids, True)
+    for row in range(notes.shape[0]):
+        for note in range(store.notes):
+            notes_of(store, row_at(store, first + row))[note] = notes[row, note]
+    return index_table(changes, first, originals, groups)
 
 
 def prune_cases(Changes changes not None, choose):

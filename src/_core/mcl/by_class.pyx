@@ -105,7 +105,7 @@ cdef class ByClass(SubLibraries):
             group = group_with(known, column, key)
             if group is None:
                 # A file of format 1 may have put values that share a cell in one group.
-                if saved is None or (group := int(saved[i])) in taken:
+                if saved is None or (group := int(saved[i])) in taken or group in self.keys:
                     group = newest = self.new_group(newest + 1)
                 known[key] = group
                 taken.add(group)

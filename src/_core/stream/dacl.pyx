@@ -342,6 +342,14 @@ cdef class ByStream(SubLibraries):
             if cluster.size == 0:
                 cluster.clear()
 
+    def followed(self):
+        """As `loaded`, where the cases came before `restore_numbering`, and may have given other ids."""
+        cdef Cluster cluster
+        self.by_id = self.groups()
+        self.loaded()
+        for cluster in self.centres:
+            cluster.unmeasured = cluster.size
+
     def remeasured(self):
         """Let go of the figures that were worked out under other columns or measures."""
         cdef Cluster cluster

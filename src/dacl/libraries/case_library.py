@@ -17,6 +17,7 @@ from dacl._core.engine.library import Library
 from dacl._core.engine.lookup import identical
 from dacl._core.engine.placement import Placement
 from dacl._core.engine.predictor import Predictor
+from dacl._core.engine.replay import replay_cases
 from dacl._core.engine.table_batch import retrieve_others, retrieve_table
 from dacl._core.engine.table_changes import load_table, retain_table
 from dacl._core.engine.upsert import upsert_table
@@ -24,7 +25,7 @@ from dacl.attributes import Attribute
 from dacl.attributes.measure import FreeWeight, WordCounts
 from dacl.checks import checked_weight, plain_json, positive_integer, suggestion
 from dacl.learning.calibrating import Calibrations
-from dacl.libraries import cleaning, reusing, studying
+from dacl.libraries import cleaning, following, reusing, studying
 from dacl.libraries.altering import Alteration, alter_state, naming_the_case
 from dacl.libraries.stored import State, Stored
 from dacl.options import (
@@ -758,9 +759,7 @@ class CaseLibrary(Library[Matches], Stored):
             "shelved": list(plan.shelved),
             "id": plan.key,
             "growing": plan.growing,
-            "columns": [(c.name, c.holds, c.attribute) for c in self._schema.columns],
-            "axes": [column.axis for column in self._schema.columns],
-            "width": self._schema.width,
+            **self._layout(),
             "departed": list(self._schema.departed),
             "inferred": [column.name for column in self._schema.columns if column.inferred],
             "metric": self.metric,
@@ -772,6 +771,29 @@ class CaseLibrary(Library[Matches], Stored):
             "learned": self._learned(),
             "metadata": self._metadata,
         }
+
+    def _layout(self) -> State:
+        return {
+            "columns": [(c.name, c.holds, c.attribute) for c in self._schema.columns],
+            "axes": [column.axis for column in self._schema.columns],
+            "width": self._schema.width,
+        }
+
+    def _can_follow(self, settings: State) -> bool:
+        return following.have_one_shape(self._settings(), settings)
+
+    def _follow(self, news: State) -> bool:
+        if news["cases"] is not None and not replay_cases(self._changes, **news["cases"]):
+            return False
+        if (settings := news["settings"]) is not None:
+            following.reweigh(self._schema, settings)
+            self._predictor.reshaped()
+            if settings["k"] != self.k or settings.get("fixed_k"):
+                self._predictor.set_k(settings["k"])
+            self._restore_reuse(settings)
+        if news["learned"] is not None:
+            self._changes.ranges.restore(news["learned"]["ranges"])
+        return True
 
     def _learned(self) -> State:
         return {"ranges": self._changes.ranges.state()}
@@ -806,6 +828,9 @@ class CaseLibrary(Library[Matches], Stored):
         for column, axis in zip(columns, settings.get("axes", range(len(columns))), strict=True):
             column.axis, column.inferred = axis, column.name in inferred
         self._set_up(plan, columns, settings["metric"], settings["k"], settings["index"])
+        self._restore_reuse(settings)
+
+    def _restore_reuse(self, settings: State) -> None:
         self._set_reuse(Reuse.from_state(settings.get("reuse")))
         self._calibrations = Calibrations.from_state(settings.get("calibrations"))
         self._metadata = settings.get("metadata", "{}")  # Format 1 has none.

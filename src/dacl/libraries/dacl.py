@@ -72,6 +72,7 @@ class DACL(GroupedLibrary):
     """
 
     _groups: ByStream
+    _has_one_writer = True
 
     def __init__(
         self,
@@ -301,17 +302,40 @@ class DACL(GroupedLibrary):
         self._governance, self._on_event = Governance(**settings["options"]), settings["on_event"]
         self._drift, self._k_was_given = as_drift(settings["drift"]), settings["fixed_k"]
         super()._restore_settings(settings)
-        progress: State = settings["progress"]
+        learned: State = settings.get("learned") or settings["progress"]  # format 1 kept it there
+        self._restore_groups(settings["progress"], learned)
+        if isinstance(self._predictor, DriftPredictor):
+            self._predictor.restore(learned["drift"])
+
+    def _restore_groups(self, progress: State, learned: State) -> None:
         check_groups([group for group, _ in progress["groups"]])
         self._groups.restore(progress)
-        learned = settings.get("learned", progress)  # format 1 kept it with the progress
         if "numbering" in learned:
             check_groups(range(len(learned["numbering"]) - 2))
             self._groups.restore_numbering(learned["numbering"])
         if isinstance(self._groups, ByDensity):
             self._groups.restore_watches(learned["watches"])
-        if isinstance(self._predictor, DriftPredictor):
+
+    def _become(self, other: Any) -> None:
+        on_event = self._on_event
+        super()._become(other)
+        self._groups.listener, self._on_event = listener_for(on_event), on_event
+
+    def _follow(self, news: State) -> bool:
+        """A sub-library may be empty for a moment on the way, and must not lose its id by that."""
+        groups, settings = self._groups, news["settings"]
+        progress = groups.state() if settings is None else settings["progress"]
+        learned = news["learned"] or self._learned()
+        if news["learned"] is not None and isinstance(self._predictor, DriftPredictor):
             self._predictor.restore(learned["drift"])
+        if news["cases"] is not None:
+            check_groups(news["cases"]["groups"])
+        if not super()._follow(news):
+            return False
+        learned["numbering"][0] = max(learned["numbering"][0], groups.arrivals)
+        self._restore_groups(progress, learned)
+        groups.followed()
+        return True
 
     def _restore_cases(self, cases: State, settings: State) -> None:
         super()._restore_cases(cases, settings)

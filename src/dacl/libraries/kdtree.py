@@ -112,6 +112,20 @@ class KDTree(Points, Stored):
         names, index = self._engine.names, self._engine.index_settings()
         return {"width": self.width, "names": names, "metric": self.metric, "index": index}
 
+    def _layout(self) -> State:
+        return {"width": self.width}
+
+    def _can_follow(self, settings: State) -> bool:
+        return settings == self._settings()
+
+    def _follow(self, news: State) -> bool:
+        if news["cases"] is not None:
+            self._engine.replay(**news["cases"])
+        return True
+
+    def _become(self, other: "KDTree") -> None:
+        self._engine.take_over(other._engine)
+
     def _state(self) -> State:
         cases = {"points": self.points, "ids": self.ids, "next_id": self._engine.next_id}
         return {"settings": self._settings(), "cases": cases}

@@ -259,6 +259,15 @@ class GroupedLibrary(CaseLibrary):
         for group, index in settings["indexes"]:
             self._engine.configure(group, index)
 
+    def _follow(self, news: State) -> bool:
+        if not super()._follow(news):
+            return False
+        if (settings := news["settings"]) is not None:
+            indexes = dict(settings["indexes"])
+            for group in self._names():
+                self._engine.configure(group, indexes.get(group, settings["index"]))
+        return True
+
     def _restore_cases(self, cases: State, settings: State) -> None:
         check_groups(cases["groups"])
         super()._restore_cases(cases, settings)

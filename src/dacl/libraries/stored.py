@@ -21,10 +21,13 @@ R = TypeVar("R")
 class Stored:
     """A subclass has an `_engine`, which holds its cases, its lock and its journal."""
 
+    _has_one_writer = False  # whether processes that share a file cannot take turns to change it
+
     if TYPE_CHECKING:
 
         @property
         def _engine(self) -> Engine: ...
+        def _become(self, other: Any) -> None: ...
 
     def _settings(self) -> State:
         """The state that may change, apart from the cases."""
@@ -44,6 +47,24 @@ class Stored:
 
     def _restore(self, state: State) -> None:
         """Become what `_state` described, in place of `__init__`."""
+        raise NotImplementedError
+
+    # A library on a shared file calls these with the lock held for writing. `_become` takes
+    # the whole state of a new library of its class.
+
+    def _layout(self) -> State:
+        """The part of the settings that says where a block of cases has each column."""
+        raise NotImplementedError
+
+    def _can_follow(self, settings: State) -> bool:
+        """Whether `_follow` can take these settings in place of its own."""
+        raise NotImplementedError
+
+    def _follow(self, news: State) -> bool:
+        """Take in new "cases", "settings", "learned" state and "amendments", where they are given.
+
+        False means that it has not become what the file holds.
+        """
         raise NotImplementedError
 
     @classmethod
@@ -99,7 +120,7 @@ class Stored:
         It raises `OSError` if the file was deleted, moved or overwritten. `save` still works then.
         """
         if self._engine.journal is not None:
-            self._engine.closing(self._engine.journal.close, self)
+            self._engine.unrecorded(self._engine.journal.close, self)
 
     def __enter__(self) -> Self:
         return self

@@ -60,6 +60,8 @@ class Catalogue(Space):
         self.where: Where | None = None
         self.surveyed: tuple[int, int] | None = None
         self.surveying = threading.Lock()
+        # The copies in open episodes share this, and so learn that a file was read again.
+        self.is_replaced = threading.Event()
 
     @property
     def revision(self) -> tuple[int, int]:
@@ -107,7 +109,7 @@ class Catalogue(Space):
         return passing[self.is_live[passing]]
 
     def is_outdated(self) -> bool:
-        return self.surveyed != self.revision
+        return self.surveyed != self.revision or self.is_replaced.is_set()
 
     def rows(self, points: Points) -> Floats:
         return core.rows_of(self.library._engine, points)

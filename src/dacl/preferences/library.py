@@ -412,9 +412,10 @@ class PreferenceLibrary(StoredPreferences):
             >>> teas.catalogue()
             {1: {'tea': 'black'}, 2: {'tea': 'white'}}
         """
-        stock, engine = self._checked_stock(), self._engine
+        engine = self._engine
 
         def add() -> list[Any]:
+            stock = self._checked_stock()
             new = stock.checked(table)
             if engine.journal is not None:
                 from dacl.storage.snapshots import block_of
@@ -431,10 +432,10 @@ class PreferenceLibrary(StoredPreferences):
         Args:
             ids: One id, or a collection of them. An item can also be named by a few of its values.
         """
-        stock = self._checked_stock()
         listed = list(ids) if isinstance(ids, Iterator) else ids
 
         def remove() -> None:
+            stock = self._checked_stock()
             rows = stock.rows(listed)
             self._engine.reconfigured()
             stock.remove(rows)

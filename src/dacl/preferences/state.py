@@ -13,7 +13,7 @@ from dacl.preferences.priors import Habits, Prior
 from dacl.preferences.searches import SearchName
 from dacl.preferences.similarity import Similarity
 from dacl.preferences.space import Space
-from dacl.preferences.stock import Stock
+from dacl.preferences.stock import Stock, amend
 
 
 class StoredPreferences(Stored):
@@ -84,6 +84,10 @@ class StoredPreferences(Stored):
             self._stock = Stock.from_state(saved, state.get("amendments", ()))
             space = self._stock.catalogue
         self._base = PreferenceCases(space, CaseLibrary._from_settings(settings))
+        self._restore_learning(settings)
+        self._base.load(state["cases"], settings)
+
+    def _restore_learning(self, settings: State) -> None:
         self._search, self._solution_learner = settings["search"], settings["solution_learner"]
         self._seed = settings["seed"]
         self._similarity = Similarity.from_state(settings["similarity"])
@@ -91,4 +95,28 @@ class StoredPreferences(Stored):
         # Format 1 has none of these three.
         self._max_cases, self._prefer = settings.get("max_cases"), dict(settings.get("prefer", ()))
         self._habits = Habits(**settings["habits"]) if settings.get("habits") else None
-        self._base.load(state["cases"], settings)
+
+    def _layout(self) -> State:
+        return self._problems._layout()
+
+    def _can_follow(self, settings: State) -> bool:
+        return self._problems._can_follow(settings)
+
+    def _follow(self, news: State) -> bool:
+        if self._stock is not None:
+            withdrawn = amend(self._stock.items, news["amendments"])
+            self._stock.remove(withdrawn)
+        if news["settings"] is not None:
+            self._restore_learning(news["settings"])
+        has_followed = self._problems._follow(news)
+        self._base.ids = self._problems.ids.tolist()
+        return has_followed
+
+    def _become(self, other: "StoredPreferences") -> None:
+        """The library of the problems stays, since its engine has the lock and the journal."""
+        problems = self._problems
+        problems._become(other._problems)
+        other._base.problems = problems
+        if self._stock is not None:
+            self._stock.catalogue.is_replaced.set()
+        vars(self).update(vars(other))

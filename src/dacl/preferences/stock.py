@@ -26,14 +26,26 @@ def trimmed(cells: Cells) -> Cells:
     return Cells(values, forms, [cells.categories[code] for code in used], cells.originals)
 
 
+def amend(items: CaseLibrary, amendments: Iterable[State]) -> list[int]:
+    """Add the items that some saved changes bring, and list the rows of those that they remove."""
+    withdrawn = []
+    for amendment in amendments:
+        # A change whose writing was interrupted is written again, perhaps with later ones.
+        known = items.next_id - amendment["first"]
+        if known < 0:
+            raise ValueError("a change to the catalogue is missing")
+        items.retain_many({name: cells[known:] for name, cells in amendment["items"].items()})
+        withdrawn += amendment["withdrawn"]
+    return withdrawn
+
+
 class Stock:
     """An item's id is its value in the column `key`, or else its row. Callers hold the lock."""
 
     def __init__(self, catalogue: Catalogue, key: Hashable | None) -> None:
         self.catalogue, self.items, self.key = catalogue, catalogue.library, key
-        self.latest: dict[
-            Any, int
-        ] = {}  # This is the last row with each id, among the first `seen`.
+        # This is the last row with each id, among the first `seen`.
+        self.latest: dict[Any, int] = {}
         self.seen = 0
 
     @classmethod
@@ -130,15 +142,6 @@ class Stock:
     @classmethod
     def from_state(cls, state: State, amendments: Iterable[State]) -> Self:
         # Format 1 has neither ids nor removed items.
-        items, withdrawn = (
-            CaseLibrary._from_state(state["catalogue"]),
-            [*state.get("withdrawn", ())],
-        )
-        for amendment in amendments:
-            # A change whose writing was interrupted is written again, perhaps with later ones.
-            known = items.next_id - amendment["first"]
-            if known < 0:
-                raise ValueError("a change to the catalogue is missing")
-            items.retain_many({name: cells[known:] for name, cells in amendment["items"].items()})
-            withdrawn += amendment["withdrawn"]
+        items = CaseLibrary._from_state(state["catalogue"])
+        withdrawn = [*state.get("withdrawn", ()), *amend(items, amendments)]
         return cls(Catalogue(items, withdrawn), state.get("id"))

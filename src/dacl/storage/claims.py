@@ -17,6 +17,7 @@ from dacl.storage.errors import FileInUse
 PATIENCE = 60.0  # seconds of waiting for another's save to end
 PAUSE = 0.005  # seconds between attempts
 REFUSALS = 4  # in a row, since whoever clears a draft away holds a lasting claim for a moment
+SHARERS = "-sharers"  # the ending of an empty file, on which each who shares holds a lock
 NO_LINK = getattr(os, "O_NOFOLLOW", 0)
 
 
@@ -52,13 +53,16 @@ class Handle:
             with suppress(FileNotFoundError):
                 os.unlink(path)
 
+    def unlock(self) -> None:
+        # A forked child shares the lock. It must not release it, and must not keep it alive.
+        if self.descriptor >= 0 and self.owner == os.getpid():
+            with suppress(OSError):
+                system.unlock(self.descriptor)
+
     def close(self) -> None:
+        self.unlock()
         descriptor, self.descriptor = self.descriptor, -1
         if descriptor >= 0:
-            # A forked child shares the lock. It must not release it, and must not keep it alive.
-            if self.owner == os.getpid():
-                with suppress(OSError):
-                    system.unlock(descriptor)
             os.close(descriptor)
 
     __del__ = close
@@ -80,10 +84,31 @@ def has_writer(path: str) -> bool:
         return False
 
 
+def has_sharers(path: str) -> bool:
+    try:
+        with closing(Handle(path + SHARERS, os.O_RDONLY | NO_LINK)) as handle:
+            return not system.try_lock(handle.descriptor, lasting=True)
+    except OSError:
+        return False
+
+
+def join_sharers(path: str, claimed: Handle) -> Handle | None:
+    """Be known as one who takes turns at a file. Where that cannot be, turns are safe even so."""
+    try:
+        handle = Handle(
+            path + SHARERS, os.O_RDONLY | os.O_CREAT | NO_LINK, claimed.status.st_mode & 0o666
+        )
+    except OSError:
+        return None
+    while not system.try_lock(handle.descriptor, lasting=False):
+        time.sleep(PAUSE)  # somebody is asking `has_sharers`
+    return handle
+
+
 def in_use(path: str) -> FileInUse:
     return FileInUse(
         f"{path!r} is open for writing elsewhere; close that library first, "
-        "or use dacl.load to read a copy"
+        "use dacl.load to read a copy, or open it everywhere with shared=True"
     )
 
 
@@ -99,7 +124,14 @@ def patiently(attempt: Callable[[], Handle | None], locked: str, path: str) -> H
 
 
 def claim(path: str, lasting: bool) -> Handle:
-    return patiently(lambda: open_regular(path, os.O_RDWR).claim(path, lasting), path, path)
+    """Those who share a file hold its lock only for their turns, so they are asked for apart."""
+    handle = patiently(lambda: open_regular(path, os.O_RDWR).claim(path, lasting), path, path)
+    if has_sharers(path):
+        handle.close()
+        raise in_use(path)
+    with suppress(OSError):
+        os.unlink(path + SHARERS)
+    return handle
 
 
 handles: weakref.WeakSet[Handle] = weakref.WeakSet()

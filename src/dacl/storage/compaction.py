@@ -9,12 +9,13 @@ import itertools
 import math
 import os
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from dacl._core.engine import file_blocks
 from dacl.storage import drafts, layout, reader, snapshots, system
 from dacl.storage.chores import Chore
+from dacl.storage.claims import Handle
 from dacl.storage.drafts import Draft
 from dacl.storage.layout import Kind, Record
 from dacl.storage.storable import Storable
@@ -34,10 +35,8 @@ class Compaction:
 
     def __init__(self, draft: Draft, old: Writer, amendments: list[Record]) -> None:
         self.draft = draft
-        self.amendments, self.amended = (
-            amendments,
-            0,
-        )  # the list grows, and so many are in the draft
+        self.amendments = amendments  # the list grows
+        self.amended = 0  # so many are in the draft
         self.fixed = fixed_records(old)
         self.cursor: float = 0  # the cases below this id are in the draft
         self.rows = snapshots.LEAST_ROWS
@@ -189,7 +188,7 @@ class CompactFile:
             raise Irreplaceable
         return draft
 
-    def switch_to(self, draft: Draft, library: Storable) -> None:
+    def switch_to(self, draft: Draft, library: Storable, last: Sequence[Record] = ()) -> None:
         """Put a synced draft in the file's place."""
         if self.sync:
             draft.sync()
@@ -205,7 +204,7 @@ class CompactFile:
             self.settle()
         if self.writer is old:
             draft.discard()
-            self.rewrite_in_place(library)
+            self.rewrite_in_place(library, last)
         self.start_counting(len(library._engine))
 
     def settle(self) -> None:
@@ -213,28 +212,31 @@ class CompactFile:
         old, new = self.writer, self.successor
         if new is not None and new is not old and new.handle.is_at(old.path):
             self.writer = new
-            self.finish_retiring()
-            # Its last close frees a file's space, which takes long if it is large.
-            self.retiring = Chore(old.handle.close)
+            self.retire(old.handle)
         self.successor = None
 
-    def rewrite_in_place(self, library: Storable) -> None:
-        self.writer.rewrite_in_place(snapshots.records_of(library))
+    def retire(self, handle: Handle) -> None:
+        """Its last close frees a file's space, which takes long if it is large."""
+        self.finish_retiring()
+        self.retiring = Chore(handle.close)
+
+    def rewrite_in_place(self, library: Storable, last: Sequence[Record] = ()) -> None:
+        self.writer.rewrite_in_place(itertools.chain(snapshots.records_of(library), last))
         self.amendments.clear()
         self.start_counting(len(library._engine))
 
-    def rewrite(self, library: Storable) -> None:
-        """Leave nothing in the file but the library as it is now, all at once and durably."""
+    def rewrite(self, library: Storable, last: Sequence[Record] = ()) -> None:
+        """Leave nothing in the file but the library and `last`, all at once and durably."""
         self.give_up()
         try:
             draft = self.new_draft()
         except Irreplaceable:
-            self.rewrite_in_place(library)
+            self.rewrite_in_place(library, last)
             return
         try:
-            draft.complete(snapshots.records_of(library))
+            draft.complete(itertools.chain(snapshots.records_of(library), last))
             draft.sync()
-            self.switch_to(draft, library)
+            self.switch_to(draft, library, last)
             self.amendments.clear()
         finally:
             draft.discard()

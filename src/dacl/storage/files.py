@@ -1,6 +1,7 @@
 """Whole files: saving a library to a path, and reading or opening what is there."""
 
 import os
+import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
 from typing import TypeAlias, TypeVar
@@ -9,9 +10,12 @@ from dacl.storage import claims, drafts, layout, reader, side_files, snapshots, 
 from dacl.storage.claims import Handle
 from dacl.storage.compaction import CompactFile
 from dacl.storage.drafts import Draft
-from dacl.storage.errors import BadFile, explained
+from dacl.storage.errors import BadFile, FileInUse, explained
+from dacl.storage.following import FollowedFile
 from dacl.storage.journal import FileJournal
 from dacl.storage.reader import Contents
+from dacl.storage.settings import SettingsDecoder
+from dacl.storage.sharing import SharedJournal
 from dacl.storage.storable import Storable
 from dacl.storage.writer import FileLost, Writer
 
@@ -37,9 +41,9 @@ def save(library: Storable, path: AnyPath) -> None:
         save_by(draft, lambda: library)
 
 
-def create(path: str, make: Callable[[], Storable]) -> None:
-    """Save a new library, unless another process has just done so."""
-    with closing(drafts.for_saving(path, lasting=True)) as draft:
+def create(path: str, make: Callable[[], Storable], shared: bool) -> None:
+    """Save a new library, unless another process has just done so. Sharers wait for each other."""
+    with closing(drafts.for_saving(path, lasting=not shared)) as draft:
         if not os.path.exists(path):
             save_by(draft, make)
 
@@ -114,6 +118,47 @@ def open_library(path: str, build: Callable[[Contents], Built], sync: bool) -> B
         library._engine.journal = FileJournal(library, file)
         undo.pop_all()
     return library
+
+
+def share_library(
+    path: str,
+    build: Callable[[Contents, SettingsDecoder], Storable],
+    own: SettingsDecoder,
+    sync: bool,
+    read_only: bool,
+) -> Storable:
+    """The library that `build` makes of a file, which then follows it and takes turns to write."""
+    if os.name == "nt":
+        raise NotImplementedError("shared=True needs the locks of Linux or macOS")
+
+    def read_whole(handle: Handle) -> Contents:
+        return read(path) if side_files.is_format1(handle) else reader.read(handle.descriptor, path)
+
+    if not read_only:
+        convert_patiently(path, lambda contents: build(contents, own.again()))
+    flags = os.O_RDONLY if read_only else os.O_RDWR
+    with ExitStack() as undo:
+        file = undo.enter_context(closing(FollowedFile(path, flags, sync, own, read_whole, build)))
+        library, adopt = file.load()
+        adopt(len(library._engine))
+        library._engine.journal = SharedJournal(library, file, read_only)
+        undo.pop_all()
+    return library
+
+
+def convert_patiently(path: str, build: Callable[[Contents], Storable]) -> None:
+    """Give a file of format 1 the present format, or wait for another process that is doing so."""
+    deadline = time.monotonic() + claims.PATIENCE
+    while True:
+        with closing(claims.open_regular(path, os.O_RDONLY)) as handle:
+            if not side_files.is_format1(handle):
+                return
+        try:
+            open_library(path, build, sync=False).close()
+        except FileInUse:
+            is_old_writer = side_files.has_old_writer(path) and not claims.has_writer(path)
+            if is_old_writer or time.monotonic() > deadline:
+                raise
 
 
 def prepare(file: CompactFile, library: Storable, contents: Contents) -> None:

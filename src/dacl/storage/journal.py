@@ -36,9 +36,12 @@ class FileJournal(Journal):
     def is_behind(self) -> bool:
         return bool(self.touched) or self.reconfigured or self.learned or self.has_diverged
 
-    def begin(self) -> None:
+    def check_not_refused(self) -> None:
         if self.refusal is not None:
             raise ValueError(f"{self.refusal}; copy.copy gives a library in memory to change")
+
+    def begin(self) -> None:
+        self.check_not_refused()
         try:
             self.file.check()
             if self.is_behind():
@@ -73,7 +76,11 @@ class FileJournal(Journal):
             elif self.learned:
                 state.append(snapshots.learned_of(library))
             self.file.append(library, sorted(set(self.touched)), state)
-        self.revision = revision
+        self.caught_up(library)
+
+    def caught_up(self, library: Any) -> None:
+        """Note that memory has nothing that the file lacks."""
+        self.revision = None if self.revision is None else library._revision()
         self.reconfigured = self.learned = self.has_diverged = False
         self.touched.clear()
 
@@ -111,6 +118,9 @@ class FileJournal(Journal):
         finally:
             self.file.close()
 
+    def forked(self) -> None:
+        self.refusal = self.refusal or f"only the process that opened {self.path!r} writes it"
+
     def failure(self, error: OSError, consequence: str) -> OSError:
         if isinstance(error, FileLost):
             consequence += ". The library is still in memory, so save it"
@@ -120,11 +130,9 @@ class FileJournal(Journal):
 journals: weakref.WeakSet[FileJournal] = weakref.WeakSet()
 
 
-def refuse_in_child() -> None:
+def tell_of_fork() -> None:
     for journal in list(journals):
-        journal.refusal = (
-            journal.refusal or f"only the process that opened {journal.path!r} writes it"
-        )
+        journal.forked()
 
 
 @atexit.register
@@ -137,4 +145,4 @@ def close_all() -> None:
 
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=refuse_in_child)
+    os.register_at_fork(after_in_child=tell_of_fork)

@@ -14,6 +14,7 @@ PART_SIZE = 32
 HEADER_SIZE = 3 * PART_SIZE
 OPENING = struct.Struct("<8sIIQ4x")  # the magic, the version, the generation and the start
 MARK = struct.Struct("<QQIII")
+ORIGIN = struct.Struct("<IQQI")  # a Tip
 DESCRIPTION = struct.Struct("<QHH")  # a record's length, its kind, and 1 if it ends a change
 CHECKSUM_SIZE = 4
 RECORD_HEAD = DESCRIPTION.size + CHECKSUM_SIZE
@@ -25,6 +26,7 @@ class Kind(IntEnum):
     LEARNED = 3
     CASES = 4
     AMENDMENT = 5
+    ORIGIN = 6
 
 
 Record: TypeAlias = tuple[int, bytes]  # its kind and its data

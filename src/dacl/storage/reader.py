@@ -24,6 +24,7 @@ class Contents:
     blocks: list[bytes] = field(default_factory=list)
     amendments: list[bytes] = field(default_factory=list)
     changes: int = 0
+    first_end: int = 0  # of the first change, which is the whole library
     tip: Tip | None = None
 
     def take(self, change: list[layout.Record]) -> None:
@@ -39,7 +40,7 @@ class Contents:
                 fixed.append(data)
             elif kind == Kind.AMENDMENT:
                 self.amendments.append(data)
-            else:
+            elif kind != Kind.ORIGIN:
                 raise ValueError(f"a record is of the unknown kind {kind}")
         if fixed:
             self.fixed = b"".join(fixed)
@@ -60,6 +61,24 @@ def records(descriptor: int, after: Tip, size: int) -> Iterator[tuple[int, bytes
         if checksum != int.from_bytes(head[DESCRIPTION.size :], "little"):
             return
         yield kind, data, Tip(generation, start, end, checksum) if last else None
+
+
+def origin_of(descriptor: int, series: Tip) -> tuple[Tip | None, Tip]:
+    """The tip of the records that the first change was compacted from, if it says; and its own.
+
+    The records on the way are skipped, and not checked.
+    """
+    end, last = series.end, False
+    while not last:
+        head = read_at(descriptor, RECORD_HEAD, end).ljust(RECORD_HEAD, b"\0")
+        length, kind, last = DESCRIPTION.unpack_from(head)
+        end += RECORD_HEAD + length
+        if kind == 0:
+            return None, series
+    tip = series._replace(end=end, checksum=int.from_bytes(head[DESCRIPTION.size :], "little"))
+    if kind != Kind.ORIGIN or length != layout.ORIGIN.size:
+        return None, tip
+    return Tip(*layout.ORIGIN.unpack(read_at(descriptor, length, end - length))), tip
 
 
 def parse_header(header: bytes, path: str) -> tuple[Tip, list[Mark]]:
@@ -107,6 +126,7 @@ def read_under(header: bytes, descriptor: int, path: str) -> Contents:
             except ValueError as error:
                 raise BadFile(path, "damaged", str(error)) from None
             tip, change = ended, []
+            contents.first_end = contents.first_end or tip.end
             if tip.end == mark.end:
                 reached = tip.checksum == mark.checksum
     if not reached:

@@ -148,6 +148,7 @@ class SettingsDecoder(Decoder):
         for keyword in self.own.keys() & ATTRIBUTE_KEYWORDS:
             self.own[keyword] = {n: as_attribute(n, it) for n, it in dict(own[keyword]).items()}
         self.missing: list[str] = []
+        self.may_need_less = False
         self.asked: dict[str, list[Any]] = {}  # by keyword, with the columns of attributes
         self.readers |= {
             "cells": lambda parts: Cells(*parts),
@@ -158,6 +159,13 @@ class SettingsDecoder(Decoder):
         }
         # A callback may be given up on purpose, by passing None.
         self.declined = own.keys() - self.own.keys()
+
+    def again(self) -> "SettingsDecoder":
+        """For a later state of the same file, which may need less. A listener is not the file's."""
+        decoder = SettingsDecoder(self.enums.values(), self.own | dict.fromkeys(self.declined))
+        decoder.declined.add("on_event")
+        decoder.may_need_less = True
+        return decoder
 
     def own_object(self, keyword: str, was: str) -> Any:
         self.asked[keyword] = []
@@ -182,7 +190,7 @@ class SettingsDecoder(Decoder):
         if self.missing:
             listed = " and ".join(dict.fromkeys(self.missing))
             raise NotSupplied(f"a file holds no code, so pass your own again: {listed}")
-        for keyword, given in self.own.items():
+        for keyword, given in () if self.may_need_less else self.own.items():
             if keyword in ATTRIBUTE_KEYWORDS:
                 for column in given:
                     check_asked(column, self.asked.get(keyword, ()))

@@ -102,6 +102,23 @@ def rebuild(
         raise BadFile(path, "damaged", f"{type(error).__name__}: {error}") from error
 
 
+def replay(library: Storable, news: Contents, own: SettingsDecoder) -> bool:
+    """Make some changes of a file in the library that it held before them, if that can be done."""
+    settings, cases = None, None
+    learned = None if news.learned is None else own.decode(news.learned)
+    if news.settings:
+        settings = own.state(news.settings, news.learned, b"null")[1]["settings"]
+        if not library._can_follow(settings):
+            return False
+        learned = settings.get("learned")
+    if news.blocks:
+        cases = {"gone": blocks.gone_ids(news.blocks)}
+        cases |= cases_of(news, library._layout(), Decoder(own.enums.values()))
+    amendments = [own.decode(each) for each in news.amendments]
+    state = {"settings": settings, "learned": learned, "cases": cases, "amendments": amendments}
+    return library._follow(state)
+
+
 def cases_of(contents: Contents, settings: State, decoder: Decoder) -> State:
     names = [name for name, *_ in settings.get("columns", ())]
     # In format 1 each column had one cell, in order.

@@ -9,7 +9,7 @@ from zlib import crc32
 from dacl.storage import layout, reader, system
 from dacl.storage.claims import Handle
 from dacl.storage.errors import BadFile
-from dacl.storage.layout import CHECKSUM_SIZE, DESCRIPTION, MARK, PART_SIZE, Record, Tip
+from dacl.storage.layout import CHECKSUM_SIZE, DESCRIPTION, MARK, PART_SIZE, Mark, Record, Tip
 
 # Zeros are kept ahead of the records, since tar and rsync take a file's size before its header.
 # They also show that the disk is full before a small change is made, and not after.
@@ -112,6 +112,16 @@ class Writer:
         mark = layout.sealed(MARK.pack(tip.end, self.synced, tip.checksum, inode, boot))
         system.write_at(self.handle.descriptor, mark, place)
         self.mark = (place, mark)
+
+    def take_over(self, marks: list[Mark]) -> None:
+        """Go on from the marks that another writer left. `tip` is at the last whole change."""
+        latest, self.is_overwritten = max(marks), False
+        if latest.end > self.tip.end or len(marks) == 1:
+            self.resume(self.tip)
+            return
+        self.synced = latest.synced
+        self.mark = (PART_SIZE * (1 + marks.index(latest)), layout.sealed(MARK.pack(*latest)))
+        self.note_status()
 
     def put_header(self, tip: Tip) -> None:
         """Declare a series of records that is on the disk, or will be before anyone sees it."""

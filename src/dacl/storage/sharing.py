@@ -1,0 +1,211 @@
+"""One file that several processes read and change.
+
+They take turns at the file's lock, which a kill releases. A turn lasts for one change, and begins
+by catching up with the others. In between, a thread looks for their changes, so a query does
+nothing more than in any other library.
+"""
+
+import _thread
+import os
+import time
+import warnings
+import weakref
+from contextlib import suppress
+from typing import Any
+
+from dacl._core.engine.rwlock import wait_a_moment
+from dacl.storage import claims, drafts, system
+from dacl.storage.claims import Handle
+from dacl.storage.errors import FileInUse
+from dacl.storage.following import FollowedFile
+from dacl.storage.journal import FileJournal
+from dacl.storage.storable import Storable
+
+LOOK_EVERY = 0.01  # seconds
+BRIEF_PATIENCE = 0.5  # seconds of waiting for a lock whose holder does not seem to take turns
+
+
+class SharedJournal(FileJournal):
+    file: FollowedFile
+
+    def __init__(self, library: Storable, file: FollowedFile, read_only: bool) -> None:
+        super().__init__(library, file)
+        self.is_closed = False
+        self.has_one_writer = library._has_one_writer
+        self.presence: Handle | None = None
+        self.has_turn = self.has_joined = False
+        if read_only:
+            self.refusal = f"{self.path!r} was opened with read_only=True"
+        elif not self.has_one_writer:
+            library._engine.unrecorded(self.pass_once)
+        self.start_watching()
+
+    # Taking turns.
+
+    def take_turn(self, library: Storable) -> None:
+        """Hold the lock of the file that is at the path, with all its changes in memory."""
+        file = self.file
+        while not (self.has_turn and file.is_in_step):
+            handle = file.writer.handle
+            if handle.is_at(self.path):
+                if not system.try_lock(handle.descriptor, lasting=True):
+                    library._engine.beside_readers(self.wait_for, handle)
+                self.join()
+            self.catch_up(library)
+            if self.has_one_writer and file.has_replayed:
+                file.is_in_step = False  # only a load mends what a stream leaves out of its changes
+            # A file that was compacted meanwhile has a lock of its own.
+            elif handle is file.writer.handle and handle.is_at(self.path):
+                file.writer.take_over(file.header_of(handle)[1])
+                self.has_turn = True
+
+    def wait_for(self, handle: Handle) -> None:
+        start = last_excused = time.monotonic()
+        attempts = 0
+        while not system.try_lock(handle.descriptor, lasting=True):
+            wait_a_moment(attempts)
+            attempts, now = attempts + 1, time.monotonic()
+            if now - last_excused < BRIEF_PATIENCE:
+                continue
+            if self.has_one_writer and claims.has_writer(self.path):
+                raise FileInUse(
+                    f"another process writes {self.path!r}, and a DACL has one writer at a time; "
+                    "this one can write once that has closed it or ended"
+                )
+            takes_turns = self.has_joined or claims.has_sharers(self.path)
+            if now - start > claims.PATIENCE or (not takes_turns and claims.has_writer(self.path)):
+                raise claims.in_use(self.path)
+            last_excused = now
+
+    def join(self) -> None:
+        if self.has_joined:
+            return
+        if not self.has_one_writer:
+            self.presence = claims.join_sharers(self.path, self.file.writer.handle)
+        drafts.clear_leftovers(self.path, drafts.COMPACTING)
+        self.has_joined = True
+
+    def keeps_turn(self) -> bool:
+        return self.has_turn and self.has_one_writer
+
+    def end_turn(self) -> None:
+        self.has_turn = False
+        with suppress(OSError):
+            self.file.settle()
+        self.file.writer.handle.unlock()
+
+    def pass_once(self) -> None:
+        """Join the others at once, so that no `save` or plain `open` comes between."""
+        try:
+            self.begin()
+        finally:
+            self.end_turn()
+
+    def catch_up(self, library: Storable) -> None:
+        if self.is_behind():  # a change was made here that the file may not have
+            self.file.is_in_step = False
+        try:
+            self.file.catch_up(library)
+        finally:
+            self.caught_up(library)
+
+    # The journal's own methods.
+
+    def begin(self) -> None:
+        self.check_not_refused()
+        try:
+            self.take_turn(self.library())  # type: ignore[arg-type]
+            self.file.check()
+            self.file.make_room()
+        except BaseException as error:
+            self.end_turn()
+            if isinstance(error, OSError) and not isinstance(error, FileInUse):
+                raise self.failure(error, "nothing was changed") from error
+            raise
+
+    def commit(self) -> None:
+        """Others cannot wait for a change that fails to be written, so it is taken back."""
+        try:
+            if self.is_behind() and self.has_turn:
+                self.file.check()
+                self.flush()
+                self.file.wrote()
+        except BaseException as error:
+            self.file.is_in_step = False
+            self.end_turn()
+            if isinstance(error, Exception):
+                with suppress(OSError, ValueError):
+                    self.catch_up(self.library())  # type: ignore[arg-type]
+            if isinstance(error, OSError):
+                consequence = "the change stands only if it reached the file whole"
+                raise self.failure(error, consequence) from error
+            raise
+        if not self.keeps_turn():
+            self.end_turn()
+
+    def superseded(self) -> None:
+        super().superseded()
+        self.file.wrote()
+
+    def close(self, library: Storable) -> None:
+        """The last to leave compacts the file."""
+        if self.is_closed:
+            return
+        self.is_closed, self.refusal = True, f"the library of {self.path!r} is closed"
+        try:
+            if self.has_joined and (self.has_turn or not self.has_one_writer):
+                self.take_turn(library)
+                if self.presence is None or system.try_lock(self.presence.descriptor, lasting=True):
+                    self.file.compact(library)
+                    with suppress(OSError):
+                        os.unlink(self.path + claims.SHARERS)
+        except OSError as error:
+            raise self.failure(error, "it was not compacted") from error
+        finally:
+            if self.presence is not None:
+                self.presence.close()
+            self.file.close()
+
+    def forked(self) -> None:
+        """The child has closed its parent's handles, and has none of its threads."""
+        self.has_turn = self.has_joined = False
+        self.presence = self.file.retiring = None
+        if not self.is_closed:
+            self.start_watching()
+
+    # Watching.
+
+    def start_watching(self) -> None:
+        _thread.start_new_thread(watch, (weakref.ref(self),))
+
+    def look(self, seen: object) -> object:
+        """Catch up unless the file appears as it was `seen`, and say how it appears."""
+        library: Any = self.library()
+        appearance = self.file.appearance()
+        is_due = appearance != seen or self.has_turn or not self.file.is_in_step
+        if is_due and library is not None and not self.keeps_turn():
+            library._engine.unrecorded(self.catch_up_between_changes, library)
+        return appearance
+
+    def catch_up_between_changes(self, library: Storable) -> None:
+        if self.is_closed or self.keeps_turn():
+            return
+        self.end_turn()  # Ctrl-C may have cut a change short before it did so
+        self.catch_up(library)
+
+
+def watch(reference: "weakref.ref[SharedJournal]") -> None:
+    """The thread keeps no library alive, so one that is dropped frees its file."""
+    seen: object = None
+    failures = 0
+    while (journal := reference()) is not None and not journal.is_closed:
+        try:
+            seen, failures = journal.look(seen), 0
+        except Exception as error:
+            failures += 1
+            # A file that is being copied into place is not whole for a while.
+            if failures == 7:
+                message = f"{journal.path!r} cannot be followed, so answers may be old: {error}"
+                warnings.warn(message, RuntimeWarning, stacklevel=1)
+        del journal
+        time.sleep(LOOK_EVERY * 2 ** min(failures, 7))
