@@ -1,15 +1,21 @@
 """The options that several classes and verbs share, with their types and their meanings."""
 
 import inspect
-from collections.abc import Callable, Hashable, Mapping, Sequence
+import operator
+from collections.abc import Callable, Hashable, Mapping, Sequence, Set
 from typing import Any, Literal, TypeAlias, TypedDict, TypeVar, get_args
+
+import numpy as np
+
+from dacl.checks import suggestion
 
 Metric: TypeAlias = Literal["manhattan", "euclidean"]
 PointMetric: TypeAlias = Literal[Metric, "cosine"]
 Task: TypeAlias = Literal["classification", "regression"]
 Role: TypeAlias = Literal["attribute", "target", "id", "weight", "ignored"]
 Backend: TypeAlias = Literal["pandas", "polars", "pyarrow"]
-Axis: TypeAlias = Literal["spread", "cycle"]
+AxisRule: TypeAlias = Literal["spread", "cycle"]
+Axis: TypeAlias = AxisRule | Sequence[Hashable]
 TripletMethod: TypeAlias = Literal["direct", "perceptron"]
 Learner: TypeAlias = Literal["neighbours", TripletMethod]
 Editor: TypeAlias = Literal["footprint", "cnn", "renn", "bbnr"]
@@ -23,7 +29,7 @@ METRICS: tuple[str, ...] = get_args(Metric)
 POINT_METRICS: tuple[str, ...] = get_args(PointMetric)
 TASKS: tuple[str, ...] = get_args(Task)
 BACKENDS: tuple[str, ...] = get_args(Backend)
-AXES: tuple[str, ...] = get_args(Axis)
+AXES: tuple[str, ...] = get_args(AxisRule)
 TRIPLET_METHODS: tuple[str, ...] = get_args(TripletMethod)
 SPLITS: tuple[str, ...] = get_args(Split)
 SEARCHES: tuple[str, ...] = get_args(Search)
@@ -64,7 +70,8 @@ class IndexSettings(TypedDict, total=False):
 
     Args:
         split: Where an axis is cut: "niar" at the case nearest to the mean, "mean" or "median".
-        axis: Which axis is cut: "spread" for the widest, or "cycle" for each in turn.
+        axis: Which axis is cut: "spread" for the widest, "cycle" for each in turn, or a list of
+            attributes, which take turns in that order.
         leaf_size: The most cases in a leaf, up to 255.
         search: The search that a query uses unless it names another.
     """
@@ -73,6 +80,27 @@ class IndexSettings(TypedDict, total=False):
     axis: Axis
     leaf_size: int
     search: Search
+
+
+def as_axis(given: Any, width: int | None = None) -> str | list[Any]:
+    """The name of a rule, or an order as a list. With a `width`, it lists the columns' numbers."""
+    if isinstance(given, str) and given in AXES:
+        return given
+    if isinstance(given, str | bytes | Set | Mapping) or not np.iterable(given):
+        hint = suggestion(given, AXES)
+        raise ValueError(f"unknown axis {given!r} (an order of columns is given as a list); {hint}")
+    order: list[Any] = given.tolist() if isinstance(given, np.ndarray) else list(given)
+    if not order:
+        raise ValueError("axis must list at least one column")
+    for place, name in enumerate(order):
+        if not isinstance(name, Hashable):
+            raise TypeError(f"axis must list columns, and {name!r} cannot name one")
+        if name in order[:place]:
+            raise ValueError(f"axis lists the column {name!r} twice")
+        is_number = isinstance(name, int | np.integer) and not isinstance(name, bool)
+        if width is not None and not (is_number and name in range(width)):
+            raise ValueError(f"axis must list column numbers from 0 to {width - 1}, not {name!r}")
+    return order if width is None else [operator.index(number) for number in order]
 
 
 Verb = TypeVar("Verb", bound=Callable[..., Any])

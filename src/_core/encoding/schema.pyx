@@ -160,6 +160,11 @@ cdef class Schema:
         for column in self.columns:
             column.describe(index)
 
+    def axes_of(self, name):
+        """The axes of a column, and none if there is no such column."""
+        cdef Column column = self.by_name.get(name)
+        return () if column is None else range(column.axis, column.axis + column.width)
+
     cdef dict as_dict(self, object case):
         """A case or query given in another shape than a dict."""
         if type(case) is list or type(case) is tuple:

@@ -35,6 +35,7 @@ cdef class CaseBase(Engine):
 
     cpdef reconfigured(self):
         self.schema.describe(&self.forest.index)
+        self.forest.locate_columns(self.schema.axes_of)
         Engine.reconfigured(self)
 
     @property

@@ -1,19 +1,27 @@
 """What an upkeep policy may ask about a sub-library that has just grown."""
 
+from libc.math cimport INFINITY, floor
 from libc.string cimport memcpy
+
+import numpy as np
 
 from dacl._core.encoding.query cimport Query
 from dacl._core.engine.case_base cimport CaseBase
-from dacl._core.search.searcher cimport run_search
+from dacl._core.search.result cimport Result
+from dacl._core.search.searcher cimport ask_for, run_search
 from dacl._core.tree.forest cimport Forest
-from dacl._core.tree.layout cimport Index, row_at
-from dacl._core.tree.store cimport append_rows
+from dacl._core.tree.layout cimport EXACT, PER_TREE, Leaf, Store, Strategy, row_at
+from dacl._core.tree.store cimport append_rows, find_slot
 
 
 cdef enum:
-    SAMPLE = 2048
-    QUERIES = 32
-    NODE_WORK = 64  # a node's sixteen bounds tests take about as long as this many cases
+    MOST_QUERIES = 128
+    CASES_PER_QUERY = 8  # the least, so that holding the queries out leaves the tree much as it is
+    # Bounding a node's children, and entering a leaf, take about as long as measuring this many cases.
+    NODE_WORK = 96
+    LEAF_WORK = 32
+
+cdef double GOLDEN = 0.6180339887498949  # its multiples cover a range evenly, and keep to no period
 
 
 cdef Growth growth_of(Predictor predictor, Cluster cluster, int group):
@@ -21,6 +29,73 @@ cdef Growth growth_of(Predictor predictor, Cluster cluster, int group):
     growth.predictor, growth.group, growth.id, growth.size = predictor, group, cluster.id, cluster.size
     growth.arrivals, growth.disturbances = cluster.arrivals, cluster.disturbances
     return growth
+
+
+def review_as_new(review, Predictor predictor not None, int group, meta_case_id):
+    """Ask an upkeep policy about a sub-library, as if all its cases had just arrived."""
+    cdef Growth growth = Growth.__new__(Growth)
+    growth.predictor, growth.group, growth.id = predictor, group, meta_case_id
+    growth.arrivals = growth.size = predictor.cases.forest.tree(group).size
+    try:
+        return review(growth)
+    finally:
+        growth.predictor = None
+
+
+cdef inline int64_t spread_over(int64_t count, int turn) noexcept:
+    return <int64_t>(count * (turn * GOLDEN - floor(turn * GOLDEN)))
+
+
+cdef class Trial:
+    """A tree of other settings over copies of some cases, which counts the work of queries."""
+
+    cdef CaseBase cases
+    cdef Forest forest
+    cdef size_t[::1] trace
+    cdef int k
+
+    def __cinit__(self, Predictor predictor not None, const int[::1] slots, dict settings):
+        self.cases, self.k = predictor.cases, predictor.k
+        cdef const Store* store = &self.cases.forest.index.store
+        cdef int i
+        self.forest, self.trace = Forest(store.width, False), np.empty(2 * slots.shape[0] + 1, np.uintp)
+        self.forest.index.is_excerpt = True
+        self.cases.schema.describe(&self.forest.index)
+        self.forest.locate_columns(self.cases.schema.axes_of)
+        self.forest.configure(0, settings)
+        append_rows(&self.forest.index.store, slots.shape[0])
+        for i in range(slots.shape[0]):
+            memcpy(row_at(&self.forest.index.store, i), row_at(store, slots[i]), store.width * sizeof(double))
+        self.forest.add_many(0, None)
+
+    cdef int64_t work(self, int slot, double radius, Strategy strategy) except -1:
+        """The work of finding the cases nearest to one of the library's, within a radius."""
+        cdef Query query = self.cases.ask_with(row_at(&self.cases.forest.index.store, slot))
+        cdef Result* result = &query.search.result
+        query.search.question.index, query.search.question.radius = &self.forest.index, radius
+        query.search.question.strategy = strategy
+        ask_for(&query.search, self.k)
+        result.trace = <const Leaf**>&self.trace[0]
+        try:
+            run_search(&query.search)
+        finally:
+            result.trace = NULL
+        cdef int64_t work = result.cases + LEAF_WORK * result.traced
+        if not query.search.scratch.approximate:  # those searches follow the splits, and bound no boxes
+            work += NODE_WORK * result.nodes
+        self.cases.finish_quietly(query)
+        return work
+
+    cdef int64_t work_of_outsider(self, int slot) except -1:
+        """A query from another sub-library comes with the ball that its own has given it."""
+        cdef Query query = self.cases.ask_with(row_at(&self.cases.forest.index.store, slot))
+        cdef const Result* result = &query.search.result
+        ask_for(&query.search, self.k + 1)
+        run_search(&query.search)
+        cdef double radius = result.hits[result.count - 1].distance if result.count else INFINITY
+        self.cases.finish_quietly(query)
+        # If it gets no further than the root, the box around the whole tree would mostly have kept it out.
+        return self.work(slot, radius, PER_TREE) if self.work(slot, radius, EXACT) > NODE_WORK else 0
 
 
 cdef class Growth:
@@ -35,37 +110,31 @@ cdef class Growth:
     """
 
     def work(self, **settings):
-        """Count the work of another index, in cases visited for each query.
+        """Build another index, and count its work in cases measured for each query.
 
-        The latest cases stand for recent queries, and are asked of a sample of the others.
+        Some of the latest cases are held out, and stand for recent queries. Those of other
+        sub-libraries count too, for the work that they would do in this one.
 
         Args:
             **settings: The `IndexSettings` that differ from the sub-library's present ones.
         """
         if self.predictor is None:
             raise RuntimeError("a sub-library can be tried only while its policy is deciding")
-        cdef CaseBase cases = self.predictor.cases
-        cdef const Index* index = &cases.forest.index
-        cdef const int[::1] slots = cases.forest.slots_of(self.group)
-        cdef int asked = min(QUERIES, (slots.shape[0] + 1) // 2), rest = slots.shape[0] - asked
-        cdef int count = min(rest, SAMPLE), i
-        cdef int64_t work = 0
-        cdef Query query
-        cdef Forest trial = Forest(index.width, False)
-        cases.schema.describe(&trial.index)
-        trial.configure(0, cases.forest.settings(self.group) | settings)
-        append_rows(&trial.index.store, count)
-        for i in range(count):
-            memcpy(
-                row_at(&trial.index.store, i), row_at(&index.store, slots[<int64_t>i * rest // count]),
-                index.width * sizeof(double),
-            )
-        trial.add_many(0, None)
-        for i in range(rest, slots.shape[0]):
-            query = cases.ask_with(row_at(&index.store, slots[i]))
-            query.search.question.index = &trial.index
-            query.set_k(self.predictor.k)
-            run_search(&query.search)
-            work += query.search.result.cases + NODE_WORK * query.search.result.nodes
-            cases.finish_quietly(query)
-        return <double>work / asked
+        cdef Forest forest = self.predictor.cases.forest
+        cdef const Store* store = &forest.index.store
+        slots = forest.slots_of(self.group)
+        cdef int size = len(slots), recent = max(1, min(self.arrivals, size)), turn, slot
+        cdef int turns = max(1, min(MOST_QUERIES, size // CASES_PER_QUERY))
+        asked = np.unique([size - 1 - spread_over(recent, turn) for turn in range(turns)])
+        settings = forest.settings(self.group) | settings
+        cdef Trial trial = Trial(self.predictor, np.delete(slots, asked), settings)
+        cdef double own = 0, foreign = 0
+        for slot in slots[asked]:
+            own += trial.work(slot, INFINITY, PER_TREE)
+        cdef int64_t latest = <int64_t>store.live * recent // size
+        cdef int outsiders = 0
+        for turn in range(2 * turns):
+            slot = find_slot(store, store.next_id - 1 - spread_over(latest, turn))
+            if slot >= 0 and forest.group_at(slot) != self.group:
+                foreign, outsiders = foreign + trial.work_of_outsider(slot), outsiders + 1
+        return own / len(asked) + foreign / max(1, outsiders) * (store.live - size) / size

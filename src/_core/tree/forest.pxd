@@ -13,8 +13,12 @@ cdef class Forest:
     cdef Index index
     cdef Workspace workspace
     cdef Tree new_tree  # the settings of a tree that is given none
+    cdef dict orders  # for each group whose `axis` lists columns: their names, and their axes
+    cdef object axes_of  # gives the axes of a column by its name, or is None
 
     cdef Tree* tree(self, int group) except NULL
+    cdef int set_order(self, int group, tuple names) except -1
+    cdef int locate_columns(self, object axes_of) except -1
     cdef int group_at(self, int slot) noexcept nogil
     cdef int assign_ids(self, int first, object ids) except -1
     cdef int add(self, int slot, int group) except -1

@@ -26,7 +26,7 @@ from dacl._core.tree.insert_remove cimport displace, place, take_in_retired
 from dacl._core.tree.workspace cimport reserve_workspace, trim_workspace
 
 from dacl.checks import choice
-from dacl.options import AXES, SEARCHES, SPLITS
+from dacl.options import SEARCHES, SPLITS, as_axis
 
 cnp.import_array()
 
@@ -47,7 +47,7 @@ cdef class Forest:
         if width > MAX_COLUMNS:
             raise ValueError(f"a library holds at most {MAX_COLUMNS:,} columns, not {width:,}")
         open_store(&index.store, width, notes, not coordinates)
-        self.workspace = Workspace()
+        self.workspace, self.orders = Workspace(), {}
         index.width, index.coordinates, index.workspace = width, coordinates, <void*>self.workspace
         index.contents = <Content*>calloc(width + 1, sizeof(Content))
         index.weights = <double*>calloc(6 * (width + 1), sizeof(double))
@@ -99,17 +99,20 @@ cdef class Forest:
             index.trees[index.tree_count][0] = self.new_tree
             index.trees[index.tree_count].group = index.tree_count
             index.tree_count += 1
+            if NEW_TREES in self.orders:
+                self.orders[index.tree_count - 1] = self.orders[NEW_TREES]
         return index.trees[group]
 
     cpdef configure(self, int group, dict settings):
         """Change how a tree is built and searched; NEW_TREES stands for those yet to come."""
         cdef Tree* tree = &self.new_tree if group < 0 else self.tree(group)
         cdef Tree wanted = tree[0]
+        axis = axis_before = self.settings(group)["axis"]
         for name, value in settings.items():
             if name == "split":
                 wanted.rule = choice(name, value, SPLITS)
             elif name == "axis":
-                wanted.cycle = AXES[choice(name, value, AXES)] == "cycle"
+                axis = as_axis(value, self.index.width if self.index.coordinates else None)
             elif name == "search":
                 wanted.strategy = choice(name, value, SEARCHES)
             elif name == "balance":
@@ -120,18 +123,43 @@ cdef class Forest:
                 wanted.leaf_size = operator.index(value)
             else:
                 choice("index setting", name, SETTINGS)
-        cdef bint same_shape = (
-            wanted.rule == tree.rule and wanted.cycle == tree.cycle and wanted.leaf_size == tree.leaf_size
-        )
+        cdef bint same_shape = wanted.rule == tree.rule and wanted.leaf_size == tree.leaf_size
+        wanted.cycle = axis != "spread"
         tree[0] = wanted
-        if not same_shape:
+        if axis != axis_before:
+            self.set_order(group, None if isinstance(axis, str) else tuple(axis))
+        if axis != axis_before or not same_shape:
             renew(&self.index, tree)
+
+    cdef int set_order(self, int group, tuple names) except -1:
+        """Let the axes of these columns take turns in a tree, or all axes for None."""
+        cdef Tree* tree = &self.new_tree if group < 0 else self.tree(group)
+        if names is None:
+            tree.order, tree.order_length = NULL, 0
+            self.orders.pop(group, None)
+            return 0
+        if self.axes_of is None:
+            listed = names if self.index.coordinates else ()
+        else:
+            listed = [axis for name in names for axis in self.axes_of(name)]
+        cdef cnp.ndarray axes = np.array(listed, np.intc)
+        self.orders[group] = names, axes
+        tree.order, tree.order_length = <const int*>cnp.PyArray_DATA(axes), len(listed)
+        return 0
+
+    cdef int locate_columns(self, object axes_of) except -1:
+        """Look up the columns of each order again, since those of a stream come and go."""
+        self.axes_of = axes_of
+        for group, (names, _) in list(self.orders.items()):
+            self.set_order(group, names)
+        return 0
 
     cpdef dict settings(self, int group):
         cdef Tree* tree = &self.new_tree if group < 0 else self.tree(group)
+        axis = "cycle" if tree.cycle else "spread"
         return {
             "split": SPLITS[tree.rule],
-            "axis": "cycle" if tree.cycle else "spread",
+            "axis": list(self.orders[group][0]) if group in self.orders else axis,
             "leaf_size": tree.leaf_size,
             "search": SEARCHES[tree.strategy],
             "balance": bool(tree.balance),
@@ -283,7 +311,8 @@ cdef class Forest:
         cdef int i, axis, group
         cdef double* row
         cdef const double* source
-        self.new_tree = other.new_tree
+        self.axes_of = other.axes_of
+        self.configure(NEW_TREES, other.settings(NEW_TREES))
         for group in range(old.tree_count):
             self.configure(group, other.settings(group))
         append_rows(&self.index.store, old.store.live)

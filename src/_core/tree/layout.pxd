@@ -107,6 +107,8 @@ cdef struct Tree:
     int size
     SplitRule rule
     bint cycle
+    const int* order  # the axes that take turns, or NULL for all of them
+    int order_length
     int leaf_size
     Strategy strategy
     bint balance

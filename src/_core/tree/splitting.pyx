@@ -2,13 +2,16 @@
 
 The thesis takes the axes in turn (`axis="cycle"`). By default we take the one along which the
 cases are furthest apart, by weight. split_rules.pyx then says where to cut it.
+
+With an order of columns, only those take turns, and a category keeps its turn until each of its
+values has a branch. That is the thesis's discriminant tree, in binary splits.
 """
 
 from libc.math cimport INFINITY, cbrt, fabs
 from libc.stdint cimport int64_t
 from libc.string cimport memcmp, memcpy, memset
 
-from dacl._core.tree.layout cimport NIAR, NUMBERS, Store, row_at
+from dacl._core.tree.layout cimport CODES, NIAR, NUMBERS, Store, row_at
 from dacl._core.tree.split_rules cimport mean_of, split_value
 from dacl._core.tree.workspace cimport SPLIT_SAMPLE
 
@@ -94,21 +97,34 @@ cdef inline int widest_coordinate(const Index* index, const int[::1] slots, Span
     return widest
 
 
+cdef inline int next_turn(const Index* index, const Tree* tree, int last_axis) noexcept nogil:
+    """Whose turn it is below a split on `last_axis`: an axis, or a place in the tree's order."""
+    cdef int place
+    if tree.order == NULL:
+        return last_axis + 1
+    for place in range(tree.order_length):
+        if tree.order[place] == last_axis:
+            return place if index.contents[last_axis] == CODES else place + 1
+    return 0
+
+
 cdef Split choose_split(
-    const Index* index, SplitRule rule, bint cycle, const int[::1] slots, Span cases, int last_axis,
-    double[::1] values,
+    const Index* index, const Tree* tree, SplitRule rule, bint cycle, const int[::1] slots, Span cases,
+    int last_axis, double[::1] values,
 ) noexcept nogil:
-    """The split for some cases, on axis -1 if they are all alike."""
+    """The split for some cases, on axis -1 if they are alike on all the axes that it may take."""
     cdef Split split = Split(-1, 0, 0)
     cdef double of_values, of_missing, spread, widest = -1
     cdef bint part_missing = False
     cdef int turn, axis, present, first = 0
+    cdef bint ordered = cycle and tree.order != NULL
+    cdef int turns = tree.order_length if ordered else index.width
     if cycle:
-        first = last_axis + 1
+        first = next_turn(index, tree, last_axis)
     elif index.coordinates:
         first = widest_coordinate(index, slots, cases)
-    for turn in range(index.width):
-        axis = (first + turn) % index.width
+    for turn in range(turns):
+        axis = tree.order[(first + turn) % turns] if ordered else (first + turn) % turns
         if index.weights[axis] == 0:
             continue
         present = read_axis(&index.store, slots, cases, axis, values)
@@ -168,9 +184,11 @@ cdef Split split_cases(
             work.slots, cases, work.room,
             SPLIT_SAMPLE if cases.count > 8 * SPLIT_SAMPLE else SPLIT_SAMPLE // 2,
         )
-        split = choose_split(index, rule, False, work.slots, sample, last_axis, work.values)
+        split = choose_split(index, tree, rule, False, work.slots, sample, last_axis, work.values)
     if split.axis < 0 and not alike and not all_identical(&index.store, work.slots, cases):
-        split = choose_split(index, rule, tree.cycle, work.slots, cases, last_axis, work.values)
+        split = choose_split(index, tree, rule, tree.cycle, work.slots, cases, last_axis, work.values)
+        if split.axis < 0 and tree.order != NULL:
+            split = choose_split(index, tree, rule, False, work.slots, cases, last_axis, work.values)
     if split.axis < 0:
         split.axis = index.width
         read_axis(&index.store, work.slots, cases, split.axis, work.values)

@@ -100,6 +100,10 @@ def alter_state(state: State, plan: Plan, present: Iterable[Column], wanted: Alt
         "inferred": [n for n, c in columns.items() if c.inferred and n not in altered.ignore],
         "metric": settings["metric"] if wanted.metric is None else wanted.metric,
     }
+    for index in (settings["index"], *(own for _, own in settings.get("indexes", ()))):
+        # An ignored column keeps its place in an order, in case it is compared again.
+        if isinstance(index["axis"], list):
+            index["axis"] = [name for name in index["axis"] if name not in wanted.drop] or "spread"
     settings["calibrations"]["kept"] = []
     if isinstance(rules := settings["reuse"]["adaptation"], list):
         is_compared = {column.name for column in compared}.__contains__

@@ -26,6 +26,7 @@ from dacl.checks import checked_weight, plain_json, positive_integer, suggestion
 from dacl.learning.calibrating import Calibrations
 from dacl.libraries import cleaning, reusing, studying
 from dacl.libraries.altering import Alteration, alter_state, naming_the_case
+from dacl.libraries.ordering import checked_axis, fitted_axis
 from dacl.libraries.stored import State, Stored
 from dacl.options import (
     Axis,
@@ -87,7 +88,9 @@ class CaseLibrary(Library[Matches], Stored):
         class_weight: "balanced" gives the probabilities as if all classes were equally common.
         case_weight: A column of numbers above 0, by which each case counts in votes and scores.
         split: Where an axis is cut: "niar" at the case nearest to the mean, "mean" or "median".
-        axis: Which axis is cut: "spread" for the widest, or "cycle" for each in turn.
+        axis: Which axis is cut: "spread" for the widest, "cycle" for each in turn, or a list of
+            attributes, which take turns in that order. That gives a discriminant tree, in which
+            a category keeps its turn until each of its values has a branch.
         leaf_size: The most cases in a leaf, up to 255.
         search: The search that a query uses unless it names another: "exact"; "pme" or "descent",
             which may miss near cases; or "scan".
@@ -125,8 +128,10 @@ class CaseLibrary(Library[Matches], Stored):
         size, values, hints = read(() if table is None else table, range)
         plan = make_plan(target, task, ignore, id, attributes, values, case_weight)
         reuse = Reuse.of(voting, adaptation, class_weight)
+        columns = columns_for(plan, (), values, hints, first=True)
+        axis = checked_axis(axis, plan, columns, more_may_come=plan.growing)
         index = {"split": split, "axis": axis, "leaf_size": leaf_size, "search": search}
-        self._set_up(plan, columns_for(plan, (), values, hints, first=True), metric, k, index)
+        self._set_up(plan, columns, metric, k, index)
         self._set_reuse(reuse)
         retain_table(self._changes, size, values, hints)
 
@@ -217,6 +222,7 @@ class CaseLibrary(Library[Matches], Stored):
         """The keywords with which a `CaseLibrary` would treat a table as this library does."""
         plan, index = self._plan, self._engine.reading(self._engine.index_settings)
         del index["balance"]
+        index["axis"] = fitted_axis(index["axis"], plan, self._schema.columns)
         roles = {"target": plan.target, "task": plan.task, "ignore": plan.ignore, "id": plan.key}
         measures = {"attributes": self.attributes, "metric": self.metric, "k": self.k}
         reuse = self._reusing

@@ -17,7 +17,8 @@ class KDTree(Points, Stored):
             frame matches the columns of later frames by name.
         metric: "euclidean", "manhattan", or "cosine" for 1 - cos, from 0 to 2.
         split: Where an axis is cut: "niar" at the point nearest to the mean, "mean" or "median".
-        axis: Which axis is cut: "spread" for the widest, or "cycle" for each in turn.
+        axis: Which axis is cut: "spread" for the widest, "cycle" for each in turn, or a list of
+            column numbers, which take turns in that order.
         leaf_size: The most points in a leaf, up to 255. With `axis="cycle"`, 1 gives the textbook
             shape; the defaults are much faster.
 

@@ -1,6 +1,6 @@
 """Meta-cases, and what MCL and DACL share as libraries of sub-libraries."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any, Unpack
 
@@ -8,10 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dacl._core.mcl.sub_libraries import MOST_GROUPS, SubLibraries
+from dacl._core.stream.growth import review_as_new
 from dacl.libraries.case_library import CaseLibrary
+from dacl.libraries.ordering import checked_axis
 from dacl.libraries.stored import State
 from dacl.libraries.traits import traits_of
 from dacl.options import IndexSettings
+from dacl.policies.upkeep import Introspection
 from dacl.results.lines import count
 from dacl.results.meta_case_table import MetaCaseTable, Spell, Timeline
 from dacl.results.read_only import ReadOnly
@@ -192,9 +195,45 @@ class GroupedLibrary(CaseLibrary):
             meta_case_id: The id of its meta-case.
             **settings: Any of `split`, `axis`, `leaf_size` and `search`, as for a `CaseLibrary`.
         """
-        self._engine.changing(
-            lambda: self._groups.reindex(self._groups.group(meta_case_id), dict(settings))
-        )
+
+        def rebuild() -> None:
+            self._groups.reindex(self._groups.group(meta_case_id), self._checked_index(settings))
+
+        self._engine.changing(rebuild)
+
+    def introspect(
+        self, indexes: Iterable[Mapping[str, Any]] | None = None
+    ) -> dict[Any, dict[str, Any]]:
+        """Let each sub-library try some indexes now, and adopt one that clearly saves work.
+
+        It decides as `dacl.policies.Introspection` does, so no answer gets worse, and sub-libraries
+        of under 256 cases are left alone. Other threads can query while the indexes are tried.
+
+        Args:
+            indexes: The `IndexSettings` to try, each as a change to a sub-library's present ones.
+                By default they are those of the policy.
+
+        Returns:
+            The new settings of each sub-library that changed, by id.
+        """
+        engine = self._engine
+        policy = Introspection() if indexes is None else Introspection(tuple(indexes))
+
+        def choose() -> dict[Any, Mapping[str, Any] | None]:
+            for index in policy.indexes:
+                self._checked_index(index)
+            groups = self._groups.groups().items()
+            return {
+                n: review_as_new(policy.review, self._predictor, group, n) for n, group in groups
+            }
+
+        def adopt() -> dict[Any, dict[str, Any]]:
+            chosen = {name: index for name, index in engine.beside_readers(choose).items() if index}
+            for name, index in chosen.items():
+                self._groups.reindex(self._groups.group(name), dict(index))
+            return {name: engine.index_settings(self._groups.group(name)) for name in chosen}
+
+        return engine.changing(adopt)
 
     def tree_statistics(self, meta_case_id: Any = ...) -> TreeStatistics:
         """Measure the depth and the shape of all the trees together, or of one.
@@ -214,6 +253,12 @@ class GroupedLibrary(CaseLibrary):
     def _check_new(self) -> None:
         if hasattr(self, "_plan"):
             raise RuntimeError(f"a {type(self).__name__} cannot be initialised twice")
+
+    def _checked_index(self, settings: Mapping[str, Any]) -> dict[str, Any]:
+        index, columns = dict(settings), self._schema.columns
+        if "axis" in index:
+            index["axis"] = checked_axis(index["axis"], self._plan, columns, more_may_come=False)
+        return index
 
     def _names(self) -> dict[int, Any]:
         return {group: name for name, group in self._groups.groups().items()}

@@ -7,10 +7,13 @@ from typing import Any, ClassVar, Protocol
 from dacl._core.stream.growth import Growth
 from dacl._core.tree.forest import check_settings
 from dacl.attributes.numbers import amount
-from dacl.options import AXES, SPLITS
+from dacl.options import AXES, SPLITS, as_axis
 from dacl.policies.constant import never_intervenes
 
-INDEXES = tuple({"split": split, "axis": axis} for axis in AXES for split in SPLITS)
+INDEXES: tuple[Mapping[str, Any], ...] = (
+    *({"split": split, "axis": axis} for axis in AXES for split in SPLITS),
+    *({"axis": "spread", "leaf_size": size} for size in (32, 64, 128, 255)),
+)
 
 
 class Upkeep(Protocol):
@@ -79,30 +82,52 @@ class Disturbance:
 
 @dataclass(frozen=True)
 class Introspection:
-    """Try each of the `indexes` on recent cases, and adopt the one that does least work.
+    """Try each of the `indexes` on recent cases, and adopt the best if it clearly saves work.
+
+    Each is tried with exact search, and one that asks for another is passed over. No trial can
+    show that an approximate search will never miss, and a scan that pays now is slower after some
+    growth.
 
     Args:
-        indexes: The `IndexSettings` to try.
+        indexes: The `IndexSettings` to try, each as a change to the sub-library's present ones.
         every: A sub-library tries them once half of it is new, and at least this many cases.
+        margin: The share of the present index's work that another must save. Counted work
+            follows time only to within about a tenth.
     """
 
     indexes: tuple[Mapping[str, Any], ...] = INDEXES
     every: int = 256
+    margin: float = 0.15
 
     def __post_init__(self) -> None:
         amount("Introspection: every", self.every)
-        object.__setattr__(self, "indexes", tuple(map(dict, self.indexes)))
+        amount("Introspection: margin", self.margin, zero=True)
+        if self.margin >= 1:
+            raise ValueError(f"Introspection: margin must be below 1, not {self.margin!r}")
+        object.__setattr__(self, "indexes", tuple(map(checked_index, self.indexes)))
         if not self.indexes:
             raise ValueError("Introspection: there must be at least one index to try")
-        for index in self.indexes:
-            check_settings(dict(index))
 
     def review(self, growth: Growth) -> Mapping[str, Any] | None:
-        """Rebuild with the best index, if it is time to try them.
+        """Rebuild with the best index or with the present one, if it is time to try them.
 
         Args:
             growth: The sub-library that has just gained a case.
         """
         if growth.arrivals < max(self.every, growth.size / 2):
             return None
-        return min(self.indexes, key=lambda index: growth.work(**index))
+        best: dict[str, Any] = {}
+        least = (1 - self.margin) * growth.work()
+        for index in self.indexes:
+            trial: dict[str, Any] = {"search": "exact", **index}
+            if trial["search"] == "exact" and (work := growth.work(**trial)) < least:
+                best, least = trial, work
+        return best
+
+
+def checked_index(given: Any) -> dict[str, Any]:
+    if not isinstance(given, Mapping):
+        raise TypeError(f"Introspection: indexes must be a list of dicts, and {given!r} is no dict")
+    index = {name: as_axis(value) if name == "axis" else value for name, value in given.items()}
+    check_settings(index)
+    return index

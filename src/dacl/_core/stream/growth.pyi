@@ -1,6 +1,14 @@
-from typing import Unpack
+from collections.abc import Callable
+from typing import Any, TypeVar, Unpack
 
+from dacl._core.engine.predictor import Predictor
 from dacl.options import IndexSettings
+
+_Answer = TypeVar("_Answer")
+
+def review_as_new(
+    review: Callable[[Growth], _Answer], predictor: Predictor, group: int, meta_case_id: Any
+) -> _Answer: ...
 
 class Growth:
     """A sub-library that has just gained a case. It is valid only until the policy returns.
@@ -21,9 +29,10 @@ class Growth:
     @property
     def disturbances(self) -> float: ...
     def work(self, **settings: Unpack[IndexSettings]) -> float:
-        """Count the work of another index, in cases visited for each query.
+        """Build another index, and count its work in cases measured for each query.
 
-        The latest cases stand for recent queries, and are asked of a sample of the others.
+        Some of the latest cases are held out, and stand for recent queries. Those of other
+        sub-libraries count too, for the work that they would do in this one.
 
         Args:
             **settings: The `IndexSettings` that differ from the sub-library's present ones.
