@@ -13,8 +13,8 @@ from dacl._core.mcl.meta_case cimport Centre
 from dacl._core.mcl.ranking cimport uniform
 from dacl._core.search.distances cimport edge_around
 from dacl._core.search.filters cimport Filter
-from dacl._core.search.nearest_trees cimport Clock, nearest_trees
-from dacl._core.search.question cimport distance_to, require_value
+from dacl._core.search.nearest_trees cimport Clock, nearest_tree, nearest_trees
+from dacl._core.search.question cimport EVERY_GROUP, distance_to, require_value
 from dacl._core.search.result cimport hit_at
 from dacl._core.search.searcher cimport ask_for, run_search
 from dacl._core.stream.cluster cimport Cluster
@@ -23,6 +23,10 @@ from dacl._core.stream.routing cimport cheapest_group
 from dacl._core.tree.layout cimport EXACT, Index, Store, forms_of, highest_of, id_at, lowest_of, row_at
 
 from dacl.checks import positive_integer
+
+
+cdef enum:
+    MOST_AFFECTED = 16  # a new case seldom becomes the nearest to one that is further down its list
 
 
 @cython.final
@@ -153,19 +157,17 @@ cdef class Arrival:
 
         Numbers agree within a tenth of their range. Without a target, all cases agree.
         """
-        cdef int slot = self.nearest_slot()
-        cdef Target target = self.predictor.target
-        cdef const Index* index = &self.libraries.cases.forest.index
-        if slot < 0:
-            return None
-        if target.axis < 0:
-            return True
-        error = self.error_of(row_at(&index.store, slot)[target.axis])
-        if error is None:
-            return None
-        if target.classes:
-            return error == 0
-        return error <= (highest_of(index)[target.axis] - lowest_of(index)[target.axis]) / 10
+        return agreement(self, self.row, self.nearest_slot())
+
+    def agreements(self, count=2):
+        """Give what `nearest_agrees` says, for each of the nearest stored cases in turn.
+
+        Args:
+            count: How many cases to look at, at most.
+        """
+        self.check()
+        cdef int most = min(positive_integer("count", count), self.libraries.cases.forest.index.store.live)
+        return [agreement(self, self.row, slot) for _, slot in neighbours(self, self.row, EVERY_GROUP, most)]
 
     def distance_to_same_solution(self, double tolerance=0):
         """Find the distance to the nearest case with the same solution, or to any if this has none.
@@ -210,6 +212,41 @@ cdef class Arrival:
         return error is None or error > edge_around(self.solution(), tolerance, 53)
 
 
+cdef object agreement(Arrival arrival, const double* row, int slot):
+    """Whether the stored case in a slot has the solution of a row, or None if that cannot be told."""
+    cdef Target target = arrival.predictor.target
+    cdef const Index* index = &arrival.libraries.cases.forest.index
+    if slot < 0:
+        return None
+    if target.axis < 0:
+        return True
+    cdef double gap = fabs(row[target.axis] - row_at(&index.store, slot)[target.axis])
+    if gap != gap:
+        return None
+    if target.classes:
+        return gap == 0
+    return gap <= (highest_of(index)[target.axis] - lowest_of(index)[target.axis]) / 10
+
+
+cdef list neighbours(Arrival arrival, const double* row, int group, int count):
+    """The distance and the slot of the cases nearest to a row, other than itself, nearest first."""
+    cdef CaseBase cases = arrival.libraries.cases
+    cdef const Store* store = &cases.forest.index.store
+    cdef Query query = cases.ask_with(row)
+    cdef list found = []
+    cdef Hit hit
+    cdef int rank
+    ask_for(&query.search, count + (row[store.width] < store.next_id))
+    query.search.question.strategy, query.search.question.group = EXACT, group
+    run_search(&query.search)
+    for rank in range(query.search.result.count):
+        hit = query.search.result.hits[rank]
+        if id_at(store, hit.slot) != row[store.width]:
+            found.append((hit.distance, hit.slot))
+    cases.finish_quietly(query)
+    return found[:count]
+
+
 cdef Candidate candidate(Arrival arrival, Hit group):
     cdef Candidate made = Candidate.__new__(Candidate)
     cdef Centre centre = <Centre>arrival.libraries.centres[group.slot]
@@ -230,6 +267,13 @@ cdef Cluster measured(Candidate candidate):
     cdef Cluster cluster = <Cluster>libraries.centre(candidate.group)
     cluster.measure_spread(libraries.cases, candidate.group, candidate.arrival.horizon)
     return cluster
+
+
+cdef int nearest_group(SubLibraries libraries, const double* row) except -2:
+    cdef Query query = libraries.cases.ask_with(row)
+    cdef int group = nearest_tree(&query.search.question).slot
+    libraries.cases.finish_quietly(query)
+    return group
 
 
 cdef Hit nearest_member(SubLibraries libraries, int group, const double* row) except *:
@@ -278,6 +322,28 @@ cdef class Candidate:
         """The distance from the new case to the nearest case of this sub-library."""
         cdef SubLibraries libraries = libraries_of(self)
         return nearest_member(libraries, self.group, self.arrival.row).distance
+
+    @property
+    def competence_gain(self):
+        """How many more stored cases would be solved if the new one joined this sub-library.
+
+        A case is solved if the nearest other case under its nearest meta-case has its solution.
+        Only the 16 cases nearest to the new one are looked at. A loss is negative.
+        """
+        cdef SubLibraries libraries = libraries_of(self)
+        cdef Arrival arrival = self.arrival
+        cdef const double* row
+        cdef int gain = 0
+        if arrival.solution() != arrival.solution():
+            return 0
+        for distance, slot in neighbours(arrival, arrival.row, EVERY_GROUP, MOST_AFFECTED):
+            row = row_at(&libraries.cases.forest.index.store, slot)
+            if nearest_group(libraries, row) != self.group:
+                continue
+            solver_distance, solver = (neighbours(arrival, row, self.group, 1) or [(INFINITY, -1)])[0]
+            if distance < solver_distance:
+                gain += bool(agreement(arrival, arrival.row, slot)) - bool(agreement(arrival, row, solver))
+        return gain
 
     @property
     def distance_to_real(self):

@@ -7,6 +7,7 @@ from typing import ClassVar, Protocol
 
 from dacl._core.stream.arrival import Arrival
 from dacl.attributes.numbers import amount
+from dacl.checks import positive_integer
 
 
 class Forgetting(Protocol):
@@ -63,45 +64,54 @@ class Random:
 
 @dataclass(frozen=True)
 class LeastUseful:
-    """Forget the oldest case, counting one as younger for each use and older for each mistake.
+    """Forget the oldest case, counting one as younger where it helps and as older where it harms.
 
-    A case is used when it is the nearest to a new one. Age is counted in turnovers of the library.
+    The nearest case to a new one helps if it has the right solution and those behind it do not,
+    and harms in the reverse case. One that its neighbours could replace earns nothing, however
+    often it is retrieved. Age is counted in turnovers of the library.
 
     Args:
-        step: How far a use or a mistake moves a case.
-        most_credit: How much younger than the newest case uses can make one. Without such a cap, a
-            case that was once popular would outlast any drift.
+        step: How far a case moves if it is right and all those behind it are wrong, or the reverse.
+        most_credit: How much younger than the newest case helping can make one. Without such a
+            cap, a case that once helped would outlast any drift.
         feedback_step: How far a user's feedback moves a case.
+        head_start: How much younger a new case counts if its nearest has another solution.
+        rivals: How many cases behind the nearest it is compared with.
     """
 
-    step: float = 0.5
-    most_credit: float = 2
+    step: float = 4
+    most_credit: float = 8
     feedback_step: float = 10
+    head_start: float = 1
+    rivals: int = 4
 
     def __post_init__(self) -> None:
         for field in fields(LeastUseful):
             amount(f"LeastUseful: {field.name}", getattr(self, field.name), zero=True)
+        object.__setattr__(self, "rivals", positive_integer("LeastUseful: rivals", self.rivals))
 
     def worth(self, arrival: Arrival) -> float:
-        """Give a later case more worth.
+        """Give a later case more worth, and more again if it brings something new.
 
         Args:
             arrival: The new case.
         """
-        return arrival.number
+        is_new = arrival.nearest_agrees is False
+        return arrival.number + (self.head_start * arrival.capacity if is_new else 0)
 
     def reappraise(self, worth: float, arrival: Arrival) -> float:
-        """Count a use if the two cases agree, and a mistake if they do not.
+        """Move a case by how much better or worse it did than its rivals.
 
         Args:
             worth: The present worth of the stored case nearest to the new one.
             arrival: The new case.
         """
-        agrees, step = arrival.nearest_agrees, self.step * arrival.capacity
-        if agrees:
-            most = arrival.number + self.most_credit * arrival.capacity
-            return max(worth, min(worth + step, most))
-        return worth if agrees is None else worth - step
+        agrees, *behind = arrival.agreements(1 + self.rivals)
+        rivals = [each for each in behind if each is not None]
+        if agrees is None or not rivals:
+            return worth
+        moved = worth + (agrees - sum(rivals) / len(rivals)) * self.step * arrival.capacity
+        return min(moved, max(worth, arrival.number + self.most_credit * arrival.capacity))
 
     def feedback(self, worth: float, helped: bool, capacity: int) -> float:
         """Give a new worth to a case that a user reported on.

@@ -75,7 +75,10 @@ class Adaptive:
 
 @dataclass(frozen=True)
 class Virtual:
-    """Join a meta-case within `alpha`. Of two, join the one whose cases are further away.
+    """Join a meta-case within `alpha`. Of two, join the one whose competence gains more.
+
+    The thesis does not define the gain. Ours is `Candidate.competence_gain`: how many more stored
+    cases are then solved. If the gains are equal, as they are without solutions, the nearer wins.
 
     Args:
         alpha: The greatest distance to a meta-case at which a case joins it.
@@ -101,7 +104,7 @@ class Virtual:
         return candidate.distance <= self.alpha
 
     def _merit(self, candidate: Candidate) -> float:
-        return candidate.distance_to_member
+        return candidate.competence_gain
 
 
 @dataclass(frozen=True)

@@ -25,6 +25,13 @@ class Candidate:
     def distance_to_member(self) -> float:
         """The distance from the new case to the nearest case of this sub-library."""
     @property
+    def competence_gain(self) -> int:
+        """How many more stored cases would be solved if the new one joined this sub-library.
+
+        A case is solved if the nearest other case under its nearest meta-case has its solution.
+        Only the 16 cases nearest to the new one are looked at. A loss is negative.
+        """
+    @property
     def distance_to_real(self) -> float:
         """The distance from the new case to the real meta-case."""
 
@@ -61,6 +68,12 @@ class Arrival:
     @property
     def error(self) -> float | None:
         """How wrong `predict` is on this case: 0 or 1 for a class. None if it cannot be told."""
+    def agreements(self, count: int = 2) -> list[bool | None]:
+        """Give what `nearest_agrees` says, for each of the nearest stored cases in turn.
+
+        Args:
+            count: How many cases to look at, at most.
+        """
     def uniform(self, seed: int = 0) -> float:
         """Draw a number from [0, 1) that depends only on the seed and on `number`.
 
