@@ -95,8 +95,8 @@ def placed(routing, values):
 
 
 def test_the_published_routings_by_hand():
-    # 10 is within 8.5 of both centres, 2 and 17. The first has the nearer member, 4, and the
-    # second has the nearer real meta-case, since of 0 and 4 the earlier stands for the first.
+    # 10 is within 8.5 of both centres, 2 and 17. With no solutions the nearer, 17, wins. It is
+    # also the nearer real meta-case, since of 0 and 4 the earlier stands for the first.
     values = [0, 4, 17, 10]
     assert placed(p.Virtual(0.085), values) == [[0, 4], [17, 10]]
     assert placed(p.Real(0.085), values) == [[0, 4], [17, 10]]
@@ -281,3 +281,17 @@ def test_files_resume_exactly_and_recover_after_a_kill(tmp_path, forgetting):
         assert recovered.retain(case) == resumed.retain(case) == twin.retain(case)
     assert (resumed.meta_cases, resumed.prediction_rule) == (twin.meta_cases, twin.prediction_rule)
     assert sum(recovered.sizes.values()) == 300
+
+
+def test_test_then_train_takes_the_query_options():
+    library, twin = (dacl.DACL(target="y", routing=p.Virtual(0.1), drift=False) for _ in range(2))
+    cases, hits = [{"x": case["x"] or 0, "y": case["y"] or "a"} for case in CASES], []
+    for case in cases:
+        hits.append(twin.predict(case, probe=1) == case["y"])
+        twin.retain(case)
+    assert library.test_then_train(cases, probe=1).score == np.mean(hits[1:])
+    assert dacl.DACL(target="y", drift=False).test_then_train(cases).score != np.mean(hits[1:])
+    for bad in ({"probe": 0}, {"prob": 1}, {"where": {"z": 1}}, {"search": "best"}):
+        with pytest.raises((TypeError, ValueError), match=r"probe|'z'|search"):
+            library.test_then_train(cases, **bad)
+    assert len(library) == len(cases)

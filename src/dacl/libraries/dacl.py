@@ -1,7 +1,7 @@
 """The dynamic adaptive case library (DACL): sub-libraries that form as cases arrive."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
-from typing import Any, Self
+from typing import Any, Self, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +16,7 @@ from dacl._core.stream.finding import ByDensity
 from dacl.libraries.altering import Alteration
 from dacl.libraries.meta_cases import GroupedLibrary, check_groups
 from dacl.libraries.stored import State
-from dacl.options import Axis, Metric, Search, Split, Task
+from dacl.options import Axis, Metric, QueryOptions, Search, Split, Task, with_query_options
 from dacl.policies import Drift, Forgetting, Mistakes, Retention, Routing, Upkeep
 from dacl.policies.choosing import (
     KINDS,
@@ -213,8 +213,9 @@ class DACL(GroupedLibrary):
         """
         self._engine.changing(lambda: self._groups.report(case_id, bool(helped)))
 
+    @with_query_options
     def test_then_train(
-        self, cases: Any, *, every: int = 1_000, delay: int = 0
+        self, cases: Any, *, every: int = 1_000, delay: int = 0, **options: Unpack[QueryOptions]
     ) -> StreamEvaluation:
         """Predict each case, and then retain it.
 
@@ -222,11 +223,12 @@ class DACL(GroupedLibrary):
             cases: A table, or an iterable of dicts, which may be longer than memory.
             every: How many cases lie between two checkpoints of the history.
             delay: How many cases later each solution becomes known.
+            **options: Any of the `QueryOptions`.
 
         Returns:
             The score, beside those of the commonest and of the latest solution.
         """
-        return run_test_then_train(self, self._rows(cases), every, delay)
+        return run_test_then_train(self, self._rows(cases), every, delay, options)
 
     def _rows(self, cases: Any) -> Iterator[Any]:
         is_frame = hasattr(cases, "shape") or hasattr(cases, "collect")

@@ -4,9 +4,10 @@ import operator
 from collections import Counter, deque
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, Unpack
 
 from dacl.checks import positive_integer
+from dacl.options import QueryOptions
 from dacl.tables import is_missing
 
 
@@ -21,7 +22,7 @@ class Learner(Protocol):
     def attributes(self) -> Mapping[Any, Any]: ...
     @property
     def sizes(self) -> dict[Any, int]: ...
-    def predict(self, query: Any) -> Any: ...
+    def predict(self, query: Any, **options: Unpack[QueryOptions]) -> Any: ...
     def retain(self, case: Any) -> Any: ...
     def revise(self, case_id: Any, changes: Any) -> None: ...
     def __contains__(self, case_id: object) -> bool: ...
@@ -126,21 +127,23 @@ class Scores:
         return [total / self.scored if self.scored else None for total in self.totals]
 
 
-def predict_new(library: Learner, case: Any) -> Any:
+def predict_new(library: Learner, case: Any, options: QueryOptions) -> Any:
     """A case may bring a new column or nothing comparable. If it is bad, `retain` will say so."""
     try:
-        return library.predict(case)
+        return library.predict(case, **options)
     except ValueError:
         attributes = library.attributes
     query = {name: value for name, value in case.items() if name in attributes}
     try:
-        return library.predict(query)
+        library.predict(query)
     except ValueError:
         return None
+    # The query is sound, so an error now lies in the options, and must be heard.
+    return library.predict(query, **options)
 
 
 def run_test_then_train(
-    library: Learner, cases: Iterable[Any], every: int, delay: int
+    library: Learner, cases: Iterable[Any], every: int, delay: int, options: QueryOptions
 ) -> StreamEvaluation:
     target = library.target
     if target is None:
@@ -172,7 +175,7 @@ def run_test_then_train(
     for seen, case in enumerate(cases, 1):
         if not isinstance(case, Mapping):
             raise TypeError(f"row {seen - 1} is a {type(case).__name__}, not a dict")
-        guess, solution = predict_new(library, case), case.get(target)
+        guess, solution = predict_new(library, case, options), case.get(target)
         try:
             waiting.append((library.retain({**case, target: None} if delay else case), solution))
         except ValueError as error:
