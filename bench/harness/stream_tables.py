@@ -7,6 +7,7 @@ from argparse import Namespace
 import numpy as np
 import pandas as pd
 
+import dacl
 from bench.harness.datasets import load_each
 
 UCI = [
@@ -28,6 +29,13 @@ def blobs(size: int, width: int, classes: int, seed: int = 0, apart: float = 1.5
     labels = rng.integers(classes, size=size)
     points = rng.normal(size=(classes, width))[labels] * apart + rng.normal(size=(size, width))
     return pd.DataFrame(points).add_prefix("x").assign(y=labels)
+
+
+def typical_distance(frame: pd.DataFrame) -> float:
+    """The median distance between two cases, from which the thesis's thresholds are set."""
+    sample = frame.sample(min(len(frame), 200), random_state=0)
+    library = dacl.CaseLibrary(sample, target="y")
+    return float(np.median(library.retrieve_many(sample, len(sample))[0]))
 
 
 def tables(names: list[str], arguments: Namespace) -> dict[str, pd.DataFrame]:
