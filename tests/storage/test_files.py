@@ -250,12 +250,16 @@ def test_paths_that_are_no_files(path):
     assert os.listdir(path.parent) == [path.name]
 
 
+# The files of format 1 among the fixtures hold these indexes.
+INTROSPECTION = dacl.policies.Introspection(
+    tuple({"split": s, "axis": a} for a in ("spread", "cycle") for s in ("niar", "mean", "median"))
+)
 POLICIES = [
     {},
     {"routing": dacl.policies.Virtual(0.2), "forgetting": "random", "upkeep": "disturbance"},
     {"routing": dacl.policies.Radius(0.2), "forgetting": "least_useful", "retention": "mistakes"},
     {"routing": dacl.policies.Stochastic(0.2), "forgetting": "most_redundant", "max_age": 150},
-    {"retention": dacl.policies.Relevant(0.1), "upkeep": "introspection", "max_libraries": 3},
+    {"retention": dacl.policies.Relevant(0.1), "upkeep": INTROSPECTION, "max_libraries": 3},
 ]
 
 
