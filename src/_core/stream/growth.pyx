@@ -1,5 +1,6 @@
 """What an upkeep policy may ask about a sub-library that has just grown."""
 
+cimport cython
 from libc.math cimport INFINITY, floor
 from libc.string cimport memcpy
 
@@ -46,6 +47,8 @@ cdef inline int64_t spread_over(int64_t count, int turn) noexcept:
     return <int64_t>(count * (turn * GOLDEN - floor(turn * GOLDEN)))
 
 
+@cython.final
+@cython.internal
 cdef class Trial:
     """A tree of other settings over copies of some cases, which counts the work of queries."""
 
