@@ -269,7 +269,7 @@ cdef Cluster measured(Candidate candidate):
 
 cdef int nearest_group(SubLibraries libraries, const double* row) except -2:
     cdef Query query = libraries.cases.ask_with(row)
-    cdef int group = nearest_tree(&query.search.question).slot
+    cdef int group = nearest_tree(&query.search).slot
     libraries.cases.finish_quietly(query)
     return group
 
