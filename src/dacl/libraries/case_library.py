@@ -17,6 +17,7 @@ from dacl._core.engine.library import Library
 from dacl._core.engine.lookup import identical
 from dacl._core.engine.placement import Placement
 from dacl._core.engine.predictor import Predictor
+from dacl._core.engine.replay import replay_cases
 from dacl._core.engine.table_batch import retrieve_others, retrieve_table
 from dacl._core.engine.table_changes import load_table, retain_table
 from dacl._core.engine.upsert import upsert_table
@@ -24,8 +25,9 @@ from dacl.attributes import Attribute
 from dacl.attributes.measure import FreeWeight, WordCounts
 from dacl.checks import checked_weight, plain_json, positive_integer, suggestion
 from dacl.learning.calibrating import Calibrations
-from dacl.libraries import cleaning, reusing, studying
+from dacl.libraries import cleaning, following, reusing, studying
 from dacl.libraries.altering import Alteration, alter_state, naming_the_case
+from dacl.libraries.ordering import checked_axis, fitted_axis
 from dacl.libraries.stored import State, Stored
 from dacl.options import (
     Axis,
@@ -87,7 +89,9 @@ class CaseLibrary(Library[Matches], Stored):
         class_weight: "balanced" gives the probabilities as if all classes were equally common.
         case_weight: A column of numbers above 0, by which each case counts in votes and scores.
         split: Where an axis is cut: "niar" at the case nearest to the mean, "mean" or "median".
-        axis: Which axis is cut: "spread" for the widest, or "cycle" for each in turn.
+        axis: Which axis is cut: "spread" for the widest, "cycle" for each in turn, or a list of
+            attributes, which take turns in that order. That gives a discriminant tree, in which
+            a category keeps its turn until each of its values has a branch.
         leaf_size: The most cases in a leaf, up to 255.
         search: The search that a query uses unless it names another: "exact"; "pme" or "descent",
             which may miss near cases; or "scan".
@@ -125,8 +129,10 @@ class CaseLibrary(Library[Matches], Stored):
         size, values, hints = read(() if table is None else table, range)
         plan = make_plan(target, task, ignore, id, attributes, values, case_weight)
         reuse = Reuse.of(voting, adaptation, class_weight)
+        columns = columns_for(plan, (), values, hints, first=True)
+        axis = checked_axis(axis, plan, columns, more_may_come=plan.growing)
         index = {"split": split, "axis": axis, "leaf_size": leaf_size, "search": search}
-        self._set_up(plan, columns_for(plan, (), values, hints, first=True), metric, k, index)
+        self._set_up(plan, columns, metric, k, index)
         self._set_reuse(reuse)
         retain_table(self._changes, size, values, hints)
 
@@ -217,6 +223,7 @@ class CaseLibrary(Library[Matches], Stored):
         """The keywords with which a `CaseLibrary` would treat a table as this library does."""
         plan, index = self._plan, self._engine.reading(self._engine.index_settings)
         del index["balance"]
+        index["axis"] = fitted_axis(index["axis"], plan, self._schema.columns)
         roles = {"target": plan.target, "task": plan.task, "ignore": plan.ignore, "id": plan.key}
         measures = {"attributes": self.attributes, "metric": self.metric, "k": self.k}
         reuse = self._reusing
@@ -758,9 +765,7 @@ class CaseLibrary(Library[Matches], Stored):
             "shelved": list(plan.shelved),
             "id": plan.key,
             "growing": plan.growing,
-            "columns": [(c.name, c.holds, c.attribute) for c in self._schema.columns],
-            "axes": [column.axis for column in self._schema.columns],
-            "width": self._schema.width,
+            **self._layout(),
             "departed": list(self._schema.departed),
             "inferred": [column.name for column in self._schema.columns if column.inferred],
             "metric": self.metric,
@@ -772,6 +777,29 @@ class CaseLibrary(Library[Matches], Stored):
             "learned": self._learned(),
             "metadata": self._metadata,
         }
+
+    def _layout(self) -> State:
+        return {
+            "columns": [(c.name, c.holds, c.attribute) for c in self._schema.columns],
+            "axes": [column.axis for column in self._schema.columns],
+            "width": self._schema.width,
+        }
+
+    def _can_follow(self, settings: State) -> bool:
+        return following.have_one_shape(self._settings(), settings)
+
+    def _follow(self, news: State) -> bool:
+        if news["cases"] is not None and not replay_cases(self._changes, **news["cases"]):
+            return False
+        if (settings := news["settings"]) is not None:
+            following.reweigh(self._schema, settings)
+            self._predictor.reshaped()
+            if settings["k"] != self.k or settings.get("fixed_k"):
+                self._predictor.set_k(settings["k"])
+            self._restore_reuse(settings)
+        if news["learned"] is not None:
+            self._changes.ranges.restore(news["learned"]["ranges"])
+        return True
 
     def _learned(self) -> State:
         return {"ranges": self._changes.ranges.state()}
@@ -806,6 +834,9 @@ class CaseLibrary(Library[Matches], Stored):
         for column, axis in zip(columns, settings.get("axes", range(len(columns))), strict=True):
             column.axis, column.inferred = axis, column.name in inferred
         self._set_up(plan, columns, settings["metric"], settings["k"], settings["index"])
+        self._restore_reuse(settings)
+
+    def _restore_reuse(self, settings: State) -> None:
         self._set_reuse(Reuse.from_state(settings.get("reuse")))
         self._calibrations = Calibrations.from_state(settings.get("calibrations"))
         self._metadata = settings.get("metadata", "{}")  # Format 1 has none.

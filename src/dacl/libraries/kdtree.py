@@ -17,7 +17,8 @@ class KDTree(Points, Stored):
             frame matches the columns of later frames by name.
         metric: "euclidean", "manhattan", or "cosine" for 1 - cos, from 0 to 2.
         split: Where an axis is cut: "niar" at the point nearest to the mean, "mean" or "median".
-        axis: Which axis is cut: "spread" for the widest, or "cycle" for each in turn.
+        axis: Which axis is cut: "spread" for the widest, "cycle" for each in turn, or a list of
+            column numbers, which take turns in that order.
         leaf_size: The most points in a leaf, up to 255. With `axis="cycle"`, 1 gives the textbook
             shape; the defaults are much faster.
 
@@ -111,6 +112,20 @@ class KDTree(Points, Stored):
     def _settings(self) -> State:
         names, index = self._engine.names, self._engine.index_settings()
         return {"width": self.width, "names": names, "metric": self.metric, "index": index}
+
+    def _layout(self) -> State:
+        return {"width": self.width}
+
+    def _can_follow(self, settings: State) -> bool:
+        return settings == self._settings()
+
+    def _follow(self, news: State) -> bool:
+        if news["cases"] is not None:
+            self._engine.replay(**news["cases"])
+        return True
+
+    def _become(self, other: "KDTree") -> None:
+        self._engine.take_over(other._engine)
 
     def _state(self) -> State:
         cases = {"points": self.points, "ids": self.ids, "next_id": self._engine.next_id}
