@@ -78,7 +78,7 @@ def test_keywords_are_the_librarys_own(client, options):
 
 
 def test_text_is_read_as_on_the_command_line_but_never_respelled(client):
-    typed = {"area": "50", "commute": "20 min", "place": "52.1, 13.4", "extras": "bath, cellar"}
+    typed = {"area": "50", "commute": "PT20M", "place": "52.1, 13.4", "extras": "bath, cellar"}
     meant = {"area": 50, "commute": 1200, "place": [52.1, 13.4], "extras": ["bath", "cellar"]}
     assert client.ask("retrieve", query=typed) == client.ask("retrieve", query=meant)
     assert client.ask("retrieve", query={"view": "YARD"})["matches"][0]["distance"] == 1
@@ -141,7 +141,7 @@ Colour = enum.Enum("Colour", "RED GREEN BLUE")
     [
         ["007", "a/b?", " x"],
         [1, 2**70, -3],
-        [1, "one", date(2024, 1, 1)][:2] + ["1x"],
+        [1, "one", "1x"],
         [UUID(int=n) for n in range(3)],
         [date(2024, 1, n) for n in (1, 2, 3)],
         [datetime(2024, 1, 1, n, tzinfo=UTC) for n in range(3)],

@@ -54,7 +54,7 @@ def test_two_workers_change_one_file(path):
         (flats, "--host=", "needs a token"),
         (lambda: flats(dacl.DACL), "--write --workers 2", "--workers 1"),
         (lambda: dacl.KDTree([[0.0]]), "--workers 2", "a KDTree cannot be served"),
-        (lambda: dacl.PreferenceLibrary([(0, 1)]), "", "a PreferenceLibrary cannot be served"),
+        (lambda: dacl.PreferenceLibrary({"x": (0, 1)}), "", "a PreferenceLibrary cannot be served"),
     ],
 )
 def test_what_cannot_be_served_is_refused(make, flags, words, path, capsys, monkeypatch):

@@ -81,11 +81,13 @@ def test_asking_weighing_and_copying(page):
     page.find("#clear").click()
     page.field("area").send_keys("100")
     page.field("built").send_keys("1991-02-03")
+    page.field("commute").send_keys("20 min")
     Select(page.field("view")).select_by_visible_text("yard")
     query = {"area": 100, "built": library["F1"]["built"], "view": "yard"}
+    query["commute"] = library["F4"]["commute"]
     page.shows(before := library.retrieve(query))
-    assert page.texts(".value") == [f"{library.predict(query):.4g}"]
-    assert len(page.texts(".reason")) == 15
+    page.wait(lambda: page.texts(".value") == [f"{library.predict(query):.4g}"])
+    assert len(page.texts(".reason")) == 20
 
     page.find('[aria-label="Weight of area"]').send_keys(webdriver.Keys.END)
     page.shows(after := library.retrieve(query, weights={"area": 3}))

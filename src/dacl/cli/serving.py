@@ -59,7 +59,7 @@ def serve(
 def served(path: str | Path, write: bool) -> dacl.CaseLibrary:
     """Open a file as each worker does."""
     try:
-        library = dacl.open(path) if write else dacl.load(path)
+        library = dacl.open(path, shared=True, read_only=not write)
         return check_served(library)
     except TypeError as error:
         # uvicorn would take a TypeError for a fault of the function that makes the app.

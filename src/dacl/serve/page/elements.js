@@ -12,7 +12,7 @@ export const own = (object, name) => (Object.hasOwn(object, name) ? object[name]
 // Integers too long for a double keep their digits, since they may be ids.
 export function parsed(json) {
   return JSON.parse(json, (_, value, context) =>
-    Math.abs(value) > Number.MAX_SAFE_INTEGER && /^-?\d+$/.test(context?.source)
+    typeof value === "number" && !Number.isSafeInteger(value) && /^-?\d+$/.test(context?.source)
       ? JSON.rawJSON(context.source)
       : value,
   );
@@ -34,10 +34,18 @@ export function number(value, signDisplay = "auto") {
 
 export const percent = (share) => `${(100 * share).toFixed(share > 0.99 && share < 1 ? 1 : 0)}%`;
 
+const UNITS = [["days", 86400], ["h", 3600], ["min", 60], ["s", 1]];
+
 export function duration(seconds, signDisplay = "auto") {
-  const units = [["days", 86400], ["h", 3600], ["min", 60]];
-  const [unit, size] = units.find(([, each]) => Math.abs(seconds) >= each) ?? ["s", 1];
+  const [unit, size] = UNITS.find(([, each]) => Math.abs(seconds) >= each) ?? UNITS.at(-1);
   return `${number(seconds / size, signDisplay)} ${unit}`;
+}
+
+// The seconds in a text as `duration` writes it, or null.
+export function secondsIn(text) {
+  const [, amount, typed] = text.match(/^(-?\d+(?:\.\d+)?) *([a-z]+)$/) ?? [];
+  const unit = UNITS.find(([name]) => name === typed || name === `${typed}s`);
+  return unit ? amount * unit[1] : null;
 }
 
 // A value of a column, short enough to compare at a glance.

@@ -1,6 +1,6 @@
 // One attribute in the form: an input for its value, and a slider for its weight.
 
-import { element, number, parsed, shown, spelled } from "./elements.js";
+import { duration, element, number, parsed, secondsIn, shown, spelled } from "./elements.js";
 
 const HINTS = { place: "latitude, longitude", tags: "tags, with commas", words: "some words" };
 
@@ -53,8 +53,10 @@ export class Field {
       this.input.value = at < 0 ? "" : String(at);
     } else if (value !== null && this.column.holds === "vector") {
       this.input.value = JSON.stringify(value);
+    } else if (value !== null && this.column.holds === "duration") {
+      this.input.value = duration(value);
     } else {
-      this.input.value = spelled(value) + (value !== null && this.column.holds === "duration" ? " s" : "");
+      this.input.value = spelled(value);
     }
   }
 
@@ -63,6 +65,7 @@ export class Field {
     const text = this.input.value.trim();
     if (this.exact !== null || !text) return this.exact;
     if (this.input.tagName === "SELECT") return this.choices[text];
+    if (this.column.holds === "duration") return secondsIn(text) ?? text;
     if (this.column.holds !== "vector") return text;
     try {
       return parsed(text.startsWith("[") ? text : `[${text}]`);
