@@ -179,6 +179,7 @@ def measure(path, arguments):
 
 
 def photograph(path, picture):
+    from PIL import Image
     from selenium import webdriver
     from selenium.webdriver.support.wait import WebDriverWait
 
@@ -198,6 +199,8 @@ def photograph(path, picture):
         browser.get(f"http://{LOOPBACK}:{port}/")
         WebDriverWait(browser, MOST_SECONDS).until(lambda b: b.find_element("class name", "reason"))
         browser.find_element("tag name", "body").screenshot(str(picture))
+    colours = Image.open(picture).convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE)
+    colours.save(picture, optimize=True)
 
 
 def main():

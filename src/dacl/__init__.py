@@ -28,7 +28,6 @@ if TYPE_CHECKING:
     from dacl import policies as policies
     from dacl import preferences as preferences
     from dacl import river as river
-    from dacl import serve as serve
     from dacl import sklearn as sklearn
     from dacl import storage as storage
     from dacl import stream as stream
@@ -47,8 +46,8 @@ else:
         "open": "files",
         "read_table": "reading",
     }
-    _MODULES = ("dask", "plot", "policies", "preferences", "river", "serve", "sklearn")
-    _MODULES += ("storage", "stream")
+    _MODULES = ("dask", "plot", "policies", "preferences", "river", "sklearn", "storage", "stream")
+    _MODULES += ("serve",)  # It builds on this module, so a type checker needs `import dacl.serve`.
     __all__ = ["VARIANT", "VARIANTS", "CaseLibrary", "KDTree", "QueryOptions"]
     __all__ += ["Explanation", "Match", "Matches", "Prediction", "Reason"]
     __all__ += ["PerUnit", "Proportion", "Voting"]

@@ -38,6 +38,7 @@ MODULES = [
     "dacl.preferences",
     "dacl.reading",
     "dacl.river",
+    "dacl.serve",
     "dacl.sklearn",
     "dacl.storage",
     "dacl.stream",

@@ -7,7 +7,7 @@ import pytest
 
 OPTIONAL = (
     "typer rich python_calamine charset_normalizer openpyxl sklearn scipy river matplotlib dask "
-    "distributed rapidfuzz pandas polars pyarrow"
+    "distributed rapidfuzz pandas polars pyarrow fastapi uvicorn"
 )
 
 
@@ -33,6 +33,7 @@ def test_importing_and_retrieving_load_no_extra():
         ("river", "dacl.river"),
         ("plot", "dacl.plot"),
         ("dask", "dacl.dask"),
+        ("serve", "dacl.serve"),
         ("text", "dacl.Text()"),
     ],
 )

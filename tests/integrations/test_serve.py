@@ -13,10 +13,10 @@ from uuid import UUID
 
 import numpy as np
 import pytest
+from servers import TOKEN, flats
 
 import dacl
 from dacl.results.as_json import plain
-from servers import TOKEN, flats
 
 pytest.importorskip("dacl.serve", exc_type=ImportError)
 from fastapi import FastAPI
@@ -213,6 +213,9 @@ def test_a_bad_query_gets_the_librarys_message(client, body):
         ("retrieve", {}, 422, "query"),
         ("retrieve", QUERY | {"k": 1001}, 422, "1000"),
         ("retrieve", QUERY | {"where": [{"area": 1}] * 101}, 422, "100 tests"),
+        ("retrieve", QUERY | {"k": 101, "diversity": 0.5}, 422, "at most 100"),
+        ("retrieve", QUERY | {"radius": 1, "diversity": 0.5}, 422, "at most 100"),
+        ("retrieve", {"query": {"seen": "2024-01-02T00:00:00"}}, 422, "time zones"),
         ("retrieve", {"query": {"built": "01/02/2024"}}, 422, "built"),
         ("retrieve", {"query": {"about": "x" * 4_000_000}}, 413, "4,000,000"),
         ("retrieve_many", {"table": [{}] * 1001}, 422, "1000"),
@@ -238,6 +241,12 @@ def test_a_body_that_is_no_json_object(client, content):
 def test_a_body_of_unstated_length_is_limited_too(client):
     chunks = (b" " * 1_000_000 for _ in range(5))
     assert client.post("/retrieve", content=chunks, headers=JSON).status_code == 413
+
+
+def test_a_text_to_compare_letter_by_letter_is_limited():
+    client = Client(dacl.CaseLibrary({"x": ["a"]}, attributes={"x": dacl.Text()}), write=True)
+    assert "256" in client.ask("retrieve", 422, query={"x": "a" * 257})["detail"]
+    assert client.ask("retain", case={"x": "a" * 257}) == {"id": 1}
 
 
 def test_a_radius_cannot_find_more_than_k_may():

@@ -1,9 +1,9 @@
 """`dacl serve`, as a process."""
 
 import pytest
+from servers import TOKEN, flats, serving
 
 import dacl
-from servers import TOKEN, flats, serving
 
 pytest.importorskip("dacl.serve", exc_type=ImportError)
 httpx = pytest.importorskip("httpx")

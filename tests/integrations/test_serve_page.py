@@ -6,15 +6,14 @@ import threading
 import tomllib
 
 import pytest
+from servers import TOKEN, flats
 
 import dacl
-from servers import TOKEN, flats
 
 pytest.importorskip("dacl.serve", exc_type=ImportError)
 webdriver = pytest.importorskip("selenium.webdriver")
 import uvicorn
 from fastapi import FastAPI
-from selenium.webdriver.support.select import Select
 from selenium.webdriver.support.wait import WebDriverWait
 
 MARKUP = '<img src=x onerror="document.title=1">'
@@ -82,7 +81,7 @@ def test_asking_weighing_and_copying(page):
     page.field("area").send_keys("100")
     page.field("built").send_keys("1991-02-03")
     page.field("commute").send_keys("20 min")
-    Select(page.field("view")).select_by_visible_text("yard")
+    page.field("view").send_keys("yard")
     query = {"area": 100, "built": library["F1"]["built"], "view": "yard"}
     query["commute"] = library["F4"]["commute"]
     page.shows(before := library.retrieve(query))

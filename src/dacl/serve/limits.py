@@ -6,7 +6,10 @@ MOST_BYTES = 4_000_000
 MOST_MATCHES = 1_000
 MOST_ROWS = 1_000
 MOST_BATCH_MATCHES = 100_000
+# A single query keeps the GIL, so these three bound how long it can hold up all others.
 MOST_TESTS = 100
+MOST_DIVERSE = 100
+MOST_LETTERS = 256
 MOST_SPELLED = 1_000  # This many characters may spell a number, a time, a place or tags.
 
 

@@ -4,10 +4,11 @@ import json
 from ast import literal_eval
 from collections.abc import Mapping
 from contextlib import suppress
-from datetime import date, time, timedelta
+from datetime import date, datetime, time, timedelta
 from enum import Enum
 from functools import cache
 from itertools import chain, repeat
+from math import inf
 from threading import Lock
 from typing import Any
 
@@ -20,7 +21,7 @@ from dacl.cli.options import Reading
 from dacl.cli.values import Categories, Interpreter
 from dacl.reading.rules import Kind
 from dacl.results.as_json import plain
-from dacl.serve.limits import MOST_SPELLED, MOST_TESTS, tests_in
+from dacl.serve.limits import MOST_DIVERSE, MOST_LETTERS, MOST_SPELLED, MOST_TESTS, tests_in
 from dacl.tables.spelling import alike
 
 # By what a column holds, this has the types of JSON that the library takes as they are.
@@ -31,6 +32,12 @@ NATIVE: dict[str | None, set[type]] = {
     "tags": {list},
     "place": {list},
     "vector": {list},
+}
+# The library's filters read these in ISO 8601 themselves.
+TIMES: dict[str | None, tuple[type[date] | type[time], ...]] = {
+    "date": (date, datetime),
+    "zoned date": (datetime,),
+    "time of day": (time,),
 }
 SCALARS = {str, int, float, bool}
 PARSING = Lock()  # The reader catches warnings, and their filters belong to the whole process.
@@ -46,6 +53,7 @@ class Translator(Interpreter):
         super().__init__(library, Reading())
         self.respells = False
         self.key = library.options["id"]
+        self.texts = [name for name, column in self.columns.items() if column.holds == "text"]
         self.natives: dict[Any, set[type]] = {}
         self.examples: dict[Any, dict[type, Any]] = {}
 
@@ -55,6 +63,14 @@ class Translator(Interpreter):
 
     def asked(self, name: Any, text: Any) -> Any:
         return self.value(name, text)
+
+    def number(self, name: Any, text: str) -> Any:
+        """A time that is spelled as in answers needs no reader, which takes far longer."""
+        for kind in TIMES.get(self.columns[name].holds, ()):
+            with suppress(ValueError):
+                if (value := kind.fromisoformat(text)).isoformat() == text:
+                    return value
+        return super().number(name, text)
 
     def parse(self, name: Any, text: str, kind: Kind | None = None) -> Any:
         if len(text) > MOST_SPELLED:
@@ -107,20 +123,27 @@ class Translator(Interpreter):
         return alike(name, self.columns)
 
     def named(self, values: Mapping[str, Any]) -> dict[Any, Any]:
-        if values.keys() <= self.columns.keys():
+        # Of very many names most are unknown anyway, and looking for each would be slow.
+        if values.keys() <= self.columns.keys() or len(values) > len(self.columns) + 100:
             return dict(values)
-        if len(values) > 2 * len(self.columns) + 100:
-            return dict(values)  # Most are unknown anyway, and looking for each would be slow.
         found = {self.name(name): value for name, value in values.items()}
         return found if len(found) == len(values) else dict(values)
 
     def cells(self, record: Mapping[str, Any]) -> dict[Any, Any]:
-        """A query, or a case to store."""
         case = self.named(record)
         for name, value in case.items():
             if self.reading.missing or type(value) not in self.native(name):
                 case[name] = self.value(name, value)
         return places.joined_case(case, self.joins) if self.joins else case
+
+    def sought(self, record: Mapping[str, Any]) -> dict[Any, Any]:
+        query = self.cells(record)
+        for name in self.texts:
+            if isinstance(text := query.get(name), str) and len(text) > MOST_LETTERS:
+                raise ValueError(
+                    f"column {name!r}: a query may have {MOST_LETTERS} letters at most"
+                )
+        return query
 
     def stored(self, record: Mapping[str, Any]) -> dict[Any, Any]:
         """A case to store, whose floats become Decimals in a column that has those."""
@@ -141,7 +164,8 @@ class Translator(Interpreter):
             return given
         conditions = self.named(given)
         for name, condition in conditions.items():
-            if name in self.columns and self.columns[name].holds and not self.native(name):
+            holds = self.columns[name].holds if name in self.columns else None
+            if holds and holds not in TIMES and not self.native(name):
                 try:
                     conditions[name] = condition_of(self, name, condition)
                 except ValueError as error:
@@ -151,6 +175,11 @@ class Translator(Interpreter):
     def keywords(self, body: Mapping[str, Any], *others: str) -> dict[str, Any]:
         """The keywords for the library: all of a body but the named others."""
         keywords = {key: v for key, v in body.items() if v is not None and key not in others}
+        if not keywords:
+            return keywords
+        k = keywords.get("k", inf if "radius" in keywords else 0)
+        if keywords.get("diversity") and k > MOST_DIVERSE:
+            raise ValueError(f"diversity needs a k of at most {MOST_DIVERSE}")
         if "where" in keywords:
             if tests_in(keywords["where"]) > MOST_TESTS:
                 raise ValueError(f"where: at most {MOST_TESTS} tests; a list of values is one")

@@ -41,7 +41,7 @@ def most_for_each(rows: int, k: int) -> int:
 def retrieve(typed: Translator, body: bodies.Retrieve) -> Any:
     """Find the cases most like a query, nearest first."""
     keywords = bounded(typed.keywords(body, "query", "explain"), MOST_MATCHES)
-    matches = typed.library.retrieve(typed.cells(body["query"]), **keywords)
+    matches = typed.library.retrieve(typed.sought(body["query"]), **keywords)
     return answer_of(matches, body.get("explain"))
 
 
@@ -53,14 +53,14 @@ def similar(typed: Translator, body: bodies.Similar) -> Any:
 
 def next_question(typed: Translator, body: bodies.NextQuestion) -> Any:
     """Name the attribute most worth asking about, or null if no answer would help."""
-    name = typed.library.next_question(typed.cells(body["query"]), **typed.keywords(body, "query"))
+    name = typed.library.next_question(typed.sought(body["query"]), **typed.keywords(body, "query"))
     return {"attribute": None if name is None else str(plain(name))}
 
 
 def reuse(typed: Translator, body: bodies.Reuse) -> Any:
     """Estimate the target, with its probabilities or interval, its adjustments and its voters."""
     keywords = typed.keywords(body, "query", "coverage", "explain")
-    prediction = typed.library.reuse(typed.cells(body["query"]), **keywords)
+    prediction = typed.library.reuse(typed.sought(body["query"]), **keywords)
     reasons = prediction.matches.explain().as_dict() if body.get("explain") else {}
     return prediction.as_dict(body.get("coverage", 0.9)) | reasons
 
@@ -69,7 +69,7 @@ def retrieve_many(typed: Translator, body: bodies.RetrieveMany) -> Any:
     """Find the ids and distances of the cases most like each row."""
     most = most_for_each(len(body["table"]), body.get("k") or DEFAULT_MATCHES)
     keywords = bounded(typed.keywords(body, "table"), most)
-    distances, ids = typed.library.retrieve_many(list(map(typed.cells, body["table"])), **keywords)
+    distances, ids = typed.library.retrieve_many(list(map(typed.sought, body["table"])), **keywords)
     # A row with too few matches is padded with infinite distances.
     counts = [int(np.isfinite(row).sum()) for row in distances]
     check_found(max(counts, default=0), most)
@@ -87,7 +87,7 @@ def predict_many(typed: Translator, body: bodies.PredictMany) -> Any:
     library = typed.library
     most_for_each(len(body["table"]), body.get("k") or library.k)
     table, keywords = (
-        list(map(typed.cells, body["table"])),
+        list(map(typed.sought, body["table"])),
         typed.keywords(body, "table", "coverage"),
     )
 

@@ -52,7 +52,10 @@ export function secondsIn(text) {
 export function shown(value, column) {
   if (value === null) return "–";
   if (column.holds === "vector" && Array.isArray(value)) return `${value.length} numbers`;
-  if (column.holds === "place" && Array.isArray(value)) return value.map((v) => number(v)).join(", ");
+  if (column.holds === "place" && Array.isArray(value)) {
+    return spelled(value.map((degrees) => Number(Number(degrees).toFixed(4))));
+  }
+  if (column.holds?.endsWith("date")) return spelled(value).replace("T", " ");
   if (typeof value === "number" && column.holds === "duration") return duration(value);
   return typeof value === "number" && column.holds === "number" ? number(value) : spelled(value);
 }
