@@ -6,7 +6,8 @@ from servers import TOKEN, flats, serving
 import dacl
 
 pytest.importorskip("dacl.serve", exc_type=ImportError)
-httpx = pytest.importorskip("httpx")
+pytest.importorskip("httpx")
+import httpx
 from shell import Shell
 
 

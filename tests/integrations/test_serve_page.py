@@ -11,9 +11,10 @@ from servers import TOKEN, flats
 import dacl
 
 pytest.importorskip("dacl.serve", exc_type=ImportError)
-webdriver = pytest.importorskip("selenium.webdriver")
+pytest.importorskip("selenium")
 import uvicorn
 from fastapi import FastAPI
+from selenium import webdriver
 from selenium.webdriver.support.wait import WebDriverWait
 
 MARKUP = '<img src=x onerror="document.title=1">'

@@ -1,6 +1,6 @@
 """The app: the routes and the page, behind the guard."""
 
-from collections.abc import Awaitable, Callable, Collection
+from collections.abc import Collection
 from importlib.resources import files
 from typing import Any
 
@@ -11,7 +11,7 @@ from dacl.cli.serving import check_served, check_token
 from dacl.serve import bodies
 from dacl.serve.form import form_of
 from dacl.serve.guard import Guard
-from dacl.serve.routes import ROUTES, Route, Service
+from dacl.serve.routes import ROUTES, Endpoint, Route, Service, Shortcut
 from dacl.serve.values import Translator
 
 PAGE = {
@@ -68,11 +68,13 @@ def app(
     service.add(api, Route(form, bodies.Body, dict[str, Any], "batch", "GET"), listed=False)
     for path, (name, media_type) in PAGE.items():
         api.add_route(path, file_endpoint(name, media_type), include_in_schema=False)
+    # The middleware that is added last comes first.
+    api.add_middleware(Shortcut, endpoints=service.endpoints)
     api.add_middleware(Guard, token=token, hosts=hosts, public=PAGE)
     return api
 
 
-def file_endpoint(name: str, media_type: str) -> Callable[[Request], Awaitable[Response]]:
+def file_endpoint(name: str, media_type: str) -> Endpoint:
     content = (files("dacl.serve") / "page" / name).read_bytes()
 
     async def respond(_: Request) -> Response:

@@ -41,7 +41,7 @@ class Guard:
         headers = dict(scope["headers"])
         if self.token is None:
             self.check_host(name_in(headers.get(b"host", b"").decode("latin-1")), scope)
-        if scope["path"].removeprefix(scope.get("root_path", "")) in self.public:
+        if path_of(scope) in self.public:
             return
         if is_from_another_site(headers):
             raise Refusal(403, "a page on another site may not use this server")
@@ -60,6 +60,12 @@ class Guard:
             raise Refusal(403, "on an address other than loopback, this server needs a token")
         if not (is_loopback(host) or host == reached):
             raise Refusal(403, "without a token, this server answers only to the name localhost")
+
+
+def path_of(scope: Scope) -> str:
+    """A request's path, without the prefix under which the app is mounted."""
+    path: str = scope["path"]
+    return path.removeprefix(scope.get("root_path", ""))
 
 
 def is_from_another_site(headers: dict[bytes, bytes]) -> bool:

@@ -4,21 +4,24 @@ import json
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias
 
 from fastapi import FastAPI, Request, Response
-from fastapi.routing import APIRoute
 from pydantic import TypeAdapter, ValidationError
 from pydantic_core import PydanticSerializationError, to_json
 from starlette.requests import ClientDisconnect
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 import dacl
 from dacl.checks import suggestion
 from dacl.serve import bodies, verbs
+from dacl.serve.guard import path_of
 from dacl.serve.lanes import Lane, Lanes
 from dacl.serve.limits import MOST_BYTES, Refusal
 from dacl.serve.values import Translator
 from dacl.storage import FileInUse
+
+Endpoint: TypeAlias = Callable[[Request], Awaitable[Response]]
 
 SMALL_BYTES = 16_000
 SMALL_K = 50
@@ -37,7 +40,6 @@ class Route:
     method: str = "POST"
 
 
-# A request tries the routes in order, so the commonest come first.
 ROUTES = (
     Route(verbs.retrieve, bodies.Retrieve, bodies.Matches, "query"),
     Route(verbs.reuse, bodies.Reuse, bodies.Prediction, "query"),
@@ -58,15 +60,20 @@ ROUTES = (
 )
 
 
-class Direct(APIRoute):
-    """A route whose endpoint reads the request itself.
+class Shortcut:
+    """Middleware that hands a request straight to its endpoint.
 
-    FastAPI would parse a body of any size on the event loop, and its resolving of parameters takes
-    longer than a query.
+    FastAPI's way to a route takes longer than a query, and these endpoints need nothing from it:
+    they read their own bodies, within a limit. It still describes them, and answers all else.
     """
 
-    def get_route_handler(self) -> Callable[..., Any]:
-        return self.endpoint
+    def __init__(self, app: ASGIApp, endpoints: dict[tuple[str, str], Endpoint]) -> None:
+        self.app, self.endpoints = app, endpoints
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        endpoint = scope["type"] == "http" and self.endpoints.get((scope["method"], path_of(scope)))
+        respond = await endpoint(Request(scope, receive)) if endpoint else self.app
+        await respond(scope, receive, send)
 
 
 class Service:
@@ -75,12 +82,14 @@ class Service:
     def __init__(self, library: dacl.CaseLibrary, write: bool) -> None:
         self.library, self.write = library, write
         self.typed, self.lanes = Translator(library), Lanes()
+        self.endpoints: dict[tuple[str, str], Endpoint] = {}
 
     def add(self, api: FastAPI, route: Route, listed: bool = True) -> None:
-        adapter = TypeAdapter(route.takes)
-        api.router.add_api_route(
-            f"/{route.verb.__name__}",
-            self.endpoint(route, adapter),
+        adapter, path = TypeAdapter(route.takes), f"/{route.verb.__name__}"
+        endpoint = self.endpoints[route.method, path] = self.endpoint(route, adapter)
+        api.add_api_route(
+            path,
+            endpoint,
             methods=[route.method],
             name=route.verb.__name__,
             operation_id=route.verb.__name__,
@@ -89,12 +98,9 @@ class Service:
             responses={"4XX": {"model": bodies.Problem, "description": "A refusal"}},
             openapi_extra=request_description(route, adapter.json_schema()),
             include_in_schema=listed and (self.write or route.lane != "change"),
-            route_class_override=Direct,
         )
 
-    def endpoint(
-        self, route: Route, adapter: TypeAdapter[Any]
-    ) -> Callable[[Request], Awaitable[Response]]:
+    def endpoint(self, route: Route, adapter: TypeAdapter[Any]) -> Endpoint:
         async def respond(request: Request) -> Response:
             try:
                 return response_of(await self.answer(route, adapter, request))
