@@ -7,6 +7,13 @@ cdef enum:
     MOST_IN_ONE = 4000
 
 
+cdef dict new_part():
+    # A dict that has only ever had text keys keeps no hashes, and so reads each key as it grows.
+    cdef dict part = {0: None}
+    del part[0]
+    return part
+
+
 @cython.final
 cdef class BigDict:
     """Past a size that grows quickly, its keys are shared among many small dicts."""
@@ -17,7 +24,7 @@ cdef class BigDict:
     cdef int put(self, object key, object value) except -1:
         cdef list parts
         if self.parts is None and self.size == MOST_IN_ONE:
-            parts = [{} for _ in range(PARTS)]
+            parts = [new_part() for _ in range(PARTS)]
             for old_key, old_value in self.whole.items():
                 parts[<size_t>hash(old_key) % PARTS][old_key] = old_value
             self.parts, self.whole = parts, None

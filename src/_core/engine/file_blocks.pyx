@@ -231,7 +231,7 @@ def merge(list blocks not None, Py_ssize_t width, decode):
     `decode` turns the end of a block into its objects. Blocks without forms give "points".
     """
     cdef Header first = checked_header(blocks[0] if blocks else None), header
-    cdef Py_ssize_t size = 0, gone = 0, start = 0, first_packed, end, i, column
+    cdef Py_ssize_t size = 0, gone = 0, start = 0, first_packed = 0, end, i, column
     cdef int64_t next_id = 0
     for data in blocks:
         header = checked_header(data)
@@ -256,12 +256,15 @@ def merge(list blocks not None, Py_ssize_t width, decode):
     cdef double x
     cdef int form
     cdef int64_t row
+    # The packed values are made apart from the objects, which stay, so that their memory can be returned.
+    cdef list ends = []
     for data in blocks:
+        header = parts_of(data).header[0]
+        ends.append(take_packed(data, size_of(&header), header.packed, objects))
+    for data, end in zip(blocks, ends):
         PyErr_CheckSignals()
         block = parts_of(data)
         header = block.header[0]
-        first_packed = len(objects)
-        end = take_packed(data, size_of(&header), header.packed, objects)
         own = decode(data[end:]) if len(data) > end else []
         for i in range(header.count):
             row = rows[start + i]
@@ -284,7 +287,7 @@ def merge(list blocks not None, Py_ssize_t width, decode):
                         x += first_packed if is_packed(form) else len(objects)
                 values[column, row] = x
         objects += own
-        start += header.count
+        start, first_packed = start + header.count, first_packed + header.packed
     if not first.has_forms:
         return {"points": values.base.T, "ids": ids, "next_id": next_id}
     columns = [Cells(values.base[i], forms.base[i], objects, originals[i]) for i in range(width)]

@@ -55,7 +55,10 @@ def load_table(
     Changes changes not None, dict columns not None, ids, groups, const double[:, :] notes not None,
     int64_t next_id, ranges,
 ):
-    """Take in saved cases as they were, past every policy. `ranges` is None if none were saved."""
+    """Take in saved cases as they were, past every policy. `ranges` is None if none were saved.
+
+    `columns` is left empty.
+    """
     changes.cases.begin_change(NO_ACCESS)
     cdef Store* store = &changes.cases.forest.index.store
     try:
@@ -79,6 +82,7 @@ cdef int take_saved(Changes changes, dict columns, ids, groups, const double[:, 
     if groups.max(initial=0) > len(ids) + SPARE_GROUPS:
         raise ValueError(f"there cannot be a sub-library {groups.max():,}")
     originals = encode_table(changes, store, len(ids), columns, ids, True)
+    columns.clear()  # a large load would otherwise hold them and the new trees at once
     for row in range(notes.shape[0]):
         for note in range(store.notes):
             notes_of(store, row_at(store, first + row))[note] = notes[row, note]

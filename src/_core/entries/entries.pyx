@@ -10,6 +10,7 @@ from libc.stdlib cimport calloc, free
 from libc.string cimport memcmp, memcpy, memmove
 
 from dacl._core.entries.pool cimport LARGEST_POOLED, resized
+from dacl._core.simd.lanes cimport prefetch
 from dacl._core.tree.layout cimport MAX_CODES
 from dacl._core.tree.sampling cimport scramble
 
@@ -22,6 +23,18 @@ cdef enum:
 
 # It differs between processes, so that no table can be made to collide on purpose.
 cdef uint64_t SEED = <uint64_t><int64_t>hash("entries")
+
+
+cdef inline uint64_t last_bytes(const char* data, Py_ssize_t size) noexcept nogil:
+    """Up to seven bytes as one word. Loads that overlap spare a loop whose length is hard to predict."""
+    cdef uint32_t first = 0, last = 0
+    if size >= 4:
+        memcpy(&first, data, 4)
+        memcpy(&last, data + size - 4, 4)
+    elif size:
+        first = <unsigned char>data[0] << 8 | <unsigned char>data[size >> 1]
+        last = <unsigned char>data[size - 1]
+    return <uint64_t>first << 32 | last
 
 
 cdef uint64_t hash_of(const char* data, Py_ssize_t size) noexcept nogil:
@@ -42,10 +55,7 @@ cdef uint64_t hash_of(const char* data, Py_ssize_t size) noexcept nogil:
     while i + 8 <= size:
         memcpy(&word, data + i, 8)
         total, i = scramble(total ^ word), i + 8
-    word = 0
-    while i < size:
-        word, i = word << 8 | <unsigned char>data[i], i + 1
-    return scramble(total ^ word)
+    return scramble(total ^ last_bytes(data + i, size - i))
 
 
 cdef inline Shard* shard_for(Entries entries, uint64_t hashed) noexcept nogil:
@@ -99,6 +109,11 @@ cdef int make_room(Entries entries, Shard* shard) except -1:
         raise MemoryError()
     shard[0] = Shard(places, size, 0)
     for i in range(old.size):
+        # The entries and their bytes lie all over memory, so each is asked for some turns ahead.
+        if i + 32 < old.size and old.places[i + 32] > LEFT:
+            prefetch(&entries.table.at[code_in(old.places[i + 32])])
+        if i + 16 < old.size and old.places[i + 16] > LEFT:
+            prefetch(entries.table.at[code_in(old.places[i + 16])].data)
         if old.places[i] > LEFT:
             entry = &entries.table.at[code_in(old.places[i])]
             put_in(shard, hash_of(entry.data, entry.size), code_in(old.places[i]))
