@@ -48,7 +48,7 @@ extensions = [
         f"dacl._core.{source.parent.name}.{source.stem}",
         [source.as_posix()],
         depends=[header.as_posix() for header in CORE.glob("simd/*.h")],
-        include_dirs=[(CORE / "simd").as_posix(), np.get_include()],
+        include_dirs=[(CORE / "simd").as_posix(), "src/dacl/include", np.get_include()],
         define_macros=[("NPY_NO_DEPRECATED_API", "NPY_2_0_API_VERSION")],
         extra_compile_args=FLAGS + VARIANTS.get(source.stem, []) + SANITIZE,
         extra_link_args=SANITIZE,

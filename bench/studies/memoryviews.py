@@ -5,8 +5,6 @@ The loops are in memoryview_loops.pyx, which is compiled for each run and needs 
 
 from __future__ import annotations
 
-import importlib
-import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -16,34 +14,15 @@ from types import ModuleType
 
 import Cython
 import numpy as np
-from Cython.Build import cythonize
-from setuptools import Distribution, Extension
 
 from bench.harness.arguments import parse, parser
+from bench.harness.compiling import compiled
 from bench.harness.timing import best_in_turns, print_table
 
 SOURCE = Path(__file__).with_name("memoryview_loops.pyx")
 # So few leaves stay in cache, where waiting for memory cannot hide the cost of reaching them.
 LEAVES, COLUMNS = 64, 4
 CALLS = 100_000
-
-
-def compiled(folder: Path) -> ModuleType:
-    extension = Extension(
-        SOURCE.stem,
-        [str(SOURCE)],
-        include_dirs=[np.get_include()],
-        define_macros=[("NPY_NO_DEPRECATED_API", "NPY_2_0_API_VERSION")],
-        # Where a loop happens to lie can change its time by half, which would hide the rest.
-        extra_compile_args=["-O3", "-g0", "-falign-loops=64"],
-    )
-    (module,) = cythonize([extension], build_dir=str(folder), quiet=True)
-    options = ["--build-lib", str(folder), "--build-temp", str(folder)]
-    build = Distribution({"ext_modules": [module], "script_args": ["-q", "build_ext", *options]})
-    build.parse_command_line()
-    build.run_commands()
-    sys.path.insert(0, str(folder))
-    return importlib.import_module(SOURCE.stem)
 
 
 def queries(loops: ModuleType, rounds: int) -> None:
@@ -108,7 +87,7 @@ def main() -> None:
     rounds = 100 // parse(parser(__doc__)).shrink
     # Windows cannot delete a module that is loaded.
     with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        loops = compiled(Path(folder))
+        loops = compiled(SOURCE, Path(folder))
         print(f"Cython {Cython.__version__}, numpy {np.__version__}, best of {rounds:,} rounds\n")
         queries(loops, rounds)
         leaves(loops, rounds)

@@ -1,5 +1,6 @@
 """Case-based reasoning in microseconds."""
 
+import os
 import sys
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -21,8 +22,15 @@ from dacl.reuse import Voting as Voting
 
 __version__ = "0.2.0"
 
+
+def get_include() -> str:
+    """Give the folder of `dacl.h`, for the C compiler of a module that calls dacl."""
+    return os.path.join(os.path.dirname(__file__), "include")
+
+
 # The rest loads on first use, which keeps `import dacl` quick.
 if TYPE_CHECKING:
+    from dacl import compiled as compiled
     from dacl import dask as dask
     from dacl import plot as plot
     from dacl import policies as policies
@@ -47,9 +55,10 @@ else:
         "read_table": "reading",
     }
     _MODULES = ("dask", "plot", "policies", "preferences", "river", "sklearn", "storage", "stream")
+    _MODULES += ("compiled",)
     __all__ = ["VARIANT", "VARIANTS", "CaseLibrary", "KDTree", "QueryOptions"]
     __all__ += ["Explanation", "Match", "Matches", "Prediction", "Reason"]
-    __all__ += ["PerUnit", "Proportion", "Voting"]
+    __all__ += ["PerUnit", "Proportion", "Voting", "get_include"]
     __all__ += [*_HOMES, *import_module("dacl.attributes").__all__]
 
     def __getattr__(name):

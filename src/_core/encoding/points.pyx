@@ -85,23 +85,29 @@ cdef int check_finite(const double* points, int width, Py_ssize_t count) except 
     return 0
 
 
+cdef bint scale_to_length_one(double* point, Py_ssize_t width) noexcept nogil:
+    """False if it is all zeros. Finite points in one direction mostly come out as the very same numbers."""
+    cdef double largest = 0, square = 0, scale
+    cdef Py_ssize_t i
+    for i in range(width):
+        largest = max(largest, fabs(point[i]))
+    if largest == 0:
+        return False
+    for i in range(width):
+        point[i] /= largest  # after this, the squares can neither overflow nor all vanish
+    for i in range(width):
+        square += point[i] * point[i]
+    scale = 1 / sqrt(square)
+    for i in range(width):
+        point[i] *= scale
+    return True
+
+
 cdef cnp.ndarray at_length_one(cnp.ndarray points):
-    """A scaled copy of finite points. Those in one direction mostly come out as the very same numbers."""
+    """A scaled copy of finite points."""
     cdef cnp.ndarray scaled = cnp.PyArray_NewCopy(points, cnp.NPY_CORDER)
-    cdef Py_ssize_t width = cnp.PyArray_DIM(scaled, cnp.PyArray_NDIM(scaled) - 1), row, i
-    cdef double* point
-    cdef double largest, square, scale
+    cdef Py_ssize_t width = cnp.PyArray_DIM(scaled, cnp.PyArray_NDIM(scaled) - 1), row
     for row in range(cnp.PyArray_SIZE(scaled) // width):
-        point, largest, square = <double*>cnp.PyArray_DATA(scaled) + row * width, 0, 0
-        for i in range(width):
-            largest = max(largest, fabs(point[i]))
-        if largest == 0:
+        if not scale_to_length_one(<double*>cnp.PyArray_DATA(scaled) + row * width, width):
             raise ValueError(f"row {row} is all zeros, and so has no direction for the cosine")
-        for i in range(width):
-            point[i] /= largest  # after this, the squares can neither overflow nor all vanish
-        for i in range(width):
-            square += point[i] * point[i]
-        scale = 1 / sqrt(square)
-        for i in range(width):
-            point[i] *= scale
     return scaled

@@ -4,17 +4,21 @@ A thread may take it again while it holds it, except to write in the middle of i
 A waiting writer shuts new readers out. So that they need not wait for a long read too, that is
 declared as a study, and a writer lets all studies end before it shuts anyone out.
 Waiters poll with the GIL released, so the lock holds no state that a fork could strand.
+
+Threads that all count themselves in one word wait for its cache line, which can take longer than a small
+query. So a compiled caller has a seat of its own, and a writer waits for every seat.
 """
 
 cimport cython
-from libc.stdlib cimport free, malloc
+from libc.stdlib cimport calloc, free, malloc
 from libc.string cimport memcpy
 
 import os
 import weakref
 
 from dacl._core.simd.atomics cimport (
-    atomic_add, atomic_publish, atomic_replace, atomic_value, relaxed_load, relaxed_store,
+    atomic_add, atomic_publish, atomic_replace, atomic_value, load_pointer, relaxed_load, relaxed_store,
+    store_pointer,
 )
 
 
@@ -52,6 +56,7 @@ cdef enum:
     PRESENT = 2
     WRITER_BITS = 3
     READER = 4
+    TURNS_WITHOUT_GIL = 210  # about a millisecond
     SHORT_SLEEP = 201  # the first turn on which `rest` sleeps
     PATIENT_TURNS = 420  # some tens of milliseconds
 
@@ -96,6 +101,10 @@ cdef inline bint is_held(Lock lock) noexcept nogil:
     return hold_on(&holds_of_this_thread, lock) != NULL
 
 
+cdef inline Seat* first_seat(Lock lock) noexcept nogil:
+    return <Seat*>load_pointer(<void**>&lock.seats)
+
+
 cdef inline Hold* take_hold(Holds* holds, Lock lock) except NULL:
     cdef Hold* hold = hold_on(holds, lock)
     if hold == NULL:
@@ -117,6 +126,65 @@ cdef inline Hold* take_hold(Holds* holds, Lock lock) except NULL:
 cdef class Lock:
     def __cinit__(self):
         every_lock.add(weakref.ref(self, every_lock.discard))
+
+    def __dealloc__(self):
+        cdef Seat* seat
+        while self.seats != NULL:
+            seat, self.seats = self.seats, self.seats.next
+            free(seat)
+
+    cdef Seat* new_seat(self) except NULL:
+        cdef Seat* seat
+        cdef unsigned expected
+        with cython.critical_section(self):
+            seat = first_seat(self)
+            while seat != NULL:
+                expected = VACANT
+                if atomic_replace(&seat.state, &expected, IDLE):
+                    return seat
+                seat = seat.next
+            seat = <Seat*>calloc(1, sizeof(Seat))
+            if seat == NULL:
+                raise MemoryError()
+            seat.state, seat.next = IDLE, first_seat(self)
+            store_pointer(<void**>&self.seats, seat)
+        return seat
+
+    cdef void free_seat(self, Seat* seat) noexcept:
+        atomic_publish(&seat.state, VACANT)
+
+    cdef bint read_from(self, Seat* seat) noexcept nogil:
+        """Begin to read, from a seat that has just been taken. False means what `read` would raise."""
+        cdef unsigned expected
+        cdef int turn
+        for turn in range(TURNS_WITHOUT_GIL):
+            # A writer says that it is present before it looks at the seats, so one sees the other.
+            if not atomic_value(&self.readers_in) & WRITER_BITS:
+                return True
+            atomic_publish(&seat.state, QUEUED)
+            if relaxed_load(&self.writer) == this_thread() or is_held(self):
+                break
+            rest(turn)
+            expected = QUEUED
+            atomic_replace(&seat.state, &expected, READING)
+        # The caller may hold the GIL, which the writer needs. `read` lets go of it, and is fair.
+        atomic_publish(&seat.state, QUEUED)
+        with gil:
+            try:
+                self.read()
+            except Exception:
+                return False
+        return True
+
+    cdef void done_reading_from(self, Seat* seat) noexcept nogil:
+        if atomic_value(&seat.state) == QUEUED:
+            self.done_reading()
+
+    cdef unsigned count_changes(self) noexcept nogil:
+        """For a reader: while this stays the same, so does the library."""
+        if relaxed_load(&self.writer) == this_thread():
+            atomic_add(&self.changes, 1)  # a callback reads between the steps of a change
+        return atomic_value(&self.changes)
 
     cdef int lend(self) except -1:
         """Let this thread read under another thread's hold, which must outlast it."""
@@ -198,8 +266,13 @@ cdef class Lock:
     cdef void shut_out_readers(self) noexcept:
         self.phase ^= 1
         wait_for(&self.readers_out, ~0U, atomic_add(&self.readers_in, PRESENT | self.phase), True)
+        cdef Seat* seat = first_seat(self)
+        while seat != NULL:
+            wait_for(&seat.state, ~0U, READING, False)
+            seat = seat.next
 
     cdef void admit_readers(self) noexcept nogil:
+        atomic_publish(&self.changes, self.changes + 1)
         atomic_add(&self.readers_in, -(atomic_value(&self.readers_in) & WRITER_BITS))
 
     cdef int write(self, Access access) except -1:
@@ -311,6 +384,7 @@ def after_fork(bint child):
     global forks
     cdef Lock lock
     cdef bint writing
+    cdef Seat* seat
     let_go(held_across_fork.pop(this_thread(), []))
     if not child:
         return
@@ -320,7 +394,9 @@ def after_fork(bint child):
         writing = relaxed_load(&lock.writer) == this_thread()
         lock.readers_in = lock.readers_in & WRITER_BITS if writing else READER * is_held(lock)
         lock.readers_out, lock.writers_in, lock.writers_out = 0, writing, 0
-        lock.studies = 0
+        lock.studies, seat = 0, lock.seats
+        while seat != NULL:
+            seat.state, seat = min(seat.state, <unsigned>IDLE), seat.next
         if not writing:
             lock.writer, lock.depth, lock.access = 0, 0, FULL_ACCESS
 

@@ -9,6 +9,8 @@ cdef extern from * nogil:
     #define relaxed_load(p) atomic_load_explicit((_Atomic size_t *)(p), memory_order_relaxed)
     #define relaxed_store(p, n) atomic_store_explicit((_Atomic size_t *)(p), n, memory_order_relaxed)
     #define atomic_publish(p, n) atomic_store_explicit((_Atomic unsigned *)(p), n, memory_order_release)
+    #define load_pointer(cell) atomic_load((_Atomic(void *) *)(cell))
+    #define store_pointer(cell, value) atomic_store((_Atomic(void *) *)(cell), value)
     #ifdef Py_GIL_DISABLED
     #define swap_pointer(cell, value) atomic_exchange((_Atomic(void *) *)(cell), value)
     #else
@@ -25,4 +27,6 @@ cdef extern from * nogil:
     void atomic_publish(unsigned* counter, unsigned value)  # for a counter with one writer
     size_t relaxed_load(size_t* cell)
     void relaxed_store(size_t* cell, size_t value)
+    void* load_pointer(void** cell)
+    void store_pointer(void** cell, void* value)
     void* swap_pointer(void** cell, void* value)  # the caller holds the GIL, if there is one
