@@ -1,7 +1,8 @@
 """Stored cases as queries that may not find themselves: what evaluation and tuning are made of."""
 
 from cpython.exc cimport PyErr_CheckSignals
-from libc.math cimport INFINITY, nextafter
+from libc.math cimport INFINITY, NAN, nextafter
+from libc.stdint cimport uint64_t
 from libc.string cimport memcpy
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from dacl._core.encoding.column cimport Column
 from dacl._core.encoding.query cimport Query
 from dacl._core.engine.case_base cimport CaseBase
-from dacl._core.engine.effects cimport LearnedEffects
+from dacl._core.engine.effects cimport LearnedEffects, Position, locate
 from dacl._core.engine.predictor cimport ask_among_solved, require_target
 from dacl._core.engine.reuse cimport NO_CASE, LeftOut, ask_for_voters, choose_voters
 from dacl._core.engine.table_batch cimport TableBatch, asks_something
@@ -18,9 +19,22 @@ from dacl._core.learning.polls cimport Polls
 from dacl._core.search.filters cimport NEGATION, Filter
 from dacl._core.search.measuring cimport local_distances_to
 from dacl._core.search.question cimport require_value
-from dacl._core.search.result cimport Hit
+from dacl._core.search.result cimport Hit, Result
 from dacl._core.search.searcher cimport Search
 from dacl._core.tree.layout cimport NUMBERS, Store, id_at, row_at
+from dacl._core.tree.sampling cimport scramble
+
+
+def asked_cells(Column column not None, list values not None):
+    """The cell of each of some queries' values in a column of one cell, or NaN where it takes none."""
+    cdef double[::1] cells = np.full(len(values), np.nan)
+    cdef Py_ssize_t i
+    for i, value in enumerate(values):
+        try:
+            column.ask(value, &cells[i])
+        except (TypeError, ValueError):
+            cells[i] = NAN  # A query may hold anything in a column that is not compared.
+    return cells.base
 
 
 cdef class HeldOut:
@@ -32,6 +46,7 @@ cdef class HeldOut:
     cdef CaseBase cases
     cdef Column groups, time
     cdef object slots, rows_by_slot, hidden, hidden_slots, workers
+    cdef object originals, copy_counts  # by slot, or None
 
     def __cinit__(self, CaseBase cases not None, workers=1, Column groups=None, Column time=None):
         self.cases, self.workers, self.slots = cases, workers, cases.slots(None)
@@ -45,6 +60,34 @@ cdef class HeldOut:
         self.hidden[self.hidden_slots] = 0
         self.hidden_slots = self.slots[rows]
         self.hidden[self.hidden_slots] = 1
+
+    def pair_copies(self, originals):
+        """From now on, no case finds its copies. Each row is given the row that stands for them all."""
+        self.originals = np.full(len(self.rows_by_slot), -1, np.intc)
+        self.copy_counts = np.zeros(len(self.rows_by_slot), np.intc)
+        self.originals[self.slots] = originals
+        self.copy_counts[self.slots] = np.bincount(originals)[originals] - 1
+
+    def digests(self, list columns not None):
+        """A hash of each case's cells in some columns."""
+        cdef const int[::1] slots = self.slots
+        cdef const int[::1] axes = np.array(
+            [column.axis + part for column in columns for part in range(column.width)], np.intc
+        )
+        cdef uint64_t[::1] digests = np.zeros(slots.shape[0], np.uint64)
+        cdef const double* row
+        cdef double cell
+        cdef uint64_t bits, digest
+        cdef Py_ssize_t i, j
+        for i in range(slots.shape[0]):
+            row, digest = row_at(&self.cases.forest.index.store, slots[i]), 0
+            for j in range(axes.shape[0]):
+                # All blanks are alike, and adding 0 turns -0 into 0.
+                cell = row[axes[j]] + 0.0 if row[axes[j]] == row[axes[j]] else NAN
+                memcpy(&bits, &cell, sizeof(double))
+                digest = scramble(digest + bits + 1)
+            digests[i] = digest
+        return digests.base
 
     def askable(self, weights):
         """Which cases have a value for some attribute that has a weight."""
@@ -75,6 +118,33 @@ cdef class HeldOut:
             expected[i] = effects.expected(row_at(&self.cases.forest.index.store, slots[i]))
         return expected.base
 
+    def worth(self, LearnedEffects effects not None, rows):
+        """For some solved cases, the sum of some bound effects and the solution, with a column for each class.
+
+        A class's solution is 1 or 0. A number has one column.
+        """
+        cdef const int[::1] slots = np.ascontiguousarray(self.slots[rows])
+        cdef int outputs = effects.baseline.shape[0], output, level, j, axis = self.cases.schema.target.axis
+        cdef double[:, :, ::1] found = np.zeros((2, slots.shape[0], outputs))
+        cdef const double* row
+        cdef Position at
+        cdef double low
+        cdef Py_ssize_t i
+        for i in range(slots.shape[0]):
+            row = row_at(&self.cases.forest.index.store, slots[i])
+            for j in range(effects.count):
+                at = locate(&effects.effects[j], row[effects.effects[j].axis])
+                for output in range(outputs):
+                    low = effects.amounts[at.row, output]
+                    found[0, i, output] += low + at.onward * (effects.amounts[at.row + 1, output] - low)
+            if effects.classes is None:
+                found[1, i, 0] = row[axis]
+            elif 0 <= row[axis] < effects.classes.count:
+                level = effects.classes.by_code[<int>row[axis]]
+                if level < outputs:
+                    found[1, i, level] = 1
+        return found.base
+
     def poll(self, rows, int k, double before=INFINITY, left_out=(), **options):
         """Find the k voters on each of some cases. They must also be earlier than the time `before`.
 
@@ -91,6 +161,7 @@ cdef class HeldOut:
             batch.rows.base[:, column.axis:column.axis + column.width] = np.nan
         batch.keep_apart(self.groups, self.time, before)
         batch.hidden, batch.hidden_share = self.hidden, len(self.hidden_slots) / max(1, len(self.slots))
+        batch.originals, batch.copy_counts = self.originals, self.copy_counts
         batch.target.axis = self.cases.schema.target.axis
         batch.polls = Polls(batch, max(1, min(k, len(self.slots))), self.rows_by_slot, self.hidden)
         batch.run(self.workers)
@@ -131,6 +202,7 @@ cdef class HeldOut:
 cdef class PollBatch(TableBatch):
     cdef const unsigned char[::1] hidden
     cdef double hidden_share
+    cdef const int[::1] originals, copy_counts
     cdef Target target
     cdef Polls polls
     cdef int group_filter, time_filter  # their places, or -1
@@ -156,6 +228,18 @@ cdef class PollBatch(TableBatch):
         left_out.slots, left_out.share = &self.hidden[0], self.hidden_share
         return left_out
 
+    cdef inline int wanted(self, Py_ssize_t row) noexcept nogil:
+        """So many cases are found that enough remain without the case's copies."""
+        return self.polls.most + (0 if self.originals is None else self.copy_counts[self.own[row]])
+
+    cdef void drop_copies(self, Result* result, Py_ssize_t row) noexcept nogil:
+        cdef int rank, kept = 0
+        for rank in range(result.count):
+            if self.originals[result.hits[rank].slot] != self.originals[self.own[row]]:
+                result.hits[kept] = result.hits[rank]
+                kept += 1
+        result.count = min(kept, self.polls.most)
+
     cdef void pose(self, Search* search, Py_ssize_t row) noexcept nogil:
         cdef LeftOut left_out = self.left_out(search, row)
         cdef const double* own = row_at(&search.question.index.store, self.own[row])
@@ -169,12 +253,14 @@ cdef class PollBatch(TableBatch):
         if self.time_filter >= 0:
             test = &search.question.filters[self.time_filter]
             test.high = nextafter(min(self.before, own[test.axis]), -INFINITY)
-        ask_for_voters(search, self.polls.most, &left_out)
+        ask_for_voters(search, self.wanted(row), &left_out)
 
     cdef int record(self, Search* search, Py_ssize_t row) except -1 nogil:
         cdef LeftOut left_out = self.left_out(search, row)
         cdef Hit* kept = self.polls.hits + row * self.polls.most
-        choose_voters(search, self.target, self.polls.most, &left_out)
+        choose_voters(search, self.target, self.wanted(row), &left_out)
+        if self.originals is not None:
+            self.drop_copies(&search.result, row)
         self.polls.counts[row] = search.result.count
         if search.result.count:
             memcpy(kept, search.result.hits, search.result.count * sizeof(Hit))

@@ -13,6 +13,7 @@ from dacl._core.engine.ranges import fences_for
 from dacl._core.learning.held_out import HeldOut
 from dacl.attributes import Ordinal
 from dacl.learning.bases import Basis, bases_for
+from dacl.learning.copies import originals_of
 from dacl.learning.triplets import Floats
 
 Rows: TypeAlias = NDArray[np.integer[Any]]
@@ -26,6 +27,7 @@ class Solved:
     Attributes:
         rows: Those that can be predicted, in random order. With `groups` each group stands
             together, and with `time` the latest come first.
+        originals: By row, the row that stands for it and its copies. None if there are no copies.
         blocks: For each of `rows`, a rising label. Cases with the same one are held out together.
         solutions: By row, the number or the code of the class.
         ranked_codes: The codes of the classes, unless there are too many to work out an AUC.
@@ -54,6 +56,12 @@ class Solved:
         if self.time is not None:
             usable &= ~np.isnan(held_out.cells(self.time))
         self.rows: Rows = random.permutation(np.flatnonzero(usable))
+        # Copies have the same group and time, which then keep them apart already.
+        self.originals = None
+        if self.groups is None and self.time is None:
+            self.originals = originals_of(held_out, schema, self.rows)
+        if self.originals is not None:
+            held_out.pair_copies(self.originals)
         self.blocks = self.arrange()
         self.shared_bases: list[Basis] | None = None
         self.voting = schema.task == "classification"
@@ -98,14 +106,19 @@ class Solved:
         if self.time is not None:
             labels = np.unique(-self.held_out.cells(self.time, self.rows), return_inverse=True)[1]
         elif self.groups is not None:
-            cells = self.held_out.cells(self.groups, self.rows)
-            labels = by_first_appearance(np.unique(cells, return_inverse=True, equal_nan=False)[1])
-            labels = self.random.permutation(labels.max(initial=0) + 1)[labels]
+            labels = self.shuffled(self.held_out.cells(self.groups, self.rows))
+        elif self.originals is not None:
+            labels = self.shuffled(self.originals[self.rows])
         else:
             return np.arange(len(self.rows))
         order = labels.argsort(kind="stable")
         self.rows = self.rows[order]
         return labels[order]
+
+    def shuffled(self, cells: Floats | Rows) -> Rows:
+        """Number the different values in random order. Each blank is a value of its own."""
+        labels = by_first_appearance(np.unique(cells, return_inverse=True, equal_nan=False)[1])
+        return self.random.permutation(labels.max(initial=0) + 1)[labels]
 
     def draw(self, rows: Rows, count: int) -> Rows:
         return self.random.choice(rows, min(count, len(rows)), replace=False)
@@ -125,17 +138,20 @@ class Solved:
         return self.rows[: self.blocks.searchsorted(last, side="right")]
 
     def folds(self, count: int) -> list[Rows]:
-        """The rows in `count` parts: of whole blocks, or each with its share of every class."""
+        """The rows in `count` parts: of whole blocks, and if it can each with its share of a class."""
         if self.groups is not None or self.time is not None:
             middles = self.blocks[np.arange(1, count) * len(self.rows) // count]
             # Each part gets a block at least, however unequal they are.
             starts = np.maximum.accumulate(np.maximum(middles - np.arange(count - 1), 1))
             starts = np.minimum(starts, self.blocks[-1] - count + 2) + np.arange(count - 1)
             return np.split(self.rows, self.blocks.searchsorted(starts))
-        places = np.arange(len(self.rows))
+        heads = self.rows[np.diff(self.blocks, prepend=-1) > 0]
+        places = np.arange(len(heads))
         if self.voting:
-            places = self.classes(self.rows).argsort(kind="stable")
-        return [self.rows[np.sort(places[part::count])] for part in range(count)]
+            places[self.classes(heads).argsort(kind="stable")] = np.arange(len(heads))
+        parts = places[self.blocks] % count
+        ends = np.bincount(parts).cumsum()[:-1]
+        return np.split(self.rows[parts.argsort(kind="stable")], ends)
 
     def hide(self, fold: Rows) -> Rows:
         """Hide a fold, and give the rows to learn from. Wild ones hide too: one can ruin a fit."""

@@ -38,11 +38,11 @@ def evaluate(
     """The caller holds the lock."""
     cases.require(2, "evaluation")
     blocks = int(cases.blocks[-1]) + 1
-    if folds is not None and not 2 <= positive_integer("folds", folds) <= blocks:
-        units = (
-            "cases" if blocks == len(cases.rows) else "groups" if cases.time is None else "times"
-        )
-        raise ValueError(f"folds must be from 2 to the {blocks:,} {units}, not {folds}")
+    # Copies leave fewer blocks than cases. The caller cannot know that, and gets a fold for each.
+    most = blocks if cases.originals is None else len(cases.rows)
+    if folds is not None and not 2 <= positive_integer("folds", folds) <= most:
+        units = "cases" if most == len(cases.rows) else "groups" if cases.time is None else "times"
+        raise ValueError(f"folds must be from 2 to the {most:,} {units}, not {folds}")
     is_tested = np.zeros(len(cases.solutions), bool)
     is_tested[
         cases.rows if sample is None else cases.draw(cases.rows, positive_integer("sample", sample))
@@ -50,7 +50,7 @@ def evaluate(
     if folds is None and present.reuse.learned_at is None:
         parts = [cases.rows]
     else:
-        parts = cases.folds(int(folds or min(REFITS, blocks)))
+        parts = cases.folds(min(int(folds or REFITS), blocks))
     answered = []
     for part in parts:
         if not is_tested[part].any():

@@ -113,9 +113,8 @@ class Tuner:
 
     def folds(self) -> list[Rows]:
         cases, count = self.cases, len(self.cases.rows)
-        if cases.time is None and (
-            count <= FEW_CASES or (cases.groups and cases.blocks[-1] < FEW_GROUPS)
-        ):
+        few = FEW_CASES if cases.groups is None else FEW_GROUPS
+        if cases.time is None and cases.blocks[-1] < few:
             return cases.folds(3)
         return [cases.first(min(count // 3, self.learner.sample), spared=2)]
 
