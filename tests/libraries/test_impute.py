@@ -222,3 +222,15 @@ def test_bad_input_is_named(make):
         library.impute({"x": [1], "twise": [None]})
     with pytest.raises(TypeError, match=r"\[case\]"):
         library.impute({"x": 1, "twice": None})
+
+
+@pytest.mark.parametrize("kind", ["UInt64", "Int64", "period[M]"])
+def test_the_greatest_integers_and_periods_are_filled_in_every_kind_of_frame(kind):
+    pd, pa = pytest.importorskip("pandas"), pytest.importorskip("pyarrow")
+    last = {"UInt64": 2**64 - 1, "Int64": 2**63 - 1, "period[M]": pd.Period("2020-01")}[kind]
+    values = pd.array([last - i for i in range(30)] + [None], kind)
+    frame = pd.DataFrame({"x": [*range(30), 0.3], "value": values})
+    assert dacl.CaseLibrary(frame).impute(frame)["value"].notna().all()
+    table = pa.Table.from_pandas(frame)
+    filled = dacl.CaseLibrary(table).impute(table)
+    assert (filled.schema, filled["value"].null_count) == (table.schema, 0)

@@ -28,7 +28,8 @@ class Fill(NamedTuple):
     is_whole: bool = False
 
     def rounded(self) -> list[Any]:
-        return [round(value) if type(value) is float else value for value in self.values]
+        """The greatest 64-bit integers become floats just past their type, and are brought back."""
+        return [round(v) - (v in (2**63, 2**64)) if type(v) is float else v for v in self.values]
 
 
 def known_in(values: Values) -> NDArray[np.bool_]:
@@ -200,8 +201,13 @@ def fill_arrow(array: Any, fill: Fill) -> Any:
 
     kind, types = array.type, pa.types
     whole = array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
+    # An extension type, such as pandas' periods, may have been read as the integers that it stores.
+    if isinstance(kind, pa.BaseExtensionType) and are_numbers(fill.values):
+        return pa.ExtensionArray.from_storage(kind, fill_arrow(whole.storage, fill))
     values = typed(fill, types.is_integer(kind), types.is_null(kind), types.is_date(kind))
-    new = make_column(values, pa)
+    # Left to itself, Arrow takes every integer for a signed one.
+    is_unsigned = types.is_unsigned_integer(kind) and are_numbers(values)
+    new = pa.array(values, kind) if is_unsigned else make_column(values, pa)
     if types.is_null(kind) or (types.is_floating(kind) and not are_numbers(values)):
         whole = pa.nulls(len(array), new.type)
     elif types.is_dictionary(kind):
