@@ -281,3 +281,11 @@ def test_files_resume_exactly_and_recover_after_a_kill(tmp_path, forgetting):
         assert recovered.retain(case) == resumed.retain(case) == twin.retain(case)
     assert (resumed.meta_cases, resumed.prediction_rule) == (twin.meta_cases, twin.prediction_rule)
     assert sum(recovered.sizes.values()) == 300
+
+
+@pytest.mark.parametrize("scale", [1e-250, 1e-160, 1e160, 1e290])
+def test_clusters_are_found_at_any_scale(scale):
+    rng = np.random.default_rng(0)
+    centres = np.array([[0, 0], [12, 0], [-12, 12]])[rng.integers(3, size=1500)]
+    points = (centres + rng.normal(size=(1500, 2))) * scale
+    assert len(dacl.DACL({"a": points[:, 0], "b": points[:, 1]}).meta_cases) == 3

@@ -36,7 +36,22 @@ cdef double span_of(const Source* source, int part, const Index* index) noexcept
     if source.reading != AS_NUMBERS:
         return 1
     cdef double low = lowest_of(index)[source.axis + part], high = highest_of(index)[source.axis + part]
-    return min(max(high - low, 1e-6 * fabs(high)), 1e150) or 1e-6 if low <= high else 1
+    return min(max(high - low, 1e-6 * fabs(high)), 1e300) or 1e-6 if low <= high else 1
+
+
+cdef double[::1] units_of(Points points, const int[::1] members):
+    """For each feature 1, or the size of its values if their squares might overflow or vanish."""
+    cdef double[::1] units = np.ones(points.features.count + 1)
+    cdef double largest, x
+    cdef int feature, i
+    for feature in range(points.features.count):
+        largest = 0
+        for i in range(members.shape[0]):
+            x = fabs(points.raw[members[i], feature])
+            largest = x if x > largest else largest
+        if largest > 1e100 or 0 < largest < 1e-100:
+            units[feature] = largest
+    return units
 
 
 cdef bytes territory_of(Points points, const int[::1] members, const Index* index):
@@ -49,6 +64,7 @@ cdef bytes territory_of(Points points, const int[::1] members, const Index* inde
     cdef double x, pooled, freedom, mean, variance, span
     cdef const Source* source
     points.blank_wild(members)
+    cdef double[::1] units = units_of(points, members)
     for i in range(size):
         patch = labels[i]
         known[patch, width] += 1
@@ -61,7 +77,7 @@ cdef bytes territory_of(Points points, const int[::1] members, const Index* inde
             rows[patch, 1 + feature] /= known[patch, feature] or 1
     for i in range(size):
         for feature in range(width):
-            x = points.raw[members[i], feature] - rows[labels[i], 1 + feature]
+            x = (points.raw[members[i], feature] - rows[labels[i], 1 + feature]) / units[feature]
             rows[labels[i], 1 + width + feature] += x * x if x == x else 0
     cdef list kept = [patch for patch in range(count) if known[patch, width] >= min(size, <int>LEAST_PATCH)]
     for number in range(points.features.source_count):
@@ -73,8 +89,9 @@ cdef bytes territory_of(Points points, const int[::1] members, const Index* inde
                     pooled += rows[patch, 1 + width + feature]
                     freedom += known[patch, feature] - 1
                     mean = rows[patch, 1 + feature]
+            span = min(span / units[feature], 1e150)
             # Values that are all equal, or all missing, tell no deviation.
-            if freedom and pooled > max(1e-300, 1e-28 * mean * mean * freedom):
+            if freedom and pooled > max(1e-300, 1e-28 * (mean / units[feature]) ** 2 * freedom):
                 pooled = pooled / freedom * (1 + 4 / freedom)
             else:
                 pooled = (span / 20 if freedom else span) ** 2
@@ -83,8 +100,9 @@ cdef bytes territory_of(Points points, const int[::1] members, const Index* inde
                     rows[patch, 1 + feature] = mean
                 variance = rows[patch, 1 + width + feature] + BORROWED * pooled
                 variance /= max(known[patch, feature] - 1, 0) + BORROWED
-                variance += points.raw_grains[feature] ** 2 / 12
-                rows[patch, 1 + width + feature] = 1 / sqrt(max(variance, 1e-300))
+                variance += (points.raw_grains[feature] / units[feature]) ** 2 / 12
+                x = sqrt(max(variance, 1e-300)) * units[feature]
+                rows[patch, 1 + width + feature] = 1 / max(x, 1e-300)
                 if column_of(points.features, source).measure.weight == 0:
                     rows[patch, 1 + width + feature] = 0
     rows[:, 0] = reach_of(points, members, labels, rows)

@@ -28,7 +28,7 @@ cdef enum:
     BAG_FEATURES = 16  # a hash has four bits for each
     VECTOR_FEATURES = 32
 
-cdef double LARGEST = 1e150  # so that squares stay finite
+cdef double LARGEST = 1e300  # so that sums stay finite
 
 
 cdef inline uint64_t with_letter(uint64_t digest, unsigned letter) noexcept:

@@ -122,7 +122,7 @@ cdef class Points:
             outlines[part] = outline_of(self.raw[:, source.first + part], is_category)
             self.raw_grains[source.first + part] = outlines[part].grain
             spread = max(spread, outlines[part].spread)
-        if weight == 0 or spread < 1e-150:
+        if weight == 0 or spread < 1e-290:
             return 0
         self.columns += 1
         self.has_spike |= outlines[0].is_spike
