@@ -2,7 +2,7 @@
 
 from cpython.exc cimport PyErr_CheckSignals
 from libc.math cimport INFINITY, NAN, nextafter
-from libc.stdint cimport uint64_t
+from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcpy
 
 import numpy as np
@@ -16,13 +16,24 @@ from dacl._core.engine.reuse cimport NO_CASE, LeftOut, ask_for_voters, choose_vo
 from dacl._core.engine.table_batch cimport TableBatch, asks_something
 from dacl._core.engine.voting cimport Target
 from dacl._core.learning.polls cimport Polls
-from dacl._core.search.filters cimport NEGATION, Filter
+from dacl._core.search.filters cimport NEGATION, Filter, Interval, Judge
 from dacl._core.search.measuring cimport local_distances_to
 from dacl._core.search.question cimport require_value
 from dacl._core.search.result cimport Hit, Result
 from dacl._core.search.searcher cimport Search
 from dacl._core.tree.layout cimport NUMBERS, Store, id_at, row_at
 from dacl._core.tree.sampling cimport scramble
+from dacl._core.tree.store cimport find_slot
+
+
+cdef struct Mask:
+    const Store* store
+    const unsigned char* hidden  # by slot
+
+
+cdef bint is_shown(void* context, const double* row) noexcept nogil:
+    cdef const Mask* mask = <const Mask*>context
+    return not mask.hidden[find_slot(mask.store, <int64_t>row[mask.store.width])]
 
 
 def asked_cells(Column column not None, list values not None):
@@ -119,7 +130,7 @@ cdef class HeldOut:
         return expected.base
 
     def worth(self, LearnedEffects effects not None, rows):
-        """For some solved cases, the sum of some bound effects and the solution, with a column for each class.
+        """For some solved cases, the sum of bound effects and the solution, with a column for each class.
 
         A class's solution is 1 or 0. A number has one column.
         """
@@ -163,6 +174,8 @@ cdef class HeldOut:
         batch.hidden, batch.hidden_share = self.hidden, len(self.hidden_slots) / max(1, len(self.slots))
         batch.originals, batch.copy_counts = self.originals, self.copy_counts
         batch.target.axis = self.cases.schema.target.axis
+        if self.groups is not None and len(self.hidden_slots):
+            batch.filter_hidden()
         batch.polls = Polls(batch, max(1, min(k, len(self.slots))), self.rows_by_slot, self.hidden)
         batch.run(self.workers)
         polls, batch.polls = batch.polls, None
@@ -207,6 +220,9 @@ cdef class PollBatch(TableBatch):
     cdef Polls polls
     cdef int group_filter, time_filter  # their places, or -1
     cdef double before
+    cdef Mask mask
+    cdef Judge judge
+    cdef Interval everything
 
     cdef int keep_apart(self, Column groups, Column time, double before) except -1:
         """Add the filters that `pose` sets for each case in turn."""
@@ -220,6 +236,16 @@ cdef class PollBatch(TableBatch):
         if time is not None:
             self.time_filter = self.query.search.question.filter_count
             require_value(&self.query.search.question, time.axis)
+        return 0
+
+    cdef int filter_hidden(self) except -1:
+        """A hidden group may lie all around a case, and searching ever further past it would be slow."""
+        self.query.reserve_filters(self.query.search.question.filter_count + 1)
+        cdef Filter* test = require_value(&self.query.search.question, self.target.axis)
+        self.mask = Mask(&self.query.search.question.index.store, &self.hidden[0])
+        self.judge.passes, self.judge.context = is_shown, &self.mask
+        self.everything = Interval(-INFINITY, INFINITY, INFINITY, -INFINITY)
+        test.count, test.intervals, test.judge, self.hidden_share = 1, &self.everything, &self.judge, 0
         return 0
 
     cdef inline LeftOut left_out(self, const Search* search, Py_ssize_t row) noexcept nogil:
