@@ -643,6 +643,14 @@ def test_adjustments_and_intervals_equal_one_librarys(client, options, tuned, mo
         late.interval()
 
 
+def test_intervals_cover_on_a_table_that_was_imported_twice(client):
+    frame = homes(2000)[["area", "kind", "price"]].dropna()
+    stored, new = pd.concat([frame[:400]] * 2, ignore_index=True), frame[400:]
+    with dacl.dask.PartitionedLibrary(spread(stored, [0, 300, 800]), target="price") as parts:
+        low, high = parts.predict_interval_many(new)
+    assert 0.85 < new["price"].between(low, high).mean() < 0.95
+
+
 def test_intervals_cover_when_only_a_sample_calibrates(client):
     frame = homes(4000)[["area", "kind", "price"]].dropna()
     stored, new = frame[:2400].sort_values("price"), frame[2400:]

@@ -11,12 +11,15 @@ from dacl.dask.asks import Options
 from dacl.dask.partitions import Cases, copied
 from dacl.dask.pooled import by_partition
 from dacl.learning.calibrating import SAMPLE, widened
+from dacl.learning.cases import Solved
 from dacl.learning.partial import often_blank
 from dacl.libraries.case_library import CaseLibrary
 from dacl.results.intervals import Calibration, Floats
 from dacl.results.prediction import estimate_of
 from dacl.reuse.settings import Reuse
 from dacl.tables.columns import Read, as_cases
+
+MOST_COPIES = 64  # So many more cases are fetched from each partition once copies show.
 
 
 def draw_solved(client: Any, libraries: list[Any], counts: list[int]) -> list[Cases]:
@@ -43,8 +46,25 @@ def solved_at(ranks: NDArray[np.int64], library: CaseLibrary) -> Cases:
     return copied(library, library.ids[solutions.present()][ranks])
 
 
+def held_out_with(nearby: CaseLibrary, ids: list[Any]) -> list[list[Any]]:
+    """For each of some cases, its own id and those of its copies that are nearby."""
+    engine = nearby._engine
+    originals = engine.reading(lambda: Solved(engine, np.random.default_rng(0), 1).originals)
+    if originals is None:
+        return [[each] for each in ids]
+    labels = dict(zip(nearby.ids.tolist(), originals.tolist(), strict=True))
+    copies: dict[int, list[Any]] = {}
+    for each, label in labels.items():
+        copies.setdefault(label, []).append(each)
+    return [copies[labels[each]] if each in labels else [each] for each in ids]
+
+
 def estimates(
-    nearby: CaseLibrary, queries: Read, k: int | None, options: Options, own_ids: Sequence[Any] = ()
+    nearby: CaseLibrary,
+    queries: Read,
+    k: int | None,
+    options: Options,
+    own_ids: Sequence[list[Any]] = (),
 ) -> Floats:
     """Give a row for each query with its value, spread and reach, or NaN if it has no voter.
 
@@ -53,7 +73,7 @@ def estimates(
         queries: The table.
         k: How many cases vote.
         options: The other keywords of the queries.
-        own_ids: If the queries are stored cases, their ids. None of them then votes on itself.
+        own_ids: If the queries are stored cases, the ids that may not vote on each.
     """
     found = np.full((queries.size, 3), np.nan)
     # A batch passes over a blank row, which a single query would refuse.
@@ -61,7 +81,7 @@ def estimates(
     asked = {name: given for name, given in options.items() if name != "workers"}
     for row, query in enumerate(as_cases(queries.size, queries.columns)):
         if answered[row]:
-            apart: Options = {"exclude": [own_ids[row]]} if own_ids else {}
+            apart: Options = {"exclude": own_ids[row]} if own_ids else {}
             found[row] = estimate_of(nearby.reuse(query, k, **asked | apart))
     return found
 

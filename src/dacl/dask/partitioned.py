@@ -11,7 +11,13 @@ from numpy.typing import NDArray
 from dacl.attributes import Attribute
 from dacl.dask import converted, partitions
 from dacl.dask.asks import Options, among_solved, exactly, one_of_each, repeatable, selects, widened
-from dacl.dask.calibrating import calibration_from, draw_solved, estimates
+from dacl.dask.calibrating import (
+    MOST_COPIES,
+    calibration_from,
+    draw_solved,
+    estimates,
+    held_out_with,
+)
 from dacl.dask.inference import shared_columns
 from dacl.dask.pooled import pinned, unpinned
 from dacl.dask.scoring import check_frame
@@ -295,7 +301,11 @@ class PartitionedLibrary:
             for piece in self._pieces("predict_many", asked, k + 1, {}):
                 nearby = self._nearby("predict_many", piece, k + 1, {})
                 own, ids = ids[: piece.size], ids[piece.size :]
-                found.append(estimates(nearby, piece, k, exactly({}), own))
+                apart = held_out_with(nearby, own)
+                if any(len(each) > 1 for each in apart):
+                    nearby = self._nearby("predict_many", piece, k + MOST_COPIES, {})
+                    apart = held_out_with(nearby, own)
+                found.append(estimates(nearby, piece, k, exactly({}), apart))
             self._calibrations[k, left_out] = calibration_from(sample, np.vstack(found))
         return self._calibrations[k, left_out]
 
