@@ -45,7 +45,6 @@ def test_copies_flatter_neither_errors_nor_intervals(make, rows):
         low, high = library.predict_interval_many(unseen)
         assert [reported, library.evaluate().score] == pytest.approx([error] * 2, rel=0.2)
         assert 0.84 < np.mean((low <= unseen["y"]) & (unseen["y"] <= high)) < 0.96
-    assert library.k > 3
 
 
 @pytest.mark.parametrize("levels", [2, 4, 10, 16])

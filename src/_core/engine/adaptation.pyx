@@ -21,6 +21,9 @@ cdef class Adaptation:
     cdef int entered(self, const double* row) except -1:
         return 0
 
+    def settled(self, predictor, cases):
+        """A change to the cases is complete."""
+
     cdef double adapted_mean(self, Ballot* ballot, const Problem* problem) except? -1 nogil:
         """Adjust each voter's number in place, and give the estimate."""
         return mean_of(ballot)

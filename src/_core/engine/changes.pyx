@@ -331,6 +331,8 @@ cdef class Changes:
             slot = self.placement.next_to_forget()
         self.shed_columns()
         self.ranges.settle()
+        if self.predictor.adaptation is not None:
+            self.predictor.adaptation.settled(self.predictor, self.cases)
         return self.placement.tidy(forgot)
 
 

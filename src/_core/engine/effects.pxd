@@ -60,6 +60,8 @@ cdef class LearnedEffects(Adaptation):
     cdef double usual_premium
     cdef bint keeps_sign
     cdef int64_t first_unseen
+    cdef object review
+    cdef int64_t next_review  # in the count of the cases' edits
 
     cdef double expected(self, const double* row) noexcept nogil
     cdef void take_back(self, Ballot* ballot, const Problem* problem, const double* premiums) noexcept nogil

@@ -84,14 +84,18 @@ cdef inline double amount_at(const double* amounts, Position at, int outputs) no
 
 @cython.final
 cdef class LearnedEffects(Adaptation):
-    """It takes a `dacl.reuse.Effects`. Cases from the arrival id `first_unseen` on came after that."""
+    """It takes a `dacl.reuse.Effects`. Cases from the arrival id `first_unseen` on came after that.
 
-    def __cinit__(self, model, first_unseen=None):
+    `review(predictor, cases)` is called as the cases change. It gives the count of edits to wait for.
+    """
+
+    def __cinit__(self, model, first_unseen=None, review=None):
         if len(model.classes) > MOST_CLASSES or len(model.baseline) != max(1, len(model.classes)):
             raise ValueError("the effects do not fit their classes")
         self.model, self.baseline = model, np.array(model.baseline, np.float64)
         self.trust, self.usual_premium, self.keeps_sign = model.trust, model.usual_premium, model.keeps_sign
         self.first_unseen = 2 ** 63 - 1 if first_unseen is None else first_unseen
+        self.review = review
         self.effects = <Effect*>calloc(len(model.effects) + 1, sizeof(Effect))
         if self.effects == NULL:
             raise MemoryError()
@@ -138,6 +142,10 @@ cdef class LearnedEffects(Adaptation):
         if self.classes is not None and row[self.classes.column.axis] >= 0:
             self.classes.learn(<int>row[self.classes.column.axis])
         return 0
+
+    def settled(self, predictor, cases):
+        if self.review is not None and cases.edits >= self.next_review:
+            self.next_review = self.review(predictor, cases)
 
     # Numbers.
 

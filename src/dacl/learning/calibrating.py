@@ -3,14 +3,19 @@
 import math
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 import numpy as np
 
 from dacl._core.engine.case_base import CaseBase
+from dacl._core.learning.held_out import HeldOut, asked_cells
 from dacl.learning.partial import often_blank
-from dacl.results.intervals import Calibration
+from dacl.results.intervals import Calibration, Floats
+from dacl.reuse.effects import Effects
 from dacl.reuse.settings import Reuse
+
+if TYPE_CHECKING:
+    from dacl.learning.horizon import Horizon
 
 SAMPLE = 1000
 STALE_SHARE = 0.25  # of the cases, that may come, go or change before a calibration is made again
@@ -26,9 +31,12 @@ class Calibrations:
     Attributes:
         groups, time: The columns by which `tune` kept cases apart, as calibration then does too.
         optimism: The part of the mean error that `tune` found on unseen cases and not on those that
-            it learned from. Independent errors add up as the sides of a right triangle do.
+            it learned from. Independent errors add up as the sides of a right triangle do. It is
+            a share of the solutions' spread, so that it follows a change of their unit.
         tuned_at: The arrival id of the first case that it did not learn from.
         kept: By kind, a calibration and the count of the library's edits to which it lasts.
+        horizons: How errors grow with time, and the count of edits to which that lasts.
+        latest: The time of the latest solved case, and the count of edits at which it was.
     """
 
     groups: Hashable | None = None
@@ -36,9 +44,50 @@ class Calibrations:
     optimism: float = 0.0
     tuned_at: int = 0
     kept: Mapping[Kind, tuple[Calibration, int]] = field(default_factory=dict)
+    horizons: "tuple[list[Horizon], int] | None" = None
+    latest: tuple[float, int] = (math.inf, -1)
 
     def outdated(self) -> Self:
-        return replace(self, kept={})
+        return replace(self, kept={}, horizons=None, latest=(math.inf, -1))
+
+    def apart(self, engine: CaseBase, reuse: Reuse) -> tuple[Hashable | None, Hashable | None]:
+        """The columns of groups and time: those of its own `tune`, or else of a given vote's."""
+        from dacl.learning.cases import if_still_dividing
+
+        told = self if self.tuned_at else reuse.voting
+        return (
+            if_still_dividing(engine, "groups", told.groups),
+            if_still_dividing(engine, "time", told.time),
+        )
+
+    def drifts(
+        self, engine: CaseBase, k: int, reuse: Reuse, table: Mapping[Any, Any]
+    ) -> Floats | None:
+        """For each query, what its time adds to its error; or None if no time adds anything."""
+        groups, time = self.apart(engine, reuse)
+        if time is None or time not in table or engine.schema.target is None:
+            return None
+        column, (latest, edits) = engine.schema.column(time), self.latest
+        if edits != engine.edits:
+            held_out = HeldOut(engine)
+            times = held_out.cells(column)[~np.isnan(held_out.cells(engine.schema.target))]
+            latest = float(np.fmax.reduce(times, initial=math.nan))
+            self.latest = latest, engine.edits
+        ahead = np.fmax(asked_cells(column, list(table[time])) - latest, 0)
+        if not ahead.any():
+            return None
+        known = self.horizons
+        if known is None or engine.edits > known[1]:
+            from dacl.learning.cases import Solved
+            from dacl.learning.horizon import LATER_SHARES, Horizon
+            from dacl.learning.reusing import Choice
+
+            cases = Solved(engine, np.random.default_rng(0), 1, groups=groups, time=time)
+            usual = self.get(engine, (k, ()), reuse)
+            found = [Horizon.of(cases, Choice(k, reuse), usual, share) for share in LATER_SHARES]
+            known = self.horizons = found, engine.edits + int(STALE_SHARE * len(engine))
+        drifts: Floats = np.max([each.drift(ahead) for each in known[0]], axis=0)
+        return drifts
 
     def keep(self, engine: CaseBase, kind: Kind, calibration: Calibration) -> None:
         # Several readers may be here at once, so the dict is replaced and never changed.
@@ -58,12 +107,14 @@ class Calibrations:
     def leave_one_out(
         self, engine: CaseBase, kind: Kind, reuse: Reuse, weights: Any = None
     ) -> Calibration:
-        from dacl.learning.cases import Solved, if_still_dividing
+        from dacl.learning.cases import Solved
         from dacl.learning.evaluation import answers_on
         from dacl.learning.reusing import Choice
 
-        groups = if_still_dividing(engine, "groups", self.groups)
-        time = if_still_dividing(engine, "time", self.time)
+        groups, time = self.apart(engine, reuse)
+        # The optimism of given effects includes what groups and time would show.
+        if not self.tuned_at and isinstance(reuse.adaptation, Effects):
+            groups = time = None
         cases = Solved(engine, np.random.default_rng(0), 1, groups=groups, time=time)
         # With time, the errors to come are most like those on the latest cases.
         rows = cases.draw(
@@ -77,16 +128,18 @@ class Calibrations:
             name: ~np.isnan(cases.held_out.cells(engine.schema.column(name), rows))
             for name in engine.schema.attributes
         }
-        optimism = max(self.optimism * seen, reuse.given_optimism)
+        optimism = max(self.optimism * cases.spread() * seen, reuse.given_optimism)
         return widened(calibration._replace(often_blank=often_blank(known)), optimism)
 
     def state(self, engine: CaseBase) -> dict[str, Any]:
         # A library that is loaded counts its revisions from 0 again.
         revisions = engine.edits - (2 * engine.next_id - len(engine))
         kept = [
-            [*kind, *each, lasts_to - revisions] for kind, (each, lasts_to) in self.kept.items()
+            [*kind, *each[:-1], lasts_to - revisions]
+            for kind, (each, lasts_to) in self.kept.items()
         ]
-        return vars(self) | {"kept": kept}
+        saved = ("groups", "time", "optimism", "tuned_at")
+        return {name: getattr(self, name) for name in saved} | {"kept": kept}
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any] | None) -> Self:

@@ -15,6 +15,7 @@ from dacl.attributes import Ordinal
 from dacl.learning.bases import Basis, bases_for
 from dacl.learning.copies import originals_of
 from dacl.learning.triplets import Floats
+from dacl.reuse.effects import Effects
 
 Rows: TypeAlias = NDArray[np.integer[Any]]
 SAMPLE = 20_000  # cases, from which the fences and the bases are found
@@ -29,6 +30,7 @@ class Solved:
             together, and with `time` the latest come first.
         originals: By row, the row that stands for it and its copies. None if there are no copies.
         blocks: For each of `rows`, a rising label. Cases with the same one are held out together.
+        have_shaped: For effects that were given, whether they were fitted to these cases.
         solutions: By row, the number or the code of the class.
         ranked_codes: The codes of the classes, unless there are too many to work out an AUC.
         importance: By row, how much the case counts in a score.
@@ -64,6 +66,7 @@ class Solved:
             held_out.pair_copies(self.originals)
         self.blocks = self.arrange()
         self.shared_bases: list[Basis] | None = None
+        self.have_shaped: dict[Effects, bool] = {}
         self.voting = schema.task == "classification"
         self.ranked_codes = self.class_codes(self.rows if self.voting else self.rows[:0])
         if len(self.ranked_codes) > MOST_RANKED_CLASSES:
@@ -77,6 +80,12 @@ class Solved:
             low, high = fences_for(self.solutions[self.draw(self.rows, SAMPLE)])
             self.is_wild = (self.solutions < low) | (self.solutions > high)
             self.unit = float(np.nanmax(np.abs(self.solutions[~self.is_wild]))) or 1.0
+
+    def spread(self) -> float:
+        """The mean deviation of the numbers that are not wild, or their unit if all are equal."""
+        numbers = self.solutions[~self.is_wild & ~np.isnan(self.solutions)] / self.unit
+        deviation = float(np.abs(numbers - numbers.mean()).mean()) if len(numbers) else 0.0
+        return (deviation or 1.0) * self.unit
 
     def bases(self, rows: Rows) -> list[Basis]:
         """They depend on no solution, so folds share them, unless they would show later times."""
@@ -138,7 +147,7 @@ class Solved:
         return self.rows[: self.blocks.searchsorted(last, side="right")]
 
     def folds(self, count: int) -> list[Rows]:
-        """The rows in `count` parts: of whole blocks, and if it can each with its share of a class."""
+        """The rows in `count` parts: of whole blocks, stratified but for groups or times."""
         if self.groups is not None or self.time is not None:
             middles = self.blocks[np.arange(1, count) * len(self.rows) // count]
             # Each part gets a block at least, however unequal they are.

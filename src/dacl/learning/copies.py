@@ -7,6 +7,7 @@ that are copies.
 """
 
 import math
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -33,10 +34,10 @@ def originals_of(held_out: HeldOut, schema: Schema, rows: Rows) -> Rows | None:
     if different >= len(rows) or different <= max(FEW_ROWS, math.sqrt(len(rows))):
         return None
     rows = np.sort(rows)
-    firsts, kinds, counts = np.unique(
+    places, kinds, counts = np.unique(
         digests[rows], return_index=True, return_inverse=True, return_counts=True
     )[1:]
-    firsts = rows[firsts]
+    firsts = rows[places]
     # If every row occurs a multiple of some number of times, the whole table was repeated.
     imports = int(np.gcd.reduce(counts))
     counts //= imports
@@ -56,7 +57,7 @@ def originals_of(held_out: HeldOut, schema: Schema, rows: Rows) -> Rows | None:
     return originals
 
 
-def twins_by_chance(codes: list[Rows], are_categories: list[bool], counts: Rows) -> Floats:
+def twins_by_chance(codes: Sequence[Rows], are_categories: list[bool], counts: Rows) -> Floats:
     """How many twins each different row should have, given its code in each column.
 
     That is the number of other rows that share its first columns, times the odds of its values in

@@ -10,7 +10,7 @@ from dacl.checks import positive_integer
 from dacl.learning.answers import Answers
 from dacl.learning.cases import Rows, Solved
 from dacl.learning.reports import Evaluation
-from dacl.learning.reusing import Choice, without
+from dacl.learning.reusing import Choice, seen_by, without
 
 REFITS = 5  # For leave-one-out, learned effects are fitted again without each of this many parts.
 MOST_VOTERS_AT_ONCE = 2_000_000
@@ -47,7 +47,7 @@ def evaluate(
     is_tested[
         cases.rows if sample is None else cases.draw(cases.rows, positive_integer("sample", sample))
     ] = True
-    if folds is None and present.reuse.learned_at is None:
+    if folds is None and seen_by(cases, present.reuse) is None:
         parts = [cases.rows]
     else:
         parts = cases.folds(min(int(folds or REFITS), blocks))

@@ -123,8 +123,9 @@ class Outcome(NamedTuple):
 
 
 def learned_into(present: Reuse, learned: Reuse) -> Reuse:
-    if not present.voting_is_fixed:
-        present = replace(present, voting=learned.voting)
+    voting = present.voting if present.voting_is_fixed else learned.voting
+    voting = replace(voting, groups=learned.voting.groups, time=learned.voting.time)
+    present = replace(present, voting=voting)
     if present.may_learn_effects and learned.may_learn_effects:
         present = replace(present, adaptation=learned.adaptation, learned_at=learned.learned_at)
     return present

@@ -13,7 +13,7 @@ from dacl.learning.cases import Rows, Solved
 from dacl.learning.fitting import ClassFit, NumberFit
 from dacl.learning.triplets import Floats
 from dacl.reuse.effects import Effects
-from dacl.reuse.settings import Reuse
+from dacl.reuse.settings import Adapting, Reuse
 from dacl.reuse.voting import Voting
 
 KS = (1, 2, 3, 5, 8, 12, 20, 30, 45, 60)
@@ -36,7 +36,7 @@ class Choice(NamedTuple):
     def predictor(self, cases: Solved) -> Predictor:
         return self.reuse.predictor(cases.engine, self.k)
 
-    def adapting(self, effects: Effects | None, learned_at: int | None) -> "Choice":
+    def adapting(self, effects: Adapting, learned_at: int | None) -> "Choice":
         return Choice(self.k, replace(self.reuse, adaptation=effects, learned_at=learned_at))
 
 
@@ -161,9 +161,18 @@ class Adapter:
         return self.choice.adapting(effects, self.cases.engine.next_id)
 
 
+def seen_by(cases: Solved, reuse: Reuse) -> int | None:
+    """The arrival id before which cases shaped the effects, or None if none of these did."""
+    if reuse.learned_at is not None or not isinstance(reuse.adaptation, Effects):
+        return reuse.learned_at
+    if reuse.adaptation not in cases.have_shaped:
+        cases.have_shaped[reuse.adaptation] = reuse.fit_to(cases.engine).is_to_these_cases()
+    return cases.engine.next_id if cases.have_shaped[reuse.adaptation] else None
+
+
 def without(cases: Solved, fold: Rows, present: Choice) -> Choice:
-    """The present way to predict, but with its learned effects fitted again without a fold."""
-    effects, learned_at = present.reuse.adaptation, present.reuse.learned_at
+    """The present way to predict, but with effects that saw a fold fitted again without it."""
+    effects, learned_at = present.reuse.adaptation, seen_by(cases, present.reuse)
     if learned_at is None or not isinstance(effects, Effects):
         return present
     seen = cases.engine.arrival_ids() < learned_at
@@ -171,8 +180,10 @@ def without(cases: Solved, fold: Rows, present: Choice) -> Choice:
         return present
     rows = cases.hide(fold)
     rows, refitted = rows[seen[rows]], None
-    if len(rows) > 1 and (reuser := Reuser(cases, rows, {}, present, k_is_fixed=True)).bases:
+    free = present.adapting(None, None)
+    if len(rows) > 1 and (reuser := Reuser(cases, rows, {}, free, k_is_fixed=True)).bases:
         refitted = reuser.fit(present, effects.trust).at(effects.penalty)
         refitted = replace(refitted, usual_premium=effects.usual_premium)
     cases.show()
-    return present.adapting(refitted, learned_at)
+    # Effects that were given stay fixed, even where none could be fitted.
+    return present.adapting(refitted or False, present.reuse.learned_at)

@@ -21,6 +21,7 @@ from dacl.learning.weighting import Weighting
 from dacl.learning.weights import WeightLearner
 from dacl.options import Learner
 from dacl.reuse.effects import Effects
+from dacl.reuse.settings import Reuse
 
 METHODS: tuple[str, ...] = get_args(Learner)
 # Up to this many cases or groups, each is held out once. Beyond it, one sample is.
@@ -77,7 +78,10 @@ class Trial:
             prior,
             shares,
         )
-        self.reuser = tuner.reuser(self.cases.hide(fold), shares)
+        reuse = tuner.present.reuse
+        if not reuse.may_learn_effects:
+            reuse = without(self.cases, fold, tuner.present).reuse
+        self.reuser = tuner.reuser(self.cases.hide(fold), shares, reuse)
         self.unadapted = self.reuser.unadapted()
         self.cases.show()
         weights = tuner.learner.weighting.named(shares)
@@ -105,8 +109,8 @@ class Tuner:
         self.learner, self.cases, self.present, self.k = learner, learner.cases, present, k
         self.balanced = present.reuse.class_weight is not None
 
-    def reuser(self, rows: Rows, shares: Floats) -> Reuser:
-        given = Choice(self.k or self.present.k, self.present.reuse)
+    def reuser(self, rows: Rows, shares: Floats, reuse: Reuse) -> Reuser:
+        given = Choice(self.k or self.present.k, reuse)
         return Reuser(
             self.cases, rows, self.learner.weighting.named(shares), given, self.k is not None
         )
@@ -189,6 +193,11 @@ class Tuner:
         best, reweighed = self.best(trials)
         shares, final = self.learn_from_all(best, reweighed)
         weights = learner.weighting.named(shares)
+        if not self.present.reuse.may_learn_effects:
+            final = final.adapting(self.present.reuse.adaptation, None)
+        elif isinstance(final.reuse.adaptation, Effects):
+            noted = final.reuse.fit_to(cases.engine).noted()
+            final = final.adapting(noted, final.reuse.learned_at)
         final, calibrations = self.calibrated(best.answers, final, weights)
         return Outcome(
             weights,
@@ -223,7 +232,7 @@ class Tuner:
         )
         rows = self.cases.hide(self.cases.rows[:0])
         shares = shares + self.learner.refined(rows, prior, shares, premiums)
-        reuser = self.reuser(rows, shares)
+        reuser = self.reuser(rows, shares, self.present.reuse)
         self.cases.show()
         if best.penalty is None or not reuser.bases or not isinstance(effects, Effects):
             return shares, reuser.unadapted()
@@ -240,15 +249,23 @@ class Tuner:
         calibrations = Calibrations(groups=groups, time=time, tuned_at=engine.next_id)
         if cases.voting:
             return final, calibrations
+        voting = replace(final.reuse.voting, groups=groups, time=time)
+        final = Choice(final.k, replace(final.reuse, voting=voting))
         seen = calibrations.leave_one_out(engine, kind, final.reuse, weights)
         error = answers.calibration(cases).error
-        calibrations.optimism = optimism_of(error, seen.error)
-        calibrations.keep(engine, kind, widened(seen, calibrations.optimism))
+        optimism = optimism_of(error, seen.error)
+        calibrations.optimism = optimism / cases.spread()
+        # What given effects say of their optimism has been allowed for already.
+        allowed = float(np.hypot(seen.error, final.reuse.given_optimism))
+        more = optimism_of(error, allowed) * (seen.error / allowed if allowed else 1)
+        calibrations.keep(engine, kind, widened(seen, more))
         effects, learned_at = final.reuse.adaptation, final.reuse.learned_at
         if learned_at is None or not isinstance(effects, Effects):
             return final, calibrations
-        # A library that is given the effects knows nothing of the groups or the time.
+        # A library that is given the effects calibrates without the groups or the time.
         if groups is not None or time is not None:
-            seen = Calibrations().leave_one_out(engine, kind, final.reuse, weights)
+            seen = Calibrations(tuned_at=engine.next_id).leave_one_out(
+                engine, kind, final.reuse, weights
+            )
         effects = replace(effects, optimism=optimism_of(error, seen.error))
         return final.adapting(effects, learned_at), calibrations

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from dacl._core.engine.prediction_batch import chance_table, estimate_table, predict_table
 from dacl.learning.partial import for_query, intervals_for_table
 from dacl.options import QueryOptions, with_query_options
-from dacl.results.intervals import Calibration, checked_coverage
+from dacl.results.intervals import Calibration, Floats, checked_coverage
 from dacl.results.prediction import Evidence, Prediction
 
 if TYPE_CHECKING:
@@ -25,10 +25,18 @@ def calibration_of(
     return library._calibrations.get(library._engine, (voters, left_out), library._reusing)
 
 
+def drifts_of(library: "Reasoner", table: Mapping[Any, Any]) -> Floats | None:
+    """The caller holds the lock."""
+    return library._calibrations.drifts(library._engine, library.k, library._reusing, table)
+
+
 def calibration_for(library: "Reasoner", k: int | None, query: Mapping[Any, Any]) -> Calibration:
-    return library._engine.reading(
-        lambda: for_query(partial(calibration_of, library, k), library.attributes, query)
-    )
+    def calibrate() -> Calibration:
+        found = for_query(partial(calibration_of, library, k), library.attributes, query)
+        drifts = drifts_of(library, {name: [value] for name, value in query.items()})
+        return found if drifts is None else found._replace(drift=float(drifts[0]))
+
+    return library._engine.reading(calibrate)
 
 
 @with_query_options
@@ -143,6 +151,8 @@ def predict_interval_many(
 
     def answer() -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         values, doubts = estimate_table(self._predictor, size, columns, k, options, workers)
+        if (drifts := drifts_of(self, columns)) is not None:
+            doubts[:, 0] = np.hypot(doubts[:, 0], drifts)
         calibrate, estimates = partial(calibration_of, self, k), np.column_stack([values, doubts])
         return intervals_for_table(
             calibrate, self.attributes, columns, options.get("prefer"), estimates, coverage

@@ -32,6 +32,7 @@ class Calibration(NamedTuple):
         reach: The mean distance of their voters.
         floor: No interval goes below this: 0 if no solution was negative.
         often_blank: The attributes that many of those cases lacked.
+        drift: What is added to a guess, because the query lies beyond those cases in time.
     """
 
     scores: Floats
@@ -39,6 +40,7 @@ class Calibration(NamedTuple):
     reach: float
     floor: float
     often_blank: tuple[Hashable, ...] = ()
+    drift: float = 0.0
 
     @classmethod
     def of(cls, solutions: Floats, values: Floats, spreads: Floats, reaches: Floats) -> Self:
@@ -56,17 +58,23 @@ class Calibration(NamedTuple):
     def guess(self, spread: Floats | float, reach: Floats | float) -> Floats:
         farness = reach / max(self.reach, 1e-4)
         with np.errstate(over="ignore"):
+            spread = np.hypot(spread, self.drift)
             return np.minimum(np.hypot(spread, self.error * ((1 + farness) / 3)), LARGEST)
+
+    def score(self, coverage: float) -> float:
+        """That quantile of the scores. It is infinite if they are too few to tell."""
+        rank = math.ceil(coverage * (len(self.scores) + 1) - 1e-9)
+        return math.inf if rank > len(self.scores) else float(self.scores[max(rank, 1) - 1])
 
     def interval(
         self, value: Floats | float, spread: Floats | float, reach: Floats | float, coverage: float
     ) -> tuple[Floats, Floats]:
         """It has no ends if there were too few errors to tell that quantile."""
-        rank = math.ceil(coverage * (len(self.scores) + 1) - 1e-9)
-        if rank > len(self.scores):
+        score = self.score(coverage)
+        if score == math.inf:
             return np.subtract(value, math.inf), np.add(value, math.inf)
         with np.errstate(over="ignore"):
-            half = self.scores[max(rank, 1) - 1] * self.guess(spread, reach)
+            half = score * self.guess(spread, reach)
             return np.maximum(
                 value - half, np.where(value >= self.floor, self.floor, -math.inf)
             ), value + half

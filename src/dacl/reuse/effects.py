@@ -49,6 +49,10 @@ class Effects(Tabular):
         penalty: The ridge penalty under which the effects were fitted.
         optimism: For numbers, the part of the mean error that `tune` found on unseen cases and not
             by leave-one-out. A library that is given these effects widens its intervals by it.
+        slope: That of the solutions on the effects when they were learned, by which a library
+            tells that its solutions have changed. 0 if it is not known.
+        marks: Hashes of a few of the cases that they were learned from, by which a library that is
+            given them tells that it has those cases.
     """
 
     effects: tuple[Effect, ...]
@@ -59,9 +63,12 @@ class Effects(Tabular):
     keeps_sign: bool = False
     penalty: float = 1.0
     optimism: float = 0.0
+    slope: float = 0.0
+    marks: tuple[int, ...] = ()
 
     def __post_init__(self) -> None:
         numbers = [self.baseline, (self.trust, self.usual_premium, self.penalty, self.optimism)]
+        numbers.append((self.slope,))
         for each in self.effects:
             numbers += [each.knots, each.amounts, (each.period, each.influence)]
         if not all(all(map(math.isfinite, some)) for some in numbers):

@@ -1,9 +1,12 @@
 """All that a library has been told or has learned of reuse, and how the core is given it."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Literal, Self, TypeAlias
+
+import numpy as np
 
 from dacl._core.engine.adaptation import Adaptation, Rules
 from dacl._core.engine.case_base import CaseBase
@@ -11,16 +14,19 @@ from dacl._core.engine.effects import LearnedEffects
 from dacl._core.engine.predictor import Predictor
 from dacl.checks import choice
 from dacl.reuse.effects import Effects
+from dacl.reuse.fit import Fit
 from dacl.reuse.rules import Rule, as_rule, compile_rules
 from dacl.reuse.voting import NAMED, Voting, VotingName, as_voting
 
 Adapting: TypeAlias = Mapping[Any, Rule] | Effects | Literal[False] | None
 ClassWeight: TypeAlias = Literal["balanced"] | None
+# Learned effects are reviewed this often while all the cases change, but not after fewer edits.
+REVIEWS, FEWEST_EDITS = 32, 4
 
 
-@dataclass(frozen=True)
+@dataclass
 class Reuse:
-    """What the user gave is fixed, and `tune` learns the rest.
+    """What the user gave is fixed, and `tune` learns the rest. Only `review` changes one in place.
 
     Attributes:
         voting: The vote in force.
@@ -79,10 +85,32 @@ class Reuse:
             raise ValueError('class_weight= needs classes; pass task="classification" to vote')
         compiled: Adaptation | None = None
         if isinstance(self.adaptation, Effects):
-            compiled = LearnedEffects(self.adaptation, self.learned_at)
+            review = None if self.learned_at is None else self.review
+            compiled = LearnedEffects(self.adaptation, self.learned_at, review)
         elif self.adaptation:
             compiled = Rules(partial(compile_rules, self.adaptation, engine.growing))
         predictor.set_reuse(self.voting, self.voting_is_fixed, compiled, bool(self.class_weight))
+
+    def review(self, predictor: Predictor, engine: CaseBase) -> int:
+        """Let learned effects follow the solutions, and give the count of edits to do so again at.
+
+        The caller is ending a change to the cases.
+        """
+        assert isinstance(self.adaptation, Effects)
+        fit = Fit(engine, self.adaptation, predictor.adaptation)
+        # The change must stand even if a user's measure fails, or a number overflows.
+        with suppress(Exception), np.errstate(all="ignore"):
+            followed = fit.followed()
+            if followed is not self.adaptation:
+                self.adaptation = followed
+                self.install(predictor, engine)
+                engine.reconfigured()
+        return engine.edits + max(FEWEST_EDITS, len(fit.solutions) // REVIEWS)
+
+    def fit_to(self, engine: CaseBase) -> Fit:
+        """The adaptation must be effects."""
+        assert isinstance(self.adaptation, Effects)
+        return Fit(engine, self.adaptation, self.predictor(engine, 1).adaptation)
 
     def predictor(self, engine: CaseBase, k: int) -> Predictor:
         """One that reuses in this way, for as long as the caller holds the lock."""

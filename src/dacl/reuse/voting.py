@@ -1,6 +1,7 @@
 """How much each of the nearest cases counts."""
 
-from dataclasses import dataclass
+from collections.abc import Hashable
+from dataclasses import dataclass, field
 from numbers import Integral, Real
 from typing import Literal, TypeAlias
 
@@ -19,6 +20,9 @@ class Voting:
         offset: What keeps an identical case from taking the whole vote. With 0 it does take it.
         prior: For classes, how much of one more voter is added, from 0 to 1. It answers with the
             classes' frequencies, so that few voters give no certainty.
+        groups: The column by which `tune` kept groups apart under this vote, if any. A library
+            that is given the vote keeps them apart too when it calibrates its intervals.
+        time: The same for the column of times.
 
     Example:
         >>> pets = {"kg": [4, 5, 30], "kind": ["cat", "cat", "dog"]}
@@ -30,6 +34,8 @@ class Voting:
     power: int = 2
     offset: float = 0.5
     prior: float = 1.0
+    groups: Hashable | None = field(default=None, repr=False, kw_only=True)
+    time: Hashable | None = field(default=None, repr=False, kw_only=True)
 
     def __post_init__(self) -> None:
         for name, kind, most in (

@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from typing import Any, Self, final
 
 from dacl._core.encoding.column import Column
@@ -12,7 +13,12 @@ def period_of(column: Column) -> float: ...
 
 @final
 class LearnedEffects(Adaptation):
-    def __new__(cls, model: Any, first_unseen: int | None = None) -> Self: ...
+    def __new__(
+        cls,
+        model: Any,
+        first_unseen: int | None = None,
+        review: Callable[[Any, Any], int] | None = None,
+    ) -> Self: ...
 
 @final
 class Levels: ...
