@@ -127,3 +127,15 @@ def test_options_carry_the_groups_without_any_effects():
     tuned = dacl.CaseLibrary(table, target="y", ignore=["person"], adaptation=False)
     tuned.tune(groups="person")
     assert coverage(dacl.CaseLibrary(table, **tuned.options), people[100:]) > 0.8
+
+
+def test_a_file_keeps_the_time_and_the_followed_effects(tmp_path):
+    table = trending(0.01)
+    library = dacl.CaseLibrary(table[:600], target="y")
+    library.tune(time="day")
+    for case, y in enumerate(table["y"][:600]):
+        library.revise(case, {"y": y / 100})
+    library.save(tmp_path / "days.dacl")
+    loaded = dacl.load(tmp_path / "days.dacl")
+    assert (loaded.adaptation, loaded.voting.time) == (library.adaptation, "day")
+    np.testing.assert_equal(*(each.predict_interval_many(table) for each in (loaded, library)))

@@ -11,7 +11,6 @@ from dacl.dask.asks import Options
 from dacl.dask.partitions import Cases, copied
 from dacl.dask.pooled import by_partition
 from dacl.learning.calibrating import SAMPLE, widened
-from dacl.learning.cases import Solved
 from dacl.learning.partial import often_blank
 from dacl.libraries.case_library import CaseLibrary
 from dacl.results.intervals import Calibration, Floats
@@ -44,19 +43,6 @@ def draw_solved(client: Any, libraries: list[Any], counts: list[int]) -> list[Ca
 def solved_at(ranks: NDArray[np.int64], library: CaseLibrary) -> Cases:
     solutions = library.to_columns(columns=[library.target])[library.target]
     return copied(library, library.ids[solutions.present()][ranks])
-
-
-def held_out_with(nearby: CaseLibrary, ids: list[Any]) -> list[list[Any]]:
-    """For each of some cases, its own id and those of its copies that are nearby."""
-    engine = nearby._engine
-    originals = engine.reading(lambda: Solved(engine, np.random.default_rng(0), 1).originals)
-    if originals is None:
-        return [[each] for each in ids]
-    labels = dict(zip(nearby.ids.tolist(), originals.tolist(), strict=True))
-    copies: dict[int, list[Any]] = {}
-    for each, label in labels.items():
-        copies.setdefault(label, []).append(each)
-    return [copies[labels[each]] if each in labels else [each] for each in ids]
 
 
 def estimates(

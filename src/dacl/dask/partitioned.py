@@ -16,7 +16,6 @@ from dacl.dask.calibrating import (
     calibration_from,
     draw_solved,
     estimates,
-    held_out_with,
 )
 from dacl.dask.inference import shared_columns
 from dacl.dask.pooled import pinned, unpinned
@@ -25,6 +24,7 @@ from dacl.extras import require
 from dacl.learning.calibrating import Kind
 from dacl.learning.partial import for_query, intervals_for_table
 from dacl.libraries.case_library import CaseLibrary
+from dacl.libraries.studying import held_out_with
 from dacl.options import Axis, Metric, QueryOptions, Search, Split, Task, with_query_options
 from dacl.results import Matches, Prediction, tie_keys
 from dacl.results.intervals import Calibration, Floats, checked_coverage

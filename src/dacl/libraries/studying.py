@@ -117,6 +117,25 @@ def evaluate(
     return self._engine.studying(measure)
 
 
+def held_out_with(library: "Reasoner", ids: list[Any]) -> list[list[Any]]:
+    """For each of some cases, its own id and those of its copies. Partitions need this."""
+    from dacl.learning.cases import Solved
+
+    engine = library._engine
+    cases = engine.reading(Solved, engine, np.random.default_rng(0), 1)
+    originals, stored = (
+        cases.originals,
+        engine.reading(lambda: engine.user_ids(engine.arrival_ids())),
+    )
+    if originals is None:
+        return [[each] for each in ids]
+    labels = dict(zip(stored.tolist(), originals.tolist(), strict=True))
+    copies: dict[int, list[Any]] = {}
+    for each, label in labels.items():
+        copies.setdefault(label, []).append(each)
+    return [copies[labels[each]] if each in labels else [each] for each in ids]
+
+
 def competence(
     self: "Reasoner",
     *,
