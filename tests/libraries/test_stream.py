@@ -295,3 +295,11 @@ def test_test_then_train_takes_the_query_options():
         with pytest.raises((TypeError, ValueError), match=r"probe|'z'|search"):
             library.test_then_train(cases, **bad)
     assert len(library) == len(cases)
+
+
+@pytest.mark.parametrize("scale", [1e-250, 1e-160, 1e160, 1e290])
+def test_clusters_are_found_at_any_scale(scale):
+    rng = np.random.default_rng(0)
+    centres = np.array([[0, 0], [12, 0], [-12, 12]])[rng.integers(3, size=1500)]
+    points = (centres + rng.normal(size=(1500, 2))) * scale
+    assert len(dacl.DACL({"a": points[:, 0], "b": points[:, 1]}).meta_cases) == 3
