@@ -18,6 +18,8 @@ from dacl.results.prediction import estimate_of
 from dacl.reuse.settings import Reuse
 from dacl.tables.columns import Read, as_cases
 
+MOST_COPIES = 64  # So many more cases are fetched from each partition once copies show.
+
 
 def draw_solved(client: Any, libraries: list[Any], counts: list[int]) -> list[Cases]:
     """Draw as many solved cases as one library calibrates on, evenly from the whole table.
@@ -44,7 +46,11 @@ def solved_at(ranks: NDArray[np.int64], library: CaseLibrary) -> Cases:
 
 
 def estimates(
-    nearby: CaseLibrary, queries: Read, k: int | None, options: Options, own_ids: Sequence[Any] = ()
+    nearby: CaseLibrary,
+    queries: Read,
+    k: int | None,
+    options: Options,
+    own_ids: Sequence[list[Any]] = (),
 ) -> Floats:
     """Give a row for each query with its value, spread and reach, or NaN if it has no voter.
 
@@ -53,7 +59,7 @@ def estimates(
         queries: The table.
         k: How many cases vote.
         options: The other keywords of the queries.
-        own_ids: If the queries are stored cases, their ids. None of them then votes on itself.
+        own_ids: If the queries are stored cases, the ids that may not vote on each.
     """
     found = np.full((queries.size, 3), np.nan)
     # A batch passes over a blank row, which a single query would refuse.
@@ -61,7 +67,7 @@ def estimates(
     asked = {name: given for name, given in options.items() if name != "workers"}
     for row, query in enumerate(as_cases(queries.size, queries.columns)):
         if answered[row]:
-            apart: Options = {"exclude": [own_ids[row]]} if own_ids else {}
+            apart: Options = {"exclude": own_ids[row]} if own_ids else {}
             found[row] = estimate_of(nearby.reuse(query, k, **asked | apart))
     return found
 
