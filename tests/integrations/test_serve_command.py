@@ -1,5 +1,8 @@
 """`dacl serve`, as a process."""
 
+import time
+from datetime import date
+
 import pytest
 from servers import TOKEN, flats, serving
 
@@ -23,7 +26,7 @@ def connect(address, **options):
     return httpx.Client(base_url=address, trust_env=False, timeout=60, limits=limits, **options)
 
 
-def test_by_default_it_reads_on_loopback(path):
+def test_by_default_it_follows_the_file_and_reads_on_loopback(path):
     before = path.read_bytes()
     with serving(path) as address, connect(address) as client:
         assert address.startswith("http://127.0.0.1:")
@@ -32,6 +35,12 @@ def test_by_default_it_reads_on_loopback(path):
         assert client.post("/forget", json={"ids": ["F1"]}).status_code == 403
         assert client.get("/cases", headers={"host": "rebound.example"}).status_code == 403
         assert path.read_bytes() == before
+        dacl.CaseLibrary({"day": [date(2024, 1, 31)]}).save(path)
+        for _ in range(3000):
+            if client.post("/retrieve", json={"query": {"day": "2024-02-01"}}).is_success:
+                break
+            time.sleep(0.01)
+        assert client.get("/case?id=0").json()["case"] == {"day": "2024-01-31"}
 
 
 def test_two_workers_change_one_file(path):

@@ -113,7 +113,9 @@ class Service:
             except (ValueError, TypeError, OverflowError) as error:
                 return refused(422, str(error))
             except FileInUse:
-                return refused(409, "another process is writing the library's file, so this one cannot")
+                return refused(
+                    409, "another process is writing the library's file, so this one cannot"
+                )
             except OSError as error:
                 # The whole of the error would show the caller where the file is.
                 return refused(503, error.strerror or "the library's file cannot be used")
