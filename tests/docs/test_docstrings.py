@@ -31,6 +31,7 @@ from dacl.tables import Cells
 PACKAGE = Path(dacl.__file__).parent
 MODULES = [
     "dacl",
+    "dacl.compiled",
     "dacl.dask",
     "dacl.learning.triplets",
     "dacl.plot",

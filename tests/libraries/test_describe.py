@@ -1,10 +1,12 @@
 """`describe`, and the commands that show or change a library's columns."""
 
 import json
+import os
 from datetime import date, timedelta
 from pathlib import Path
 
 import numpy as np
+import pytest
 from generate import EVERY, draw_case
 
 import dacl
@@ -81,7 +83,9 @@ def test_text_stays_text():
 
 
 def test_info_shows_the_description(sh):
-    assert sh.json("info cars.dacl") == dacl.load("cars.dacl").describe().as_dict()
+    info, described = sh.json("info cars.dacl"), dacl.load("cars.dacl").describe().as_dict()
+    assert {key: info.pop(key) for key in described} == described
+    assert list(info) == ["voting", "adaptation", "class_weight", "case_weight"]
     Path("rows.csv").write_text("n,y\n" + "".join(f"{n},{n % 2}\n" for n in range(20)))
     shown = sh("info rows.csv --target y")
     assert "pass it to --ignore." in shown
@@ -102,6 +106,16 @@ def test_the_alter_command(sh):
         sh("alter cars.dacl --model m.toml", status=1)
     assert "case 0, column 'make': 'audi' is not a number" in sh.err
     sh("alter cars.dacl", status=1)
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows cannot share a file")
+def test_commands_join_those_who_share_a_file(sh):
+    with dacl.open("cars.dacl", shared=True) as served:
+        size = len(served)
+        sh("learn cars.dacl", stdin='{"price": 1}')
+        assert served.retain({"price": 2}) == size + 1
+    with dacl.open("cars.dacl"):
+        assert "open for writing" in sh("learn cars.dacl", stdin='{"price": 1}', status=1) + sh.err
 
 
 def test_learn_can_upsert(sh):

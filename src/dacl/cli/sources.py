@@ -13,6 +13,7 @@ from dacl.cli.output import progress
 from dacl.cli.places import joined_table
 from dacl.cli.tables import kind_for, read, remember, remember_flags
 from dacl.reading.rules import Precedents
+from dacl.storage import FileInUse
 from dacl.storage.layout import SIGNATURES
 from dacl.tables.spelling import alike, loose
 
@@ -75,7 +76,13 @@ def opened(path: Path, design: Design, sync: bool = False) -> Iterator[dacl.Case
     """A saved library that writes each change through."""
     if not is_library(path):
         raise ValueError(f"{path} is not a library: make one with dacl build {path}")
-    with dacl.open(path, sync=sync) as library:
+    try:
+        library = dacl.open(path, sync=sync)
+    except FileInUse:
+        if os.name == "nt":
+            raise
+        library = dacl.open(path, sync=sync, shared=True)  # as beside `dacl serve --write`
+    with library:
         yield _checked(library, path, design)
 
 
