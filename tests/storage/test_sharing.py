@@ -7,6 +7,7 @@ import random
 import shutil
 import threading
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -330,6 +331,52 @@ def test_queries_go_on_while_a_change_waits_for_its_turn(path, share):
     os.close(holder)
     waiting.join()
     assert len(library) == 2
+
+
+def test_a_read_that_begins_while_a_change_waits_holds_up_no_other_process(path, share):
+    dacl.CaseLibrary({"x": [1.0]}).save(path)
+    one, other, holder = share(), share(), os.open(path, os.O_RDWR)
+    wait_until(lambda: system.try_lock(holder, lasting=True))
+    waiting = threading.Thread(target=one.retain, args=({"x": 2.0},))
+    waiting.start()
+    waiting.join(0.05)
+
+    def read_for_long():
+        os.close(holder)
+        waiting.join(0.05)
+        return other.retain({"x": 3.0})
+
+    assert one.while_unchanged(read_for_long) == 1
+    waiting.join()
+    assert one[2] == {"x": 2.0}
+
+
+def test_nobody_waits_for_the_lock_of_a_file_that_was_compacted(path, share, unwatched):
+    """Under gevent, the old file is closed only once its writer yields."""
+    dacl.CaseLibrary({"x": [1.0]}).save(path)
+    library, holder = share(), os.open(path, os.O_RDWR)
+    assert system.try_lock(holder, lasting=True)
+    dacl.CaseLibrary({"x": [1.0, 2.0]}).save(path.with_suffix(".new"))
+    replacing = threading.Timer(0.05, os.replace, (path.with_suffix(".new"), path))
+    replacing.start()
+    assert library.retain({"x": 3.0}) == 2
+    replacing.join()
+    os.close(holder)
+
+
+def test_ctrl_c_at_the_end_of_a_turn_that_wrote_nothing_blocks_nobody(
+    path, share, unwatched, monkeypatch
+):
+    dacl.CaseLibrary({"x": [1.0]}).save(path)
+    one, other = share(), share()
+    one.retain({"x": 2.0})
+    seen = one._engine.journal.look(None)
+    with monkeypatch.context() as patch:
+        patch.setattr(following.FollowedFile, "settle", Mock(side_effect=KeyboardInterrupt))
+        with pytest.raises(KeyboardInterrupt):
+            one.forget([])
+    one._engine.journal.look(seen)
+    assert other.retain({"x": 3.0}) == 2
 
 
 def test_a_forked_child_shares_the_file_too(path, share):

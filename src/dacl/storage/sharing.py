@@ -33,7 +33,7 @@ class SharedJournal(FileJournal):
         self.is_closed = False
         self.has_one_writer = library._has_one_writer
         self.presence: Handle | None = None
-        self.has_turn = self.has_joined = False
+        self.has_turn = self.has_joined = self.may_hold_lock = False
         if read_only:
             self.refusal = f"{self.path!r} was opened with read_only=True"
         elif not self.has_one_writer:
@@ -47,9 +47,7 @@ class SharedJournal(FileJournal):
         file = self.file
         while not (self.has_turn and file.is_in_step):
             handle = file.writer.handle
-            if handle.is_at(self.path):
-                if not system.try_lock(handle.descriptor, lasting=True):
-                    library._engine.beside_readers(self.wait_for, handle)
+            if self.lock(library, handle):
                 self.join()
             self.catch_up(library)
             if self.has_one_writer and file.has_replayed:
@@ -59,10 +57,22 @@ class SharedJournal(FileJournal):
                 file.writer.take_over(file.header_of(handle)[1])
                 self.has_turn = True
 
-    def wait_for(self, handle: Handle) -> None:
-        start = last_excused = time.monotonic()
-        attempts = 0
-        while not system.try_lock(handle.descriptor, lasting=True):
+    def lock(self, library: Storable, handle: Handle) -> bool:
+        """Take the lock of a file, unless another has taken its place at the path."""
+        start, self.may_hold_lock = time.monotonic(), True
+        while handle.is_at(self.path):
+            if system.try_lock(handle.descriptor, lasting=True):
+                return True
+            library._engine.beside_readers(self.wait_for, handle, start)
+        return False
+
+    def wait_for(self, handle: Handle, start: float) -> None:
+        """Wait until the lock is free, or of no use since the file has lost its name.
+
+        It is not kept, for a long read that began meanwhile would hold up the other processes too.
+        """
+        last_excused, attempts = time.monotonic(), 0
+        while handle.is_at(self.path) and not system.try_lock(handle.descriptor, lasting=True):
             wait_a_moment(attempts)
             attempts, now = attempts + 1, time.monotonic()
             if now - last_excused < BRIEF_PATIENCE:
@@ -76,6 +86,7 @@ class SharedJournal(FileJournal):
             if now - start > claims.PATIENCE or (not takes_turns and claims.has_writer(self.path)):
                 raise claims.in_use(self.path)
             last_excused = now
+        handle.unlock()
 
     def join(self) -> None:
         if self.has_joined:
@@ -93,6 +104,7 @@ class SharedJournal(FileJournal):
         with suppress(OSError):
             self.file.settle()
         self.file.writer.handle.unlock()
+        self.may_hold_lock = False
 
     def pass_once(self) -> None:
         """Join the others at once, so that no `save` or plain `open` comes between."""
@@ -182,7 +194,7 @@ class SharedJournal(FileJournal):
         """Catch up unless the file appears as it was `seen`, and say how it appears."""
         library: Any = self.library()
         appearance = self.file.appearance()
-        is_due = appearance != seen or self.has_turn or not self.file.is_in_step
+        is_due = appearance != seen or self.may_hold_lock or not self.file.is_in_step
         if is_due and library is not None and not self.keeps_turn():
             library._engine.unrecorded(self.catch_up_between_changes, library)
         return appearance
