@@ -6,6 +6,7 @@ import pickle
 import random
 import shutil
 import threading
+import warnings
 from pathlib import Path
 from unittest.mock import Mock
 
@@ -276,6 +277,26 @@ def test_a_file_that_cannot_be_followed_gives_a_warning(path, share, monkeypatch
         path.write_bytes(b"nonsense")
         wait_until(lambda: len(warned))
     assert len(reader) == 20
+
+
+def test_the_watch_outlasts_a_warning_that_is_raised(path, share, monkeypatch, capsys):
+    monkeypatch.setattr(sharing, "LOOK_EVERY", 0.0001)
+    dacl.CaseLibrary({"x": [1.0]}).save(path)
+    reader = share(read_only=True)
+    with warnings.catch_warnings(action="error"):
+        path.unlink()
+        wait_until(lambda: "answers may be old" in capsys.readouterr().err)
+    dacl.CaseLibrary({"x": [1.0, 2.0]}).save(path)
+    wait_until(lambda: len(reader) == 2)
+
+
+def test_a_look_during_a_read_of_its_own_thread_is_put_off(path, share, unwatched):
+    """Under gevent the watcher is a greenlet, which runs whenever a reader yields."""
+    dacl.CaseLibrary({"x": [1.0]}).save(path)
+    one, other = share(), share()
+    other.retain({"x": 2.0})
+    one._engine.journal.look(one.while_unchanged(one._engine.journal.look, None))
+    assert len(one) == 2
 
 
 @pytest.mark.parametrize("failure", [OSError(errno.ENOSPC, "No space"), KeyboardInterrupt()])

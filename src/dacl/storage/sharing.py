@@ -8,6 +8,7 @@ nothing more than in any other library.
 import _thread
 import os
 import time
+import traceback
 import warnings
 import weakref
 from contextlib import suppress
@@ -196,7 +197,10 @@ class SharedJournal(FileJournal):
         appearance = self.file.appearance()
         is_due = appearance != seen or self.may_hold_lock or not self.file.is_in_step
         if is_due and library is not None and not self.keeps_turn():
-            library._engine.unrecorded(self.catch_up_between_changes, library)
+            try:
+                library._engine.unrecorded(self.catch_up_between_changes, library)
+            except RuntimeError:
+                return None  # Under gevent, another greenlet of this thread is using the library.
         return appearance
 
     def catch_up_between_changes(self, library: Storable) -> None:
@@ -218,6 +222,9 @@ def watch(reference: "weakref.ref[SharedJournal]") -> None:
             # A file that is being copied into place is not whole for a while.
             if failures == 7:
                 message = f"{journal.path!r} cannot be followed, so answers may be old: {error}"
-                warnings.warn(message, RuntimeWarning, stacklevel=1)
+                try:
+                    warnings.warn(message, RuntimeWarning, stacklevel=1)
+                except RuntimeWarning:  # A filter that raises warnings must not end the watch.
+                    traceback.print_exc()
         del journal
         time.sleep(LOOK_EVERY * 2 ** min(failures, 7))
