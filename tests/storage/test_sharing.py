@@ -190,6 +190,20 @@ def test_a_stream_has_one_writer_whose_followers_answer_as_it_does(
     assert events
 
 
+def test_the_writer_of_a_stream_follows_a_file_that_takes_the_place_of_its_own(
+    path, share, unwatched
+):
+    dacl.DACL({"x": [1.0]}).save(path)
+    writer = share()
+    writer.retain({"x": 2.0})
+    for size in (5, 9):
+        dacl.DACL({"x": range(size)}).save(path.with_suffix(".new"))
+        os.replace(path.with_suffix(".new"), path)
+        if size == 5:
+            assert len(look(writer)) == size
+        assert writer.retain({"x": 3.0}) == size
+
+
 def test_an_episode_outlasts_the_changes_of_others(path, share, unwatched):
     teas = {"price": np.arange(30.0), "strength": np.arange(30) % 7}
     dacl.PreferenceLibrary(catalogue=teas, seed=0).save(path)

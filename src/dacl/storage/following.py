@@ -118,6 +118,7 @@ class FollowedFile(CompactFile):
             if origin != old.tip:
                 return False
             self.go_on_from(handle, tip, len(library._engine))
+            self.has_replayed = True  # A compaction also has the state that no change records.
         elif handle is not old.handle:
             old.handle = handle  # a forked child has closed its parent's
         self.read_on(news)

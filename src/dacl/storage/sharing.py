@@ -46,6 +46,8 @@ class SharedJournal(FileJournal):
     def take_turn(self, library: Storable) -> None:
         """Hold the lock of the file that is at the path, with all its changes in memory."""
         file = self.file
+        if self.has_turn and not file.writer.handle.is_at(self.path):
+            self.end_turn()
         while not (self.has_turn and file.is_in_step):
             handle = file.writer.handle
             if self.lock(library, handle):
@@ -98,7 +100,7 @@ class SharedJournal(FileJournal):
         self.has_joined = True
 
     def keeps_turn(self) -> bool:
-        return self.has_turn and self.has_one_writer
+        return self.has_turn and self.has_one_writer and self.file.writer.handle.is_at(self.path)
 
     def end_turn(self) -> None:
         self.has_turn = False
