@@ -12,6 +12,7 @@ from dacl.checks import positive_integer
 from dacl.libraries.case_library import CaseLibrary
 from dacl.libraries.kdtree import KDTree
 from dacl.options import QueryOptions, with_query_options
+from dacl.preferences.transcript import own_copy
 from dacl.results.read_only import ReadOnly
 from dacl.tables.inference import as_names
 
@@ -59,7 +60,8 @@ class Searcher:
             )
         if positive_integer("k", k) > MOST_MATCHES:
             raise ValueError(f"k can be at most {MOST_MATCHES:,}")
-        given: dict[str, Any] = {n: value for n, value in options.items() if value is not None}
+        # The options are read again after a change to the library.
+        given: dict[str, Any] = {n: own_copy(v) for n, v in options.items() if v is not None}
         self._library, self._categories = library, dict[Any, tuple[Any, ...]]()
         if isinstance(library, KDTree):
             if columns is not None or categories is not None or given.keys() - {"search"}:

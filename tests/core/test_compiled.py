@@ -259,3 +259,15 @@ def test_plain_c_can_call_and_a_query_takes_no_memory(tmp_path):
         searcher = Searcher(library, 8)
         queries = rng.integers(2, size=(200, len(searcher.columns))).astype(float)
         assert hammer(searcher.address, queries.ctypes, len(queries)) == 0
+
+
+def test_options_stay_as_they_were_given():
+    library = dacl.CaseLibrary({"x": [1.0, 2.0, 3.0], "kind": ["a", "a", "b"]})
+    kinds = ["a"]
+    searcher = Searcher(library, columns=["x"], where={"kind": kinds}, exclude=iter([0]))
+    kinds[0] = "b"
+    library.retain({"x": 9.0})
+    assert searcher([1])[1].tolist() == [1]
+    searcher = Searcher(library, columns=["x"], exclude=iter([0]))
+    library.retain({"x": 9.0})
+    assert searcher([1])[1].tolist() == [1]
