@@ -50,6 +50,14 @@ def test_a_steady_table_is_no_drift_in_any_order(task, keys):
     assert alarms(table.sort_values(keys)) == alarms(table.sort_values(keys, ascending=False)) == []
 
 
+@pytest.mark.parametrize("before", [np.nan, 0.0])
+def test_a_column_that_has_just_begun_does_not_hide_a_change(before):
+    table = table_of(3000, "classes", [2300])
+    sensor = np.where(table.index < 2200, before, np.random.default_rng(1).random(3000))
+    (found,) = alarms(table.assign(sensor=sensor))
+    assert 2300 < found <= 2350
+
+
 def test_rare_classes_and_wild_numbers_are_no_drift():
     rng = np.random.default_rng(0)
     for _ in range(10):

@@ -40,27 +40,32 @@ cdef bint is_in_order(object cells, object arrivals) except -1:
         return not np.allclose(rates, rates[0], rtol=1e-6, atol=0)
 
 
-cdef bint comes_in_blocks(object cells, int most) except -1:
-    """Whether there are from two to `most` values, blank among them, and none comes back after another."""
-    values, codes = np.unique(cells, return_inverse=True)
-    return 1 < len(values) == 1 + np.count_nonzero(np.diff(codes)) <= most
+cdef bint comes_in_blocks(object cells, bint are_numbers, bint are_far_apart) except -1:
+    """Whether values repeat, blank among them, and none comes back after another."""
+    _, codes, sizes = np.unique(cells, return_inverse=True, return_counts=True)
+    if not 1 < len(sizes) == 1 + np.count_nonzero(np.diff(codes)):
+        return False
+    # One long block, such as the blanks before a column began, says nothing of the other values.
+    cdef int count = len(cells) - max(0, sizes.max() - 2)
+    if are_numbers:
+        return len(sizes) <= count // 2
+    # Names that are all different are no blocks, although a thin sample of blocks may be so.
+    return are_far_apart or len(sizes) <= count - 1 - count // 20
 
 
 cdef bint has_sort_key(CaseBase cases, object slots, bint are_far_apart) except -1:
     cells = cells_of(&cases.forest.index.store, slots)
     arrivals = cells[cases.forest.index.width]
-    cdef int count = len(arrivals), most
+    cdef bint are_numbers
     cdef Column column
     for column in cases.schema.columns:
         if column.role != "target" and (not column.compared or column.holds in ("date", "zoned date")):
             continue
-        if column.content == NUMBERS:
-            most = count // 2
-        else:
-            # Names that are all different are no blocks, although a thin sample of blocks may be so.
-            most = count if are_far_apart else count - 1 - count // 20
+        are_numbers = column.content == NUMBERS
         for values in cells[column.axis:column.axis + column.width]:
-            if comes_in_blocks(values, most) or (column.content == NUMBERS and is_in_order(values, arrivals)):
+            if comes_in_blocks(values, are_numbers, are_far_apart):
+                return True
+            if are_numbers and is_in_order(values, arrivals):
                 return True
     return False
 
