@@ -6,7 +6,9 @@ import pickle
 import random
 import shutil
 import threading
+import warnings
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -188,6 +190,20 @@ def test_a_stream_has_one_writer_whose_followers_answer_as_it_does(
     assert events
 
 
+def test_the_writer_of_a_stream_follows_a_file_that_takes_the_place_of_its_own(
+    path, share, unwatched
+):
+    dacl.DACL({"x": [1.0]}).save(path)
+    writer = share()
+    writer.retain({"x": 2.0})
+    for size in (5, 9):
+        dacl.DACL({"x": range(size)}).save(path.with_suffix(".new"))
+        os.replace(path.with_suffix(".new"), path)
+        if size == 5:
+            assert len(look(writer)) == size
+        assert writer.retain({"x": 3.0}) == size
+
+
 def test_an_episode_outlasts_the_changes_of_others(path, share, unwatched):
     teas = {"price": np.arange(30.0), "strength": np.arange(30) % 7}
     dacl.PreferenceLibrary(catalogue=teas, seed=0).save(path)
@@ -277,6 +293,26 @@ def test_a_file_that_cannot_be_followed_gives_a_warning(path, share, monkeypatch
     assert len(reader) == 20
 
 
+def test_the_watch_outlasts_a_warning_that_is_raised(path, share, monkeypatch, capsys):
+    monkeypatch.setattr(sharing, "LOOK_EVERY", 0.0001)
+    dacl.CaseLibrary({"x": [1.0]}).save(path)
+    reader = share(read_only=True)
+    with warnings.catch_warnings(action="error"):
+        path.unlink()
+        wait_until(lambda: "answers may be old" in capsys.readouterr().err)
+    dacl.CaseLibrary({"x": [1.0, 2.0]}).save(path)
+    wait_until(lambda: len(reader) == 2)
+
+
+def test_a_look_during_a_read_of_its_own_thread_is_put_off(path, share, unwatched):
+    """Under gevent the watcher is a greenlet, which runs whenever a reader yields."""
+    dacl.CaseLibrary({"x": [1.0]}).save(path)
+    one, other = share(), share()
+    other.retain({"x": 2.0})
+    one._engine.journal.look(one.while_unchanged(one._engine.journal.look, None))
+    assert len(one) == 2
+
+
 @pytest.mark.parametrize("failure", [OSError(errno.ENOSPC, "No space"), KeyboardInterrupt()])
 def test_a_change_that_is_not_written_is_taken_back_and_blocks_nobody(
     failure, path, share, monkeypatch
@@ -330,6 +366,52 @@ def test_queries_go_on_while_a_change_waits_for_its_turn(path, share):
     os.close(holder)
     waiting.join()
     assert len(library) == 2
+
+
+def test_a_read_that_begins_while_a_change_waits_holds_up_no_other_process(path, share):
+    dacl.CaseLibrary({"x": [1.0]}).save(path)
+    one, other, holder = share(), share(), os.open(path, os.O_RDWR)
+    wait_until(lambda: system.try_lock(holder, lasting=True))
+    waiting = threading.Thread(target=one.retain, args=({"x": 2.0},))
+    waiting.start()
+    waiting.join(0.05)
+
+    def read_for_long():
+        os.close(holder)
+        waiting.join(0.05)
+        return other.retain({"x": 3.0})
+
+    assert one.while_unchanged(read_for_long) == 1
+    waiting.join()
+    assert one[2] == {"x": 2.0}
+
+
+def test_nobody_waits_for_the_lock_of_a_file_that_was_compacted(path, share, unwatched):
+    """Under gevent, the old file is closed only once its writer yields."""
+    dacl.CaseLibrary({"x": [1.0]}).save(path)
+    library, holder = share(), os.open(path, os.O_RDWR)
+    assert system.try_lock(holder, lasting=True)
+    dacl.CaseLibrary({"x": [1.0, 2.0]}).save(path.with_suffix(".new"))
+    replacing = threading.Timer(0.05, os.replace, (path.with_suffix(".new"), path))
+    replacing.start()
+    assert library.retain({"x": 3.0}) == 2
+    replacing.join()
+    os.close(holder)
+
+
+def test_ctrl_c_at_the_end_of_a_turn_that_wrote_nothing_blocks_nobody(
+    path, share, unwatched, monkeypatch
+):
+    dacl.CaseLibrary({"x": [1.0]}).save(path)
+    one, other = share(), share()
+    one.retain({"x": 2.0})
+    seen = one._engine.journal.look(None)
+    with monkeypatch.context() as patch:
+        patch.setattr(following.FollowedFile, "settle", Mock(side_effect=KeyboardInterrupt))
+        with pytest.raises(KeyboardInterrupt):
+            one.forget([])
+    one._engine.journal.look(seen)
+    assert other.retain({"x": 3.0}) == 2
 
 
 def test_a_forked_child_shares_the_file_too(path, share):

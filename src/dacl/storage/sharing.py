@@ -8,6 +8,7 @@ nothing more than in any other library.
 import _thread
 import os
 import time
+import traceback
 import warnings
 import weakref
 from contextlib import suppress
@@ -33,7 +34,7 @@ class SharedJournal(FileJournal):
         self.is_closed = False
         self.has_one_writer = library._has_one_writer
         self.presence: Handle | None = None
-        self.has_turn = self.has_joined = False
+        self.has_turn = self.has_joined = self.may_hold_lock = False
         if read_only:
             self.refusal = f"{self.path!r} was opened with read_only=True"
         elif not self.has_one_writer:
@@ -45,11 +46,11 @@ class SharedJournal(FileJournal):
     def take_turn(self, library: Storable) -> None:
         """Hold the lock of the file that is at the path, with all its changes in memory."""
         file = self.file
+        if self.has_turn and not file.writer.handle.is_at(self.path):
+            self.end_turn()
         while not (self.has_turn and file.is_in_step):
             handle = file.writer.handle
-            if handle.is_at(self.path):
-                if not system.try_lock(handle.descriptor, lasting=True):
-                    library._engine.beside_readers(self.wait_for, handle)
+            if self.lock(library, handle):
                 self.join()
             self.catch_up(library)
             if self.has_one_writer and file.has_replayed:
@@ -59,10 +60,22 @@ class SharedJournal(FileJournal):
                 file.writer.take_over(file.header_of(handle)[1])
                 self.has_turn = True
 
-    def wait_for(self, handle: Handle) -> None:
-        start = last_excused = time.monotonic()
-        attempts = 0
-        while not system.try_lock(handle.descriptor, lasting=True):
+    def lock(self, library: Storable, handle: Handle) -> bool:
+        """Take the lock of a file, unless another has taken its place at the path."""
+        start, self.may_hold_lock = time.monotonic(), True
+        while handle.is_at(self.path):
+            if system.try_lock(handle.descriptor, lasting=True):
+                return True
+            library._engine.beside_readers(self.wait_for, handle, start)
+        return False
+
+    def wait_for(self, handle: Handle, start: float) -> None:
+        """Wait until the lock is free, or of no use since the file has lost its name.
+
+        It is not kept, for a long read that began meanwhile would hold up the other processes too.
+        """
+        last_excused, attempts = time.monotonic(), 0
+        while handle.is_at(self.path) and not system.try_lock(handle.descriptor, lasting=True):
             wait_a_moment(attempts)
             attempts, now = attempts + 1, time.monotonic()
             if now - last_excused < BRIEF_PATIENCE:
@@ -76,6 +89,7 @@ class SharedJournal(FileJournal):
             if now - start > claims.PATIENCE or (not takes_turns and claims.has_writer(self.path)):
                 raise claims.in_use(self.path)
             last_excused = now
+        handle.unlock()
 
     def join(self) -> None:
         if self.has_joined:
@@ -86,13 +100,14 @@ class SharedJournal(FileJournal):
         self.has_joined = True
 
     def keeps_turn(self) -> bool:
-        return self.has_turn and self.has_one_writer
+        return self.has_turn and self.has_one_writer and self.file.writer.handle.is_at(self.path)
 
     def end_turn(self) -> None:
         self.has_turn = False
         with suppress(OSError):
             self.file.settle()
         self.file.writer.handle.unlock()
+        self.may_hold_lock = False
 
     def pass_once(self) -> None:
         """Join the others at once, so that no `save` or plain `open` comes between."""
@@ -182,9 +197,12 @@ class SharedJournal(FileJournal):
         """Catch up unless the file appears as it was `seen`, and say how it appears."""
         library: Any = self.library()
         appearance = self.file.appearance()
-        is_due = appearance != seen or self.has_turn or not self.file.is_in_step
+        is_due = appearance != seen or self.may_hold_lock or not self.file.is_in_step
         if is_due and library is not None and not self.keeps_turn():
-            library._engine.unrecorded(self.catch_up_between_changes, library)
+            try:
+                library._engine.unrecorded(self.catch_up_between_changes, library)
+            except RuntimeError:
+                return None  # Under gevent, another greenlet of this thread is using the library.
         return appearance
 
     def catch_up_between_changes(self, library: Storable) -> None:
@@ -206,6 +224,9 @@ def watch(reference: "weakref.ref[SharedJournal]") -> None:
             # A file that is being copied into place is not whole for a while.
             if failures == 7:
                 message = f"{journal.path!r} cannot be followed, so answers may be old: {error}"
-                warnings.warn(message, RuntimeWarning, stacklevel=1)
+                try:
+                    warnings.warn(message, RuntimeWarning, stacklevel=1)
+                except RuntimeWarning:  # A filter that raises warnings must not end the watch.
+                    traceback.print_exc()
         del journal
         time.sleep(LOOK_EVERY * 2 ** min(failures, 7))
