@@ -11,8 +11,7 @@ from dacl._core.engine.callers import QUERY_ADDRESS, Caller, PointCaller, TableC
 from dacl.checks import positive_integer
 from dacl.libraries.case_library import CaseLibrary
 from dacl.libraries.kdtree import KDTree
-from dacl.options import QueryOptions, with_query_options
-from dacl.preferences.transcript import own_copy
+from dacl.options import QueryOptions, own_copy
 from dacl.results.read_only import ReadOnly
 from dacl.tables.inference import as_names
 
@@ -32,7 +31,7 @@ class Searcher:
         columns: The attributes of a table that a query gives, in order. By default they are all.
         categories: By column, the values that a query can name by their place in this list. By
             default they are those that the library has now.
-        **options: Any of the `QueryOptions`.
+        **options: Of the `QueryOptions`, any but `prefer`, `distinct` and `diversity`.
 
     Example:
         >>> searcher = dacl.compiled.Searcher(dacl.KDTree([[0, 0], [3, 4]]), k=1)
@@ -42,7 +41,6 @@ class Searcher:
 
     _caller: Caller
 
-    @with_query_options
     def __init__(
         self,
         library: KDTree | CaseLibrary,

@@ -2,7 +2,8 @@
 
 import inspect
 import operator
-from collections.abc import Callable, Hashable, Mapping, Sequence, Set
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence, Set
+from enum import Enum
 from typing import Any, Literal, TypeAlias, TypedDict, TypeVar, get_args
 
 import numpy as np
@@ -105,6 +106,19 @@ def as_axis(given: Any, width: int | None = None) -> str | list[Any]:
 
 Verb = TypeVar("Verb", bound=Callable[..., Any])
 PLACEHOLDER = "**options: Any of the `QueryOptions`."
+
+
+def own_copy(option: Any) -> Any:
+    """An option, such as conditions, in containers that the caller cannot change or use up."""
+    if isinstance(option, Mapping):
+        return {name: own_copy(part) for name, part in option.items()}
+    if isinstance(option, tuple):
+        return tuple(map(own_copy, option))
+    if isinstance(option, set | frozenset | np.ndarray):
+        return option.copy()
+    if isinstance(option, Iterable) and not isinstance(option, str | bytes | Enum):
+        return list(map(own_copy, option))
+    return option
 
 
 def with_query_options(verb: Verb) -> Verb:

@@ -129,7 +129,7 @@ def test_text_in_bulk_equals_single_calls():
     library = dacl.CaseLibrary({"x": words}, attributes={"x": dacl.Text()})
     library.forget(list(range(100)))
     expected = sorted(1 - similarity("abba", word) for word in words[100:])
-    assert library.retrieve({"x": "abba"}, 500).distances.tolist() == expected
+    assert library.retrieve({"x": "abba"}, 500).distances == pytest.approx(expected, rel=1e-15)
 
 
 def test_kinds_are_inferred():

@@ -221,6 +221,30 @@ def test_an_episode_outlasts_the_changes_of_others(path, share, unwatched):
     assert one.solution_weights == other.solution_weights
 
 
+def test_functions_that_others_would_not_get_are_refused(path, share):
+    def alike(asked, stored):
+        return float(asked[0] == stored[0])
+
+    table = {"name": ["Ada", "Bo"], "x": [1, 2], "y": [1.0, 2.0]}
+    dacl.CaseLibrary(table, target="y", attributes={"name": alike}).save(path)
+    library = share(attributes={"name": alike})
+    library.set_weights({"name": 2})
+    library.alter(attributes={"x": dacl.Numeric(span=4)})
+    before = library.options
+    with pytest.raises(ValueError, match="new functions"):
+        library.alter(attributes={"name": lambda asked, stored: 1.0})
+    with pytest.raises(ValueError, match="new functions"):
+        library.adaptation = {"x": lambda asked, stored, solution: 1.0}
+    assert library.options == before == dacl.load(path, attributes={"name": alike}).options
+
+
+def test_a_stream_that_was_saved_without_a_listener_can_be_given_one(path):
+    events = []
+    dacl.DACL(max_libraries=2).save(path)
+    dacl.load(path, on_event=events.append).retain({"x": 1})
+    assert [event.kind for event in events] == ["opened"]
+
+
 def test_sharing_and_owning_a_file_exclude_each_other(path, share, monkeypatch):
     monkeypatch.setattr(sharing, "BRIEF_PATIENCE", 0.01)
     library = SUBJECTS["CaseLibrary"].new()

@@ -186,7 +186,7 @@ cdef double levenshtein(const void* context, double cell) noexcept nogil:
         edits += (up & last != 0) - (down & last != 0)
         up, down = up << 1 | 1, down << 1
         rises, falls, other_length = down | ~(same | up), up & same, other_length + 1
-    # rapidfuzz gives a similarity, so the distance is taken from that, to the last bit.
+    # The other methods give a similarity, so this distance is taken from one too.
     return 1 - (1 - <double>edits / max(length, other_length))
 
 

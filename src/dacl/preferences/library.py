@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from dacl.checks import choice, positive_integer
 from dacl.libraries.case_library import CaseLibrary
-from dacl.options import TRIPLET_METHODS, Preference, TripletMethod, Where
+from dacl.options import TRIPLET_METHODS, Preference, TripletMethod, Where, own_copy
 from dacl.preferences.box import Box
 from dacl.preferences.cases import INFORMATIVE, RESERVED, Outcome, PreferenceCases
 from dacl.preferences.catalogue import Catalogue
@@ -29,7 +29,7 @@ from dacl.preferences.space import ChoiceModel, Pairs, Point, Solution, Space
 from dacl.preferences.state import StoredPreferences
 from dacl.preferences.stock import Stock
 from dacl.preferences.tastes import TastePosterior
-from dacl.preferences.transcript import SEEDS, Transcript, own_copy
+from dacl.preferences.transcript import SEEDS, Transcript
 from dacl.results.read_only import ReadOnly
 from dacl.tables.inference import Declared, as_names
 

@@ -78,19 +78,6 @@ class Transcript(NamedTuple):
         return transcript
 
 
-def own_copy(where: Any) -> Any:
-    """Conditions in containers that the caller cannot change or use up, and that can be saved."""
-    if isinstance(where, Mapping):
-        return {name: own_copy(condition) for name, condition in where.items()}
-    if isinstance(where, tuple):
-        return tuple(map(own_copy, where))
-    if isinstance(where, set | frozenset | np.ndarray):
-        return where.copy()
-    if isinstance(where, Iterable) and not isinstance(where, str | bytes | Enum):
-        return list(map(own_copy, where))
-    return where
-
-
 def refusal(part: str, given: Any, wanted: str) -> ValueError:
     return ValueError(
         f"the {part} of the saved episode must be {wanted}, not {reprlib.repr(given)}"

@@ -186,6 +186,8 @@ class SettingsDecoder(Decoder):
             raise ValueError(f"it names the unknown class {name!r}")
         if learned is not None:
             decoded["learned"] = decoded.get("learned", {}) | self.decode(learned)
+        if "on_event" in decoded:  # A stream may gain a listener at any time.
+            decoded["on_event"], self.asked["on_event"] = self.own.get("on_event"), []
         state = {"settings": decoded, "fixed": self.decode(fixed)}
         if self.missing:
             listed = " and ".join(dict.fromkeys(self.missing))

@@ -15,12 +15,12 @@ from contextlib import suppress
 from typing import Any
 
 from dacl._core.engine.rwlock import wait_a_moment
-from dacl.storage import claims, drafts, system
+from dacl.storage import claims, drafts, snapshots, system
 from dacl.storage.claims import Handle
-from dacl.storage.errors import FileInUse
+from dacl.storage.errors import FileInUse, NotSupplied
 from dacl.storage.following import FollowedFile
 from dacl.storage.journal import FileJournal
-from dacl.storage.storable import Storable
+from dacl.storage.storable import State, Storable
 
 LOOK_EVERY = 0.01  # seconds
 BRIEF_PATIENCE = 0.5  # seconds of waiting for a lock whose holder does not seem to take turns
@@ -158,6 +158,29 @@ class SharedJournal(FileJournal):
         if not self.keeps_turn():
             self.end_turn()
 
+    def flush(self) -> None:
+        if self.reconfigured:
+            self.check_code(self.library())  # type: ignore[arg-type]
+        super().flush()
+
+    def supersede(self, successor: Storable) -> None:
+        self.check_code(successor)
+        super().supersede(successor)
+
+    def check_code(self, library: Storable) -> None:
+        """A file holds no code, so the others would go on with what they gave to `open`."""
+        saved, ours = snapshots.settings_of(library)[1], library._settings()
+        if b'{"own' not in saved:
+            return
+        with suppress(NotSupplied):
+            theirs = self.file.own.again().state(saved, None, b"null")[1]["settings"]
+            if code_in(theirs) == code_in(ours):
+                return
+        raise ValueError(
+            "a shared library cannot take new functions of your own, since other processes would "
+            "not get them; open the file plainly to do that, and then pass them to each dacl.open"
+        )
+
     def superseded(self) -> None:
         super().superseded()
         self.file.wrote()
@@ -210,6 +233,12 @@ class SharedJournal(FileJournal):
             return
         self.end_turn()  # Ctrl-C may have cut a change short before it did so
         self.catch_up(library)
+
+
+def code_in(settings: State) -> tuple[Any, Any]:
+    """The settings that can be changed, and may hold a user's functions."""
+    rules = settings["reuse"]["adaptation"]
+    return settings["columns"], rules if isinstance(rules, list) else None
 
 
 def watch(reference: "weakref.ref[SharedJournal]") -> None:
