@@ -28,3 +28,9 @@ def test_other_variants_are_exact(variant):
 
 def test_an_unknown_variant_is_refused():
     assert "this processor runs only" in python("avx1024", "-c", "import dacl").stderr
+
+
+def test_a_variant_that_was_not_built_is_passed_over():
+    hide = "sys.modules.update({f'dacl._core.search.{name}': None for name in ('avx2', 'avx512')})"
+    result = python("", "-c", f"import sys; {hide}; import dacl; print(*dacl.VARIANTS)")
+    assert result.stdout.split() == ["baseline"], result.stderr

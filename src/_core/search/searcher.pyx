@@ -6,6 +6,7 @@ from libc.string cimport memcpy
 
 import os
 from importlib import import_module
+from importlib.util import find_spec
 
 from dacl._core.entries.pool cimport resized
 from dacl._core.search.distances cimport Term
@@ -13,35 +14,19 @@ from dacl._core.search.filters cimport Filter
 from dacl._core.search.question cimport EVERY_GROUP
 from dacl._core.search.result cimport check_memory, worse
 from dacl._core.search.scratch cimport NarrowFilter, NarrowTerm
+from dacl._core.simd.processor cimport runs_avx2, runs_avx512
 from dacl._core.tree.layout cimport PER_TREE
 
 from dacl.checks import choice, positive_integer
 from dacl.options import SEARCHES
 
 
-cdef extern from *:
-    """
-    #if defined(__x86_64__)
-    #define HAS(feature) __builtin_cpu_supports(feature)
-    #define HAS_AVX2 (HAS("avx2") && HAS("fma") && HAS("bmi"))
-    #define HAS_AVX512 (HAS_AVX2 && HAS("avx512bw") && HAS("avx512dq") && HAS("avx512vl"))
-    #elif defined(_M_X64)
-    #include <windows.h>
-    #define HAS_AVX2 IsProcessorFeaturePresent(PF_AVX2_INSTRUCTIONS_AVAILABLE)
-    #define HAS_AVX512 IsProcessorFeaturePresent(PF_AVX512F_INSTRUCTIONS_AVAILABLE)
-    #else
-    #define HAS_AVX2 0
-    #define HAS_AVX512 0
-    #endif
-    """
-    bint HAS_AVX2
-    bint HAS_AVX512
-
 cdef enum:
     SPARE_FILTERS = 4
 
-RUNS_HERE = {"baseline": True, "avx2": HAS_AVX2, "avx512": HAS_AVX512}
-VARIANTS = tuple([name for name in RUNS_HERE if RUNS_HERE[name]])
+RUNS_HERE = {"baseline": True, "avx2": runs_avx2(), "avx512": runs_avx512()}
+# A build may lack a variant that the processor runs.
+VARIANTS = tuple([name for name in RUNS_HERE if RUNS_HERE[name] and find_spec(f"dacl._core.search.{name}")])
 VARIANT = os.environ.get("DACL_VARIANT") or VARIANTS[len(VARIANTS) - 1]
 if VARIANT not in VARIANTS:
     raise ImportError(f"DACL_VARIANT is {VARIANT!r}, but this processor runs only {VARIANTS}")
