@@ -22,7 +22,11 @@ cdef extern from *:
     """
     typedef struct { void *lock; int depth; int counted; } Hold;
     typedef struct { int count; int room; Hold *many; Hold few[8]; } Holds;
+    #ifdef _MSC_VER
+    static __declspec(thread) Holds holds_of_this_thread;
+    #else
     static _Thread_local Holds holds_of_this_thread;
+    #endif
     #define this_thread() ((size_t)&holds_of_this_thread)
     #ifdef _WIN32
     #include <windows.h>

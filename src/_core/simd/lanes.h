@@ -4,12 +4,29 @@
 #include <math.h>
 #include <string.h>
 
-#ifdef _MSC_VER
+#if defined(_MSC_VER) && !defined(__clang__)
 #include <intrin.h>
 #define OP static __forceinline
-#define first_lane(mask) ((int)_tzcnt_u32(mask))
+OP int first_lane(unsigned mask) {
+    unsigned long lane;
+    _BitScanForward(&lane, mask);
+    return (int)lane;
+}
+#ifdef __AVX2__
 #define count_lanes(mask) ((int)__popcnt(mask))
+#else
+/* MSVC emits POPCNT wherever it is asked to, though Arm and the first x86-64 processors lack it. */
+OP int count_lanes(unsigned mask) {
+    mask -= mask >> 1 & 0x55555555;
+    mask = (mask & 0x33333333) + (mask >> 2 & 0x33333333);
+    return (int)(((mask + (mask >> 4)) & 0x0F0F0F0F) * 0x01010101 >> 24);
+}
+#endif
+#ifdef _M_ARM64
+#define prefetch __prefetch
+#else
 #define prefetch(p) _mm_prefetch((const char *)(p), _MM_HINT_T0)
+#endif
 #else
 #define OP static inline __attribute__((always_inline))
 #define first_lane __builtin_ctz
