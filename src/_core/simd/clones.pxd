@@ -2,7 +2,7 @@
 
 cdef extern from *:
     """
-    #if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__)
+    #if defined(__x86_64__) && defined(__GLIBC__) && (!defined(__clang__) || __clang_major__ >= 14)
     #define wide_void __attribute__((target_clones("avx512f", "avx2", "default"))) void
     #else
     #define wide_void void
