@@ -16,8 +16,9 @@ MOST_AT_ONCE = 1 << 30  # bytes that every system takes in one call
 if sys.platform == "win32":
     import msvcrt
 
-    # Locks here keep readers out too, so they are on two bytes that no file reaches.
-    ANY_CLAIM, LASTING_CLAIM = 1 << 62, (1 << 62) + 1
+    # Locks here keep readers out too, so they are on two bytes that no file reaches. They are
+    # within 16 TiB, since a file system may refuse a seek beyond its largest file.
+    ANY_CLAIM, LASTING_CLAIM = 1 << 43, (1 << 43) + 1
 
     def pread(descriptor: int, size: int, offset: int) -> bytes:
         os.lseek(descriptor, offset, os.SEEK_SET)
