@@ -17,7 +17,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pytest
 from generate import EVERY, draw_case, draw_query
-from subjects import SUBJECTS
+from subjects import ODD_NAME, SUBJECTS
 
 import dacl
 
@@ -26,7 +26,7 @@ posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX files")
 
 @pytest.fixture
 def path(tmp_path):
-    return tmp_path / "a b?#%é.dacl"
+    return tmp_path / ODD_NAME
 
 
 def reloaded(library, path, **own):

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from fuzz import FORMAT1
 from processes import as_ordinary_user, can_fork, in_child, run_alone
-from subjects import SUBJECTS
+from subjects import ODD_NAME, SUBJECTS
 from test_bad_files import refused
 
 import dacl
@@ -36,7 +36,7 @@ def files_in(folder):
 
 @pytest.fixture
 def path(tmp_path):
-    return Path(shutil.copyfile(FORMAT1 / "CaseLibrary.dacl", tmp_path / "a b?#%é.dacl"))
+    return Path(shutil.copyfile(FORMAT1 / "CaseLibrary.dacl", tmp_path / ODD_NAME))
 
 
 @pytest.mark.parametrize("name", [*SUBJECTS, "long"])

@@ -28,7 +28,8 @@ def cap_memory(megabytes):
 """
 can_fork = pytest.mark.skipif(os.name != "posix", reason="needs fork and POSIX files")
 can_cap_memory = pytest.mark.skipif(
-    sys.platform != "linux" or "asan" in os.environ.get("LD_PRELOAD", ""),
+    # qemu accepts a cap and ignores it, since it would bind the emulator too.
+    sys.platform != "linux" or "asan" in os.getenv("LD_PRELOAD", "") or "QEMU_CPU" in os.environ,
     reason="needs a cap on the address space",
 )
 

@@ -1,9 +1,13 @@
 """Every class that can be saved, behind one set of verbs. A case is made from its number."""
 
+import os
+
 import numpy as np
 from oracle import nearest, point_distances, scan
 
 import dacl
+
+ODD_NAME = "a b#%é.dacl" if os.name == "nt" else "a b?#%é.dacl"  # Windows forbids the "?"
 
 
 def spread(number, salt):
