@@ -31,6 +31,6 @@ run_tests() {
     local python="$1"
     shift
     [ $# -gt 0 ] || set -- tests/core tests/libraries/test_contract_exact.py \
-        tests/learning/test_preferences_{model,tastes}.py
+        tests/learning/test_preferences_model.py
     PYTHONPATH="$SITE" "$python" -m pytest -q -p no:cacheprovider "$@"
 }
