@@ -131,7 +131,9 @@ def mixed(split: Split) -> None:
 
 def approximate(split: Split) -> None:
     """`probe` and faiss HNSW, each at the least breadth of search that reaches a recall."""
-    vectors, queries = split.vectors, split.queries
+    # A recall needs more queries than a time does.
+    stored, asked = held_out(len(split.vectors), max(10, 1000 // split.shrink))
+    vectors, queries = split.vectors[stored], split.vectors[asked]
     last = flat_index(vectors).search(queries, K)[0][:, -1:]
 
     def meta_cases(count: int) -> Callable:
