@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import multiprocessing
 import subprocess
 import sys
@@ -85,6 +86,7 @@ def costs(arguments: Namespace) -> None:
     table = items(100_000 // arguments.shrink)
     queries = [{"price": price, "rating": 4.0} for price in table["price"][:2000].tolist()]
     changes = [(sku, {"price": 9.99}) for sku in table["sku"][: 5000 // arguments.shrink]]
+    gc.freeze()  # or the collector's walks over the input would count as delays
     with tempfile.TemporaryDirectory() as folder:
         paths = [Path(folder, name) for name in ("alone.dacl", "shared.dacl")]
         for path in paths:
