@@ -651,6 +651,16 @@ def test_intervals_cover_on_a_table_that_was_imported_twice(client):
     assert 0.85 < new["price"].between(low, high).mean() < 0.95
 
 
+@pytest.mark.parametrize("apart", [{"groups": "kind"}, {"time": "area"}])
+def test_intervals_that_need_groups_or_times_are_refused(client, apart):
+    frame = homes()[["area", "kind", "price"]].dropna()
+    options = {"target": "price", "voting": dacl.Voting(**apart)}
+    with dacl.dask.PartitionedLibrary(spread(frame, [0, 20, len(frame)]), **options) as parts:
+        assert len(parts.predict_many(frame[:2])) == 2
+        with pytest.raises(ValueError, match="too narrow"):
+            parts.predict_interval_many(frame[:2])
+
+
 def test_intervals_cover_when_only_a_sample_calibrates(client):
     frame = homes(4000)[["area", "kind", "price"]].dropna()
     stored, new = frame[:2400].sort_values("price"), frame[2400:]

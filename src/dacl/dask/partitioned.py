@@ -29,6 +29,7 @@ from dacl.options import Axis, Metric, QueryOptions, Search, Split, Task, with_q
 from dacl.results import Matches, Prediction, tie_keys
 from dacl.results.intervals import Calibration, Floats, checked_coverage
 from dacl.results.prediction import recalibrated
+from dacl.reuse import Effects
 from dacl.reuse.settings import Adapting, ClassWeight
 from dacl.reuse.voting import Voting, VotingName
 from dacl.tables.columns import Read, read
@@ -291,7 +292,14 @@ class PartitionedLibrary:
 
     def _calibration(self, k: int | None, left_out: tuple[Hashable, ...]) -> Calibration:
         """The errors on a sample of all the solved cases, each predicted from all the others."""
-        k = self._blank.k if k is None else int(k)
+        k, voting = self._blank.k if k is None else int(k), self._blank.voting
+        # Learned effects bring the error on unseen groups with them, but not its growth with time.
+        has_effects = isinstance(self._blank.adaptation, Effects)
+        if voting.time is not None or (voting.groups is not None and not has_effects):
+            raise ValueError(
+                "partitions cannot keep groups or times apart, so their intervals would be too "
+                "narrow after such tuning; use dacl.dask.predict_interval with the tuned library"
+            )
         if (k, left_out) not in self._calibrations:
             drawn = draw_solved(self._client, self._open_libraries(), self._solved)
             sample = partitions.assemble(self._pinned, drawn)
