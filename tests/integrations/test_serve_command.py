@@ -79,3 +79,13 @@ def test_what_cannot_be_served_is_refused(make, flags, words, path, capsys, monk
     shell = Shell(capsys, monkeypatch)
     shell(f"serve {flags}", path, status=1)
     assert words in shell.err
+
+
+def test_a_stalled_client_cannot_keep_it_from_stopping(path, capsys, monkeypatch):
+    import uvicorn
+
+    settings = {}
+    monkeypatch.setattr(uvicorn, "run", lambda *_, **options: settings.update(options))
+    monkeypatch.setattr("os.environ", {})
+    Shell(capsys, monkeypatch)("serve", path)
+    assert settings["timeout_graceful_shutdown"] == 10

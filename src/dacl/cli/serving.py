@@ -16,6 +16,7 @@ from dacl.extras import require
 # These are variables of the environment, which other users cannot see as they can arguments.
 TOKEN, FILE, WRITE = "DACL_TOKEN", "DACL_SERVED_FILE", "DACL_SERVED_WRITE"
 PATIENCE = 120  # uvicorn replaces a worker that is silent for this many seconds, as while it loads.
+GRACE = 10  # Requests have this many seconds to end at a stop, which a stalled client would block.
 
 
 def serve(
@@ -52,6 +53,7 @@ def serve(
         access_log=False,
         proxy_headers=False,
         ws="none",
+        timeout_graceful_shutdown=GRACE,
         timeout_worker_healthcheck=PATIENCE,
     )
 
