@@ -142,6 +142,8 @@ Colour = enum.Enum("Colour", "RED GREEN BLUE")
         ["007", "a/b?", " x"],
         [1, 2**70, -3],
         [1, "one", "1x"],
+        ["one", 1, 2.5],
+        [1, "true", "1.0"],
         [UUID(int=n) for n in range(3)],
         [date(2024, 1, n) for n in (1, 2, 3)],
         [datetime(2024, 1, 1, n, tzinfo=UTC) for n in range(3)],
@@ -166,6 +168,72 @@ def test_ids_of_any_type(ids):
     assert client.get("/case", params={"id": text}).json()["id"] == second
     client.ask("forget", ids=[second])
     assert list(library) == ids[::2]
+
+
+def test_a_url_tells_an_integer_from_its_digits():
+    client = Client(dacl.CaseLibrary({"key": ["1", 1, "2"], "x": [1, 2, 3]}, id="key"))
+    found = [client.get("/case", params={"id": text}).json()["id"] for text in ("1", '"1"', "2")]
+    assert found == [1, "1", "2"]
+
+
+def test_a_value_is_not_taken_for_another():
+    table = {"key": [7, 8], "zip": [1067, 2], "note": [5, "none"]}
+    library = dacl.CaseLibrary(table, id="key", attributes={"zip": dacl.Nominal()}, ignore=["note"])
+    client = Client(library, write=True)
+    client.ask("forget", 404, ids=["007"])
+    Client(dacl.CaseLibrary({"x": [1, 2]}), write=True).ask("forget", 404, ids=["01"])
+    client.ask("revise", id="8", changes={"zip": "01067", "note": "007"})
+    assert library[8] == {"key": 8, "zip": "01067", "note": "007"}
+    # Another process could bring these types after the server has seen the columns.
+    library.retain({"key": "7", "zip": "2"})
+    assert client.ask("retrieve", query={"zip": "2"}, k=1)["matches"][0]["distance"] == 0
+    client.ask("forget", ids=["7"])
+    assert list(library) == [7, 8]
+    Client(flats(), write=True).ask("revise", 422, id="F1", changes={"commute": True})
+
+
+def check_round_trip(values, **options):
+    """Each value can be asked, filtered on and stored as an answer spells it."""
+    library = dacl.CaseLibrary({"x": [1, 2], "c": values}, **options)
+    client, value = Client(library, write=True), library[1]["c"]
+    where = {"c": {"all": list(value)} if library.schema["c"].holds == "tags" else {"in": [value]}}
+    for asked in ({"query": {"c": value}}, {"query": {"x": 1}, "where": where}):
+        assert client.ask("retrieve", **plain(asked)) == library.retrieve(**asked).as_dict()
+    stored = library[client.ask("retain", case=plain(library[1]))["id"]]["c"]
+    assert (set(stored) if isinstance(stored, list) else stored) == value
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        [Decimal("0.1"), Decimal("1.234")],
+        [("a", 1), ("b", 2)],
+        [{UUID(int=1)}, {UUID(int=2)}],
+        [{date(2024, 1, 1)}, {date(2024, 1, 2)}],
+        [{Colour.RED}, {Colour.RED, Colour.BLUE}],
+        np.array([1, 2], "M8[ns]"),
+    ],
+    ids=str,
+)
+def test_values_that_json_has_no_type_for(values):
+    check_round_trip(values)
+
+
+def test_categories_of_pandas():
+    pd = pytest.importorskip("pandas")
+    nominal = {"c": dacl.Nominal()}
+    check_round_trip(pd.period_range("2024-01", periods=2, freq="M"))
+    check_round_trip(pd.date_range("2024-01-01", periods=2, tz="UTC"), attributes=nominal)
+    check_round_trip(pd.date_range("2024-01-01", periods=2, freq="ns"), attributes=nominal)
+
+
+def test_names_are_spelled_as_in_answers_and_no_other_way():
+    table = {1: [1, 2], "1": [4, 3], ("a", "b"): [5, 6], datetime(2024, 1, 1): [7, 8]}
+    client = Client(library := dacl.CaseLibrary(table))
+    case = client.get("/case?id=0").json()["case"]
+    assert client.ask("retrieve", query=case) == library.retrieve(library[0]).as_dict()
+    client.ask("model", weights=dict.fromkeys(case, 2))
+    Client(dacl.CaseLibrary({1: [1, 2]})).ask("retrieve", 422, query={"-1": 1})
 
 
 def test_names_that_are_numbers_and_text_that_is_not_unicode():

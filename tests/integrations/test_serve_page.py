@@ -122,6 +122,12 @@ def test_text_stays_text_and_nothing_comes_from_elsewhere(page):
     assert page.browser.get_log("browser") == []
 
 
+def test_columns_whose_names_are_not_text_have_their_reasons(page):
+    page.open(library := dacl.CaseLibrary({0: [1, 2, 4], ("a", "b"): [1, 2, 3]}))
+    page.shows(library.similar(0))
+    assert len(page.texts(".reason")) == 4
+
+
 def test_the_page_asks_for_the_token(page):
     page.open(library := flats(), token=TOKEN)
     page.wait(page.find("#token").is_displayed)

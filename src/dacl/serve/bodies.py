@@ -118,7 +118,7 @@ class Listing(TypedDict, total=False):
 
 @with_config(ConfigDict(extra="forbid"))
 class Lookup(TypedDict):
-    id: Annotated[str, Field(description="The id of a case, as text.")]
+    id: Annotated[str, Field(description="The id of a case, as text or in JSON.")]
 
 
 # The answers.

@@ -4,7 +4,7 @@ from itertools import chain
 from typing import Any
 
 import dacl
-from dacl.results.as_json import plain
+from dacl.results.as_json import plain, plain_keys
 
 MOST_CHOICES = 200
 
@@ -13,8 +13,9 @@ def form_of(library: dacl.CaseLibrary) -> dict[str, Any]:
     """The library's description, in which a column also has the choices to offer for it."""
     description = library.describe()
     form = description.as_dict()
-    for column, (name, facts) in zip(form["columns"], description.columns.items(), strict=True):
-        column["name"] = str(plain(name))
+    columns = description.columns
+    for column, key, name in zip(form["columns"], plain_keys(columns), columns, strict=True):
+        column["name"], facts = key, columns[name]
         column.pop("parameters", None)  # A table of similarities can be very large.
         if facts.role == "attribute" and facts.holds in ("category", "tags"):
             column |= choices_for(library, name)

@@ -8,7 +8,7 @@ import numpy as np
 import tomli_w
 
 import dacl
-from dacl.checks import checked_weight, choice
+from dacl.checks import checked_weight, suggestion
 from dacl.cli import places
 from dacl.cli.cells import spelled
 from dacl.cli.model import KEYS, KINDS, MEASURES
@@ -20,7 +20,8 @@ def model_of(library: dacl.CaseLibrary, weights: Mapping[Any, float]) -> str:
     """Write the model. A comment names whatever TOML cannot hold, such as a function."""
     attributes, joins = library.attributes, library.metadata.get(places.KEY, {})
     for name in weights:
-        choice("attribute", name, list(attributes))
+        if name not in attributes:
+            raise ValueError(f"unknown attribute {name!r}; {suggestion(name, attributes)}")
     entries, lacking = {}, []
     for name, attribute in attributes.items():
         entry = {"weight": float(checked_weight(weights.get(name, attribute.weight), name))}

@@ -143,6 +143,7 @@ class Service:
     def work(self, route: Route, body: Any) -> bytes:
         if self.typed.columns is not self.library.schema:
             self.typed = Translator(self.library)
+        self.typed.begin()
         return encoded(route.verb(self.typed, body))
 
 

@@ -1,8 +1,9 @@
 """JSON as the names and values that a library holds."""
 
 import json
+import re
 from ast import literal_eval
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 from enum import Enum
@@ -12,24 +13,23 @@ from math import inf
 from threading import Lock
 from typing import Any
 
+import numpy as np
 from pydantic import PydanticUserError, TypeAdapter
 
 import dacl
 from dacl.cli import places
-from dacl.cli.filters import condition_of
+from dacl.cli.filters import COMPARISONS
 from dacl.cli.options import Reading
-from dacl.cli.values import Categories, Interpreter
+from dacl.cli.values import SAMPLED_VALUES, Categories, Interpreter
 from dacl.reading.rules import Kind
-from dacl.results.as_json import plain
+from dacl.results.as_json import plain, plain_keys
 from dacl.serve.limits import MOST_DIVERSE, MOST_LETTERS, MOST_SPELLED, MOST_TESTS, tests_in
-from dacl.tables.spelling import alike
 
 # By what a column holds, this has the types of JSON that the library takes as they are.
 NATIVE: dict[str | None, set[type]] = {
     "number": {int, float},
     "text": {str},
     "words": {str},
-    "tags": {list},
     "place": {list},
     "vector": {list},
 }
@@ -40,6 +40,7 @@ TIMES: dict[str | None, tuple[type[date] | type[time], ...]] = {
     "time of day": (time,),
 }
 SCALARS = {str, int, float, bool}
+NANOSECONDS = re.compile(r"\.\d{7}")
 PARSING = Lock()  # The reader catches warnings, and their filters belong to the whole process.
 
 
@@ -54,15 +55,33 @@ class Translator(Interpreter):
         self.respells = False
         self.key = library.options["id"]
         self.texts = [name for name, column in self.columns.items() if column.holds == "text"]
+        self.keys = dict(zip(self.columns, map(str, plain_keys(self.columns)), strict=True))
+        self.names = {key: name for name, key in self.keys.items()}
         self.natives: dict[Any, set[type]] = {}
         self.examples: dict[Any, dict[type, Any]] = {}
+
+    def begin(self) -> None:
+        """Start on a request. The cases may have changed since the last one."""
+        self.categories = {}
 
     def tell(self, text: str) -> None:
         """Nobody would see a note on a doubtful date or number, so it is refused."""
         raise ValueError(text)
 
-    def asked(self, name: Any, text: Any) -> Any:
-        return self.value(name, text)
+    def held(self, name: Any, value: Any) -> Any:
+        holds = self.columns[name].holds if name in self.columns else None
+        if holds == "duration" and type(value) is bool:
+            return value  # It is no count of seconds, and the library says so.
+        if holds == "number" and type(value) is str and self.has_text(name):
+            return value
+        value = super().held(name, value)
+        if holds == "tags" and isinstance(value, list):
+            return [self.tag(name, tag) for tag in value]
+        return value
+
+    def has_text(self, name: Any) -> bool:
+        """A column that is only carried may have text among its numbers, such as "01067"."""
+        return self.columns[name].role == "ignored" and str in self.types_of(name)
 
     def number(self, name: Any, text: str) -> Any:
         """A time that is spelled as in answers needs no reader, which takes far longer."""
@@ -81,16 +100,23 @@ class Translator(Interpreter):
             return super().parse(name, text, kind)
 
     def categories_of(self, name: Any) -> Categories:
-        categories = super().categories_of(name)
-        if not categories.known:
-            self.categories.pop(name, None)  # The first case to come will show their type.
-        return categories
+        categories = self.categories  # Another thread may begin a request meanwhile.
+        if name not in categories:
+            categories[name] = Categories(self.library.categories(name))
+        return categories[name]
 
     def examples_of(self, name: Any) -> dict[type, Any]:
-        """One category of each type that a column has."""
+        """One category or tag of each type that a column has."""
         if not self.examples.get(name):
-            levels = self.attributes[name].measure().levels if name in self.attributes else ()
-            known = chain(levels, self.library.categories(name))
+            known: Iterable[Any]
+            if self.columns[name].holds == "tags":
+                # To list every set of tags would take seconds in a large library.
+                cells = self.library.to_columns(columns=[name])[name]
+                rows = np.flatnonzero(cells.present())
+                known = chain.from_iterable(cells[rows[:: len(rows) // SAMPLED_VALUES + 1]])
+            else:
+                levels = self.attributes[name].measure().levels if name in self.attributes else ()
+                known = chain(levels, self.library.categories(name))
             self.examples[name] = {type(category): category for category in known}
         return self.examples[name]
 
@@ -110,24 +136,28 @@ class Translator(Interpreter):
         if type(value) in examples and examples.keys() <= SCALARS:
             return value
         readings = [value] if type(value) in examples else []
-        for example in examples.values():
-            with suppress(ValueError, TypeError, SyntaxError, ArithmeticError, PydanticUserError):
-                readings.append(like(example, value))
-        if len(readings) > 1:
+        readings += readings_of(value, examples.values())
+        readings.sort(key=lambda reading: reading is not value)  # A number stays one if it can.
+        if name == self.key or len(readings) > 1 or examples.keys() & SCALARS:
+            # The column may have gained a type, so a value that it has is never taken for another.
             known = self.library if name == self.key else self.categories_of(name).known
-            readings = [reading for reading in readings if reading in known] or readings
+            for reading in [value, *readings]:
+                if not isinstance(reading, list | dict) and reading in known:
+                    return reading
         return readings[0] if readings else value
 
-    def name(self, name: str) -> Any:
+    def tag(self, name: Any, tag: Any) -> Any:
+        """Text and lists stand for the tags that JSON has no type for."""
+        if not isinstance(tag, str | list) or type(tag) in (examples := self.examples_of(name)):
+            return tag
+        return next(iter(readings_of(tag, examples.values())), tag)
+
+    def name(self, key: str) -> Any:
         """A key of JSON is text, even where the column's name is a number."""
-        return alike(name, self.columns)
+        return self.names.get(key, key)
 
     def named(self, values: Mapping[str, Any]) -> dict[Any, Any]:
-        # Of very many names most are unknown anyway, and looking for each would be slow.
-        if values.keys() <= self.columns.keys() or len(values) > len(self.columns) + 100:
-            return dict(values)
-        found = {self.name(name): value for name, value in values.items()}
-        return found if len(found) == len(values) else dict(values)
+        return {self.names.get(key, key): value for key, value in values.items()}
 
     def cells(self, record: Mapping[str, Any]) -> dict[Any, Any]:
         case = self.named(record)
@@ -154,23 +184,64 @@ class Translator(Interpreter):
 
     def id(self, given: Any) -> Any:
         if self.key is None:
-            return int(given) if isinstance(given, str) and given.isdecimal() else given
+            return next(iter(readings_of(given, [0])), given)  # The library numbers its cases.
         return self.held(self.key, given)
+
+    def id_in_url(self, text: str) -> Any:
+        """A URL has only text, so an id of another type is spelled there in JSON.
+
+        Beside the id 1, the id "1" needs its quotes.
+        """
+        as_text = self.id(text)
+        with suppress(ValueError, TypeError, KeyError, RecursionError):
+            given = json.loads(text)
+            if self.key is not None and not (type(given) is str and as_text in self.library):
+                stored = self.library[self.id(given)][self.key]
+                if json.dumps(plain(stored)) == json.dumps(given):
+                    return stored
+        return as_text
 
     def where(self, given: Any) -> Any:
         if isinstance(given, list):
             return [self.where(each) for each in given]
         if not isinstance(given, dict):
             return given
-        conditions = self.named(given)
-        for name, condition in conditions.items():
-            holds = self.columns[name].holds if name in self.columns else None
-            if holds and holds not in TIMES and not self.native(name):
-                try:
-                    conditions[name] = condition_of(self, name, condition)
-                except ValueError as error:
-                    raise ValueError(str(error).removeprefix("--")) from None
-        return conditions
+        return {
+            name: self.condition(name, condition) if name in self.columns else condition
+            for name, condition in self.named(given).items()
+        }
+
+    def condition(self, name: Any, given: Any) -> Any:
+        """A condition with its values as the column holds them. The library judges its form."""
+        if isinstance(given, list):
+            return [self.operand(name, value) for value in given]
+        if not isinstance(given, dict):
+            value = self.operand(name, given)
+            return [value] if isinstance(value, tuple | frozenset) else value
+        tests = dict(given)
+        for sign, value in given.items():
+            if sign in COMPARISONS:
+                tests[sign] = self.operand(name, value)
+            elif sign in ("in", "all", "not"):
+                tests[sign] = self.condition(name, value)
+        return tests
+
+    def operand(self, name: Any, value: Any) -> Any:
+        holds = self.columns[name].holds
+        if holds == "tags":
+            return self.tag(name, value)
+        if holds in (None, "place", "vector") or type(value) in self.native(name):
+            return value
+        # The library reads a time itself, and a date as its whole day, but only to microseconds.
+        if type(value) is str and self.has_times(name) and not NANOSECONDS.search(value):
+            return value
+        held = self.held(name, value)
+        return value if held is None else held
+
+    def has_times(self, name: Any) -> bool:
+        if (holds := self.columns[name].holds) == "category":
+            return all(issubclass(kind, date | time) for kind in self.examples_of(name))
+        return holds in TIMES
 
     def keywords(self, body: Mapping[str, Any], *others: str) -> dict[str, Any]:
         """The keywords for the library: all of a body but the named others."""
@@ -195,12 +266,23 @@ class Translator(Interpreter):
         return keywords
 
 
+def readings_of(value: Any, examples: Iterable[Any]) -> list[Any]:
+    """A value from JSON in the type of each example that it fits."""
+    readings = []
+    for example in examples:
+        with suppress(ValueError, TypeError, SyntaxError, ArithmeticError, PydanticUserError):
+            readings.append(like(example, value))
+    return readings
+
+
 def like(example: Any, value: Any) -> Any:
     """Undo `plain`: give a value from JSON the type that an example has, or raise."""
     if type(example) is str:
         return str(value) if type(value) in (int, float) else adapter(str).validate_python(value)
     if type(example) in SCALARS and type(value) in SCALARS - {str}:
         return value  # The library knows whether 1, 1.0 and true are the same here.
+    if type(example) is int and type(value) is str and str(int(value)) != value:
+        raise ValueError('a code such as "007" is not the category 7')
     if isinstance(example, tuple | frozenset):
         parts = adapter(list).validate_python(json.loads(value) if type(value) is str else value)
         examples = chain(example, repeat(None))
@@ -218,7 +300,13 @@ def like(example: Any, value: Any) -> Any:
     if isinstance(example, timedelta) and isinstance(value, str):
         with suppress(ValueError):
             return timedelta(seconds=float(value))
-    kind: type = type(example)
+    kind: type = timedelta if isinstance(example, timedelta) else type(example)
+    if kind.__module__.partition(".")[0] == "pandas":
+        # pydantic knows no Timestamp or Period. These read text themselves, but also guess at it.
+        made = kind(value)
+        if plain(made) != value:
+            adapter(datetime).validate_strings(value)
+        return made
     return value if example is None else adapter(kind).validate_python(value)
 
 

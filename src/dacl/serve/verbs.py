@@ -54,7 +54,7 @@ def similar(typed: Translator, body: bodies.Similar) -> Any:
 def next_question(typed: Translator, body: bodies.NextQuestion) -> Any:
     """Name the attribute most worth asking about, or null if no answer would help."""
     name = typed.library.next_question(typed.sought(body["query"]), **typed.keywords(body, "query"))
-    return {"attribute": None if name is None else str(plain(name))}
+    return {"attribute": None if name is None else typed.keys.get(name, name)}
 
 
 def reuse(typed: Translator, body: bodies.Reuse) -> Any:
@@ -131,7 +131,7 @@ def cases(typed: Translator, asked: bodies.Listing) -> Any:
 
 def case(typed: Translator, asked: bodies.Lookup) -> Any:
     """Give one stored case."""
-    case_id = typed.id(asked["id"])
+    case_id = typed.id_in_url(asked["id"])
     return plain({"id": case_id, "case": typed.library[case_id]})
 
 
