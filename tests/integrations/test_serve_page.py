@@ -128,6 +128,17 @@ def test_columns_whose_names_are_not_text_have_their_reasons(page):
     assert len(page.texts(".reason")) == 4
 
 
+def test_a_category_that_came_later_is_shown(page):
+    page.open(library := dacl.CaseLibrary({"view": ["yard"]}))
+    page.wait(lambda: page.texts("#matches p") == ["No case matches."])
+    library.retain({"view": "sea"})
+    page.find("#k").send_keys(webdriver.Keys.UP)
+    page.shows(library.similar(0))
+    page.find("#matches th button").click()
+    page.shows(library.similar(1))
+    assert page.texts("option:checked") == ["sea"]
+
+
 def test_the_page_asks_for_the_token(page):
     page.open(library := flats(), token=TOKEN)
     page.wait(page.find("#token").is_displayed)

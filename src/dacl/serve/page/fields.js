@@ -49,7 +49,12 @@ export class Field {
   fill(value) {
     this.exact = value;
     if (this.input.tagName === "SELECT") {
-      const at = this.choices.findIndex((each) => JSON.stringify(each) === JSON.stringify(value));
+      let at = this.choices.findIndex((each) => JSON.stringify(each) === JSON.stringify(value));
+      // A case may have come since the form was made, and "any" would hide what is being asked.
+      if (at < 0 && value !== null) {
+        at = this.choices.push(value) - 1;
+        this.input.add(new Option(spelled(value), String(at)));
+      }
       this.input.value = at < 0 ? "" : String(at);
     } else if (value !== null && this.column.holds === "vector") {
       this.input.value = JSON.stringify(value);
