@@ -252,6 +252,15 @@ def test_times_with_and_without_nanoseconds_share_a_typed_column(kind, backend):
     assert passing(dacl.CaseLibrary(frame), finer) == [1]
 
 
+@pytest.mark.parametrize("zone", ["", "+02:00"])
+def test_a_filter_keeps_the_nanoseconds_of_a_text(zone):
+    texts = [f"2024-01-01T00:00:00.123456{last}{zone}" for last in ("789", "000", "001")]
+    library = dacl.CaseLibrary({"t": [pd.Timestamp(text) for text in texts], "x": [1, 2, 3]})
+    for case_id, text in enumerate(texts):
+        assert library.retrieve({"x": 1}, where={"t": text}).ids.tolist() == [case_id]
+    assert library.retrieve({"x": 1}, where={"t": {">": texts[2]}}).ids.tolist() == [0]
+
+
 def test_a_time_of_day_with_nanoseconds_is_refused():
     pl = pytest.importorskip("polars")
     with pytest.raises(ValueError, match="row 1, column 't'"):

@@ -4,6 +4,7 @@ from libc.math cimport INFINITY
 
 import re
 from datetime import date, datetime, time
+from importlib import import_module
 
 from dacl._core.encoding.category_column cimport CategoryColumn
 from dacl._core.encoding.cells cimport is_blank
@@ -19,6 +20,7 @@ from dacl._core.encoding.wanted cimport Wanted, pass_cells
 from dacl._core.search.filters cimport ANY_TAG
 from dacl._core.tree.layout cimport CODES, ENTRIES, NUMBERS, TAG_SETS, bits_for
 
+cdef object BEYOND_MICROSECONDS = re.compile(r"[.,]\d{6}0*[1-9]")
 cdef tuple TEXTUAL = ("text", "words")
 cdef tuple NOT_VALUES = (dict, slice, re.Pattern)
 
@@ -81,12 +83,24 @@ cdef inline object from_json(Column column, object value):
     """JSON has no dates, so a filter takes them as text in ISO 8601."""
     if type(value) is not str or (holds := times_in(column)) is None:
         return value
+    if len(value) > 15 and BEYOND_MICROSECONDS.search(value):
+        return with_nanoseconds(column, value, holds)
     try:
         if holds == "time of day":
             return time.fromisoformat(value)
         return date.fromisoformat(value) if len(value) <= 10 else datetime.fromisoformat(value)
     except ValueError:
         raise column.refusal(value, f"is not a {holds} in ISO 8601") from None
+
+
+cdef object with_nanoseconds(Column column, str text, str holds):
+    """`fromisoformat` would drop them, and so match another time."""
+    try:
+        if holds != "time of day" and datetime.fromisoformat(text):
+            return import_module("pandas").Timestamp(text)
+    except (ImportError, ValueError):
+        pass
+    raise column.refusal(text, "has nanoseconds, which only a date in ISO 8601 can have, and need pandas")
 
 
 cdef object times_in(Column column):
