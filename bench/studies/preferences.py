@@ -351,15 +351,7 @@ def speed(replicates, sizes):
     )
 
 
-def triplets(replicates, sizes):
-    from bench.studies import tuning  # needs scikit-learn, for its copy of iris
-
-    tuning.triplets(replicates[0], quick=sizes.shrink > 1)
-
-
-PARTS = {
-    part.__name__: part for part in (catalogues, searches, maintenance, capacity, speed, triplets)
-}
+PARTS = {part.__name__: part for part in (catalogues, searches, maintenance, capacity, speed)}
 
 
 def main():

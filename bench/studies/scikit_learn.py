@@ -13,8 +13,8 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from threadpoolctl import threadpool_limits
 
 from bench.harness.arguments import parse, parser
+from bench.harness.datasets import generated, load_each
 from bench.harness.timing import best_of, duration, print_table
-from bench.studies.tuning import tables
 from dacl.sklearn import CaseClassifier
 
 NAMES = ["pima", "car", "waveform", "letter", "adult", "electricity", "shuttle"]
@@ -52,8 +52,11 @@ def compare(X: pd.DataFrame, y: pd.Series, as_array: bool, calls: int) -> list[o
 def main() -> None:
     rows, arguments = [], parse(parser(__doc__, data=True))
     calls = 50 // arguments.shrink
+    frames = load_each(NAMES, arguments) or {
+        "generated": generated("classification", 3000 // arguments.shrink)
+    }
     with threadpool_limits(1):
-        for name, frame in tables("classification", NAMES, arguments).items():
+        for name, frame in frames.items():
             X, y = frame.iloc[:, :-1], frame.iloc[:, -1]
             rows.append([name, *compare(X, y, as_array=False, calls=calls)])
             if X.select_dtypes(exclude="number").empty:
