@@ -140,7 +140,7 @@ def share_library(
     with ExitStack() as undo:
         file = undo.enter_context(closing(FollowedFile(path, flags, sync, own, read_whole, build)))
         library, adopt = file.load()
-        adopt(len(library._engine))
+        adopt()
         library._engine.journal = SharedJournal(library, file, read_only)
         undo.pop_all()
     return library

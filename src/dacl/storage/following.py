@@ -57,8 +57,8 @@ class FollowedFile(CompactFile):
             return error.errno
         return header, status.st_ino, status.st_size, status.st_mtime_ns
 
-    def load(self) -> tuple[Storable, Callable[[int], None]]:
-        """A new library with all of the file, and what to call with its size once it is in use."""
+    def load(self) -> tuple[Storable, Callable[[], None]]:
+        """A new library with all of the file, and what to call once it is in use."""
         handle = self.handle_at_path()
         marks = []
         with suppress(BadFile):  # format 1 has no such header, and `read` tells what is wrong
@@ -66,8 +66,9 @@ class FollowedFile(CompactFile):
         contents = self.read(handle)
         own, self.own = self.own, self.own.again()
         library = self.build(contents, own)
+        cases = len(library._engine)
 
-        def adopt(cases: int) -> None:
+        def adopt() -> None:
             self.go_on_from(handle, contents.tip or layout.empty_series(), cases)
             self.base_size, self.changes = contents.first_end, max(0, contents.changes - 1)
             self.known_marks |= {(mark.end, mark.checksum) for mark in marks}
@@ -105,7 +106,7 @@ class FollowedFile(CompactFile):
             if class_name(successor) != class_name(library):
                 raise NotSupplied(f"{self.writer.path!r} now holds a {class_name(successor)}")
             library._become(successor)
-            adopt(len(library._engine))
+            adopt()
 
     def follow(self, library: Storable, handle: Handle) -> bool:
         """Replay the new changes, and say whether that was possible."""

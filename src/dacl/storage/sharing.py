@@ -169,12 +169,12 @@ class SharedJournal(FileJournal):
 
     def check_code(self, library: Storable) -> None:
         """A file holds no code, so the others would go on with what they gave to `open`."""
-        saved, ours = snapshots.settings_of(library)[1], library._settings()
+        saved = snapshots.settings_of(library)[1]
         if b'{"own' not in saved:
             return
         with suppress(NotSupplied):
             theirs = self.file.own.again().state(saved, None, b"null")[1]["settings"]
-            if code_in(theirs) == code_in(ours):
+            if code_in(theirs) == code_in(library._settings()):
                 return
         raise ValueError(
             "a shared library cannot take new functions of your own, since other processes would "
