@@ -40,3 +40,6 @@ cdef class Candidate:
     cdef readonly object id
     cdef readonly int size
     cdef double measured_distance  # NaN until it is asked for
+
+
+cdef int nearest_group(SubLibraries libraries, const double* row) except -2

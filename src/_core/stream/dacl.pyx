@@ -20,7 +20,7 @@ from dacl._core.engine.placement cimport DECLINED, NO_SLOT
 from dacl._core.engine.rwlock cimport FULL_ACCESS, NO_ACCESS
 from dacl._core.mcl.meta_case cimport Centre
 from dacl._core.search.nearest_trees cimport nearest_tree
-from dacl._core.stream.arrival cimport Candidate
+from dacl._core.stream.arrival cimport Candidate, nearest_group
 from dacl._core.stream.cluster cimport Cluster
 from dacl._core.stream.forgetting cimport checked_worth
 from dacl._core.stream.growth cimport Growth, growth_of
@@ -85,10 +85,7 @@ cdef class ByStream(SubLibraries):
             return 0
         if not self.monitor.sees_drift(self.cases, self.predictor.target, row):
             return 0
-        cdef Query query = self.cases.ask_with(row)
-        cdef int group = nearest_tree(&query.search).slot
-        self.cases.finish_quietly(query)
-        return self.announce("drift", self.centre(group).id, None)
+        return self.announce("drift", self.centre(nearest_group(self, row)).id, None)
 
     cdef Arrival arrival_of(self, const double* row):
         cdef Arrival arrival = Arrival.__new__(Arrival)
