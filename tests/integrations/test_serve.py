@@ -2,6 +2,7 @@
 
 import enum
 import json
+import os
 import threading
 import tomllib
 from concurrent.futures import ThreadPoolExecutor
@@ -409,6 +410,24 @@ def test_long_requests_leave_room_for_a_short_one(verb):
         assert not any(each.done() for each in long)
         done.set()
         assert all(each.result() for each in long)
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows cannot share a file")
+def test_a_client_reads_its_own_writes_from_any_worker(tmp_path, monkeypatch):
+    monkeypatch.setattr("dacl.storage.sharing.SharedJournal.start_watching", lambda journal: None)
+    dacl.CaseLibrary({"x": [1, 2]}).save(path := tmp_path / "cases.dacl")
+    with dacl.open(path, shared=True) as first, dacl.open(path, shared=True) as second:
+        one, other = Client(first, write=True), Client(second, write=True)
+        first.alter(add={"day": dacl.Numeric()})
+        one.ask("retain", case={"x": 3, "day": "2024-01-31"})
+        assert Client(second).get("/cases").json()["total"] == 2  # A read-only server never looks.
+        assert other.ask("retrieve", query={"day": "2024-01-31"})["matches"][0]["id"] == 2
+        other.ask("forget", ids=[0])
+        assert one.get("/case?id=0").status_code == 404
+        path.rename(tmp_path / "moved")
+        assert one.get("/cases").json()["total"] == 2
+        one.ask("forget", 503, ids=[1])
+        (tmp_path / "moved").rename(path)
 
 
 def test_the_model_builds_the_same_library(tmp_path):

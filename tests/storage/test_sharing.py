@@ -477,3 +477,44 @@ def test_a_file_of_format_1_is_followed_as_it_is_and_converted_by_a_writer(path,
 @pytest.mark.parametrize("name", ["KDTree", "CaseLibrary", "MCL"])
 def test_killed_processes_lose_nothing_and_block_nobody(name, tmp_path):
     assert shared_kills.run(name, 8, tmp_path) > 0
+
+
+@pytest.mark.parametrize("read_only", [False, True])
+def test_catching_up_takes_in_every_change_that_has_returned(
+    subject, read_only, path, share, unwatched, eager
+):
+    subject.new(30).save(path)
+    writer, other = share(), share(read_only=read_only)
+    for number in range(30, 90):
+        assert not other.is_stale
+        subject.remove(writer, [subject.add(writer, subject.case(number)) - 1])
+        assert (writer.is_stale, other.is_stale) == (False, True)
+        other.catch_up()
+        assert subject.contents(other) == subject.contents(writer)
+
+
+def test_catching_up_takes_no_lock_when_there_is_nothing_new(path, share, unwatched):
+    dacl.CaseLibrary({"x": [1]}).save(path)
+    shared, owned = share(), dacl.open(path.with_name("owned"), create=dacl.CaseLibrary)
+    (closed := share()).close()
+    shared.retain({"x": 2})
+    with owned:
+        for library in (shared, closed, owned, dacl.load(path)):
+            library.while_unchanged(library.catch_up)  # A lock for writing would be refused here.
+            assert not library.is_stale
+    assert len(closed) == 1
+
+
+@pytest.mark.parametrize("mishap", [Path.unlink, lambda path: path.write_bytes(b"junk")])
+def test_catching_up_with_a_lost_file_raises_until_there_is_another(mishap, path, share, unwatched):
+    dacl.CaseLibrary({"x": [1]}).save(path)
+    library = share(read_only=True)
+    mishap(path)
+    for _ in range(2):
+        with pytest.raises((FileNotFoundError, dacl.storage.BadFile)):
+            library.catch_up()
+        assert (len(library), library.is_stale) == (1, False)
+    dacl.CaseLibrary({"x": [1, 2]}).save(path)
+    assert library.is_stale
+    library.catch_up()
+    assert len(library) == 2

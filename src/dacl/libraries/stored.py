@@ -114,6 +114,37 @@ class Stored:
 
         save(self, path)
 
+    def catch_up(self) -> None:
+        """Take in now what other processes have written to a shared file.
+
+        A thread does that anyway within some milliseconds. Call this before a read that must see
+        every change that has returned elsewhere. It does nothing unless the library is from
+        `dacl.open(shared=True)`, and only glances at the file if that is as it was.
+
+        If there are changes, it waits for reads under way as a change does, so it cannot be called
+        inside one. It raises `OSError` or `BadFile` if the file is gone or damaged.
+
+        Example:
+            >>> one = dacl.open("shared.dacl", create=dacl.CaseLibrary, shared=True)
+            >>> with one, dacl.open("shared.dacl", shared=True) as other:
+            ...     case_id = one.retain({"page": "home"})
+            ...     other.catch_up()
+            ...     other[case_id]
+            {'page': 'home'}
+        """
+        journal: Any = self._engine.journal
+        if journal is not None:
+            journal.catch_up_now(self)
+
+    @property
+    def is_stale(self) -> bool:
+        """Whether a shared file has changed since this library last read it, or failed to.
+
+        It never waits, so an event loop can ask, and leave `catch_up` to a thread.
+        """
+        journal: Any = self._engine.journal
+        return journal is not None and journal.is_stale()
+
     def close(self) -> None:
         """Finish with the file of `dacl.open`. Queries still work afterwards; changes do not.
 

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeAlias
@@ -131,6 +132,9 @@ class Service:
         else:
             size = len(sent := await read(request))
             body = adapter.validate_json(sent)
+        # The client may have had a change acknowledged by another worker.
+        if self.write and self.library.is_stale:
+            await self.lanes.run("query", self.catch_up)
         work = partial(self.work, route, body)
         if route.lane != "query":
             return await self.lanes.run(route.lane, work)
@@ -139,6 +143,11 @@ class Service:
         if size > SMALL_BYTES or k > SMALL_K:
             return await self.lanes.run("batch", work)
         return await self.lanes.run_small(route.verb, work)
+
+    def catch_up(self) -> None:
+        """If the file cannot be followed, queries keep the old state, and the library warns."""
+        with suppress(OSError, ValueError, TypeError):
+            self.library.catch_up()
 
     def work(self, route: Route, body: Any) -> bytes:
         if self.typed.columns is not self.library.schema:

@@ -47,20 +47,20 @@ class FollowedFile(CompactFile):
         self.has_replayed = False  # since the file was last read whole
         # The marks that may stand in the header with no record for us to read, as end and checksum.
         self.known_marks: set[tuple[int, int]] = set()
+        # How the file appeared when memory last had all of it.
+        self.taken_in: object = None
 
     def appearance(self) -> object:
         """A cheap value that changes when the file does."""
         try:
-            status = os.stat(self.writer.path)
-            header = system.pread(self.writer.handle.descriptor, HEADER_SIZE, 0)
+            return appearance_of(self.writer.handle, os.stat(self.writer.path))
         except OSError as error:
             return error.errno
-        return header, status.st_ino, status.st_size, status.st_mtime_ns
 
     def load(self) -> tuple[Storable, Callable[[], None]]:
         """A new library with all of the file, and what to call once it is in use."""
         handle = self.handle_at_path()
-        marks = []
+        appearance, marks = appearance_of(handle), []
         with suppress(BadFile):  # format 1 has no such header, and `read` tells what is wrong
             marks = self.header_of(handle)[1]
         contents = self.read(handle)
@@ -72,7 +72,7 @@ class FollowedFile(CompactFile):
             self.go_on_from(handle, contents.tip or layout.empty_series(), cases)
             self.base_size, self.changes = contents.first_end, max(0, contents.changes - 1)
             self.known_marks |= {(mark.end, mark.checksum) for mark in marks}
-            self.is_in_step, self.has_replayed = True, False
+            self.is_in_step, self.has_replayed, self.taken_in = True, False, appearance
 
         return library, adopt
 
@@ -100,7 +100,9 @@ class FollowedFile(CompactFile):
             # If this is cut short in any way, memory may hold a part of a change.
             self.is_in_step = False
             with suppress(Exception):
-                self.is_in_step = self.follow(library, handle)
+                appearance = appearance_of(handle)
+                if self.follow(library, handle):
+                    self.is_in_step, self.taken_in = True, appearance
         if not self.is_in_step:
             successor, adopt = library._engine.beside_readers(self.load)
             if class_name(successor) != class_name(library):
@@ -146,6 +148,7 @@ class FollowedFile(CompactFile):
 
     def wrote(self) -> None:
         self.known_marks = {(self.writer.tip.end, self.writer.tip.checksum)}
+        self.taken_in = appearance_of(self.writer.handle)
 
     def begin(self, library: Storable) -> None:
         """A draft cannot wait for this process's next turn, so a compaction is done at once."""
@@ -153,3 +156,10 @@ class FollowedFile(CompactFile):
 
     def compact(self, library: Storable) -> None:
         self.rewrite(library, [(Kind.ORIGIN, layout.ORIGIN.pack(*self.writer.tip))])
+
+
+def appearance_of(handle: Handle, status: os.stat_result | None = None) -> object:
+    """Each change leaves a mark in the header. The `status` is by default that of the handle."""
+    status = status or os.fstat(handle.descriptor)
+    header = system.pread(handle.descriptor, HEADER_SIZE, 0)
+    return header, status.st_ino, status.st_size, status.st_mtime_ns

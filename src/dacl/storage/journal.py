@@ -64,12 +64,11 @@ class FileJournal(Journal):
 
     def flush(self) -> None:
         library: Any = self.library()
-        revision = None if self.revision is None else library._revision()
         if self.has_diverged:
             self.file.rewrite(library)
         else:
             state = []
-            if revision != self.revision:
+            if self.revision is not None and library._revision() != self.revision:
                 state.append(snapshots.amendment_of(library, self.revision))
             if self.reconfigured:
                 state.append(snapshots.settings_of(library))
@@ -117,6 +116,12 @@ class FileJournal(Journal):
             raise self.failure(error, f"the file is whole, and {kept}") from error
         finally:
             self.file.close()
+
+    def is_stale(self) -> bool:
+        return False  # Nobody else writes the file.
+
+    def catch_up_now(self, library: Storable) -> None:
+        """Take in the changes of other processes, of which there are none here."""
 
     def forked(self) -> None:
         self.refusal = self.refusal or f"only the process that opened {self.path!r} writes it"

@@ -34,6 +34,7 @@ class SharedJournal(FileJournal):
         self.is_closed = False
         self.has_one_writer = library._has_one_writer
         self.presence: Handle | None = None
+        self.unreadable: object = None  # how the file appeared when it could not be followed
         self.has_turn = self.has_joined = self.may_hold_lock = False
         if read_only:
             self.refusal = f"{self.path!r} was opened with read_only=True"
@@ -121,6 +122,7 @@ class SharedJournal(FileJournal):
             self.file.is_in_step = False
         try:
             self.file.catch_up(library)
+            self.unreadable = None
         finally:
             self.caught_up(library)
 
@@ -232,7 +234,24 @@ class SharedJournal(FileJournal):
         if self.is_closed or self.keeps_turn():
             return
         self.end_turn()  # Ctrl-C may have cut a change short before it did so
-        self.catch_up(library)
+        appearance = self.file.appearance()
+        try:
+            self.catch_up(library)
+        except Exception:
+            self.unreadable = appearance
+            raise
+
+    # Catching up on request. These two take no lock unless there is something to read.
+
+    def is_stale(self) -> bool:
+        # Nobody else writes during this process's turn, so a query need not wait for that to end.
+        if self.is_closed or (self.has_turn and self.file.writer.handle.is_at(self.path)):
+            return False
+        return self.file.appearance() not in (self.file.taken_in, self.unreadable)
+
+    def catch_up_now(self, library: Storable) -> None:
+        if self.is_stale() or self.unreadable is not None:
+            library._engine.unrecorded(self.catch_up_between_changes, library)
 
 
 def code_in(settings: State) -> tuple[Any, Any]:
