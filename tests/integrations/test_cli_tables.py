@@ -428,6 +428,21 @@ def test_a_unit_is_remembered_from_whichever_cases_first_have_one(sh):
         assert "'kg'" in sh.err
 
 
+def test_a_unit_is_never_dropped_without_a_word(sh):
+    Path("grams.csv").write_text("w,n\n5,1\n5000,2\n")
+    Path("kilos.csv").write_text("w,n\n5 kg,1\n")
+    sh("build grams.csv --target n")
+    for command in ("query grams.dacl w=5kg", "query grams.dacl w=1 --where w=..5kg"):
+        sh(command)
+        assert "no known unit" in sh.err
+    for command in ("predict grams.dacl --from kilos.csv", "learn grams.dacl kilos.csv"):
+        sh(command)
+        assert "no known unit" in sh.err
+    for command in ("learn new.dacl kilos.csv --create", "query new.dacl w=5kg"):
+        sh(command)
+        assert "unit" not in sh.err
+
+
 def test_a_table_that_is_refused_sets_no_precedent(sh):
     learn_after(sh, "w,n\n5,1\n", "w,other\n6 kg,2\n", status=1)
     sh("learn first.dacl", stdin='{"w": "500 g"}')

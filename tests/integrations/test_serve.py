@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from fractions import Fraction
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from uuid import UUID
 
 import numpy as np
@@ -83,6 +83,28 @@ def test_text_is_read_as_on_the_command_line_but_never_respelled(client):
     meant = {"area": 50, "commute": 1200, "place": [52.1, 13.4], "extras": ["bath", "cellar"]}
     assert client.ask("retrieve", query=typed) == client.ask("retrieve", query=meant)
     assert client.ask("retrieve", query={"view": "YARD"})["matches"][0]["distance"] == 1
+
+
+@pytest.mark.parametrize("text", ["5 kg", "$5", "5%"])
+def test_a_unit_that_a_column_is_not_known_to_have_is_refused(text):
+    table, attributes = {"grams": [5, 5000], "later": [None, None]}, {"later": dacl.Numeric()}
+    client = Client(library := dacl.CaseLibrary(table, attributes=attributes), write=True)
+    for verb, body in [
+        ("retrieve", {"query": {"grams": text}}),
+        ("retrieve", {"query": {"grams": 1}, "where": {"grams": {"<": text}}}),
+        ("retain", {"case": {"grams": text}}),
+        ("retain", {"case": {"later": text}}),
+    ]:
+        assert "has no known unit" in client.ask(verb, 422, **body)["detail"]
+    assert len(library) == 2
+
+
+def test_the_unit_that_a_table_showed_is_taken_and_no_other(sh):
+    Path("parcels.csv").write_text("mass,n\n5 g,1\n5000 g,2\n")
+    sh("build parcels.csv")
+    client = Client(dacl.load("parcels.dacl"))
+    assert client.ask("retrieve", query={"mass": "5000 g"})["matches"][0]["id"] == 1
+    assert "are in 'g'" in client.ask("retrieve", 422, query={"mass": "5 kg"})["detail"]
 
 
 def test_the_other_queries(client):

@@ -122,7 +122,10 @@ class Interpreter:
 
     def read(self, path: Path) -> dict[str, Any]:
         check_table(path)
-        return read_for(self.library, path, self.flags, self.kind, self.precedents)
+        before = dict(self.precedents)
+        table = read_for(self.library, path, self.flags, self.kind, self.precedents)
+        self.check_units(before, self.precedents)
+        return table
 
     def keep_precedents(self) -> None:
         """Save how the cases that were just learned are spelled, if that is news."""
@@ -139,12 +142,32 @@ class Interpreter:
             kind: What it must be, if that is known.
         """
         precedents = self.precedents if self.learning else dict(self.precedents)
+        before = dict(precedents)
         with warnings.catch_warnings(record=True) as doubts:
             warnings.simplefilter("always")
             value = self.by_flags(name, text, kind=kind, precedents=precedents, column=str(name))
         for doubt in doubts:
             self.tell(reworded(doubt.message))
+        self.check_units(before, precedents)
         return value
+
+    def check_units(self, before: Precedents, after: Precedents) -> None:
+        """The reader drops a unit, which is safe only if the column is known to be in that one.
+
+        Args:
+            before, after: The precedents on either side of a reading.
+        """
+        for key, precedent in after.items():
+            unit = precedent.get("unit")
+            if not unit or before.get(key, {}).get("unit") or self.flags.afresh:
+                continue
+            column = self.columns.get(name := alike(key, self.columns))
+            # The first values that are learned set the unit of their column.
+            if column is not None and not (self.learning and column.holds is None):
+                self.tell(
+                    f"column {name!r} has no known unit, so a number in {unit!r} is not converted: "
+                    "give a bare number on the column's own scale"
+                )
 
     def by_flags(self, name: Any, text: str, **options: Any) -> Any:
         """Remembered flags yield to a value that contradicts them, as 1.5 does a decimal comma."""

@@ -1,7 +1,6 @@
 """JSON as the names and values that a library holds."""
 
 import json
-import re
 from ast import literal_eval
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -40,7 +39,6 @@ TIMES: dict[str | None, tuple[type[date] | type[time], ...]] = {
     "time of day": (time,),
 }
 SCALARS = {str, int, float, bool}
-NANOSECONDS = re.compile(r"\.\d{7}")
 PARSING = Lock()  # The reader catches warnings, and their filters belong to the whole process.
 
 
@@ -65,7 +63,7 @@ class Translator(Interpreter):
         self.categories = {}
 
     def tell(self, text: str) -> None:
-        """Nobody would see a note on a doubtful date or number, so it is refused."""
+        """Nobody would see a note on a doubtful date, number or unit, so it is refused."""
         raise ValueError(text)
 
     def held(self, name: Any, value: Any) -> Any:
@@ -232,8 +230,8 @@ class Translator(Interpreter):
             return self.tag(name, value)
         if holds in (None, "place", "vector") or type(value) in self.native(name):
             return value
-        # The library reads a time itself, and a date as its whole day, but only to microseconds.
-        if type(value) is str and self.has_times(name) and not NANOSECONDS.search(value):
+        # The library reads a time itself, and a date as its whole day.
+        if type(value) is str and self.has_times(name):
             return value
         held = self.held(name, value)
         return value if held is None else held
