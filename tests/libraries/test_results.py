@@ -13,6 +13,7 @@ from generate import EVERY, draw_case, draw_query
 from oracle import kilometres
 
 import dacl
+from dacl.results.prediction import Adjustment, Adjustments
 
 LOOP = []
 LOOP.append(LOOP)
@@ -72,6 +73,42 @@ def test_names_ids_and_classes_need_not_be_text(make):
     (reason,) = through_json(prediction.matches.explain())["reasons"]
     assert (reason["id"], reason["difference"]) == ("2020-01-01", -86_400)
     assert record["matches"][0]["case"][reason["attribute"]] == reason["case"] == "2020-01-01"
+
+
+@pytest.mark.parametrize("name", [0, date(2024, 1, 1)], ids=str)
+def test_a_column_is_told_from_the_one_that_is_named_by_its_text(make, name):
+    text, key = str(name), f"{name}_"
+    cases = [{name: 1, text: 5, "y": 1.5}, {name: 2, "y": 2.5}]
+    library = make(cases, target="y", task="regression", adaptation={name: 1})
+    both = through_json(library.retrieve({name: 1, text: 5}, k=1).explain())["reasons"]
+    assert {reason["attribute"]: reason["case"] for reason in both} == {key: 1, text: 5}
+    # The other column is not asked here, and the second case lacks it.
+    prediction = library.reuse({name: 1}, k=2)
+    record = through_json(prediction)
+    assert [match["case"][key] for match in record["matches"]] == [1, 2]
+    assert [line["by_attribute"] for line in record["adjustments"]] == [{key: 0}, {key: -1}]
+    assert through_json(prediction.adjustments) == {"adjustments": record["adjustments"]}
+    reasons = through_json(prediction.matches.explain())["reasons"]
+    assert [reason["attribute"] for reason in reasons] == [key, key]
+    assert len({column["name"] for column in through_json(library.describe())["columns"]}) == 3
+
+
+@pytest.mark.parametrize("scale", [1e-300, 1.0, 1e300, 1.7e308])
+@pytest.mark.parametrize("lowest", [0, -1])
+def test_one_interval_is_that_of_a_batch_to_the_last_bit(scale, lowest):
+    rng = np.random.default_rng(0)
+    table = {"x": rng.random(60), "y": rng.uniform(lowest, 1, 60) * scale}
+    library, queries = dacl.CaseLibrary(table, target="y"), rng.random(300).tolist()
+    for coverage in (0.5, 0.9, 0.999):
+        lows, highs = library.predict_interval_many({"x": queries}, coverage)
+        alone = [library.reuse({"x": x}).interval(coverage) for x in queries]
+        assert alone == list(zip(lows.tolist(), highs.tolist(), strict=True))
+
+
+def test_a_grid_that_overflows_is_still_json():
+    grid = Adjustments([Adjustment(0, 1.0, 1e308, {}, 1e308, float("inf"))])
+    (line,) = through_json(grid)["adjustments"]
+    assert (line["solution"], line["adjusted"]) == (1e308, "inf")
 
 
 def test_every_measure_gives_json_slices_and_pickles(make):

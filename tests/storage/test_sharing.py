@@ -518,3 +518,15 @@ def test_catching_up_with_a_lost_file_raises_until_there_is_another(mishap, path
     assert library.is_stale
     library.catch_up()
     assert len(library) == 2
+
+
+def test_processes_that_calibrate_on_the_same_cases_give_the_same_interval(path, share):
+    rng = np.random.default_rng(0)
+    dacl.CaseLibrary({"x": rng.random(1_500), "y": rng.random(1_500)}, target="y").save(path)
+    writer, follower = share(), share()
+    writer.retain_many({"x": rng.random(100), "y": rng.random(100)})
+    writer.forget(range(5, 50))
+    writer.revise(1, {"y": 2.0})
+    follower.catch_up()
+    libraries = (writer, follower, dacl.load(path))
+    assert len({library.reuse({"x": 0.5}).interval() for library in libraries}) == 1

@@ -52,9 +52,11 @@ class Calibrations:
 
     def apart(self, engine: CaseBase, reuse: Reuse) -> tuple[Hashable | None, Hashable | None]:
         """The columns of groups and time: those of its own `tune`, or else of a given vote's."""
+        told = self if self.tuned_at else reuse.voting
+        if told.groups is None and told.time is None:
+            return None, None  # Each interval asks, and the import takes longer than the rest.
         from dacl.learning.cases import if_still_dividing
 
-        told = self if self.tuned_at else reuse.voting
         return (
             if_still_dividing(engine, "groups", told.groups),
             if_still_dividing(engine, "time", told.time),

@@ -29,7 +29,9 @@ def often_blank(known: Mapping[Hashable, Any]) -> tuple[Hashable, ...]:
 def for_query(
     calibrate: Calibrate, attributes: Collection[Hashable], query: Mapping[Any, Any]
 ) -> Calibration:
-    usual = calibrate(tuple(name for name in attributes if name not in query))
+    usual = calibrate(tuple([name for name in attributes if name not in query]))
+    if not any(map(is_missing, query.values())):
+        return usual
     blank = {n for n in attributes if n in query and is_missing(query[n])} - set(usual.often_blank)
     if not blank:
         return usual

@@ -32,7 +32,9 @@ def drifts_of(library: "Reasoner", table: Mapping[Any, Any]) -> Floats | None:
 
 def calibration_for(library: "Reasoner", k: int | None, query: Mapping[Any, Any]) -> Calibration:
     def calibrate() -> Calibration:
-        found = for_query(partial(calibration_of, library, k), library.attributes, query)
+        found = for_query(
+            partial(calibration_of, library, k), library._engine.schema.attributes, query
+        )
         drifts = drifts_of(library, {name: [value] for name, value in query.items()})
         return found if drifts is None else found._replace(drift=float(drifts[0]))
 

@@ -1,8 +1,9 @@
 """Any value in the types that JSON has."""
 
 import math
-from collections.abc import Hashable, Mapping
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from datetime import date, time, timedelta
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -48,8 +49,12 @@ def plain(value: Any, within: tuple[int, ...] = ()) -> Any:
 def is_plain(record: dict[Any, Any]) -> bool:
     """Whether a dict has only text and ordinary numbers, and so needs no converting."""
     for key, value in record.items():
-        is_number = type(value) in (int, float) and -LARGE < value < LARGE
-        if type(key) is not str or not (is_number or type(value) is str):
+        kind = type(value)
+        if type(key) is not str or not (
+            kind is str
+            or (kind is float and -LARGE < value < LARGE)
+            or (kind is int and value.bit_length() <= MOST_BITS)
+        ):
             return False
     return True
 
@@ -68,7 +73,7 @@ def plain_scalar(value: Any) -> Any:
     return float(value) if isinstance(value, float) and math.isfinite(value) else str(value)
 
 
-def plain_keys(mapping: Mapping[Any, Any]) -> list[Hashable]:
+def plain_keys(mapping: Collection[Any]) -> list[Hashable]:
     """The keys as text. Beside the key "1", the key 1 becomes "1_", so that neither is lost."""
     taken: set[Hashable] = {key for key in mapping if type(key) is str}
     keys = []
@@ -76,3 +81,19 @@ def plain_keys(mapping: Mapping[Any, Any]) -> list[Hashable]:
         keys.append(key if type(key) is str else unused_name(str(plain(key)), taken))
         taken.add(keys[-1])
     return keys
+
+
+def keys_for(names: Iterable[Hashable]) -> dict[Any, Any]:
+    """The key of each column, by which all parts of an answer tell it from the others."""
+    distinct = dict.fromkeys(names)
+    return dict(zip(distinct, plain_keys(distinct), strict=True))
+
+
+def plain_by_column(
+    records: Sequence[dict[Any, Any]], columns: Iterable[Hashable]
+) -> list[dict[Any, Any]]:
+    """Records that may have only some of the `columns`, with the keys that all of those get."""
+    if all(map(is_plain, records)):
+        return list(map(dict, records))
+    keys = keys_for(chain(columns, *records))
+    return [{keys[name]: plain(value) for name, value in record.items()} for record in records]

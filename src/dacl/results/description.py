@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from dacl.options import Metric, Role, Task
-from dacl.results.as_json import plain
+from dacl.results.as_json import keys_for, plain
 from dacl.results.display import Tabular, cell_text, printable
 from dacl.results.lines import brief, count
 
@@ -92,6 +92,12 @@ class Description(Tabular):
             for each in self.columns.values()
         ]
         facts: dict[str, Any] = plain(vars(self) | {"columns": columns})
+        keys = keys_for(self.columns)
+        for name, column in zip(self.columns, facts["columns"], strict=True):
+            if isinstance(column["name"], str):  # A date and its text must not share a name.
+                column["name"] = keys[name]
+        if isinstance(facts["target"], str):
+            facts["target"] = keys.get(self.target, facts["target"])
         if self.sub_libraries is None:
             del facts["sub_libraries"]
         return facts

@@ -14,11 +14,13 @@ from numpy.typing import NDArray
 
 Floats: TypeAlias = NDArray[np.float64]
 MOST_SCORES = 2000
+LEAST_REACH = 1e-4
 LARGEST = 1e308  # Errors and guesses stop here, so that their ratios are numbers.
 
 
 def checked_coverage(coverage: float) -> float:
-    if not isinstance(coverage, Real) or not 0 < coverage < 1:
+    is_number = type(coverage) is float or isinstance(coverage, Real)  # The first test is quicker.
+    if not is_number or not 0 < coverage < 1:
         raise ValueError(f"coverage must be between 0 and 1, such as 0.9, not {coverage!r}")
     return float(coverage)
 
@@ -56,7 +58,7 @@ class Calibration(NamedTuple):
             return usual._replace(scores=np.sort(errors / np.where(errors > 0, guesses, 1)))
 
     def guess(self, spread: Floats | float, reach: Floats | float) -> Floats:
-        farness = reach / max(self.reach, 1e-4)
+        farness = reach / max(self.reach, LEAST_REACH)
         with np.errstate(over="ignore"):
             spread = np.hypot(spread, self.drift)
             return np.minimum(np.hypot(spread, self.error * ((1 + farness) / 3)), LARGEST)
@@ -78,3 +80,19 @@ class Calibration(NamedTuple):
             return np.maximum(
                 value - half, np.where(value >= self.floor, self.floor, -math.inf)
             ), value + half
+
+    def one_interval(
+        self, value: float, spread: float, reach: float, coverage: float
+    ) -> tuple[float, float]:
+        """The same to the last bit for one query, where numpy would take longer than the search."""
+        score = self.score(coverage)
+        if score == math.inf:
+            return value - math.inf, value + math.inf
+        farness = reach / max(self.reach, LEAST_REACH)
+        half = score * hypot(hypot(spread, self.drift), self.error * ((1 + farness) / 3))
+        return max(value - half, self.floor if value >= self.floor else -math.inf), value + half
+
+
+def hypot(a: float, b: float) -> float:
+    """At most `LARGEST`. A complex number's size rounds as numpy's does, unlike `math.hypot`."""
+    return LARGEST if a > LARGEST or b > LARGEST else min(abs(complex(a, b)), LARGEST)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dacl._core.engine.matches import Found
-from dacl.results.as_json import plain
+from dacl.results.as_json import keys_for, plain, plain_by_column
 from dacl.results.differences import difference
 from dacl.results.display import Tabular, unused_name
 
@@ -63,6 +63,8 @@ class Explanation(Tabular, list[Reason]):
     It prints as a table.
     """
 
+    _columns: tuple[Hashable, ...] = ()  # those of the matches, which need not all be compared
+
     def to_columns(self) -> dict[Hashable, list[Any]]:
         """Give the reasons as a dict of lists, with one list for each field of `Reason`."""
         return {name: [getattr(reason, name) for reason in self] for name in Reason._fields}
@@ -74,7 +76,8 @@ class Explanation(Tabular, list[Reason]):
             Under "reasons", a list with a dict of the fields of each `Reason`. The attribute's name
             is text, as it is among the keys of a case.
         """
-        named = (reason._replace(attribute=str(plain(reason.attribute))) for reason in self)
+        keys = keys_for(chain(self._columns, (reason.attribute for reason in self)))
+        named = (reason._replace(attribute=keys[reason.attribute]) for reason in self)
         return {"reasons": [plain(reason._asdict()) for reason in named]}
 
 
@@ -131,6 +134,10 @@ class Matches(Tabular, Found):
             "_copied_gaps": (units, gaps[ranks]),
         }
 
+    def _columns(self) -> Iterator[Hashable]:
+        """The names in the cases and in the query, with repeats."""
+        return chain(*self.cases, self.query)
+
     def as_dict(self) -> dict[str, Any]:
         """Give the matches in the types of JSON, whatever the cases hold.
 
@@ -144,10 +151,11 @@ class Matches(Tabular, Found):
             >>> dacl.CaseLibrary({"x": [{"b", "a"}]}).retrieve({"x": {"a"}}).as_dict()
             {'matches': [{'id': 0, 'distance': 0.5, 'similarity': 0.5, 'case': {'x': ['a', 'b']}}]}
         """
-        rows = zip(self.ids.tolist(), self.distances.tolist(), self.cases, strict=True)
+        cases = plain_by_column(self.cases, self._columns())
+        rows = zip(self.ids.tolist(), self.distances.tolist(), cases, strict=True)
         return {
             "matches": [
-                {"id": plain(case_id), "distance": far, "similarity": 1 - far, "case": plain(case)}
+                {"id": plain(case_id), "distance": far, "similarity": 1 - far, "case": case}
                 for case_id, far, case in rows
             ]
         }
@@ -173,6 +181,7 @@ class Matches(Tabular, Found):
         shares = parts / parts.sum(axis=1, keepdims=True)
         units, gaps = self._gaps()
         reasons = Explanation()
+        reasons._columns = tuple(dict.fromkeys(self._columns()))
         for match, *rows in zip(
             self, distances.tolist(), shares.tolist(), gaps.tolist(), strict=True
         ):

@@ -1,11 +1,12 @@
 """A solution with its evidence: the voters, their adjustments, and how sure it is."""
 
-from collections.abc import Callable, Hashable
+import math
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from dacl.results.as_json import plain
+from dacl.results.as_json import plain, plain_by_column
 from dacl.results.display import Tabular, unused_name
 from dacl.results.intervals import Calibration, Floats, checked_coverage
 from dacl.results.matches import Matches
@@ -66,6 +67,8 @@ class Adjustments(Tabular, list[Any]):
     It prints as a table, with a column for each attribute that adjusts any of them.
     """
 
+    _columns: tuple[Hashable, ...] = ()  # those of the matches, which need not all adjust
+
     def to_columns(self) -> dict[Hashable, list[Any]]:
         """Give the grid as a dict of lists."""
         names = [
@@ -87,7 +90,32 @@ class Adjustments(Tabular, list[Any]):
         Returns:
             Under "adjustments", a list with a dict of the fields of each line.
         """
-        return {"adjustments": [plain(line._asdict()) for line in self]}
+        return {"adjustments": plain_grid(self, self._columns)}
+
+
+def plain_grid(
+    lines: Sequence[tuple[Any, ...]], columns: Iterable[Hashable]
+) -> list[dict[str, Any]]:
+    """Lines with the fields of either kind of adjustment, as JSON holds them."""
+    if not lines or len(lines[0]) == len(ClassAdjustment._fields):
+        amounts = plain_by_column([line[2] for line in lines], columns)
+        return [
+            {"solution": plain(name), "vote": vote, "by_attribute": each, "probability": plain(p)}
+            for (name, vote, _, p), each in zip(lines, amounts, strict=True)
+        ]
+    grid, amounts = [], plain_by_column([line[3] for line in lines], columns)
+    for (case_id, weight, solution, _, premium, adjusted), each in zip(lines, amounts, strict=True):
+        line = {
+            "id": plain(case_id),
+            "weight": weight,
+            "solution": solution,
+            "by_attribute": each,
+            "premium": premium,
+            "adjusted": adjusted,
+        }
+        # A sum is finite only if all its parts are, and then none needs converting.
+        grid.append(line if math.isfinite(weight + adjusted) else plain(line))
+    return grid
 
 
 class Solution(NamedTuple):
@@ -142,10 +170,9 @@ class Prediction(Solution):
             raise ValueError("a class has probabilities, and no interval")
         if self.value is None:
             return None
-        low, high = self._calibrated().interval(
+        return self._calibrated().one_interval(
             self.value, evidence.spread, evidence.reach, coverage
         )
-        return float(low), float(high)
 
     @property
     def weights(self) -> Floats:
@@ -155,23 +182,32 @@ class Prediction(Solution):
     @property
     def adjustments(self) -> Adjustments:
         """The way from the matches' solutions to the value, as a valuer's grid."""
+        kind: Any = ClassAdjustment if self.probabilities else Adjustment
+        grid = Adjustments(map(kind._make, self._lines()))
+        grid._columns = tuple(dict.fromkeys(self.matches._columns()))
+        return grid
+
+    def _lines(self) -> list[tuple[Any, ...]]:
+        """The fields of each adjustment."""
         _, _, weights, solutions, amounts, rest, _, _ = self._evidence
-        count = len(self.probabilities or weights)
-        rows = np.reshape(list(amounts.values()), (len(amounts), count)).T.tolist()
-        by_attribute = [dict(zip(amounts, row, strict=True)) for row in rows]
+        by_attribute: list[dict[Any, float]] = [{} for _ in self.probabilities or weights]
+        for name, column in amounts.items():
+            for line, amount in zip(by_attribute, column.tolist(), strict=True):
+                line[name] = amount
         if self.probabilities:
             votes = dict.fromkeys(self.probabilities, 0.0)
             for solution, weight in zip(solutions, weights, strict=True):
                 votes[solution] = min(1.0, votes[solution] + weight)
             columns = votes, votes.values(), by_attribute, self.probabilities.values()
-            return Adjustments(map(ClassAdjustment, *columns))
-        premiums = [0.0] * count if rest is None else rest.tolist()
+            return list(zip(*columns, strict=True))
+        premiums = [0.0] * len(weights) if rest is None else rest.tolist()
         lines = zip(
             self.matches.ids.tolist(), weights, solutions, by_attribute, premiums, strict=False
         )
-        return Adjustments(
-            Adjustment(*line, line[2] + sum(line[3].values()) + line[4]) for line in lines
-        )
+        return [
+            (case_id, weight, solution, each, premium, solution + sum(each.values()) + premium)
+            for case_id, weight, solution, each, premium in lines
+        ]
 
     def as_dict(self, coverage: float = 0.9) -> dict[str, Any]:
         """Give the prediction in the types of JSON, as `Matches.as_dict` does.
@@ -184,12 +220,13 @@ class Prediction(Solution):
             no ends, and the lists of "adjustments" and "matches".
         """
         interval = None if self.probabilities else self.interval(coverage)
-        solution = {
+        return {
             "value": plain(self.value),
             "probabilities": plain(self.probabilities),
-            "interval": list(interval) if interval and np.isfinite(interval).all() else None,
+            "interval": list(interval) if interval and all(map(math.isfinite, interval)) else None,
+            "adjustments": plain_grid(self._lines(), self.matches._columns()),
+            "matches": self.matches.as_dict()["matches"],
         }
-        return solution | self.adjustments.as_dict() | self.matches.as_dict()
 
 
 # These two serve a library that predicts through another, which holds only some of its cases.
