@@ -6,6 +6,7 @@ import os
 import threading
 import tomllib
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from fractions import Fraction
@@ -242,10 +243,68 @@ def test_values_that_json_has_no_type_for(values):
     check_round_trip(values)
 
 
+@dataclass(frozen=True)
+class Brand:
+    name: str
+
+
+class Maker:
+    """pydantic cannot build one, and it equals only itself."""
+
+    def __init__(self, name):
+        self.name = name
+
+    def __str__(self):
+        return self.name
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        [Brand("a"), Brand("b")],
+        [Maker("a"), Maker("b")],
+        [(1, Brand("a")), (1, Brand("b"))],
+        [{Brand("a")}, {Brand("a"), Brand("b")}],
+        [Maker("a"), Brand("b")],
+        [Colour.RED, Colour.BLUE],
+        [UUID(int=1), UUID(int=2)],
+    ],
+    ids=["dataclass", "class", "tuple", "tags", "mixed", "enum", "UUID"],
+)
+def test_ones_own_classes_are_matched_by_spelling_and_never_stored_as_text(values):
+    check_round_trip(values)
+    client = Client(library := dacl.CaseLibrary({"c": values}), write=True)
+    new = {"c": ["new"] if isinstance(values[0], set) else "new"}
+    assert "column 'c'" in client.ask("retain", 422, case=new)["detail"]
+    assert "'new'" in client.ask("retrieve", 422, query=new)["detail"]
+    assert len(library) == 2
+
+
+def test_ones_own_classes_as_ids_beside_text_and_spelled_alike():
+    makers = [Maker("a"), Maker("b"), Maker("b")]
+    table = {"key": [Brand("a"), Brand("b"), Brand("c"), Brand("d")], "c": [*makers, "text"]}
+    client = Client(library := dacl.CaseLibrary(table, id="key"), write=True)
+    assert "2 different values" in client.ask("retrieve", 422, query={"c": "b"})["detail"]
+    client.ask("revise", id=str(Brand("b")), changes={"c": "a"})
+    client.ask("revise", id=str(Brand("c")), changes={"c": "more text"})
+    assert [case["c"] for _, case in library.items()] == [makers[0], makers[0], "more text", "text"]
+    client.ask("forget", 404, ids=["nobody"])
+    client.ask("retain", 422, case={"key": "new"})
+
+
+@pytest.mark.parametrize("values", [["a", "b"], [1, 2], np.array([1, 2], "M8[ns]")], ids=str)
+def test_a_new_category_may_join_those_of_numpy(values):
+    first, second = np.array(values)
+    library = dacl.CaseLibrary({"c": [first]}, attributes={"c": dacl.Nominal()})
+    Client(library, write=True).ask("retain", case={"c": plain(second)})
+    assert library.retrieve({"c": second}).distances.tolist() == [0, 1]
+
+
 def test_categories_of_pandas():
     pd = pytest.importorskip("pandas")
     nominal = {"c": dacl.Nominal()}
     check_round_trip(pd.period_range("2024-01", periods=2, freq="M"))
+    check_round_trip(list(pd.cut([1, 9], 2)), attributes=nominal)
     check_round_trip(pd.date_range("2024-01-01", periods=2, tz="UTC"), attributes=nominal)
     check_round_trip(pd.date_range("2024-01-01", periods=2, freq="ns"), attributes=nominal)
 
@@ -257,6 +316,12 @@ def test_names_are_spelled_as_in_answers_and_no_other_way():
     assert client.ask("retrieve", query=case) == library.retrieve(library[0]).as_dict()
     client.ask("model", weights=dict.fromkeys(case, 2))
     Client(dacl.CaseLibrary({1: [1, 2]})).ask("retrieve", 422, query={"-1": 1})
+
+
+def test_a_case_that_lacks_a_column_does_not_lend_its_name_to_another():
+    client = Client(dacl.CaseLibrary([{0: 1, "0": 2}, {0: 3}]))
+    assert client.get("/case?id=1").json()["case"] == {"0_": 3}
+    assert client.get("/cases?offset=1").json()["cases"] == [{"id": 1, "case": {"0_": 3}}]
 
 
 def test_names_that_are_numbers_and_text_that_is_not_unicode():

@@ -21,7 +21,7 @@ from dacl.cli.filters import COMPARISONS
 from dacl.cli.options import Reading
 from dacl.cli.values import SAMPLED_VALUES, Categories, Interpreter
 from dacl.reading.rules import Kind
-from dacl.results.as_json import plain, plain_keys
+from dacl.results.as_json import keys_for, plain
 from dacl.serve.limits import MOST_DIVERSE, MOST_LETTERS, MOST_SPELLED, MOST_TESTS, tests_in
 
 # By what a column holds, this has the types of JSON that the library takes as they are.
@@ -42,6 +42,10 @@ SCALARS = {str, int, float, bool}
 PARSING = Lock()  # The reader catches warnings, and their filters belong to the whole process.
 
 
+class Unfit(ValueError):
+    """A value from JSON stands for nothing of the types that its column has."""
+
+
 class Translator(Interpreter):
     """The command line's interpreter, made exact: a program means what it sends.
 
@@ -53,14 +57,16 @@ class Translator(Interpreter):
         self.respells = False
         self.key = library.options["id"]
         self.texts = [name for name, column in self.columns.items() if column.holds == "text"]
-        self.keys = dict(zip(self.columns, map(str, plain_keys(self.columns)), strict=True))
+        self.keys = keys_for(self.columns)
         self.names = {key: name for name, key in self.keys.items()}
         self.natives: dict[Any, set[type]] = {}
         self.examples: dict[Any, dict[type, Any]] = {}
+        self.has_opaque: dict[Any, bool] = {}
+        self.spellings: dict[Any, dict[str, list[Any]]] = {}
 
     def begin(self) -> None:
         """Start on a request. The cases may have changed since the last one."""
-        self.categories = {}
+        self.categories, self.spellings = {}, {}
 
     def tell(self, text: str) -> None:
         """Nobody would see a note on a doubtful date, number or unit, so it is refused."""
@@ -113,10 +119,47 @@ class Translator(Interpreter):
                 rows = np.flatnonzero(cells.present())
                 known = chain.from_iterable(cells[rows[:: len(rows) // SAMPLED_VALUES + 1]])
             else:
-                levels = self.attributes[name].measure().levels if name in self.attributes else ()
-                known = chain(levels, self.library.categories(name))
-            self.examples[name] = {type(category): category for category in known}
+                known = self.known(name)
+            examples = {type(each): each for each in map(in_python, known)}
+            self.has_opaque[name] = any(map(is_opaque, examples.values()))
+            self.examples[name] = examples
         return self.examples[name]
+
+    def spelled_as(self, name: Any, value: Any) -> list[Any]:
+        """The category or tag that answers spell so, if the column has any that are opaque."""
+        if not self.has_opaque[name]:
+            return []
+        spellings = self.spellings  # Another thread may begin a request meanwhile.
+        if name not in spellings:
+            by_spelling: dict[str, list[Any]] = {}
+            for each in self.known(name):
+                by_spelling.setdefault(repr(plain(each)), []).append(each)
+            spellings[name] = by_spelling
+        if len(found := spellings[name].get(repr(value), [])) > 1:
+            raise ValueError(
+                f"column {name!r}: {len(found)} different values are spelled {value!r}"
+            )
+        return found
+
+    def known(self, name: Any) -> Iterable[Any]:
+        """Each category, level or tag of a column, once."""
+        categories = self.library.categories(name)
+        if self.columns[name].holds == "tags":
+            return set(chain.from_iterable(categories))
+        levels = self.attributes[name].measure().levels if name in self.attributes else ()
+        return dict.fromkeys(chain(levels, categories))
+
+    def first_of(self, name: Any, readings: list[Any], value: Any) -> Any:
+        """With no reading a value stays as it is, but only among values that are as plain."""
+        if readings:
+            return readings[0]
+        others = sorted(kind.__name__ for kind in self.examples_of(name).keys() - SCALARS)
+        if others and value is not None:
+            raise Unfit(
+                f"column {name!r} holds values of type {others[0]}, and {value!r} neither spells "
+                "one that it has nor can be made into one"
+            )
+        return value
 
     def native(self, name: Any) -> set[type]:
         """The types of JSON that need no reading in a column."""
@@ -136,19 +179,22 @@ class Translator(Interpreter):
         readings = [value] if type(value) in examples else []
         readings += readings_of(value, examples.values())
         readings.sort(key=lambda reading: reading is not value)  # A number stays one if it can.
-        if name == self.key or len(readings) > 1 or examples.keys() & SCALARS:
+        readings = self.spelled_as(name, value) + readings
+        if name == self.key or len(readings) != 1 or examples.keys() & SCALARS:
             # The column may have gained a type, so a value that it has is never taken for another.
             known = self.library if name == self.key else self.categories_of(name).known
             for reading in [value, *readings]:
                 if not isinstance(reading, list | dict) and reading in known:
                     return reading
-        return readings[0] if readings else value
+        return self.first_of(name, readings, value)
 
     def tag(self, name: Any, tag: Any) -> Any:
         """Text and lists stand for the tags that JSON has no type for."""
-        if not isinstance(tag, str | list) or type(tag) in (examples := self.examples_of(name)):
+        if not isinstance(tag, str | list):
             return tag
-        return next(iter(readings_of(tag, examples.values())), tag)
+        examples = self.examples_of(name)
+        readings = [tag] if type(tag) in examples else readings_of(tag, examples.values())
+        return self.first_of(name, self.spelled_as(name, tag) + readings, tag)
 
     def name(self, key: str) -> Any:
         """A key of JSON is text, even where the column's name is a number."""
@@ -183,7 +229,10 @@ class Translator(Interpreter):
     def id(self, given: Any) -> Any:
         if self.key is None:
             return next(iter(readings_of(given, [0])), given)  # The library numbers its cases.
-        return self.held(self.key, given)
+        try:
+            return self.held(self.key, given)
+        except Unfit:
+            return given  # No case has it, as the library will say.
 
     def id_in_url(self, text: str) -> Any:
         """A URL has only text, so an id of another type is spelled there in JSON.
@@ -264,6 +313,17 @@ class Translator(Interpreter):
         return keywords
 
 
+def in_python(example: Any) -> Any:
+    """numpy's numbers and texts equal Python's, which JSON has."""
+    is_scalar = isinstance(example, np.generic) and example.dtype.kind in "biufU"
+    return example.item() if is_scalar else example
+
+
+def is_opaque(example: Any) -> bool:
+    """Whether a value cannot be made again from its spelling, as with most classes of a user's."""
+    return type(example) not in SCALARS and example not in readings_of(plain(example), [example])
+
+
 def readings_of(value: Any, examples: Iterable[Any]) -> list[Any]:
     """A value from JSON in the type of each example that it fits."""
     readings = []
@@ -290,7 +350,8 @@ def like(example: Any, value: Any) -> Any:
             for part, e in zip(parts, examples, strict=False)
         )
     if isinstance(example, Enum):
-        return next((member for member in type(example) if plain(member) == value), value)
+        (member,) = (each for each in type(example) if plain(each) == value)
+        return member
     if isinstance(example, bytes) and value[:2] in ("b'", 'b"') and len(value) <= MOST_SPELLED:
         return adapter(bytes).validate_python(literal_eval(value), strict=True)
     if isinstance(example, date | time) and not isinstance(value, str):
@@ -299,7 +360,7 @@ def like(example: Any, value: Any) -> Any:
         with suppress(ValueError):
             return timedelta(seconds=float(value))
     kind: type = timedelta if isinstance(example, timedelta) else type(example)
-    if kind.__module__.partition(".")[0] == "pandas":
+    if kind is np.datetime64 or kind.__module__.partition(".")[0] == "pandas":
         # pydantic knows no Timestamp or Period. These read text themselves, but also guess at it.
         made = kind(value)
         if plain(made) != value:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 import dacl
-from dacl.results.as_json import plain
+from dacl.results.as_json import plain, plain_by_column
 from dacl.serve import bodies
 from dacl.serve.limits import MOST_BATCH_MATCHES, MOST_MATCHES
 from dacl.serve.model import model_of
@@ -36,6 +36,11 @@ def most_for_each(rows: int, k: int) -> int:
     if rows * k > MOST_BATCH_MATCHES:
         raise ValueError(f"rows times k may be at most {MOST_BATCH_MATCHES:,}, not {rows * k:,}")
     return min(MOST_MATCHES, MOST_BATCH_MATCHES // max(1, rows))
+
+
+def stored(library: dacl.CaseLibrary, ids: list[Any]) -> list[dict[str, Any]]:
+    found = plain_by_column([library[case_id] for case_id in ids], library.schema)
+    return [{"id": plain(i), "case": each} for i, each in zip(ids, found, strict=True)]
 
 
 def retrieve(typed: Translator, body: bodies.Retrieve) -> Any:
@@ -121,18 +126,16 @@ def cases(typed: Translator, asked: bodies.Listing) -> Any:
     """List the stored cases, in order of arrival."""
     library, start = typed.library, asked.get("offset", 0)
 
-    def listed() -> tuple[int, list[dict[str, Any]]]:
+    def listed() -> dict[str, Any]:
         ids = library.ids[start : start + asked.get("limit", DEFAULT_LISTED)].tolist()
-        return len(library), [{"id": case_id, "case": library[case_id]} for case_id in ids]
+        return {"total": len(library), "cases": stored(library, ids)}
 
-    total, found = library.while_unchanged(listed)
-    return {"total": total, "cases": plain(found)}
+    return library.while_unchanged(listed)
 
 
 def case(typed: Translator, asked: bodies.Lookup) -> Any:
     """Give one stored case."""
-    case_id = typed.id_in_url(asked["id"])
-    return plain({"id": case_id, "case": typed.library[case_id]})
+    return stored(typed.library, [typed.id_in_url(asked["id"])])[0]
 
 
 def retain(typed: Translator, body: bodies.Retain) -> Any:
@@ -167,4 +170,4 @@ def forget(typed: Translator, body: bodies.Forget) -> Any:
 def set_weights(typed: Translator, body: bodies.SetWeights) -> Any:
     """Give some attributes new weights."""
     typed.library.set_weights(typed.named(body["weights"]))
-    return {"weights": plain(typed.library.weights)}
+    return {"weights": plain_by_column([typed.library.weights], typed.library.schema)[0]}
