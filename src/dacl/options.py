@@ -108,16 +108,16 @@ Verb = TypeVar("Verb", bound=Callable[..., Any])
 PLACEHOLDER = "**options: Any of the `QueryOptions`."
 
 
-def own_copy(option: Any) -> Any:
+def copy_of_option(option: Any) -> Any:
     """An option, such as conditions, in containers that the caller cannot change or use up."""
     if isinstance(option, Mapping):
-        return {name: own_copy(part) for name, part in option.items()}
+        return {name: copy_of_option(part) for name, part in option.items()}
     if isinstance(option, tuple):
-        return tuple(map(own_copy, option))
+        return tuple(map(copy_of_option, option))
     if isinstance(option, set | frozenset | np.ndarray):
         return option.copy()
     if isinstance(option, Iterable) and not isinstance(option, str | bytes | Enum):
-        return list(map(own_copy, option))
+        return list(map(copy_of_option, option))
     return option
 
 

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from dacl.checks import choice, positive_integer
 from dacl.libraries.case_library import CaseLibrary
-from dacl.options import TRIPLET_METHODS, Preference, TripletMethod, Where, own_copy
+from dacl.options import TRIPLET_METHODS, Preference, TripletMethod, Where, copy_of_option
 from dacl.preferences.box import Box
 from dacl.preferences.cases import INFORMATIVE, RESERVED, Outcome, PreferenceCases
 from dacl.preferences.catalogue import Catalogue
@@ -201,7 +201,7 @@ class PreferenceLibrary(StoredPreferences):
             given = self._base.as_problem(problem)
             plain = sorted(str(v) for v in given.values() if isinstance(v, str | int | float))
             seed = self._random(SEARCHING, zlib.crc32(ascii(plain).encode())).integers(SEEDS)
-            return self._open(Transcript(given, own_copy(where), int(seed), [], None))
+            return self._open(Transcript(given, copy_of_option(where), int(seed), [], None))
 
         return self._engine.reading(begin)
 
