@@ -74,6 +74,7 @@ def test_a_full_disk_or_a_measure_that_no_file_holds_changes_nothing(shop, monke
         assert contents(dacl.load(shop)) == contents(library)
 
 
+@pytest.mark.skipif(os.name == "nt", reason="Windows rewrites an open file in place, by no draft")
 @pytest.mark.parametrize("step", [(drafts.Draft, "take_place"), (system, "sync_name")])
 def test_ctrl_c_once_the_file_is_altered_takes_it_back(make, path, monkeypatch, step):
     original = getattr(*step)

@@ -283,6 +283,7 @@ def test_a_library_left_open_is_closed_at_exit(path):
     assert (changes_in(path), len(dacl.load(path))) == (1, 19)
 
 
+@pytest.mark.skipif(os.name == "nt", reason="Windows renames no file that is open")
 def test_a_close_that_fails_at_exit_is_reported_and_the_others_go_on(tmp_path):
     code = """if True:
         import dacl, os

@@ -16,9 +16,21 @@ from dacl.storage.errors import FileInUse
 
 PATIENCE = 60.0  # seconds of waiting for another's save to end
 PAUSE = 0.005  # seconds between attempts
+MOMENT = 0.2  # seconds for which Windows may refuse a file whose name is just being changed
 REFUSALS = 4  # in a row, since whoever clears a draft away holds a lasting claim for a moment
 SHARERS = "-sharers"  # the ending of an empty file, on which each who shares holds a lock
 NO_LINK = getattr(os, "O_NOFOLLOW", 0)
+
+
+def descriptor_of(path: str, flags: int, mode: int) -> int:
+    deadline = time.monotonic() + MOMENT
+    while True:
+        try:
+            return os.open(path, flags, mode)
+        except PermissionError:
+            if not system.PINS_OPEN_FILES or time.monotonic() > deadline:
+                raise
+        time.sleep(PAUSE)
 
 
 class Handle:
@@ -28,7 +40,7 @@ class Handle:
 
     def __init__(self, path: str, flags: int, mode: int = 0o666) -> None:
         self.owner = os.getpid()
-        self.descriptor = os.open(path, flags | system.PLAINLY, mode)
+        self.descriptor = descriptor_of(path, flags | system.PLAINLY, mode)
         handles.add(self)
         self.status = os.fstat(self.descriptor)
 
@@ -47,9 +59,14 @@ class Handle:
 
     def remove(self, path: str) -> None:
         """Take this name from the file, unless it has passed to another."""
-        if self.is_at(path):
-            if os.name == "nt":
-                self.close()  # Windows removes no file that is open
+        if not self.is_at(path):
+            return
+        if system.PINS_OPEN_FILES:
+            self.close()
+            # Whoever else has it open is waiting for it, and removes it in turn.
+            with suppress(FileNotFoundError, PermissionError):
+                os.unlink(path)
+        else:
             with suppress(FileNotFoundError):
                 os.unlink(path)
 

@@ -177,7 +177,7 @@ class CompactFile:
             return None
 
     def new_draft(self) -> Draft:
-        if os.name == "nt" or os.fstat(self.writer.handle.descriptor).st_nlink > 1:
+        if system.PINS_OPEN_FILES or os.fstat(self.writer.handle.descriptor).st_nlink > 1:
             raise Irreplaceable
         try:
             draft = drafts.for_compacting(self.writer.path)

@@ -4,6 +4,7 @@ import errno
 import os
 import stat
 import sys
+import time
 from collections.abc import Iterable
 from contextlib import suppress
 
@@ -12,14 +13,17 @@ from dacl.storage.claims import Handle
 from dacl.storage.writer import Writer
 
 SAVING, COMPACTING = "-saving", "-compacting"  # the endings of the names of drafts
+# Where a draft must be closed to be renamed, its lock cannot keep other saves waiting to the end.
+# There an empty file with this ending does that.
+TURN = "-saving-turn"
 NEW_FILE = os.O_RDWR | os.O_CREAT | os.O_EXCL
 
 
 class Draft:
     """Its `writer` is already that of the file at `path`, and its lock goes with it."""
 
-    def __init__(self, handle: Handle, path: str, ending: str) -> None:
-        self.name = path + ending
+    def __init__(self, handle: Handle, path: str, ending: str, turn: Handle | None = None) -> None:
+        self.name, self.turn = path + ending, turn
         self.writer = Writer(handle, path, layout.empty_series())
         self.writer.name_is_synced = False
 
@@ -54,9 +58,11 @@ class Draft:
     def take_place(self) -> None:
         if not self.writer.handle.is_at(self.name):
             raise FileNotFoundError(errno.ENOENT, "Its draft was removed", self.name)
-        if os.name == "nt":
-            self.writer.handle.close()  # Windows renames no file that is open
-        os.replace(self.name, self.writer.path)
+        if system.PINS_OPEN_FILES:
+            self.writer.handle.close()
+            replace_between_readers(self.name, self.writer.path)
+        else:
+            os.replace(self.name, self.writer.path)
 
     def discard(self) -> None:
         """Remove the draft, if it still is one."""
@@ -66,6 +72,30 @@ class Draft:
     def close(self) -> None:
         self.discard()
         self.writer.handle.close()
+        if self.turn is not None:
+            clear_leftovers(self.writer.path, SAVING)  # `discard` knows no draft that was closed.
+            end_turn(self.turn, self.writer.path)
+
+
+def replace_between_readers(name: str, path: str) -> None:
+    """Wait for a moment at which nobody has either file open."""
+    deadline = time.monotonic() + claims.PATIENCE
+    while True:
+        try:
+            os.replace(name, path)
+            return
+        except PermissionError:
+            if claims.has_writer(path):
+                raise claims.in_use(path) from None
+            if time.monotonic() > deadline:
+                raise
+        time.sleep(claims.PAUSE)
+
+
+def end_turn(turn: Handle, path: str) -> None:
+    with suppress(OSError):
+        turn.remove(path + TURN)
+    turn.close()
 
 
 def attributes_of(descriptor: int) -> dict[str, bytes]:
@@ -88,9 +118,20 @@ def copy_attributes(source: int, target: int) -> None:
 
 def for_saving(path: str, lasting: bool) -> Draft:
     """Saves to one path take turns, since their drafts have one name."""
-    name = path + SAVING
     if not os.path.isdir(os.path.dirname(path)):
         raise FileNotFoundError(errno.ENOENT, "No such folder", os.path.dirname(path))
+    turn = new_beside(path, TURN, lasting) if system.PINS_OPEN_FILES else None
+    try:
+        return Draft(new_beside(path, SAVING, lasting), path, SAVING, turn)
+    except BaseException:
+        if turn is not None:
+            end_turn(turn, path)
+        raise
+
+
+def new_beside(path: str, ending: str, lasting: bool) -> Handle:
+    """Make and claim a file, once nobody else has claimed one of that name."""
+    name = path + ending
 
     def attempt() -> Handle | None:
         clear_away(name)
@@ -101,7 +142,7 @@ def for_saving(path: str, lasting: bool) -> Draft:
             return None
         return handle.claim(name, lasting)
 
-    return Draft(claims.patiently(attempt, name, path), path, SAVING)
+    return claims.patiently(attempt, name, path)
 
 
 def for_compacting(path: str) -> Draft:

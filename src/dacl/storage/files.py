@@ -61,9 +61,11 @@ def save_by(draft: Draft, make: Callable[[], Storable]) -> None:
             library._engine.studying(draft.complete, snapshots.records_of(library))
             draft.sync()
             drafts.clear_leftovers(path, drafts.COMPACTING)
-            if old is not None and os.name == "nt":
-                old.close()  # Windows replaces no file that is open
+            if old is not None and system.PINS_OPEN_FILES:
+                old.close()
             draft.take_place()
+        except FileInUse:
+            raise
         except OSError as error:
             raise explained(error, path, "the file is as it was") from error
         system.sync_name(path)
@@ -114,7 +116,7 @@ def open_library(path: str, build: Callable[[Contents], Built], sync: bool) -> B
                 prepare(file, library, contents)
             except OSError as error:
                 raise explained(error, path, "it was not opened") from error
-        drafts.clear_leftovers(path, drafts.SAVING, drafts.COMPACTING)
+        drafts.clear_leftovers(path, drafts.SAVING, drafts.COMPACTING, drafts.TURN)
         library._engine.journal = FileJournal(library, file)
         undo.pop_all()
     return library

@@ -18,7 +18,13 @@ def is_format1(handle: Handle) -> bool:
 
 def has_old_writer(path: str) -> bool:
     if os.name == "nt":
-        return os.path.exists(path + LOCK)  # there it lasts only as long as its writer
+        # There 0.1.0 took no lock, but held the file in a way that lets nobody else open it.
+        try:
+            os.close(os.open(path + LOCK, os.O_RDONLY))
+        except FileNotFoundError:
+            return False
+        except PermissionError:
+            return True
     return claims.has_writer(path + LOCK)
 
 

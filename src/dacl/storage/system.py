@@ -12,6 +12,8 @@ from pathlib import Path
 # Opening a pipe would otherwise wait for its other end, and Windows would translate line ends.
 PLAINLY = getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
 MOST_AT_ONCE = 1 << 30  # bytes that every system takes in one call
+# Windows neither renames, replaces nor removes a file that anyone has open.
+PINS_OPEN_FILES = os.name == "nt"
 
 if sys.platform == "win32":
     import msvcrt
