@@ -1,4 +1,8 @@
-"""The error of `impute` beside `KNNImputer`'s, and the share that `outlier_scores` flags."""
+"""The error of `impute` beside `KNNImputer`'s, and the share that `outlier_scores` flags.
+
+`KNNImputer` at its best has 3, 5, 10 or 20 neighbours with uniform or distance weights, chosen for
+each table on the answers.
+"""
 
 from __future__ import annotations
 

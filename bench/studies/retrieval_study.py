@@ -1,4 +1,10 @@
-"""The retrieval study of Orduña Cabrera (2015): strategies S0 to S12, and the three splits."""
+"""The retrieval study of Orduña Cabrera (2015): strategies S0 to S12, and the three splits.
+
+Our trees keep every case in a leaf, where the thesis puts one in each node. A leaf of one case has
+that case as its box, so "cases visited" understates a hyperball search, which does most of its work
+on boxes. Balance and car are full of ties, which we give to the earlier case. Much of each time is
+the call from Python.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,13 @@
-"""The clusters that a DACL finds in one pass, and those that it forms under `max_libraries`."""
+"""The clusters that a DACL finds in one pass, and those that it forms under `max_libraries`.
+
+The real tables have up to 1,500 rows, which the DACL sees in ten orders. The peers get columns
+scaled from 0 to 1, and their best is that of 12 settings for DBSTREAM and 5 for HDBSCAN. DBSTREAM
+hardly fades here, and HDBSCAN's noise counts as one group. Old Faithful is R's `faithful` as
+`faithful.csv`, and its classes are eruptions over and under three minutes.
+
+The thesis's "mean precision" of 87% on iris and 68% on balance reads as running accuracy, so it is
+no purity to compare with.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,8 @@
-"""Test-then-train accuracy with 5,000 cases held, against a plain window of the same size."""
+"""Test-then-train accuracy with 5,000 cases held, against a plain window of the same size.
+
+In the abrupt and gradual streams, twelve regions all change class, at once or over 3,000 cases. For
+sorted tables, 70% of the rows are retained one at a time, and the rest are predicted.
+"""
 
 from __future__ import annotations
 

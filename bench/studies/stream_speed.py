@@ -1,4 +1,9 @@
-"""The time of one step of a stream, against river; with --long, ten million steps."""
+"""The time of one step of a stream, against river; with --long, ten million steps.
+
+For both sides, each step's time is the least of three runs. DBSTREAM's time depends on how many
+clusters its default radius leaves, so it is given for raw values and for scaled ones. The budget
+for reviews of the clusters was set with these streams in view.
+"""
 
 from __future__ import annotations
 

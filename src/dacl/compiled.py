@@ -25,6 +25,24 @@ query = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_size_t, *[ctypes.c_void_p] * 3
 class Searcher:
     """The memory and the options for one thread's compiled queries on a library.
 
+    A query has a float64 for each column, and NaN leaves one out. A time is in seconds, and a date
+    in seconds since 1970, in UTC if it has a zone. Tags, words, texts, vectors, places, functions
+    and `relative` measures cannot be asked, so leave them out of `columns`. A query is a
+    `DACL_BAD_QUERY` if a value is infinite or names no category, if a point has a NaN, or if it
+    asks nothing. It is `DACL_FAILED` once the searcher no longer fits its library, as after
+    `alter`.
+
+    A query takes no memory and no GIL, with these exceptions:
+
+    - It waits while a change is being made. After about a millisecond it takes the GIL for a
+      moment, to join the queue.
+    - The first query after a change to the weights or the columns prepares the searcher again, with
+      the GIL. So does the first after any change, if there is a `where`, `exclude` or `probe`, or
+      it names a category that no case has.
+    - A filter needs the GIL to tell apart values that float64 cannot, such as long integers.
+    - Memory for a probe, or for the sketches of wide points, is taken again once the library has
+      outgrown it.
+
     Args:
         library: A `KDTree`, or a `CaseLibrary` of any class.
         k: The most matches that a query gives.
@@ -120,6 +138,8 @@ class Searcher:
 
     def own_ids(self, ids: ArrayLike) -> NDArray[Any]:
         """Give the ids that a library's own column has for some that queries gave.
+
+        It raises `KeyError` for a case that has been forgotten since.
 
         Args:
             ids: Those of stored cases, in an array of any shape.

@@ -40,6 +40,23 @@ DIVERSITY_POOL = 4  # `diversity` chooses k cases from this many times k of the 
 class QueryOptions(TypedDict, total=False):
     """The keywords that every verb for retrieving or predicting takes. Each is None by default.
 
+    Filters compare the values that you gave, as Python does, so long integers, Decimals and
+    nanoseconds are never rounded. A float32 equals any number that rounds to it, and a float means
+    the Decimal that it is written as. A column with time zones needs times with zones. A filter on
+    `Words` or `Text` compares whole texts. A category of a type that its column does not hold is an
+    error, also in a query, unless the column was declared in a library that started empty. If
+    `where` names the target, only the voters' classes get a probability.
+
+    `exclude` passes over ids that no case has. Under `prefer`, the local distance runs in a line
+    from one end of the range, or of an `Ordinal`'s levels, to the other, whatever the measure; a
+    wild value counts as the end beyond which it lies. Under `distinct`, cases with no value count
+    as all different, and the column cannot hold tags or places. Under `diversity` the matches still
+    come nearest first. `evaluate` takes neither of those two.
+
+    An approximate search goes on to further leaves until it has k cases, unless there is a radius.
+    A probe takes the rounding errors of vectors' sketches to lie within five deviations, where an
+    exact search allows for the worst.
+
     Args:
         weights: Weights by attribute for this query alone. Others keep the library's.
         where: Conditions by column, all of which a case must meet, or a list of such dicts, of

@@ -1,4 +1,9 @@
-"""A DACL as a river classifier, regressor or clusterer."""
+"""A DACL as a river classifier, regressor or clusterer.
+
+A feature leaves with its last case, and the stored cases may have 10,000 between them. Cluster ids
+are stable, and need not be consecutive. river's own memory figure does not see the cases, but
+`model.library.nbytes` does.
+"""
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, ClassVar

@@ -71,6 +71,15 @@ class Numeric(Shaped):
     Each amount is a number, or a timedelta for dates and times. A pair (below, above) gives one
     amount for cases below the query and another for cases above it.
 
+    A gap that equals a tolerance as you typed them is within it, whatever float64 makes of the two.
+
+    In a column of 20 or more values, one is wild if it lies beyond the first or ninth decile by
+    over five times the gap between them. If there is no such gap, but ten or more values differ
+    from the usual one, it is wild if it lies over 1,000 times as far from that as their median
+    does. These fences are set from a sample, and again whenever the changes reach a quarter of the
+    library, or sooner while wild values arrive. So a column that shifts is followed once a tenth of
+    the cases have shifted.
+
     Args:
         span: The gap at which the similarity reaches 0. By default it is the range of the stored
             cases and the query, so it changes as they do. Wild values do not count toward it.

@@ -61,6 +61,9 @@ class Words(Attribute):
 class Text(Attribute):
     """Compare short strings, such as names, by edit similarity. This needs the `text` extra.
 
+    Counts of letters rule out most cases. For the rest, every method but the default calls
+    rapidfuzz, as do queries of over 64 letters.
+
     Args:
         method: "levenshtein", "damerau", "indel", "jaro" or "jaro_winkler", as in rapidfuzz.
         ignore_case: Whether capital and small letters count as the same.

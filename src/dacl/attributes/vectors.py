@@ -24,6 +24,12 @@ class Vector(Attribute):
     A cell is a 1-D array or a list, and a column may be a 2-D array. All have one length, of up to
     16,384. Arrays and lists of three or more floats are compared this way by default.
 
+    Under the cosine, a vector of zeros is an error. float32 stays float32. A query reads four bits
+    of each number, which rules out most vectors for certain, and measures the rest. From 4,096
+    vectors of 256 to 2,048 numbers on, it first reads only the part along their principal axes, if
+    that holds 70% of their variance. The axes are found whenever a table more than doubles the
+    library. A library that grows case by case pauses once for them, at 4,096 vectors.
+
     Args:
         metric: "cosine", or "euclidean" for the similarity `1 - gap / span`, which stops at 0.
         span: For "euclidean", the gap at which the similarity reaches 0.
@@ -57,6 +63,8 @@ class Location(Attribute):
     """Compare places by a similarity that falls with the kilometres along a great circle.
 
     A cell is (latitude, longitude) in degrees, and a column may be an array of two columns.
+
+    Longitudes run from -180 to 360, and the radius of the Earth is taken as 6,371.0088 km.
 
     Args:
         span: The kilometres at which the similarity reaches 0. By default they cover the stored

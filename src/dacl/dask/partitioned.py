@@ -49,6 +49,20 @@ class PartitionedLibrary:
     It answers as a `CaseLibrary` built on the whole frame would, ties and ids included. Its cases
     cannot change. A partition that is lost is built again.
 
+    - Few, large partitions are quickest, since each finds k cases of its own. For `distinct` and
+      `diversity` those come to the client, and `diversity` needs four times as many.
+    - The source must give the same rows in the same order when it is read again, or the query
+      raises. Your own ids must be unique across the partitions.
+    - Text that mostly looks like numbers, dates or lists is refused, since Dask may have made it of
+      such values. Set `dataframe.convert-string` to False before making the frame, or read Parquet
+      with `dtype_backend="pyarrow"`. If it is text, use `astype("category")` or declare its
+      measure.
+    - Intervals are calibrated on up to 1,000 solved cases. With more, they differ a little from
+      those of one library. It refuses intervals that need the `groups` or `time` of a tuning.
+    - If a column mixes types, `where` and `exclude` on it raise an error when a partition has only
+      the other type.
+    - For `Words`, the client and every worker hold the counts of the whole vocabulary.
+
     Args:
         frame: A Dask DataFrame.
         client: A `distributed.Client`. By default it is the current one.

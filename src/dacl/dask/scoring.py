@@ -1,4 +1,8 @@
-"""A large table of queries against one library, which each worker receives once."""
+"""A large table of queries against one library, which each worker receives once.
+
+The library is pickled at the call, and travels in the task graph, where the loss of a worker cannot
+lose it. Dask warns of a large graph if it is over 10 MB.
+"""
 
 import pickle
 from collections.abc import Callable

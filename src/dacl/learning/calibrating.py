@@ -1,4 +1,14 @@
-"""Keeping a library's intervals true as its cases and settings change."""
+"""Keeping a library's intervals true as its cases and settings change.
+
+Up to 1,000 stored cases are predicted from the rest. Their errors, each divided by a guess at its
+size, give the quantile that scales a new guess. After `tune` they are raised to the size of the
+errors on the cases that it held out.
+
+`tune` calibrates, and otherwise the first interval does. So does the first for another k or another
+set of columns, and the first after a quarter of the cases have changed. `where` and `weights` widen
+an interval only through the voters that they bring. A DACL calibrates on the plain vote, so its
+intervals are wider than need be where its rule for drift does better.
+"""
 
 import math
 from collections.abc import Hashable, Mapping

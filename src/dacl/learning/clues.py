@@ -1,4 +1,10 @@
-"""Which columns a blank is worked out from, and how they are compared for that."""
+"""Which columns a blank is worked out from, and how they are compared for that.
+
+A column is filled from the attributes, and from the target if the table gives it. Ignored columns
+and attributes of weight 0 are filled, but say nothing about others. Past 32 attributes, those most
+associated with the column are used. The library's measures apply, but not its weights, k or
+adaptation. A stored blank counts as far away as a random case is.
+"""
 
 from collections.abc import Hashable, Mapping
 from dataclasses import replace

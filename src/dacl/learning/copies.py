@@ -4,6 +4,10 @@ A new case has no copies among the stored ones, so a held-out case must not find
 different rows are possible a new case does have stored twins, and those must stay. The rule is
 ours: a row's near twins tell how many exact ones chance would give it, and rows with far more than
 that are copies.
+
+Copies are equal in every attribute and in the solution. If every row occurs a multiple of some
+number of times, the whole table was repeated that often. There are no copies among at most 10
+different rows, or at most the square root of the number of cases.
 """
 
 import math

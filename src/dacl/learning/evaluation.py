@@ -1,4 +1,15 @@
-"""Leave-one-out and k-fold evaluation, in place: no library is copied or rebuilt."""
+"""Leave-one-out and k-fold evaluation, in place: no library is copied or rebuilt.
+
+A query passes over its own case or fold, so ranges, trees and meta-cases are those of the whole
+library. Each fold has its share of every class. A DACL is scored without its rule for drift.
+
+Under `groups`, a case with a blank is a group of its own. Under `time`, each period is predicted
+from those before it, and cases with no time take no part.
+
+Learned effects are fitted again without each fold, or each fifth of the cases, before those are
+scored. So are effects that were given, if the library has about a quarter or more of the cases that
+they came from.
+"""
 
 import math
 from collections.abc import Mapping

@@ -3,6 +3,9 @@
 The later cases are predicted from the earlier ones alone, for a few such divisions. What their
 errors need beyond the interval for the next case is the drift at that distance. The future may be
 like any of those stretches, so a query gets the greatest of their drifts.
+
+So an interval is often wider than need be, and still too narrow if change is faster than ever
+before.
 """
 
 from typing import NamedTuple, Self

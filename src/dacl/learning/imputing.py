@@ -1,4 +1,16 @@
-"""Filling blanks. Each column is the target of a tuned library of its own, which predicts it."""
+"""Filling blanks. Each column is the target of a tuned library of its own, which predicts it.
+
+A number, date or duration gets the adapted mean of similar cases, within the stored values, and is
+rounded in a column of integers. By our rule, that is the mean of three predictions: the tuned one,
+one with equal weights, and one that is given first guesses at the row's other blanks. Categories,
+booleans and cyclic values get the vote. Texts, tags, vectors and places get the value of the
+nearest case that has one. A row with nothing known gets the mean or the commonest value.
+
+New cases are added to those libraries at the next call, and any other change copies the cases
+again. Tuning is repeated once a quarter of them have changed, or the attributes have. The libraries
+hold about 20 million cells in all, so a large table is sampled, down to no fewer than 2,000 cases.
+They are not saved.
+"""
 
 import threading
 from collections import Counter

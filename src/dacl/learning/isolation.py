@@ -3,6 +3,16 @@
 Isolation is the mean distance to the nearest cases (Angiulli and Pizzuti, 2002), and its rank among
 the stored cases' own is a conformal p-value (Laxhammar and Falkman, 2010). The rules for blanks and
 for the top of the scale are ours.
+
+- Ten neighbours count, or a quarter of the cases if that is fewer. One match at distance 0 is taken
+  for the case itself, so more than ten copies of a case make it ordinary.
+- The rank is measured on up to 4,000 stored cases. That is repeated when 5% of the cases have
+  changed, when a range has changed by 2%, or when the weights or the columns have.
+- Ranks cannot mark out 1% among fewer than 100 cases, so the top of the scale follows an
+  exponential tail that is fitted to the most isolated ones.
+- A row with blanks is ranked among stored cases that are asked the same attributes. Those start at
+  50 and grow until ten are as isolated as the row, after Besag and Clifford (1991). So its score is
+  precise near 1, and good to about 0.1 in the middle.
 """
 
 from collections.abc import Hashable, Mapping

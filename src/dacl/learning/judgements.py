@@ -1,4 +1,8 @@
-"""Learning weights from a user's judgements that a is more like b than like c."""
+"""Learning weights from a user's judgements that a is more like b than like c.
+
+The default method is "direct", and the perceptron takes at most 20,000 judgements. The report gives
+the share of them that the distance agrees with, by 5-fold cross-validation.
+"""
 
 from collections.abc import Iterable, Mapping
 from typing import Any, cast

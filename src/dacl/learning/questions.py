@@ -3,6 +3,9 @@
 They choose among discrete answers. Our rule takes any measure. Each candidate in turn is supposed
 to give the answer, which makes the others less likely by their local distance from it. The best
 question leaves the likely candidates with solutions most like its own.
+
+The candidates are the solved cases that are at most half a mismatch behind the best, or a sample of
+200 of them and of their rarer solutions. Attributes of weight 0 are never asked about.
 """
 
 from collections.abc import Hashable, Mapping

@@ -1,4 +1,18 @@
-"""`tune`: learn from some of the cases, check on the rest, and then learn from them all."""
+"""`tune`: learn from some of the cases, check on the rest, and then learn from them all.
+
+It needs four solved cases, and minimises the log loss or the squared error. A third of the cases
+are hidden in turn, up to 500 cases or 2,000 groups, and beyond that one sample of about a fifth, at
+most 4,000. Under `time` those are the latest. They also choose how strongly to adapt, which
+flatters very little. For classes, from 4,000 cases on, the last step of learning from them all is
+left out. A second `tune` understates its gain, since the first has seen the hidden cases.
+
+The learned weights average 1, so that a fixed one keeps its share. None is below 0.0001, so that a
+query may still ask for any attribute alone. Every method then takes the vote and the least k, from
+1 to 60, that do best in leave-one-out. On a DACL, that k replaces the one that follows the stream.
+
+The same cases and seed give the same result, but it may differ a little on another processor.
+`Text` and `Custom` attributes are called for many pairs of cases, which makes tuning slow.
+"""
 
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace

@@ -1,4 +1,9 @@
-"""Learning the weights of the attributes from a library's solved cases."""
+"""Learning the weights of the attributes from a library's solved cases.
+
+"neighbours" learns from the 60 nearest cases to each of 800 to 4,000 anchors, and finds a local
+optimum. "direct" and "perceptron" learn from 1,000 random triplets, which see only what matters
+over long distances, and so miss a pattern like a chessboard.
+"""
 
 import numpy as np
 

@@ -1,4 +1,7 @@
-"""Pictures of matches, predictions, libraries, streams and trees. Each takes an `ax`."""
+"""Pictures of matches, predictions, libraries, streams and trees. Each takes an `ax`.
+
+`python -m bench.studies.pictures` draws those of the manual.
+"""
 
 from dacl.extras import require
 

@@ -27,6 +27,9 @@ def tree(
 ) -> Axes:
     """Draw the leaves and the points of a tree, and what one search in it visits and finds.
 
+    A search tests the tight box around each leaf's points, so it may skip a cell that the circle
+    touches.
+
     Args:
         index: A `KDTree` of two coordinates. At most 20,000 of its points are drawn. Under
             the cosine they are drawn at length 1.

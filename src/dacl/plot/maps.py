@@ -53,6 +53,10 @@ def case_map(
 
     Each meta-case is a ring at the middle of its members.
 
+    The layout is landmark multidimensional scaling of the distances to 100 cases. It combines the
+    local distances as Euclidean, and scales numbers by their spread within the clusters, so that a
+    round cluster is drawn round. The axes have no unit, and cases that overlap may still differ.
+
     Args:
         library: A `CaseLibrary`, `MCL` or `DACL`.
         colour: The column that colours the cases. By default their meta-case does, or the target if

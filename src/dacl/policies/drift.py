@@ -15,6 +15,16 @@ class Drift:
     to the nearest case, and lets the best k vote. There is a rule for each k and each recency,
     under the library's weights and under weights that are learned along the way.
 
+    Rules are scored when a solution arrives, on the cases that were solved when its case arrived.
+    The rows of one `retain_many` are scored only against earlier cases, and weights that you set
+    stay as they are.
+
+    The leader answers only a query that could be the stream's next case: in no attribute is it
+    further from all three latest solved cases than one step in twenty could take it. Any other
+    query gets the plain vote. If the stream has left that query's neighbourhood, come back and
+    found clearly other solutions, only the cases since then vote. Every query gets the plain vote
+    if the solutions arrive in order, as in a table that is sorted by its target.
+
     Args:
         ks: The numbers of voters to try, rising, up to 48. The middle one leads at first.
         recencies: The costs of age to try, rising from 0.

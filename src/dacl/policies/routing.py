@@ -1,4 +1,9 @@
-"""Which sub-library does a case join? All but Adaptive are from Orduña Cabrera (2015)."""
+"""Which sub-library does a case join? All but Adaptive are from Orduña Cabrera (2015).
+
+A case that joins none opens one. At `max_libraries`, the pair whose merging adds least error makes
+room, so no threshold can slow a stream without bound. Revising a case's attributes moves it to its
+cluster, or to the nearest meta-case.
+"""
 
 from dataclasses import dataclass, fields
 from typing import Protocol
@@ -31,6 +36,12 @@ class Adaptive:
 
     That is under `max_libraries`. Without it, the sub-libraries are the clusters that valleys of
     density part, a case joins the one that it lies in, and these fields have no effect.
+
+    One category, or the steps of one whole number, makes no cluster, though several columns that
+    agree do. Columns of weight 0, columns that are mostly blank and objects of your own class are
+    left out. Reviews of the clusters have a budget, so tables of many whole numbers or of spikes
+    may show their finer clusters late. After a large cluster splits, its older cases move over the
+    next changes, 128 at a time.
 
     Args:
         split_gain: The share of a sub-library's squared error, times the number of attributes, that
@@ -137,6 +148,8 @@ class Stochastic:
 
     Arrival counts as one more attribute, so a meta-case falls behind with time, and each comes to
     stand for a period.
+
+    The meta-case must also lie within `2 * gamma` of the case.
 
     Args:
         gamma: The greatest root mean square distance of a sub-library's cases to its meta-case.

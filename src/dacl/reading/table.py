@@ -61,6 +61,25 @@ def read_table(
     This needs the `cli` extra. What the options leave open is worked out from the file. A bad or
     ambiguous file raises a ValueError that says what settles it.
 
+    `1.234` and `01/02/2024` are settled by the other cells of their column, and then by the other
+    columns. Failing that, `1.234` is a decimal except in a semicolon-separated file, and `"1,234"`
+    is over a thousand in a comma-separated one. A cell may leave out its column's unit, unless that
+    is `%`. Words among numbers or dates are an error, except that a few repeated values such as
+    `2`, `4` and `more` are read as text, with a warning. In text, `NA` is not missing, since it may
+    be Namibia. Text is trimmed, and put in Unicode's composed form.
+
+    A first row of words is the header, unless most of those words come again below. Columns without
+    a name are `column_1` and so on, and a second `flag` is `flag_2`. A row with too many or too few
+    cells is an error. Names in the options may differ from the file's in letter case and spacing.
+
+    Under `kinds`, "numeric" converts even `001`, and takes `(12)` and `12-` to be negative.
+    "decimal" gives Decimals. "nominal" converts cells only if all print as they were written.
+    "tags" parts a cell at its commas, and "vector" and "location" need no brackets.
+
+    JSON may be a list of objects, one object to a line, an object of columns, or GeoJSON. In
+    Parquet, a period of pandas is read as its start. In a sheet, merged cells below the header all
+    get the value, and a formula that was saved without its result is an error.
+
     Args:
         path: The file.
         missing: Codes that mean missing, such as -999; a dict of them by column, with None as

@@ -38,6 +38,23 @@ class Effect:
 class Effects(Tabular):
     """An additive model of the solution, by which voters are adjusted. It prints as a table.
 
+    Places, vectors, words and tags help to find the voters, and have no effect of their own.
+
+    - After `tune(time=)`, the trend in that column goes on for half the time that the cases span,
+      and then stays level. An unseen category counts as an average one.
+    - An attribute that the query leaves out is not adjusted for. For classes, the voters' values
+      stand in for it, and the plain vote has more say. The k that was learned suits whole queries,
+      so if it is small, pass a greater one with a query that leaves out most attributes.
+    - A premium that the voters clearly share is not taken back. For classes, the plain vote takes
+      over where most voters came after tuning.
+    - Each time about 3% of the cases have changed, the solutions are regressed on the effects. If
+      they have clearly changed their unit or level, the effects are scaled and shifted to match,
+      and effects that no longer explain them go to 0. New shapes need a new `tune`, and effects
+      that you gave stay as they are.
+    - Wild solutions are left out of the fit, and a wild value does not bend its attribute's effect.
+    - The effects keep the quantiles and common categories that they were fitted to, even after
+      those cases are forgotten.
+
     Attributes:
         effects: The `Effect` of each attribute, the most influential first.
         classes: The classes whose log-odds the effects are. It is empty for a numeric target.

@@ -1,4 +1,9 @@
-"""A user's own rules for adjusting a case's solution to the query."""
+"""A user's own rules for adjusting a case's solution to the query.
+
+Rules apply in the order given, each to the result so far, and without bounds. They need a numeric
+target and a compared column, whose weight may be 0. A dict of worths must list both the query's
+category and the case's. A file cannot hold a function, so loading asks for `adaptation=` again.
+"""
 
 import math
 from collections.abc import Callable, Hashable, Mapping

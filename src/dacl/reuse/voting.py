@@ -15,6 +15,10 @@ MOST_POWER = 64
 class Voting:
     """Weigh a voter by `(distance + offset * mean) ** -power`, with the voters' mean distance.
 
+    "kernel" is `Voting(power=2, offset=0.5, prior=1)`. A prior above 0 is at least the square of
+    the share of the weights that the query leaves out. A tie goes to the class with the nearer
+    case.
+
     Args:
         power: How quickly a weight falls with the distance: a whole number from 0 to 64.
         offset: What keeps an identical case from taking the whole vote. With 0 it does take it.

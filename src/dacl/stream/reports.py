@@ -6,6 +6,16 @@ from typing import Any, Literal, NamedTuple
 class Event(NamedTuple):
     """Something that happened to a sub-library, or to the solutions of a stream.
 
+    A clear new regime opens after 10 to 40 cases, and one has ended once it has missed about 40 of
+    its usual turns. The callback runs once the change is complete, and may query or change the
+    library. If it raises during `retain_many`, the earlier rows stay.
+
+    Drift is watched only while there is an `on_event`, which costs one more search for each
+    solution and affects no prediction. The error of a vote of the eight nearest cases since the
+    last drift is ranked among the 400 or so before it. Late solutions and declined cases count. A
+    new region whose solutions are far harder to predict is also reported. A target that was always
+    the same until it changed looks like a sorted table, and is not.
+
     Attributes:
         kind: It "opened", was "merged" into another, was "removed" with its last case, or had its
             tree "rebuilt". Where a DACL finds its clusters, an opening means that a regime has
