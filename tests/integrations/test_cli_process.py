@@ -20,7 +20,7 @@ pytest.importorskip("pyarrow")
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs a shell and signals")
 
 DACL = [sys.executable, "-m", "dacl"]
-PAGE = Path(__file__).resolve().parents[2] / "docs" / "guide" / "command-line.md"
+PAGE = Path(__file__).resolve().parents[2] / "docs" / "reference" / "command-line.md"
 EXAMPLE = re.compile(r"^```sh\n(.*?)^```\n(?:\n```text\n(.*?)^```)?", re.M | re.S)
 
 
