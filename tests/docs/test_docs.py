@@ -6,14 +6,33 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
 EXAMPLE = re.compile(r"^```python\n(.*?)^```\n(?:\n```text\n(.*?)^```)?", re.M | re.S)
+
+
+def name(page):
+    return page.relative_to(ROOT).as_posix()
+
+
+def prose(page):
+    return re.sub(r"```.*?```", "", page.read_text("utf-8"), flags=re.S)
+
+
+def links(page):
+    """The file and the anchor of each link that stays within the project."""
+    found = re.findall(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)", prose(page))
+    return [((page.parent / path).resolve() if path else page, anchor) for path, anchor in found]
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", prose(page), re.M)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
 
 
 @pytest.mark.parametrize(
     "page",
     [page for page in PAGES if EXAMPLE.search(page.read_text("utf-8"))],
-    ids=lambda p: p.name,
+    ids=name,
 )
 def test_examples(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
@@ -29,15 +48,18 @@ def test_examples(page, tmp_path, monkeypatch, capsys):
             if not type(error).__module__.startswith("huggingface_hub"):
                 raise
             pytest.skip("the examples need to download a model")
-        printed = capsys.readouterr().out
-        if output:
-            assert printed.split() == output.split()
+        assert capsys.readouterr().out.split() == output.split()
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=name)
 def test_links_lead_somewhere(page):
-    links = re.findall(
-        r"\]\((?!https?:|#)([^)#\s]+)",
-        re.sub(r"```.*?```", "", page.read_text("utf-8"), flags=re.S),
-    )
-    assert [link for link in links if not (page.parent / link).exists()] == []
+    assert not [
+        (path, anchor)
+        for path, anchor in links(page)
+        if not path.exists() or (anchor and anchor not in anchors(path))
+    ]
+
+
+def test_the_readme_leads_to_every_page():
+    readme, *others = PAGES
+    assert set(others) - {path for path, _ in links(readme)} == set()
