@@ -18,7 +18,7 @@ from dacl._core.encoding.cells cimport (
 )
 from dacl._core.encoding.identity cimport DOUBLE_DIGITS
 from dacl._core.search.distances cimport LINEAR
-from dacl._core.tree.layout cimport NUMBERS, forms_of, id_at, row_at
+from dacl._core.tree.layout cimport NUMBERS, TAG_SETS, forms_of, id_at, row_at
 
 from dacl._core.search import distances
 
@@ -150,6 +150,7 @@ cdef class Column:
         cdef int axis
         for axis in range(self.axis, self.axis + self.width):
             index.contents[axis], index.spreads[axis] = self.content, self.measure.range.spread
+            index.has_tags |= self.content == TAG_SETS
             index.weights[axis], index.spans[axis] = self.measure.weight, self.measure.scale
 
     cdef Py_ssize_t nbytes(self) noexcept:

@@ -165,7 +165,7 @@ cdef class Engine:
         return listed
 
     cdef tuple visits(self, Searcher searcher):
-        """Run a search, and give how many nodes and cases it looked at, and the ids in each leaf."""
+        """Run a search, and give the nodes and cases that it met, each leaf's ids, and the cases sifted."""
         cdef size_t[::1] trace = np.empty(self.forest.index.store.live + 1, np.uintp)
         cdef Result* result = &searcher.search.result
         result.trace = <const Leaf**>&trace[0]
@@ -174,7 +174,7 @@ cdef class Engine:
         finally:
             result.trace = NULL
         leaves = [leaf_ids(&self.forest.index, <Leaf*>trace[i]) for i in range(result.traced)]
-        return result.nodes, result.cases, leaves
+        return result.nodes, result.cases, leaves, result.sifted
 
     @property
     def metric(self):

@@ -50,24 +50,30 @@ cdef inline lanes add_special_bounds(const Search* search, const Node* node, lan
     return total
 
 
+cdef inline lanes plain_bound(const NarrowTerm* term, const float* low, bint coordinates) noexcept nogil:
+    """A plain term's least distance to sixteen ranges, whose high ends follow their low ones."""
+    cdef lanes shift = splat(term.shift), slope = splat(term.slope)
+    if coordinates:
+        return vmax(vmax(sub(load(low), shift), sub(shift, load(low + LANES))), splat(0))
+    cdef lanes gap = vmax(sub(mul(load(low), slope), shift), sub(shift, mul(load(low + LANES), slope)))
+    return vmin(vmax(gap, splat(0)), splat(term.cap))
+
+
 cdef inline lanes measure_boxes(
     const Search* search, const Node* node, bint coordinates, bint squared
 ) noexcept nogil:
-    cdef lanes total = splat(0), local, shift, slope
+    cdef lanes total = splat(0), local
     cdef const float* low
     cdef const NarrowTerm* term
     cdef int i
     for i in range(search.question.term_count):
         term = &search.scratch.terms[i]
-        shift = splat(term.shift)
         if coordinates:
-            low = bounds_of(node, i)
-            local = vmax(vmax(sub(load(low), shift), sub(shift, load(low + LANES))), splat(0))
+            local = plain_bound(term, bounds_of(node, i), True)
         elif term.plain:
             # A node has three vectors for each axis, where a block of a leaf has one.
-            low, slope = node.bounds + 3 * term.offset, splat(term.slope)
-            local = vmax(sub(mul(load(low), slope), shift), sub(shift, mul(load(low + LANES), slope)))
-            local = vmin(vmax(local, splat(0)), splat(term.cap))
+            low = node.bounds + 3 * term.offset
+            local = plain_bound(term, low, False)
             if term.nominal:
                 local = pick(any_bit(<const unsigned*>low + 2 * LANES, term.bit), local, splat(term.cap))
         else:

@@ -6,7 +6,7 @@
 from libc.math cimport NAN
 
 from dacl._core.search.searcher cimport MOST_TOGETHER, Search
-from dacl._core.simd.lanes cimport first_lane, lanes, pick, splat, store, sub, vmax
+from dacl._core.simd.lanes cimport at_most, first_lane, lanes, pick, splat, store, sub, vmax
 from dacl._core.tree.layout cimport LANES, SCAN, Leaf, Node, is_leaf
 
 
@@ -24,10 +24,18 @@ cdef void visit_nearest_leaf(Search* search, const Node* node) noexcept nogil:
 
 
 cdef inline void note_bounds(Search* search, const Node* node, float* noted) noexcept nogil:
-    """Each child's bound less the slack, or NaN, which overlaps no ball, if it fails a filter."""
-    cdef lanes bounds = splat(0) if search.question.strategy == SCAN else child_bounds(search, node)
-    bounds = vmax(sub(bounds, splat(search.scratch.slack)), splat(0))
-    store(noted, pick(filter_boxes(search, node), bounds, splat(NAN)))
+    """Each child's bound less the slack, or NaN, which overlaps no ball, if it needs no visit."""
+    cdef lanes bounds = splat(0)
+    cdef unsigned children = (1U << node.count) - 1
+    if search.scratch.first_leaf.link.parent == node:
+        children &= ~(1U << search.scratch.first_leaf.link.lane)
+    if search.question.strategy != SCAN:
+        bounds = child_bounds(search, node)
+        bounds = vmax(sub(bounds, splat(search.scratch.slack)), splat(0))
+        children &= filter_boxes(search, node) & at_most(bounds, splat(search.scratch.ball))
+        if is_time_to_sift(search) and children & node.leaves:
+            children &= ~sift_leaves(search, node, children)
+    store(noted, pick(children, bounds, splat(NAN)))
     search.result.nodes += 1
 
 
@@ -47,7 +55,7 @@ cdef void sweep(Search** searches, unsigned active, const Node* node) noexcept n
                 continue
             if not is_leaf(node, lane):
                 overlapping |= 1U << i
-            elif node.children[lane] != <void*>searches[i].scratch.first_leaf:
+            else:
                 visit_leaf(searches[i], node, lane)
         if overlapping:
             sweep(searches, overlapping, <const Node*>node.children[lane])
@@ -59,4 +67,5 @@ cdef inline void sweep_together(Search** searches, int count, const Node* top) n
         visit_nearest_leaf(searches[i], top)
     sweep(searches, 0xFFFFFFFFU >> (MOST_TOGETHER - count), top)
     for i in range(count):
+        measure_survivors(searches[i])
         finish_top_k(searches[i])

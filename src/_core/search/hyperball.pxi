@@ -2,7 +2,8 @@
 #
 # A ball around the query reaches the k-th best case found so far. At each node the search enters
 # the children nearest first, since those shrink the ball soonest, and only while the ball overlaps
-# their boxes. ball_bounds.pxi has the two tests, and top_k.pxi keeps the ball.
+# their boxes. ball_bounds.pxi has the two tests, and top_k.pxi keeps the ball. A search that
+# has read much goes on by sifting all the leaves of a node at once, as sifting.pxi describes.
 
 from dacl._core.search.scratch cimport Scratch
 from dacl._core.search.searcher cimport Search
@@ -28,12 +29,14 @@ cdef inline bint is_close_call(const Scratch* scratch, float bound, float slack)
 
 cdef void hyperball(Search* search, const Node* node) noexcept nogil:
     cdef Scratch* scratch = &search.scratch
-    cdef lanes bounds = child_bounds(search, node)
+    cdef bint is_bounded = not skips_boxes(search, node)
+    cdef lanes bounds = child_bounds(search, node) if is_bounded else splat(0)
     cdef unsigned waiting = filter_boxes(search, node)
     # The slack belongs to this node's origin, and a visit to a child may move to another.
     cdef float slack = scratch.slack, bound = 0
     cdef double node_bound = scratch.subtree_bound
     cdef bint node_bound_known = node_bound > 0
+    cdef unsigned unsifted = node.leaves, overlapping
     cdef int lane
     search.result.nodes += 1
     # Most often a box holds the query, which spares the search for the least bound.
@@ -41,6 +44,13 @@ cdef void hyperball(Search* search, const Node* node) noexcept nogil:
     if not nearest:
         bound = least_bound(bounds, waiting, &nearest)
     while not ball_within_bounds(search, nearest, bound, slack):
+        if is_time_to_sift(search) and nearest & unsifted:
+            overlapping = at_most(bounds, splat(scratch.ball + slack))
+            waiting &= ~sift_leaves(search, node, waiting & overlapping)
+            if is_bounded:
+                judge_boxes(search, node, overlapping)
+            bound, unsifted = least_bound(bounds, waiting, &nearest), 0
+            continue
         lane = first_lane(nearest)
         if scratch.eager:
             # Ties go to the earlier case, so of equally near children the earliest is entered first.

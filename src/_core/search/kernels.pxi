@@ -35,6 +35,10 @@ cdef inline Py_ssize_t block_size(const Search* search) noexcept nogil:
     return (search.question.index.width + 1) * LANES
 
 
+cdef inline lanes plain_distance(const NarrowTerm* term, const float* cells) noexcept nogil:
+    return capped(fma(load(cells), splat(-term.slope), splat(term.shift)), splat(term.cap))
+
+
 cdef void add_special_terms(
     const Search* search, const float* cells, float* sums, int blocks
 ) noexcept nogil:
@@ -44,6 +48,8 @@ cdef void add_special_terms(
     cdef const NarrowTerm* narrow
     cdef const float* axis
     cdef float* total
+    cdef lanes bound
+    cdef unsigned present
     cdef int i, block
     for i in range(search.question.term_count):
         narrow = &search.scratch.terms[i]
@@ -51,8 +57,13 @@ cdef void add_special_terms(
             continue
         for block in range(blocks):
             axis, total = cells + narrow.offset + block * block_size(search), sums + block * LANES
-            special_bound(&search.question.terms[i], narrow, axis, axis, <const unsigned*>axis, local)
-            store(total, accumulate(load(total), load(local), search.question.squared))
+            if narrow.lenient:
+                present = at_most(load(axis), load(axis))
+                bound = pick(present, plain_distance(narrow, axis), splat(narrow.blank))
+            else:
+                special_bound(&search.question.terms[i], narrow, axis, axis, <const unsigned*>axis, local)
+                bound = load(local)
+            store(total, accumulate(load(total), bound, search.question.squared))
 
 
 cdef inline lanes measure_blocks(
@@ -77,8 +88,7 @@ cdef inline lanes measure_blocks(
                 totals[block] = accumulate(totals[block], local if squared else vabs(local), squared)
         elif term.plain:
             for block in range(blocks):
-                local = fma(load(axis + block * step), splat(-term.slope), shift)
-                totals[block] = accumulate(totals[block], capped(local, splat(term.cap)), squared)
+                totals[block] = accumulate(totals[block], plain_distance(term, axis + block * step), squared)
     for block in range(blocks):
         store(sums + block * LANES, totals[block])
     if not coordinates and not search.scratch.all_plain:

@@ -161,6 +161,10 @@ cdef void special_bound(
     cdef lanes bound
     if narrow.unbounded:
         bound = splat(0)
+    elif narrow.lenient:  # only boxes come here, and the slope has the weight in it
+        bound = plain_bound(narrow, low, False)
+        store(result, pick(any_bit(bits, MISSING_BIT), vmin(bound, splat(narrow.blank)), bound))
+        return
     elif term.kind == SHAPED:
         bound = shaped_bound(term, narrow, load(low), load(high))
     elif term.kind == CYCLIC:

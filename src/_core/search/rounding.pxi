@@ -27,8 +27,8 @@
 from libc.math cimport INFINITY, fabs, sqrt
 
 from dacl._core.search.distances cimport (
-    CYCLIC, FUNCTION, LINEAR, NOMINAL, PLACE, SHAPED, TABLE, Term, category_bit, is_plain, is_scanned,
-    shape_scale,
+    CYCLIC, FUNCTION, LINEAR, NOMINAL, PLACE, RAMP, SHAPED, TABLE, Shape, Term, category_bit, is_plain,
+    is_scanned, shape_scale,
 )
 from dacl._core.search.filters cimport CELLS, Filter
 from dacl._core.search.question cimport Question
@@ -72,6 +72,15 @@ cdef inline bint can_bound(const Index* index, const Term* term, double slope) n
     return term.kind != CYCLIC or fits_float32(term.scale)
 
 
+cdef inline bint is_lenient(const Term* term) noexcept nogil:
+    """Whether a term is a capped difference, as a plain one is, but may count a missing cell for less."""
+    if term.kind != SHAPED:
+        return False
+    cdef const Shape* shape = <const Shape*>term.operand
+    cdef bint has_tolerance = shape.tolerances[0] != 0 or shape.tolerances[1] != 0
+    return shape.curve == RAMP and not has_tolerance and shape.spans[0] == shape.spans[1]
+
+
 cdef inline bint narrow_terms(const Question* question, Scratch* scratch) noexcept nogil:
     """Turn weights and scales into slopes. Returns whether sums are near the truth, not just below it."""
     # Under weights so small that float64 itself loses digits, the kernels can bound nothing.
@@ -83,7 +92,10 @@ cdef inline bint narrow_terms(const Question* question, Scratch* scratch) noexce
     for i in range(question.term_count):
         term, narrow = &question.terms[i], &scratch.terms[i]
         share = sqrt(term.weight * per_weight) if question.squared else term.weight * per_weight
+        narrow.lenient = is_lenient(term)
         slope = share / term.scale if term.kind == LINEAR else 1
+        if narrow.lenient:
+            slope, narrow.blank = share / shape_scale(term, 0), share * term.unknown
         narrow.offset, narrow.cap, narrow.slope = term.axis * LANES, share, slope
         narrow.unbounded = per_weight == 0 or not can_bound(question.index, term, slope)
         narrow.nominal = term.kind == NOMINAL
@@ -94,7 +106,7 @@ cdef inline bint narrow_terms(const Question* question, Scratch* scratch) noexce
             continue
         scratch.all_plain = False
         scratch.scans |= is_scanned(term.kind)
-        if narrow.unbounded or term.kind != TABLE or term.unknown < 1:
+        if narrow.unbounded or not (narrow.lenient or (term.kind == TABLE and term.unknown == 1)):
             close_both_ways = False
             # `looseness` is how far below a box's float64 bound its float32 one may lie, so it says
             # when to bound the box again. It only affects speed.
@@ -137,7 +149,7 @@ cdef inline void set_origin(Search* search, const double* origin) noexcept nogil
         if not narrow.error < USELESS_SLACK:
             narrow.shift, narrow.error = 0, INFINITY
         # Codes are exact in float32, and each other kernel allows for its own term's error.
-        if term.kind == LINEAR and not narrow.unbounded:
+        if (term.kind == LINEAR or narrow.lenient) and not narrow.unbounded:
             error += narrow.error * narrow.error if question.squared else narrow.error
         elif term.kind == PLACE:
             for axis in range(1, 3):

@@ -10,6 +10,11 @@ cdef enum:
     MOST_RANKED = 256  # up to this k, the best so far are kept in vector lanes
     MOST_CANDIDATES = 1024  # twice the largest ranked k, some ties, and a leaf
 
+cdef enum:
+    MOST_SURVIVORS = 32  # under a block's worth, and then as many from one leaf
+    STEP_PAIRS = 4  # of axes, whose bin numbers a step of the sieve reads for sixteen cases
+    STEP_BYTES = 128  # of tables for a step: those of its even axes, and then those of its odd ones
+
 cdef struct NarrowTerm:
     # A plain term's weighted distance to a cell x is min(cap, |shift - slope * x|).
     int offset  # of its first axis in a block of a leaf
@@ -20,6 +25,8 @@ cdef struct NarrowTerm:
     unsigned bit  # that of a nominal term's category
     bint nominal
     bint plain
+    bint lenient  # it would be plain, but that a missing cell is at `blank` and not at `cap`
+    float blank
     bint unbounded  # float32 cannot bound this term, so the kernels count it as 0
     float other_shifts[2]  # for the second and third axes of a place
     void* work  # what a scanned term has prepared
@@ -29,6 +36,29 @@ cdef struct NarrowFilter:
     float high
     float lows[LANES]  # of its intervals, if it has no more than these
     float highs[LANES]
+
+cdef struct Sieve:
+    # The question as tables by bin. See sifting.pxi.
+    int64_t due_at  # leaves are sifted once the search has met so many cases
+    int steps  # through a block, or 0 until the sieve is prepared
+    int step_room
+    int* offsets  # of each step in a block
+    unsigned char* tables
+    int term_count
+    int* places  # of each term's table
+    float* bounds  # of each term's bins, before they are scaled
+    float largest  # among those
+    float slack
+    float full  # the sum that fills a byte
+    float scale
+    int tried  # leaves, since it was last asked whether sifting pays
+    int spared  # those of them that needed no visit
+    int nodes_without_boxes  # how many more may be sifted whole
+    # The cases that are left. See survivors.pxi.
+    int survivor_count
+    int fetched  # how many of their rows are being loaded
+    Leaf* leaf  # into which they are copied
+    const int* survivors[MOST_SURVIVORS]  # where their own leaves have their slots
 
 cdef struct Scratch:
     # The question as the kernels take it, and their margin of error. See rounding.pxi.
@@ -51,6 +81,7 @@ cdef struct Scratch:
     bint filling_up  # they met fewer than k cases, and now go on to further leaves
     double* nearest_point  # of a box
     const Leaf* first_leaf  # visited ahead of a sweep
+    Sieve sieve
     # For terms that no tree can index. See shortlist.pxi and scanning.pxi.
     bint scans
     bint by_code  # whether the shortlist is of entries, and not of slots

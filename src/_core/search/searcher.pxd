@@ -19,6 +19,7 @@ cdef class Searcher:
     cdef Search search
     cdef int width
     cdef int filter_room
+    cdef void* sieve_memory
 
     cdef void clear(self, const Index* index, bint squared) noexcept nogil
     cdef int reserve_filters(self, int count) except -1

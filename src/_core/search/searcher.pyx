@@ -13,9 +13,11 @@ from dacl._core.search.distances cimport Term
 from dacl._core.search.filters cimport Filter
 from dacl._core.search.question cimport EVERY_GROUP
 from dacl._core.search.result cimport check_memory, worse
-from dacl._core.search.scratch cimport NarrowFilter, NarrowTerm
+from dacl._core.search.scratch cimport MOST_SURVIVORS, STEP_BYTES, STEP_PAIRS, NarrowFilter, NarrowTerm, Sieve
 from dacl._core.simd.processor cimport runs_avx2, runs_avx512
-from dacl._core.tree.layout cimport PER_TREE
+from dacl._core.tree.layout cimport (
+    BINS, LEAF_HEADER, NARROWEST_BINNED, PER_TREE, WIDEST_BINNED, Leaf, pair_count,
+)
 
 from dacl.checks import choice, positive_integer
 from dacl.options import SEARCHES
@@ -64,6 +66,20 @@ cdef void sort_nearest_first(Hit* hits, int count) noexcept nogil:
         qsort(hits, count, sizeof(Hit), by_distance)
 
 
+cdef void* make_sieve(Sieve* sieve, int width) except NULL:
+    """Give a sieve its arrays, and return the memory that holds them all."""
+    sieve.step_room = pair_count(width) // STEP_PAIRS + 1
+    cdef size_t leaf_bytes = LEAF_HEADER + MOST_SURVIVORS * (width + 1) * 4
+    cdef size_t step_bytes = sieve.step_room * (STEP_BYTES + 4), term_bytes = width * (BINS + 1) * 4
+    cdef void* memory = zeros(64 + leaf_bytes + step_bytes + term_bytes, 1)
+    sieve.leaf = <Leaf*>((<size_t>memory + 63) & ~<size_t>63)
+    sieve.tables = <unsigned char*>sieve.leaf + leaf_bytes
+    sieve.bounds = <float*>(sieve.tables + sieve.step_room * STEP_BYTES)
+    sieve.places = <int*>(sieve.bounds + width * BINS)
+    sieve.offsets = sieve.places + width
+    return memory
+
+
 cdef class Searcher:
     """Owns a Search over rows of `width` cells. It starts with a term for each, as a KDTree asks."""
 
@@ -76,6 +92,8 @@ cdef class Searcher:
         scratch.terms = <NarrowTerm*>zeros(width + 1, sizeof(NarrowTerm))
         self.reserve_filters(0)
         scratch.nearest_point = <double*>zeros(width + 1, sizeof(double))
+        if NARROWEST_BINNED <= width <= WIDEST_BINNED:
+            self.sieve_memory = make_sieve(&scratch.sieve, width)
         question.term_count, question.weight = width, 1
         for axis in range(width):
             question.terms[axis].axis, scratch.terms[axis].slope = axis, 1
@@ -91,6 +109,7 @@ cdef class Searcher:
         free(self.search.scratch.shortlist)
         free(self.search.scratch.centre_work)
         free(self.search.scratch.probed)
+        free(self.sieve_memory)
 
     cdef void clear(self, const Index* index, bint squared) noexcept nogil:
         """Begin a question for every case of an index, with each option at its default."""

@@ -16,6 +16,8 @@ include "filter_kernels.pxi"
 include "kernels.pxi"
 include "ball_bounds.pxi"
 include "top_k.pxi"
+include "survivors.pxi"
+include "sifting.pxi"
 include "shortlist.pxi"
 include "vector_bounds.pxi"
 include "token_bounds.pxi"
@@ -71,13 +73,15 @@ cdef void visit_group(Search* search, int group) noexcept nogil:
     while retired != NULL:
         visit_tree(search, retired)
         retired = retired.next_retired
+    measure_survivors(search)
 
 
 cdef inline void begin(Search* search) noexcept nogil:
-    search.result.nodes = search.result.cases = search.result.traced = 0
+    search.result.nodes = search.result.cases = search.result.sifted = search.result.traced = 0
     search.result.out_of_memory = search.scratch.filling_up = search.scratch.approximate = False
     prepare_kernels(search)
     clear_top_k(search)
+    clear_sieve(search)
 
 
 cdef inline bint met_too_few(const Search* search) noexcept nogil:
@@ -119,6 +123,7 @@ cdef inline void search_alone(Search* search) noexcept nogil:
             probe_groups(search)
         else:
             visit_tree(search, top_hub(search.question.index))
+            measure_survivors(search)
         if search.scratch.scans:
             measure_shortlist(search, search.scratch.listed)
         finish_top_k(search)

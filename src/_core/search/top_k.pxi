@@ -28,7 +28,7 @@ from dacl._core.tree.layout cimport LANES, MAX_LEAF, Leaf, Node, cell_at, row_at
 
 
 cdef enum:
-    MANY_TIES = 48
+    MANY_TIES = 48  # more than MOST_SURVIVORS, whose leaf hangs on no node
 
 
 cdef inline unsigned first_lanes(int count) noexcept nogil:
@@ -266,7 +266,7 @@ cdef inline void add_candidates(Search* search, const Leaf* leaf, int size, floa
 
 
 cdef inline void offer_leaf(
-    Search* search, const Node* node, int lane, float* sums, lanes nearest
+    Search* search, const Leaf* leaf, int size, float* sums, lanes nearest
 ) noexcept nogil:
     """Take in a leaf's cases that lie inside the ball. `nearest` is the least sum of each lane."""
     cdef Scratch* scratch = &search.scratch
@@ -279,11 +279,11 @@ cdef inline void offer_leaf(
             shrink_ball(scratch, least(nearest) + scratch.slack)
         elif count_lanes(at_most(nearest, splat(scratch.ball))) > k + 1:
             shrink_ball(scratch, kth_lane(nearest, k) + scratch.slack)
-    add_candidates(search, <const Leaf*>node.children[lane], node.sizes[lane], sums)
+    add_candidates(search, leaf, size, sums)
     if scratch.candidate_count > MANY_TIES and first == 0 and ranked and k <= LANES:
         if count_lanes(at_most(nearest, splat(least(nearest)))) == LANES:
             # Every lane holds the same least distance. Those are ties, which ranking cannot thin out.
-            scratch.subtree_bound = exact_bound(search, node, lane)
+            scratch.subtree_bound = exact_bound(search, leaf.link.parent, leaf.link.lane)
             scratch.eager, ranked = True, filtered
     if filtered or (scratch.eager and search.result.count == k):
         drop_ineligible_candidates(search, first)
@@ -306,20 +306,27 @@ cdef inline void offer_leaf(
             measure_candidates(search)
 
 
-cdef void visit_leaf(Search* search, const Node* node, int lane) noexcept nogil:
-    cdef const Leaf* leaf = <const Leaf*>node.children[lane]
-    cdef int size = node.sizes[lane]
+cdef inline void note_visit(Search* search, const Node* node, int lane) noexcept nogil:
+    search.result.cases += node.sizes[lane]
+    if search.result.trace != NULL:
+        search.result.trace[search.result.traced] = <const Leaf*>node.children[lane]
+        search.result.traced += 1
+
+
+cdef inline void visit_leaf(Search* search, const Node* node, int lane) noexcept nogil:
+    note_visit(search, node, lane)
+    take_in(search, <const Leaf*>node.children[lane], node.sizes[lane], node.origin)
+
+
+cdef void take_in(Search* search, const Leaf* leaf, int size, const double* origin) noexcept nogil:
+    """Measure the cases of a leaf, whose cells are relative to `origin`, and keep those in the ball."""
     cdef const float* cells = cell_at(leaf, search.question.index.width, 0)
     cdef float space[LEAF_ROOM]
     cdef float* sums = <float*>((<size_t>&space[0] + 63) & ~<size_t>63)  # on a cache line
     cdef lanes nearest
     cdef double subtree_bound = search.scratch.subtree_bound
-    search.result.cases += size
-    if search.result.trace != NULL:
-        search.result.trace[search.result.traced] = leaf
-        search.result.traced += 1
-    if node.origin != search.scratch.origin:
-        move_to_origin(search, node.origin)
+    if origin != search.scratch.origin:
+        move_to_origin(search, origin)
     cdef bint filters_later = search.question.filter_count != 0 and not filters_first(search)
     if search.question.index.coordinates and search.question.squared:
         nearest = measure_leaf(search, cells, size, sums, coordinates=True, squared=True)
@@ -335,7 +342,7 @@ cdef void visit_leaf(Search* search, const Node* node, int lane) noexcept nogil:
         if search.scratch.scans:
             shortlist_leaf(search, leaf, size, sums)
         else:
-            offer_leaf(search, node, lane, sums, nearest)
+            offer_leaf(search, leaf, size, sums, nearest)
         search.scratch.subtree_bound = subtree_bound
 
 

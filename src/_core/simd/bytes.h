@@ -1,4 +1,5 @@
 /* Sums over bytes, for the sketches of vectors and the letter counts of texts. */
+#pragma once
 #include "lanes.h"
 
 /* `bytes` is one native register. `bytes_weigh` multiplies its unsigned bytes, each under 16, by

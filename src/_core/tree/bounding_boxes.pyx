@@ -6,8 +6,8 @@ Boxes stay tight through removals, so the apex always knows the range of the cas
 from libc.math cimport INFINITY, fabs
 
 from dacl._core.tree.layout cimport (
-    LANES, NUMBERS, TAG_SETS, Link, bits_for, bits_of, bounds_of, cell_at, high_of, highest_of, id_at,
-    is_leaf, leaf_cell, low_of, lowest_of, row_at, size_of, slot_at,
+    LANES, NUMBERS, Link, bits_for, bits_of, bounds_of, cell_at, high_of, highest_of, id_at,
+    is_leaf, leaf_cell, low_of, lowest_of, narrow_row, row_at, size_of, slot_at,
 )
 from dacl._core.tree.nodes cimport set_child
 
@@ -67,20 +67,8 @@ cdef void fill_leaf(
 
 
 cdef void write_case(Index* index, Leaf* leaf, int position) noexcept nogil:
-    cdef int axis, width = index.width
-    cdef float* cell = cell_at(leaf, width, position)
-    cdef const double* row = row_at(&index.store, slot_at(leaf, width, position)[0])
-    cdef const Node* node = leaf.link.parent
-    if index.coordinates and node.origin == NULL:
-        for axis in range(width):
-            cell[axis * LANES] = <float>row[axis]
-        return
-    for axis in range(width):
-        # A missing cell stays NaN, which is right for whatever column takes the axis over.
-        if index.contents[axis] == TAG_SETS and row[axis] == row[axis]:
-            (<unsigned*>cell)[axis * LANES] = bits_for(TAG_SETS, row[axis])
-        else:
-            cell[axis * LANES] = narrow(node, axis, row[axis])
+    cdef const double* row = row_at(&index.store, slot_at(leaf, index.width, position)[0])
+    narrow_row(index, row, leaf.link.parent.origin, cell_at(leaf, index.width, position))
 
 
 cdef void write_lane(Index* index, Node* node, int lane) noexcept nogil:
@@ -220,7 +208,10 @@ cdef bint too_far(const Index* index, const Node* node, int axis, double origin)
     cdef double high = high_of(index, node.link.parent, node.link.lane)[axis]
     if index.contents[axis] != NUMBERS or low > high:
         return origin != 0
-    return fabs(low - origin) > TOO_FAR * (high - low if high > low else index.ranges[axis])
+    cdef double extent = high - low if high > low else index.ranges[axis]
+    if extent == 0 and not index.coordinates:
+        extent = index.spans[axis] or 1  # the scale of a column that has only one value
+    return fabs(low - origin) > TOO_FAR * extent
 
 
 cdef void choose_origin(Index* index, Node* node, bint rewrite) noexcept nogil:

@@ -5,11 +5,13 @@ boxes a search can bound in one vector pass. The cases are slots in a Workspace,
 sorts to its two sides.
 """
 
+from libc.limits cimport INT_MAX
 from libc.math cimport log2
 from libc.stdint cimport int64_t
 from libc.string cimport memcpy
 
 from dacl._core.simd.lanes cimport prefetch
+from dacl._core.tree.binning cimport bin_leaves
 from dacl._core.tree.bounding_boxes cimport choose_origin, fill_leaf, fit_node, measure_ranges
 from dacl._core.tree.layout cimport (
     LANES, MEDIAN, Leaf, SplitRule, Store, is_child, lane_of, row_at, size_of,
@@ -240,3 +242,4 @@ cdef void rebuild(Index* index, Tree* tree, Node* node) noexcept nogil:
     replace_node(index, node, fresh)
     free_node(index, node)
     choose_origin(index, fresh, True)
+    bin_leaves(index, fresh, INT_MAX)

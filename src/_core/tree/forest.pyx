@@ -11,6 +11,7 @@ import operator
 import numpy as np
 
 from dacl._core.tree.rebalance cimport renew
+from dacl._core.tree.bins cimport keep_bins_fitted, renew_bins
 from dacl._core.tree.bounding_boxes cimport fit_node, fit_upwards, measure_ranges
 from dacl._core.tree.build cimport build_tree, rebuild
 from dacl._core.tree.layout cimport (
@@ -18,7 +19,7 @@ from dacl._core.tree.layout cimport (
     leaf_cell, notes_of, root_above, row_at, top_hub,
 )
 from dacl._core.tree.nodes cimport (
-    claim_rows, free_children, free_node, gather_slots, new_node, set_child,
+    bins_bytes, claim_rows, free_children, free_node, gather_slots, new_node, release, set_child,
 )
 from dacl._core.tree.hubs cimport drop_node, retire_root, hub_with_room, plant_root
 from dacl._core.tree.store cimport append_rows, compact, next_live, open_store, truncate
@@ -67,6 +68,8 @@ cdef class Forest:
 
     def __dealloc__(self):
         free_node(&self.index, self.index.apex)
+        if self.index.bins != NULL:
+            release(&self.index, self.index.bins, bins_bytes(&self.index))
         truncate(&self.index.store, 0)
         for group in range(self.index.tree_count):
             free(self.index.trees[group])
@@ -195,6 +198,7 @@ cdef class Forest:
         if not place(&self.index, tree, slot, values):
             raise MemoryError("no memory to index the case")
         take_in_retired(&self.index, tree)
+        keep_bins_fitted(&self.index)
         return 0
 
     cdef void remove(self, int slot) noexcept nogil:
@@ -233,6 +237,7 @@ cdef class Forest:
         # Building afresh is quicker than inserting, unless the new cases are few beside the old.
         if 4 * <int64_t>(end - first) >= index.store.live:
             self.build_groups(first, groups)
+            renew_bins(index)
         else:
             slot = first
             try:

@@ -4,13 +4,14 @@ from libc.stdint cimport uint64_t
 from libc.string cimport memcpy
 
 from dacl._core.tree.rebalance cimport after_growth, after_loss
+from dacl._core.tree.binning cimport bin_case, bin_leaf, move_binned_case
 from dacl._core.tree.bounding_boxes cimport tighten, widen, write_case
 from dacl._core.tree.build cimport empty_tree
 from dacl._core.tree.layout cimport (
-    LANES, MAX_LEAF, Leaf, Node, branch_for, cell_at, is_child, is_leaf, lane_of, leaf_cell,
+    LANES, MAX_LEAF, Leaf, Node, branch_for, cell_at, is_binned, is_child, is_leaf, lane_of, leaf_cell,
     position_of, root_above, row_at, size_of, slot_at,
 )
-from dacl._core.tree.nodes cimport grow_leaf
+from dacl._core.tree.nodes cimport grow_leaf, slot_at_rank
 from dacl._core.tree.hubs cimport hub_with_room, plant_root
 
 
@@ -30,6 +31,7 @@ cdef Leaf* leaf_with_room(Index* index, Tree* tree, const double* row) noexcept 
         if node == NULL:
             return NULL
         plant_root(index, hub, tree, node)
+        bin_leaf(index, node, 0)
     while True:
         branch = node.splits.top
         while not is_child(branch):
@@ -45,13 +47,14 @@ cdef Leaf* leaf_with_room(Index* index, Tree* tree, const double* row) noexcept 
 
 cdef Tree* unlink(Index* index, Leaf* leaf, int slot) noexcept nogil:
     cdef Tree* tree = root_above(leaf).tree
-    cdef unsigned* hole = <unsigned*>cell_at(
-        leaf, index.width, position_of(leaf, index.width, slot)
-    )
+    cdef int position = position_of(leaf, index.width, slot)
+    cdef unsigned* hole = <unsigned*>cell_at(leaf, index.width, position)
     cdef unsigned* last = <unsigned*>cell_at(leaf, index.width, size_of(leaf) - 1)
     cdef int axis
     for axis in range(index.width + 1):
         hole[axis * LANES] = last[axis * LANES]
+    if is_binned(leaf):
+        move_binned_case(index, leaf, size_of(leaf) - 1, position)
     leaf_cell(&index.store, slot)[0] = NULL
     tighten(index, leaf, row_at(&index.store, slot))
     tree.size -= 1
@@ -76,6 +79,8 @@ cdef bint place(Index* index, Tree* tree, int slot, const double* values) noexce
         memcpy(row, values, index.width * sizeof(double))
     slot_at(leaf, index.width, size_of(leaf))[0] = slot
     write_case(index, leaf, size_of(leaf))
+    if is_binned(leaf):
+        bin_case(index, leaf, size_of(leaf), row)
     leaf_cell(&index.store, slot)[0] = leaf
     widen(index, leaf, row)
     tree.size += 1
@@ -92,18 +97,9 @@ cdef void displace(Index* index, int slot) noexcept nogil:
 
 
 cdef int random_slot(Index* index, const Node* node) noexcept nogil:
-    cdef int lane, position
     # This is Knuth's 64-bit linear congruential generator, whose high bits are the good ones.
     index.random = index.random * 6364136223846793005ULL + 1442695040888963407ULL
-    position = (index.random >> 33) * <uint64_t>size_of(node) >> 31
-    while True:
-        lane = 0
-        while position >= node.sizes[lane]:
-            position -= node.sizes[lane]
-            lane += 1
-        if is_leaf(node, lane):
-            return slot_at(<Leaf*>node.children[lane], index.width, position)[0]
-        node = <Node*>node.children[lane]
+    return slot_at_rank(index, node, (index.random >> 33) * <uint64_t>size_of(node) >> 31)
 
 
 cdef void take_in_retired(Index* index, Tree* tree) noexcept nogil:

@@ -8,8 +8,10 @@
 #
 # Store row:   | cell of each axis | id | leaf | notes | a form byte for each axis |
 # Leaf block:  | axis 0 x 16 | axis 1 x 16 | ... | slot x 16 |              float32
+# Its bins:    | axes 0 and 1 x 16 | axes 2 and 3 x 16 | ...             a byte for two bin numbers
 # Node bounds: | axis 0: low x 16, high x 16, bits x 16 | axis 1 ...        float32
 # Node boxes:  | child 0: low of each axis, high of each | child 1 ...      float64
+# Bins:        | axis 0: low x 16, high x 16 | axis 1 ...                   float32
 #
 # The id counts as one more axis of a row and of a box. Splitting on it parts identical cases, and a
 # box's lowest id settles ties without a visit.
@@ -25,6 +27,9 @@ cdef enum:
     MAX_COLUMNS = 10000
     MAX_LEAF = 256
     LEAF_HEADER = 64
+    BINS = 16
+    NARROWEST_BINNED = 8  # axes. With fewer, a tree leaves little to read
+    WIDEST_BINNED = 1024
     CODE_BUCKETS = 31
     TAG_BUCKETS = 24
     MAX_CODES = 16777216  # float32 counts exactly up to here
@@ -76,6 +81,7 @@ cdef struct Link:
 cdef struct Leaf:
     Link link
     int room
+    unsigned char* binned  # room for the bin numbers of its cells, or NULL
 
 cdef struct Splits:
     # The binary splits that a node folds together. A branch leads to another split, and is then that
@@ -99,6 +105,10 @@ cdef struct Node:
     int64_t changes  # since the node was built
     Node* next_retired
     Splits splits
+    # Each leaf's bin numbers, or NULL while they are out of date. A search never touches a leaf that
+    # they rule out, so it must find them here.
+    unsigned char* binned[16]
+    bint is_binned  # no leaf below is waiting for its turn to be binned
 
 cdef struct Tree:
     Node* root
@@ -120,7 +130,10 @@ cdef struct Index:
     bint coordinates  # the points of a KDTree, with no scaling and no missing values
     bint is_excerpt  # a copy of some of a library's cases, which its columns' stores do not know
     const void* sketches  # a SketchTable by slot, for points that the tree cannot prune, or NULL
+    float* bins  # or NULL, in a forest that they would not help
+    int64_t changes_until_fitting
     Content* contents
+    bint has_tags  # false only if no axis has TAG_SETS
     double* weights  # these and the spans steer only the choice of splits
     double* spans  # 0 where an axis is scaled by its range
     double* spreads  # between the deciles of an axis that may have wild values, or 0
@@ -169,6 +182,23 @@ cdef inline float* cell_at(const Leaf* leaf, int width, int position) noexcept n
 
 cdef inline int* slot_at(const Leaf* leaf, int width, int position) noexcept nogil:
     return <int*>(cell_at(leaf, width, position) + width * LANES)
+
+
+cdef inline int pair_count(int width) noexcept nogil:
+    return (width + 1) >> 1
+
+
+cdef inline unsigned char* binned_at(const Leaf* leaf, int width, int position) noexcept nogil:
+    """The bin numbers of a case's first two cells. Those of the others follow at steps of LANES."""
+    return leaf.binned + (position >> 4) * pair_count(width) * LANES + (position & 15)
+
+
+cdef inline bint is_binned(const Leaf* leaf) noexcept nogil:
+    return leaf.binned != NULL and leaf.link.parent.binned[leaf.link.lane] != NULL
+
+
+cdef inline float* bins_of(const Index* index, int axis) noexcept nogil:
+    return index.bins + axis * 2 * BINS
 
 
 cdef inline int position_of(const Leaf* leaf, int width, int slot) noexcept nogil:
@@ -230,6 +260,24 @@ cdef inline unsigned bits_for(Content content, double x) noexcept nogil:
     if content == CODES or content == ENTRIES:
         return 1U << (<unsigned><int>x % CODE_BUCKETS)
     return <unsigned>(<int64_t>x // MAX_CODES) if content == TAG_SETS else 0
+
+
+cdef inline void narrow_row(
+    const Index* index, const double* row, const double* origin, float* cell
+) noexcept nogil:
+    """Write a row as a leaf holds it, from its first cell on. An origin of NULL is zero."""
+    cdef Py_ssize_t axis, width = index.width
+    if origin == NULL:
+        for axis in range(width):
+            cell[axis * LANES] = <float>row[axis]
+    else:
+        for axis in range(width):
+            cell[axis * LANES] = <float>(row[axis] - origin[axis])
+    if index.has_tags:
+        for axis in range(width):
+            # A missing cell stays NaN, which is right for whatever column takes the axis over.
+            if index.contents[axis] == TAG_SETS and row[axis] == row[axis]:
+                (<unsigned*>cell)[axis * LANES] = bits_for(TAG_SETS, row[axis])
 
 
 cdef inline bint is_child(int branch) noexcept nogil:

@@ -4,8 +4,8 @@ from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy, memmove, memset
 
 from dacl._core.tree.layout cimport (
-    LANES, LEAF_HEADER, Link, Splits, bounds_of, branch_to, is_child, is_leaf, lane_of, leaf_cell,
-    low_of, size_of, slot_at,
+    BINS, LANES, LEAF_HEADER, Link, Splits, bounds_of, branch_to, is_binned, is_child, is_leaf, lane_of,
+    leaf_cell, low_of, pair_count, size_of, slot_at,
 )
 
 
@@ -31,6 +31,14 @@ cdef inline size_t leaf_bytes(const Index* index, int room) noexcept nogil:
     return LEAF_HEADER + <size_t>room * (index.width + 1) * sizeof(float)
 
 
+cdef inline size_t binned_bytes(const Index* index, int room) noexcept nogil:
+    return <size_t>room * pair_count(index.width)
+
+
+cdef size_t bins_bytes(const Index* index) noexcept nogil:
+    return index.width * 2 * BINS * sizeof(float)
+
+
 cdef inline size_t node_header() noexcept nogil:
     return (sizeof(Node) + 63) // 64 * 64
 
@@ -48,6 +56,14 @@ cdef Leaf* new_leaf(Index* index, int size) noexcept nogil:
     return leaf
 
 
+cdef bint reserve_binned(Index* index, Leaf* leaf) noexcept nogil:
+    # These lie apart from their leaf and beside those of the next, since a search that rules out most
+    # cases reads them three times as fast that way.
+    if leaf.binned == NULL:
+        leaf.binned = <unsigned char*>allocate(index, binned_bytes(index, leaf.room))
+    return leaf.binned != NULL
+
+
 cdef Leaf* grow_leaf(Index* index, Leaf* leaf) noexcept nogil:
     cdef int size = size_of(leaf), position
     cdef Leaf* grown = new_leaf(index, size + 1)
@@ -58,7 +74,10 @@ cdef Leaf* grow_leaf(Index* index, Leaf* leaf) noexcept nogil:
         <char*>leaf + LEAF_HEADER,
         leaf_bytes(index, leaf.room) - LEAF_HEADER,
     )
+    if is_binned(leaf) and reserve_binned(index, grown):
+        memcpy(grown.binned, leaf.binned, binned_bytes(index, leaf.room))
     set_child(leaf.link.parent, leaf.link.lane, grown, True)
+    leaf.link.parent.binned[leaf.link.lane] = grown.binned
     free_leaf(index, leaf)
     for position in range(size):
         leaf_cell(&index.store, slot_at(grown, index.width, position)[0])[0] = grown
@@ -66,8 +85,11 @@ cdef Leaf* grow_leaf(Index* index, Leaf* leaf) noexcept nogil:
 
 
 cdef void free_leaf(Index* index, Leaf* leaf) noexcept nogil:
-    if leaf != NULL:
-        release(index, leaf, leaf_bytes(index, leaf.room))
+    if leaf == NULL:
+        return
+    if leaf.binned != NULL:
+        release(index, leaf.binned, binned_bytes(index, leaf.room))
+    release(index, leaf, leaf_bytes(index, leaf.room))
 
 
 cdef Node* new_node(Index* index) noexcept nogil:
@@ -96,7 +118,7 @@ cdef void free_node(Index* index, Node* node) noexcept nogil:
 
 
 cdef void set_child(Node* node, int lane, void* child, bint leaf) noexcept nogil:
-    node.children[lane] = child
+    node.children[lane], node.binned[lane] = child, NULL
     node.leaves = node.leaves & ~(1U << lane) | <unsigned>leaf << lane
     (<Link*>child).parent = node
     (<Link*>child).lane = lane
@@ -160,6 +182,7 @@ cdef void keep_lanes(Index* index, Node* target, Node* source, unsigned mask) no
     cdef Splits splits = source.splits
     cdef int new_lanes[16]
     cdef int lane, row, count = 0, split_count = 0
+    cdef unsigned char* binned
     cdef size_t box_bytes = 2 * (index.width + 1) * sizeof(double)
     if source.origin != NULL and target != source:
         target.origin = low_of(index, target, LANES)
@@ -168,8 +191,9 @@ cdef void keep_lanes(Index* index, Node* target, Node* source, unsigned mask) no
         new_lanes[lane] = count if mask >> lane & 1 else -1
         if new_lanes[lane] < 0:
             continue
+        binned = source.binned[lane]
         set_child(target, count, source.children[lane], is_leaf(source, lane))
-        target.sizes[count] = source.sizes[lane]
+        target.sizes[count], target.binned[count] = source.sizes[lane], binned
         memmove(low_of(index, target, count), low_of(index, source, lane), box_bytes)
         for row in range(3 * index.width):
             memmove(target.bounds + row * LANES + count, source.bounds + row * LANES + lane, 4)
@@ -189,6 +213,19 @@ cdef int gather_slots(const Index* index, const Node* node, int* slots) noexcept
             slots[count] = slot_at(<Leaf*>node.children[lane], index.width, position)[0]
             count += 1
     return count
+
+
+cdef int slot_at_rank(const Index* index, const Node* node, int rank) noexcept nogil:
+    """The case that `gather_slots` would put in this place."""
+    cdef int lane
+    while True:
+        lane = 0
+        while rank >= node.sizes[lane]:
+            rank -= node.sizes[lane]
+            lane += 1
+        if is_leaf(node, lane):
+            return slot_at(<Leaf*>node.children[lane], index.width, rank)[0]
+        node = <Node*>node.children[lane]
 
 
 cdef void claim_rows(Index* index, Node* node) noexcept nogil:

@@ -8,6 +8,7 @@ and a subtree too deep for its size is rebuilt, as in a scapegoat tree (Galperin
 from libc.math cimport INFINITY, log2
 from libc.stdint cimport int64_t
 
+from dacl._core.tree.binning cimport bin_leaf
 from dacl._core.tree.bounding_boxes cimport choose_origin, fill_leaf, fit_node, measure_ranges, write_lane
 from dacl._core.tree.build cimport rebuild
 from dacl._core.tree.layout cimport (
@@ -119,6 +120,8 @@ cdef void split_leaf(Index* index, Tree* tree, Leaf* leaf, Workspace work) noexc
     fill_leaf(index, holder, other, right, &work.slots[split.left], size - split.left)
     write_lane(index, holder, lane)
     write_lane(index, holder, other)
+    bin_leaf(index, holder, lane)
+    bin_leaf(index, holder, other)
     if deepen:
         choose_origin(index, holder, False)
         rebuild_scapegoat(index, tree, holder)

@@ -747,7 +747,7 @@ class CaseLibrary(Library[Matches], Stored):
         engine = self._engine
 
         def survey() -> Visits:
-            nodes, cases, leaves = engine.work_of(query, k, options)
+            nodes, cases, leaves, _ = engine.work_of(query, k, options)
             return Visits(
                 nodes, cases, [engine.user_ids(np.array(ids, np.int64)).tolist() for ids in leaves]
             )

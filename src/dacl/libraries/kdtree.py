@@ -104,7 +104,7 @@ class KDTree(Points, Stored):
             k: How many points it asks for.
             search: As for `query`.
         """
-        return Visits(*self._engine.reading(self._engine.work_of, point, k, search))
+        return Visits(*self._engine.reading(self._engine.work_of, point, k, search)[:3])
 
     def __repr__(self) -> str:
         return f"KDTree({len(self):,} points of {self.width} coordinates, {self.metric})"
