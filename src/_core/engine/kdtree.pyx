@@ -127,7 +127,7 @@ cdef class PointEngine(Engine):
 
     @property
     def packed_bytes(self):
-        return 0 if self.sketches is None else self.sketches.sketches.nbytes()
+        return 0 if self.sketches is None else self.sketches.nbytes()
 
     cdef Searcher new_searcher(self):
         return PointSearcher(self.forest.index.width)
@@ -170,7 +170,7 @@ cdef class PointEngine(Engine):
 
     cdef void discard(self, int slot) noexcept:
         if self.sketches is not None:
-            self.sketches.sketches.erase(slot)
+            self.sketches.erase(slot)
         self.forest.remove(slot)
 
     cdef PointSearcher begin_query(self, object k, object radius, object search):

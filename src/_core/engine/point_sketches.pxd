@@ -11,12 +11,14 @@ cdef enum:
 @cython.final
 cdef class PointSketches:
     cdef Forest forest
-    cdef Sketches sketches
+    cdef Sketches sketches  # or None while the tree is quicker
     cdef int tried_at  # how many points there were at the last trial
     cdef int fitted_at  # and when all were last drawn
 
     cdef int make_room(self) except -1
     cdef int took(self, int count) except -1
+    cdef void erase(self, int slot) noexcept
+    cdef Py_ssize_t nbytes(self) noexcept
     cdef void draw(self, int slot) noexcept nogil
     cdef int draw_all(self) except -1
     cdef int choose(self) except -1

@@ -1,16 +1,18 @@
 """Sketches of the wide points of a KDTree, by slot, and the choice between them and the tree.
 
 Embeddings leave a tree nothing to prune, but wide points that lie near a line or a plane do. So a few
-queries are tried both ways, and the index is given the sketches only if they were less work.
+queries are tried on the tree, and sketches are drawn and kept only if they prove to be less work.
 """
 
 cimport cython
+from libc.math cimport INFINITY
 from libc.string cimport memcpy
 
 import numpy as np
 
-from dacl._core.entries.sketches cimport is_due_for_fitting
+from dacl._core.entries.sketches cimport CHUNK, is_due_for_fitting
 from dacl._core.search.searcher cimport Searcher
+from dacl._core.search.result cimport Result
 from dacl._core.tree.layout cimport Index, Store, leaf_cell, row_at
 from dacl._core.tree.sampling cimport sample_slots
 
@@ -24,33 +26,60 @@ cdef enum:
 
 
 cdef void follow_row(void* listener, int source, int target) noexcept nogil:
-    (<PointSketches>listener).draw(target)
-    (<PointSketches>listener).sketches.erase(source)
+    if (<PointSketches>listener).sketches is not None:
+        (<PointSketches>listener).draw(target)
+        (<PointSketches>listener).sketches.erase(source)
+
+
+cdef Result try_queries(const Index* index):
+    """The work of a few queries at stored points, summed."""
+    cdef Searcher searcher = Searcher(index.width)
+    cdef Result total
+    cdef int slot, axis
+    total.cases = total.sifted = total.measured = 0
+    searcher.clear(index, True)
+    searcher.set_k(TRIAL_K)
+    for slot in sample_slots(&index.store, TRIAL_QUERIES):
+        for axis in range(index.width):
+            searcher.search.question.terms[axis].value = row_at(&index.store, slot)[axis]
+        searcher.run()
+        total.cases += searcher.search.result.cases
+        total.sifted += searcher.search.result.sifted
+        total.measured += searcher.search.result.measured
+    return total
 
 
 @cython.final
 cdef class PointSketches:
     def __cinit__(self, Forest forest not None):
-        self.forest, self.sketches = forest, Sketches(forest.index.width)
+        self.forest = forest
         forest.index.store.slid, forest.index.store.listener = follow_row, <void*>self
 
     cdef int make_room(self) except -1:
         """Call this once rows have been appended, and before they are indexed."""
-        return self.sketches.reserve(self.forest.index.store.end)
+        return 0 if self.sketches is None else self.sketches.reserve(self.forest.index.store.end)
 
     cdef int took(self, int count) except -1:
         """The last so many rows have been indexed."""
         cdef const Store* store = &self.forest.index.store
         cdef bint is_large = 2 * count >= store.live, has_doubled = store.live >= 2 * self.tried_at
         cdef int slot
-        if is_large or is_due_for_fitting(store.live, self.fitted_at):
-            self.draw_all()
-        else:
-            for slot in range(store.end - count, store.end):
-                self.draw(slot)
         if is_large or (has_doubled and store.live <= LAST_TRIAL):
-            self.choose()
+            return self.choose()
+        if self.sketches is None:
+            return 0
+        if is_due_for_fitting(store.live, self.fitted_at):
+            return self.draw_all()
+        for slot in range(store.end - count, store.end):
+            self.draw(slot)
         return 0
+
+    cdef void erase(self, int slot) noexcept:
+        if self.sketches is not None:
+            self.sketches.erase(slot)
+
+    cdef Py_ssize_t nbytes(self) noexcept:
+        return 0 if self.sketches is None else self.sketches.nbytes()
 
     cdef void draw(self, int slot) noexcept nogil:
         memcpy(self.sketches.numbers, row_at(&self.forest.index.store, slot), 8 * self.forest.index.width)
@@ -75,25 +104,29 @@ cdef class PointSketches:
                         self.draw(slot)
 
     cdef int choose(self) except -1:
+        """Work is counted in the time that a sifted case takes."""
         cdef Index* index = &self.forest.index
-        cdef double by_tree = 0, by_sketches = 0  # in bytes read for each coordinate
-        cdef int slot, axis
-        index.sketches, self.tried_at = NULL, index.store.live
+        index.sketches, self.sketches, self.tried_at = NULL, None, index.store.live
         if index.store.live < FEWEST_POINTS:
             return 0
-        cdef Searcher searcher = Searcher(index.width)
-        searcher.clear(index, True)
-        searcher.set_k(TRIAL_K)
-        for slot in sample_slots(&index.store, TRIAL_QUERIES):
-            for axis in range(index.width):
-                searcher.search.question.terms[axis].value = row_at(&index.store, slot)[axis]
-            index.sketches = NULL
-            searcher.run()
-            by_tree += 4 * searcher.search.result.cases
+        cdef Result tree = try_queries(index)
+        cdef double by_tree = 4 * tree.cases - 3 * tree.sifted
+        # A sketch is read in whole chunks, and its bound costs as much as some more numbers would.
+        cdef double each = (0.7 * CHUNK * ((index.width + CHUNK - 1) // CHUNK) + 48) / index.width
+        cdef double by_sketches = TRIAL_QUERIES * each * index.store.live
+        if by_tree <= by_sketches:
+            return 0
+        try:
+            self.sketches = Sketches(index.width)
+            self.make_room()
+            self.draw_all()
             index.sketches = &self.sketches.table
-            searcher.run()
             # A float64 row that is read out of turn costs several times its size.
-            by_sketches += 0.7 * index.store.live + 32 * searcher.search.result.measured
-        if by_tree < by_sketches:
-            index.sketches = NULL
+            by_sketches += 32 * try_queries(index).measured
+        except BaseException:
+            by_sketches = INFINITY
+            raise
+        finally:
+            if by_tree < by_sketches:
+                index.sketches, self.sketches = NULL, None
         return 0
