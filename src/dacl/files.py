@@ -79,6 +79,9 @@ def load(
 ) -> Stored:
     """Read the library in a file into memory. Changes to it do not reach the file.
 
+    Fields that a subclass adds go into pickles and copies, but not into files. To load a `DACL`
+    without the callback that it had, pass `on_event=None`.
+
     Args:
         path: A file from `save` or `dacl.open`.
         enums: Your enums, if cases or levels hold their members.
@@ -147,12 +150,30 @@ def open(
 
     End with `close`, or use `with`. A file of an older format is converted.
 
+    The library also closes at a normal exit. The file keeps its links, owner and permissions. A
+    symbolic link is resolved once, so to give followers a new library, replace the file and not the
+    link.
+
+    Each process that shares a file loads it again after a change of columns, or when another file
+    is moved to the path, and its queries go on meanwhile. It takes in the changes of others only
+    after a long read of its own, such as `tune`, and under gevent only when its greenlets yield.
+    While one process compacts the file, other writers wait about as long as a `save` takes.
+
+    Intervals, `impute` and outlier scores are fitted in each process, so they may differ a little
+    between processes. A process that only follows a `DACL` gets no events. A change that brings a
+    new function of your own needs an `open` that is not shared.
+
+    If a shared file is deleted or damaged, queries keep the old state with a `RuntimeWarning`, and
+    changes raise. After a full disk or Ctrl-C, a change to it stands only if it reached the file
+    whole.
+
     Args:
         path: The file.
         create: Makes the library if the file does not exist.
-        sync: Whether changes must survive a loss of power, and not only a kill.
+        sync: Whether changes must survive a loss of power, and not only a kill. On macOS this uses
+            `F_FULLFSYNC`.
         shared: Whether other processes may open the file in this way too. Each sees the changes
-            of the others within some milliseconds.
+            of the others within some milliseconds, or at once after `catch_up`.
         read_only: With `shared`, follow the file and refuse changes. That needs no right to write.
         enums, cls, **own: As for `load`.
 

@@ -50,7 +50,11 @@ def show_prediction(
 def adjustment_columns(
     library: dacl.CaseLibrary, queries: Any, predictions: Any, k: int | None, options: Any
 ) -> dict[Hashable, list[Any]]:
-    """Sum up each row's grid in one line, which is blank if the row has no prediction."""
+    """Sum up each row's grid in one line, which is blank if the row has no prediction.
+
+    These are the columns that `predict --explain --from` adds. For numbers they are `unadjusted`,
+    `adjustment: NAME` and `premium`, and for classes `vote`, `adjustment: NAME` and `probability`.
+    """
     size, columns, _ = read(queries, range)
     lines = [
         {} if is_missing(value) else summed_up(library.reuse(query, k, **options))

@@ -1,4 +1,12 @@
-"""Tables as the flags say to read them, and as a library remembers that its own was read."""
+"""Tables as the flags say to read them, and as a library remembers that its own was read.
+
+Flags that say what cells mean apply to later tables, lines and queries. Flags that say how a file
+is laid out apply to the same file, and to any other that cannot be read without them. `--footer`
+applies only to the same file.
+
+Units are remembered too. After `7.5%`, a table of bare numbers is an error, but `7.5` in a query
+stands for 7.5%.
+"""
 
 import shlex
 import warnings

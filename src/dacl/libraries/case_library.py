@@ -68,6 +68,10 @@ for _verb in (Library.retrieve, Library.similar, Library.predict, Library.predic
 class CaseLibrary(Library[Matches], Stored):
     """Cases in one tree, retrieved exactly by a weighted mean of local distances.
 
+    Threads may share a library. Queries wait while a table is being added, and Ctrl-C during a wait
+    for another thread's call takes effect when that call ends. A change from inside a similarity
+    function raises `RuntimeError`, as does any use of a library from inside one of its policies.
+
     Args:
         table: A pandas, polars or Arrow table, a list of dicts, a dict of columns or a 2-D array.
             Without one the library starts empty, and takes its columns from the cases it retains.
@@ -77,7 +81,8 @@ class CaseLibrary(Library[Matches], Stored):
         ignore: Columns that are stored and can be filtered on, but are not compared.
         attributes: How to compare some columns, by name: a measure such as `dacl.Ordinal(levels)`,
             or a similarity function. Every other column is compared as its values suggest.
-        id: The column of your own ids. By default cases are numbered from 0.
+        id: The column of your own ids. By default cases are numbered from 0. An id cannot be
+            revised, and one of your own is free again once its case is forgotten.
         metric: "manhattan" for a mean of local distances, or "euclidean" for a root mean square.
         k: How many cases a prediction uses.
         voting: How much each of them counts: "kernel", "distance" for one over the distance,
@@ -384,6 +389,11 @@ class CaseLibrary(Library[Matches], Stored):
 
         It takes about as long as loading the library, and other threads can query meanwhile.
 
+        Ranges are set afresh, and cases stay in their sub-libraries.
+
+        The columns of `id`, `target`, `case_weight` and `group_by` cannot be dropped. The first
+        three also keep their measures, except that an ordered target can take a longer `Ordinal`.
+
         Args:
             attributes: New measures by column, which every stored value must fit. One without a
                 weight keeps the column's. An ignored column that is named here is compared again.
@@ -552,6 +562,9 @@ class CaseLibrary(Library[Matches], Stored):
     ) -> tuple[NDArray[np.float64], NDArray[Any]]:
         """Find the pairs of stored cases that are each within a radius of the other.
 
+        It is exact whatever the library's `search` is. It is quickest where every measure is
+        `Nominal`, `Ordinal` or a plain `Numeric`, and otherwise takes a query for each case.
+
         Args:
             radius: The greatest distance, from 0 to 1.
             weights: Weights by attribute for this call alone. Others keep the library's.
@@ -627,7 +640,10 @@ class CaseLibrary(Library[Matches], Stored):
         """Revise the cases whose ids are in a table, and retain its other rows, all or none.
 
         A revised case keeps its place among ties, and its value in any column that its row leaves
-        out. None or NaN makes a value missing.
+        out. None or NaN makes a value missing. A row that equals its case writes nothing.
+
+        In a DACL, if Ctrl-C or an error in `on_event` stops a table that is short beside the
+        library, the rows so far may stay. Run it again to finish.
 
         Args:
             table: Any table that a library is built from. It has the library's `id` column, with

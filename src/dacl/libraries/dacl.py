@@ -45,6 +45,9 @@ class DACL(GroupedLibrary):
 
     Each policy is one from `dacl.policies`, its name, or an object of your own with its method.
 
+    A library that started empty takes new columns at any time. Each rebuilds the index, unless
+    another column has left room for it. Queries may go on naming the last 1,000 columns that left.
+
     Args:
         max_cases: Above this size, the case of least worth is forgotten. By default none is.
         max_age: A case is forgotten once this many have been offered after it.

@@ -12,9 +12,14 @@ from dacl.results.trees import Subtree, TreeStatistics, Visits
 class KDTree(Points, Stored):
     """An exact index over plain coordinates, which takes additions and removals.
 
+    From 64 coordinates on, it searches by compact sketches of the points where its tree would not
+    prune. It holds the points as float64, so for embeddings it takes several times the memory of a
+    `Vector` column.
+
     Args:
         points: A matrix with a point in each row. Their ids count from 0. A tree built from a data
-            frame matches the columns of later frames by name.
+            frame matches the columns of later frames by name. For an empty tree, give an array of
+            shape (0, columns).
         metric: "euclidean", "manhattan", or "cosine" for 1 - cos, from 0 to 2.
         split: Where an axis is cut: "niar" at the point nearest to the mean, "mean" or "median".
         axis: Which axis is cut: "spread" for the widest, "cycle" for each in turn, or a list of

@@ -20,10 +20,12 @@ class MCL(GroupedLibrary):
     """A multiple case library: a sub-library for each class, under a meta-case that summarises it.
 
     It gives the answers of a `CaseLibrary`, unless a query asks to `probe` only the nearest
-    sub-libraries. A meta-case's id is the value that its cases share.
+    sub-libraries. A meta-case's id is the value that its cases share, and cases without a class
+    share the sub-library None.
 
     Args:
-        group_by: The column whose values part the cases. By default it is the target.
+        group_by: The column whose values part the cases. By default it is the target. A numeric
+            target needs either this or `task="classification"`.
         leaf_size: The most cases in a leaf. Classes overlap, so a query meets many trees, and
             smaller leaves pay.
         table, target, task, ignore, attributes, id, metric, k, split, axis, search: As for

@@ -31,7 +31,9 @@ class MetaCase:
     Attributes:
         id: In an MCL the value that its cases share, and in a DACL a number that is never reused.
         size: How many cases it has.
-        centre: The virtual meta-case: the mean or mode of each attribute.
+        centre: The virtual meta-case: the mean or mode of each attribute. A `Cyclic` has its
+            circular mean, and an `Ordinal` the level nearest to its mean rank. Wild values are left
+            out, unless they are at least half of the group's.
         solution: The mean or mode of the target.
         real: The id of the real meta-case, which is the member nearest to the centre.
         ids: The ids of the members, in order of arrival.
@@ -123,6 +125,10 @@ class GroupedLibrary(CaseLibrary):
     def meta_case_table(self) -> MetaCaseTable:
         """List the meta-cases, each with what sets it apart from the other cases.
 
+        A trait is left out unless its share among the members leads that among the others by 25
+        points or more. The values of vectors give no traits. Large meta-cases are sampled, so that
+        about 20,000 cases are read at most.
+
         Example:
             >>> birds = {"wing": [6, 7, 9, 20, 24], "kind": ["finch"] * 3 + ["gull"] * 2}
             >>> print(dacl.MCL(birds, target="kind").meta_case_table().traits["gull"][0])
@@ -141,7 +147,10 @@ class GroupedLibrary(CaseLibrary):
         return self._engine.reading(tabulate)
 
     def timeline(self) -> Timeline:
-        """List the spells in which each meta-case gained the cases that it has now."""
+        """List the spells in which each meta-case gained the cases that it has now.
+
+        A spell ends at a gap of more than 40 times the median one between that meta-case's cases.
+        """
 
         def spells() -> Iterator[Spell]:
             for name, group in self._groups.groups().items():

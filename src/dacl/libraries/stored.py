@@ -107,6 +107,10 @@ class Stored:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a snapshot that `dacl.load` reads.
 
+        It follows symbolic links, and keeps the permissions of the file that it replaces. Two saves
+        to one path take turns, and on Windows a save also waits up to a minute for readers. A value
+        that the format cannot hold is refused, with its case and column.
+
         Args:
             path: The file, which is replaced whole or not at all.
         """

@@ -172,6 +172,10 @@ def prune(
 ) -> "Pruned":
     """Remove redundant or noisy cases.
 
+    Other threads can query while the cases are chosen, which takes most of the time. Queries then
+    wait only briefly, since the cases go 1,024 at a time, so one may see a library that is partly
+    pruned. Changes wait until the end.
+
     Args:
         method: "footprint" or "cnn" for redundant cases, and "renn" or "bbnr" for noisy ones.
         preview: Whether to leave the library as it is, and only say what would go.

@@ -56,6 +56,10 @@ class PreferenceLibrary(StoredPreferences):
 
     Problems and solutions are dicts. Give the possible solutions as either bounds or a catalogue.
 
+    The first problem chooses the measures of the problems, so declare free text as `Words`. A
+    weight that you give is not learned. An item with no values is never offered. To change an item,
+    remove it and add it again. Open episodes are not saved with the library; see `resume`.
+
     Args:
         bounds: For solutions that are any numbers, the (low, high) of each by name.
         catalogue: For solutions that are items, any table that a `CaseLibrary` is built from.
@@ -70,7 +74,8 @@ class PreferenceLibrary(StoredPreferences):
         k: How many similar cases an episode starts from.
         max_cases: The most cases to keep. When one more comes, the older of two similar ones goes.
         search: "posterior" asks the pair that tells most about the taste. "classic" keeps the
-            winner and tries a neighbour. "random" asks any pair of the options, as a control.
+            winner and tries a neighbour, so one wrong answer loses a good solution. "random" asks
+            any pair of the options, as a control.
         problem_learner: How the weights of the problems' attributes are learned: "direct" or
             "perceptron". None leaves them as they are.
         labels: Which of two earlier cases that learner takes for the more similar: "solution" for
@@ -78,7 +83,8 @@ class PreferenceLibrary(StoredPreferences):
             new solution better.
         solution_learner: How the weights of the solutions' attributes and `beta` are learned:
             "marginal" averages over the tastes that are still possible, and "plug-in" takes the
-            final solution for the ideal and learns no `directions`. None leaves them as they are.
+            final solution for the ideal, which inflates `beta`, and learns no `directions`. None
+            leaves them as they are.
         seed: The same seed, problems and answers give the same run. By default it is random.
 
     Example:
@@ -209,6 +215,7 @@ class PreferenceLibrary(StoredPreferences):
         """Go on with a saved episode, in this library or in a copy of it.
 
         It has the same answers and open pair, and profits from whatever was learned meanwhile.
+        If it is resumed several times, each copy that is finished stores a case.
 
         Args:
             saved: What `Episode.as_dict` gave. It may have been through JSON.

@@ -1,4 +1,7 @@
-"""Where a request runs, so that long ones leave room for short ones."""
+"""Where a request runs, so that long ones leave room for short ones.
+
+A small query runs on the event loop itself, for as long as those of its route take under 10 ms.
+"""
 
 import asyncio
 from collections.abc import Callable

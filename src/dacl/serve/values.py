@@ -1,4 +1,12 @@
-"""JSON as the names and values that a library holds."""
+"""JSON as the names and values that a library holds.
+
+An id or a category that its column has is taken as it is. Any other is given the column's type if
+it fits, so "7" fits a column of integers and "007" does not. A value of a user's own class is found
+by the way that answers spell it.
+
+Text among numbers or times is read as on the command line, and a code that was given to `--missing`
+is missing. `GET /case?id=1` asks for the id 1, or else for "1", and `id="1"` asks for the text.
+"""
 
 import json
 from ast import literal_eval

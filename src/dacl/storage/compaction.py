@@ -3,6 +3,16 @@
 A draft gets the cases from memory in order of id, and again those that change behind it. The file
 has every change all the while, so a draft may be given up at any moment. The disk is waited for on
 another thread, and then the draft takes the file's place with its lock already held.
+
+A compaction starts when the file is 1 MB larger than twice its last compact size, which is scaled
+down if cases have gone. Each change counts as 1 kB more than it is, for the time that it takes to
+load. Each change then writes about 256 kB of the draft, or twice its own size if that is more.
+
+Where no draft can take the file's place, the library is written after the records and the header is
+pointed at it. It is then copied to the front, the header is pointed there, and the file is cut.
+Each of these moves is synced, and raises the generation.
+
+`alter` writes the whole of the new library at once, before it changes anything in memory.
 """
 
 import itertools

@@ -1,4 +1,8 @@
-"""A new file that is written beside a path, and then takes its place whole or not at all."""
+"""A new file that is written beside a path, and then takes its place whole or not at all.
+
+A `save` holds shared locks on its draft and on the old file. A draft that nobody has locked was
+left by a kill, and anyone may remove it.
+"""
 
 import errno
 import os

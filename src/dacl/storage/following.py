@@ -3,6 +3,10 @@
 The file is the log of changes, and a follower reads on from where it stopped. A compaction ends
 with a record of where the old file ended, so whoever had read that far goes on in the new one.
 Whatever cannot be followed in this way is mended by reading the whole file again.
+
+To read on, a follower needs only the offset and the checksum at which it stopped. One that wants to
+write must check the path again after taking the lock, since a compaction may have put another file
+there meanwhile.
 """
 
 import os

@@ -1,4 +1,12 @@
-"""The files that dacl 0.1.0 kept beside a library: SQLite's log, and the lock of its writer."""
+"""The files that dacl 0.1.0 kept beside a library: SQLite's log, and the lock of its writer.
+
+A log is ignored beside a file of format 2, or beside one of format 1 whose header expects none.
+Otherwise it is applied to a temporary copy, or read in place if its writer is running. A log that
+does not go on from its file is a `BadFile`.
+
+`open` raises `FileInUse` while 0.1.0 has the file. Both `open` and `save` remove the side files
+once the path has format 2.
+"""
 
 import os
 from collections.abc import Iterator
