@@ -10,7 +10,7 @@ import numpy as np
 
 import dacl
 from bench.harness.arguments import parse, parser
-from bench.harness.timing import PROCESS_CPU, best_of, print_table
+from bench.harness.timing import PROCESS_CPU, best_of, duration, print_table
 
 SINGLES = 1_000
 
@@ -21,30 +21,31 @@ def items(rng: np.random.Generator, ids: np.ndarray) -> dict[str, np.ndarray]:
     return {"sku": ids, **numbers, "brand": brands, "y": rng.choice(list("abcd"), len(ids))}
 
 
-def timings(library: dacl.CaseLibrary) -> list[float]:
+def timings(library: dacl.CaseLibrary) -> list[str]:
     rng, size = np.random.default_rng(1), len(library)
     seconds = partial(best_of, repeat=1, clock=PROCESS_CPU)
     rows = [library[sku] | {"x0": 0.5} for sku in rng.integers(size, size=SINGLES).tolist()]
     table = items(rng, rng.choice(size, size // 10, replace=False))
-    return [
-        seconds(lambda: [library.upsert([row]) for row in rows]) / SINGLES * 1e6,
+    times = [
+        seconds(lambda: [library.upsert([row]) for row in rows]) / SINGLES,
         seconds(lambda: library.upsert(table)),
         seconds(lambda: library.alter(attributes={"x1": dacl.Numeric(span=2)}, drop=["x2"])),
         seconds(library.describe),
     ]
+    return list(map(duration, times))
 
 
 def main() -> None:
     size = 1_000_000 // parse(parser(__doc__)).shrink
     table, rows = items(np.random.default_rng(0), np.arange(size)), []
     for kind in (dacl.CaseLibrary, dacl.MCL, dacl.DACL):
-        rows.append([kind.__name__, *timings(kind(table, id="sku", target="y"))])
+        rows.append([f"`{kind.__name__}`", *timings(kind(table, id="sku", target="y"))])
     with tempfile.TemporaryDirectory() as folder:
         create = partial(dacl.CaseLibrary, table, id="sku", target="y")
         with dacl.open(Path(folder, "items.dacl"), create=create) as library:
-            rows.append(["CaseLibrary on a file", *timings(library)])
-    header = ["Library", "upsert of 1 µs", f"upsert of {size // 10:,} s", "alter s", "describe s"]
-    print_table(header, rows)
+            rows.append(["`CaseLibrary` on a file", *timings(library)])
+    verbs = ["`upsert` of 1 row", f"`upsert` of {size // 10:,}", "`alter`", "`describe`"]
+    print_table(["Library", *verbs], rows)
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ from __future__ import annotations
 import subprocess
 import sys
 from argparse import Namespace
+from collections import defaultdict
 from functools import partial
 from pathlib import Path
 from statistics import median
@@ -49,16 +50,20 @@ def generated(folder: Path, arguments: Namespace) -> None:
     small, large = write_cars(folder / "small.csv", few), write_cars(folder / "large.csv", many)
     small_runs, large_runs = (1, 1) if arguments.quick else (9, 3)
     imports = median(float(python("-c", IMPORT)) for _ in range(small_runs))
-    lines = [["`import dacl`, after numpy", "", duration(imports)]]
-    for table, size, runs in ((small, few, small_runs), (large, many, large_runs)):
+    times = defaultdict(list)
+    for table, runs in ((small, small_runs), (large, large_runs)):
         library = table.with_suffix(".dacl")
+        build = ("build", table, "--target", "price", "-o", library, "--force")
         commands = {
-            "`dacl build`": ("build", table, "--target", "price", "-o", library, "--force"),
-            "`dacl query --explain` on the library": ("query", library, *QUERY, "--explain"),
+            "`dacl build` from CSV": build,
+            "`dacl query --explain` on the saved library": ("query", library, *QUERY, "--explain"),
             "`dacl query` on the CSV": ("query", table, *QUERY),
         }
-        lines += [[name, f"{size:,}", median_time(runs, *each)] for name, each in commands.items()]
-    print_table(["Command", "Cases", "Median time"], lines)
+        for name, each in commands.items():
+            times[name].append(median_time(runs, *each))
+    header = ["Command", f"{few:,} cases", f"{many:,} cases"]
+    print_table(header, [[name, *each] for name, each in times.items()])
+    print(f"These are medians. After numpy, `import dacl` takes {duration(imports)}.\n")
 
 
 def public(folder: Path, paths: list[Path]) -> None:

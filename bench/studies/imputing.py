@@ -21,6 +21,7 @@ from bench.harness.timing import duration, print_table, time_each, timed
 TABLES = ["abalone", "automobile", "ecoli", "glass", "ionosphere", "iris", "letter", "pima"]
 TABLES += ["waveform", "wine_quality_red"]
 BLANKS, MOST_ROWS, THRESHOLD = 0.2, 1000, 0.99
+ITSELF, OTHER_ROWS = "The table itself, with its blanks", "Two thirds of the rows, not blanked"
 PEER_SETTINGS = list(product((3, 5, 10, 20), ("uniform", "distance")))
 
 
@@ -64,30 +65,32 @@ def compare(stored: np.ndarray, asked: np.ndarray, truth: np.ndarray) -> list[fl
 
 def errors(arguments: Namespace) -> None:
     truths = {name: standardised(frame) for name, frame in tables(arguments).items()}
-    for stored in ("the table with its blanks", "other rows"):
+    methods, summary, verdicts = ["Column mean", "`KNNImputer`", "At its best", "dacl"], [], []
+    header = [*methods, "To its default", "To its best"]
+    for stored in (ITSELF, OTHER_ROWS):
         results = {}
         for name, truth in truths.items():
             blank = np.random.default_rng(0).random(truth.shape) < BLANKS
             asked, cut = np.where(blank, np.nan, truth), len(truth) * 2 // 3
-            if stored == "other rows":
+            if stored == OTHER_ROWS:
                 results[name] = compare(truth[:cut], asked[cut:], truth[cut:])
             else:
                 results[name] = compare(asked, asked, truth)
-        results["Geometric mean"] = np.exp(np.log(list(results.values())).mean(axis=0)).tolist()
-        print_table(
-            [
-                f"Stored: {stored}",
-                "Column mean",
-                "KNNImputer",
-                "At its best",
-                "dacl",
-                "To the best",
-            ],
-            [
-                [name, *(f"{each:.3f}" for each in (*row, row[3] / row[2]))]
-                for name, row in results.items()
-            ],
+        print_table([stored, *header], [[name, *shown(*row)] for name, row in results.items()])
+        found = np.array(list(results.values()))
+        summary.append([stored, *shown(*np.exp(np.log(found).mean(axis=0)))])
+        ratios = found[:, 3] / found[:, 2]
+        verdicts.append(
+            f"{stored}: dacl beats the best `KNNImputer` on {np.sum(ratios < 1)} of {len(ratios)} "
+            f"tables, and has at most {ratios.max():.2f} times its error."
         )
+    print_table(["Stored cases", *header], summary)
+    print(*verdicts, sep="\n", end="\n\n")
+
+
+def shown(mean: float, default: float, best: float, ours: float) -> list[str]:
+    ratios = f"{ours / default:.2f}", f"{ours / best:.2f}"
+    return [*(f"{error:.3f}" for error in (mean, default, best, ours)), *ratios]
 
 
 def share_flagged(frame: pd.DataFrame, size: int, repeats: int) -> list[float]:

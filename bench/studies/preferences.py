@@ -276,9 +276,10 @@ def maintenance(replicates, sizes):
                 thinned = copy.copy(library)
                 thinned.maintain(*chosen)
                 control = thinned_at_random(library, thinned, task.random)
-                versions["".join(chosen) or "All four"] = [thinned, control]
+                versions[f'`"{chosen[0]}"`' if chosen else "All four"] = [thinned, control]
             for name, (version, control) in versions.items():
-                errors = [*task.errors(version, (0, 8)), *task.errors(control, (0, 8))]
+                both = task.errors(version, (0, 8)), task.errors(control, (0, 8))
+                errors = np.column_stack(both).ravel()
                 results[name].append([len(version), count_preferences(version), *errors])
         rows = []
         for name, values in results.items():
@@ -286,7 +287,7 @@ def maintenance(replicates, sizes):
             rows.append(
                 [name, *(f"{n:,.0f}" for n in counts.mean(axis=0)), *mean_and_error(errors)]
             )
-        header = ["Cases", "Preferences", "Start", "After 8", "Random: start", "Random: after 8"]
+        header = ["Cases", "Preferences", "First error", "Control", "After 8", "Control after 8"]
         print_table([title, *header, "Largest s.e."], rows)
 
 
