@@ -3,9 +3,10 @@
 from collections import defaultdict
 from statistics import geometric_mean
 
-from bench.harness.targets import BY_COST, COST, SPEEDUP, TARGETS, TITLES
+from bench.harness.groups import BY_COST, COST, FIGURES, SPEEDUP, SPLIT, TITLES
 from bench.harness.timing import duration, figure, print_table
 
+MANY_ROWS = 5_000
 WORST_FIRST = {"wide", "floor", "unprunable", "bulk growth", "single growth"}
 
 
@@ -24,28 +25,47 @@ def grouped(cells):
     return groups
 
 
-def print_targets(cells):
-    rows, groups = [], grouped(cells)
-    for target in TARGETS:
-        if target.group not in groups:
+def parts(group, cells):
+    """All of a group's cells under its title, and then each part that is summed up by itself."""
+    yield TITLES[group], cells
+    if group not in SPLIT:
+        return
+    large = [cell for cell in cells if cell.get("rows", 0) >= MANY_ROWS]
+    small = [cell for cell in cells if 0 < cell.get("rows", 0) < MANY_ROWS]
+    sizes = {"": cells, f"{MANY_ROWS:,} rows or more": large, f"under {MANY_ROWS:,} rows": small}
+    for size, members in sizes.items():
+        if size and len(members) == len(cells):
             continue
-        kind = "geometric mean" if target.mean else "worst"
-        bound = f"≥ {target.least:,}" if target.most is None else f"≤ {target.most:,}"
-        row = [target.work, f"{target.figure}, {kind}", bound]
-        if (verdict := target.judge(cells)) is None:
-            rows.append([*row, "", "not measured", "no peer ran"])
-            continue
-        value, where, holds = verdict
-        notes = [note for cell in groups[target.group] for note in cell.get("notes", ())]
-        caveat = ", with a peer missing" if any("is missing" in note for note in notes) else ""
-        rows.append([*row, float(value), ("yes" if holds else "**no**") + caveat, where])
-    if rows:
-        print("## Targets\n")
-        print_table(["Work", "Figure", "Target", "Measured", "Holds", "Set by"], rows)
+        for mode in ("", "single", "batch"):
+            chosen = [cell for cell in members if mode in ("", cell.get("mode"))]
+            if 0 < len(chosen) < len(members if mode else cells):
+                yield ", ".join(filter(None, (TITLES[group], size, mode))), chosen
+
+
+def print_summary(cells):
+    rows = []
+    for group, members in grouped(cells).items():
+        name = FIGURES.get(group, SPEEDUP)
+        measured = [cell for cell in members if name in cell["figures"]]
+        for title, chosen in parts(group, measured) if measured else ():
+            values = {cell["name"]: float(cell["figures"][name]) for cell in chosen}
+            worst = (min if name == SPEEDUP else max)(values, key=values.get)
+            losses = sum(value < 1 for value in values.values()) if name == SPEEDUP else ""
+            mean = geometric_mean(values.values())
+            rows.append([title, name, len(values), mean, values[worst], losses, worst])
+    if not rows:
+        return
+    print("## Summary\n")
+    print("A cell loses if its fastest peer is faster than dacl.\n")
+    if any("is missing" in note for cell in cells for note in cell.get("notes", ())):
+        print("**Some peers are not installed, which may flatter dacl.**\n")
+    print_table(["Work", "Figure", "Cells", "Geometric mean", "Worst", "Lose", "Worst cell"], rows)
 
 
 def columns(cell):
     row = {"Cell": cell["name"]}
+    if "rows" in cell:
+        row["Table"] = f"{cell['rows']:,} x {cell['columns']}"
     for prefix, title in (("", "dacl"), ("peer_", "Other")):
         if f"{prefix}seconds" in cell:
             row[title] = duration(cell[f"{prefix}seconds"])
@@ -84,7 +104,7 @@ def print_variants(cells, variants):
 def print_report(results):
     cells = [with_ratios(cell) for cell in results["cells"]]
     print(f"# Benchmarks\n\n{results['conditions']}\n")
-    print_targets(cells)
+    print_summary(cells)
     for group, members in grouped(cells).items():
         print_group(group, members)
     if results["variants"]:
