@@ -14,7 +14,7 @@ from bench.harness.settings import ROOT
 
 SETS = {
     "default": [
-        *("numeric", "uniform", "mixed", "build", "adds", "memory"),
+        *("numeric", "uniform", "unpruned", "mixed", "build", "adds", "memory"),
         *("limits", "reasoning", "cbrkit"),
     ],
     "wide": ["tree_calls", "library_calls", "shapes", "measures", "growth"],

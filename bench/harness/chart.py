@@ -7,7 +7,7 @@ from bench.harness.timing import duration
 OURS, THEIRS = "#0b6bcb", "#8a8f98"
 PANELS = (
     ("given", "-given-k10-single", "Numeric tables, k = 10"),
-    ("mixed", "-k5", "Mixed tables, k = 5 (dacl from a raw dict, peers from encoded rows)"),
+    ("mixed", "-k5-single", "Mixed tables, k = 5 (dacl from a raw dict, peers from encoded rows)"),
 )
 
 

@@ -91,23 +91,42 @@ PUBLIC_NUMERIC = (
     *("balance", "pima", "wine_quality_red", "abalone", "wine_quality_white", "waveform"),
     *("letter", "beijing_pm25", "electricity", "adult", "shuttle", "world_cities"),
 )
-PUBLIC_MIXED = ("automobile", "used_cars", "car", "abalone", "beijing_pm25", "adult")
+PUBLIC_MIXED = (
+    *("automobile", "used_cars", "car", "abalone", "beijing_pm25", "adult"),
+    # The everyday tables of 5,000 rows or more, but for those of many columns below. Four more
+    # would be unfair to the peers' encodings: DAAG_nassCDS, causaldata_scorecard and
+    # openintro_nycflights have thousands of categories, and half of dplyr_storms lacks numbers.
+    *("modeldata_mlc_churn", "carData_Arrests", "Ecdat_Computers", "AER_CPS1988"),
+)
+PUBLIC_MANY_COLUMNS = (
+    *("ionosphere", "waveform", "caravan"),
+    *("modeldata_ames", "modeldata_lending_club", "modeldata_hotel_rates"),
+)
+DATES = ("timestamp", "arrival_date")
 # Stand-ins for the public tables, and their rows.
 GENERATED_NUMERIC = {"skewed": 2_000, "correlated": 5_000, "integers": 20_000, "clustered": 50_000}
 GENERATED_MIXED = {"nominal": 2_000, "mixed": 50_000}
+GENERATED_MANY_COLUMNS = {"nominal40": 2_000, "attributes100": 5_000}
 NUMERIC = PUBLIC_NUMERIC if DATA else tuple(GENERATED_NUMERIC)
 MIXED = PUBLIC_MIXED if DATA else tuple(GENERATED_MIXED)
+MANY_COLUMNS = PUBLIC_MANY_COLUMNS if DATA else tuple(GENERATED_MANY_COLUMNS)
 
 
 def named(name):
-    """One of NUMERIC or MIXED."""
+    """One of NUMERIC, MIXED or MANY_COLUMNS."""
     if not DATA:
-        return table(name, size((GENERATED_NUMERIC | GENERATED_MIXED)[name]))
+        rows = GENERATED_NUMERIC | GENERATED_MIXED | GENERATED_MANY_COLUMNS
+        return table(name, size(rows[name]))
     frame = datasets.load(name, DATA)
     if frame is None:
+        frame = datasets.load(f"everyday/{name}", DATA)
+    if frame is None:
         pytest.skip(f"the data folder has no table {name}")
-    if "timestamp" in frame:
-        frame["timestamp"] = pd.to_datetime(frame["timestamp"])
+    for column in frame.columns.intersection(DATES):
+        frame[column] = pd.to_datetime(frame[column])
+    if name == "modeldata_ames":
+        # Its blanks stand for a house without veneer or extras, and nearly every row has one.
+        frame = frame.fillna({"Mas_Vnr_Type": "None", "Misc_Feature": "None"})
     return frame.sample(size(len(frame)), random_state=0) if QUICK else frame
 
 

@@ -106,7 +106,8 @@ class Points:
 
 def with_wild_values(table):
     """Measures that cover a table's wild values, which the peers' scaling also does."""
-    ranges = dacl.CaseLibrary(table, target=table.columns[-1]).ranges
+    # `--against` may run this on 0.1.0, which has no `ranges` and counts every value.
+    ranges = getattr(dacl.CaseLibrary(table, target=table.columns[-1]), "ranges", {})
     ends = {name: (table[name].min(), table[name].max()) for name in ranges}
     return {name: dacl.Numeric(bounds=ends[name]) for name in ranges if ranges[name] != ends[name]}
 
@@ -153,19 +154,19 @@ class Cases:
     def retrieve_many(self, k, **options):
         return Run(partial(self.library.retrieve_many, **options), self.queries, (k,), True, SECOND)
 
-    def _encoded(self, encode, p):
+    def encoded(self, encode, p, shortlist=True):
         rows = encode(pd.concat([self.compared, self.queries]))
-        return Points(rows[: len(self.stored)], rows[len(self.stored) :], p, shortlist=True)
+        return Points(rows[: len(self.stored)], rows[len(self.stored) :], p, shortlist)
 
     @cached_property
     def one_hot(self):
         """The rows for a Manhattan tree, or None if they would be too wide or have holes."""
         levels = sum(c.nunique() for _, c in self.compared.items() if not plain.is_number(c))
-        return self._encoded(plain.one_hot, 1) if self.complete and levels <= MAX_ONE_HOT else None
+        return self.encoded(plain.one_hot, 1) if self.complete and levels <= MAX_ONE_HOT else None
 
     @cached_property
     def gower(self):
-        return self._encoded(plain.gower_coded, "gower")
+        return self.encoded(plain.gower_coded, "gower")
 
     def numpy_peer(self, k):
         return Peer("numpy", lambda: Run(self.scan.nearest, self.dicts, (k,), answer=list))
@@ -192,6 +193,11 @@ class Cases:
             return Peer("numpy, no index", lambda: once(lambda t: plain.Scan(to_pandas(t)), source))
         trees = {"napf": peers.napf_tree, "flannrust": peers.flannrust_tree}
         return Peer("one-hot", lambda tree: once(build, source, trees[tree]), {"tree": [*trees]})
+
+
+def table_size(problem):
+    """The rows of a named table, with those held out as queries, and the columns compared."""
+    return {"rows": len(problem.stored) + len(problem.queries), "columns": problem.queries.shape[1]}
 
 
 @lru_cache(maxsize=1)

@@ -1,7 +1,7 @@
 """Numeric tables, as given and scaled by their ranges, against the fastest peer in each cell."""
 
 from bench.harness.inputs import NUMERIC
-from bench.harness.problems import named_points
+from bench.harness.problems import named_points, table_size
 from bench.harness.race import CAREFUL, cells
 
 
@@ -9,4 +9,5 @@ from bench.harness.race import CAREFUL, cells
 def test_query(race, table, scaling, k, mode):
     points, batch = named_points(table, scaling), mode == "batch"
     peers = points.nearest_peers(k, batch)
-    race(scaling, points.query(k, batch), peers, points.check(k), CAREFUL)
+    record = race(scaling, points.query(k, batch), peers, points.check(k), CAREFUL)
+    record.update(table_size(points), mode=mode)
