@@ -3,15 +3,18 @@
 from libc.stdlib cimport free
 
 from dacl._core.encoding.identity cimport Family, family_name, family_of
+from dacl._core.entries.code_table cimport add_code, free_codes, remove_code
 from dacl._core.entries.pool cimport resized
 from dacl._core.tree.layout cimport MAX_CODES
 
 
 cdef class Vocabulary:
     def __cinit__(self):
-        self.codes, self.values, self.vacant = BigDict(), [], []
+        self.values = self.keys = []
+        self.vacant = []
 
     def __dealloc__(self):
+        free_codes(&self.codes)
         free(self.counts)
         free(self.census.counts)
 
@@ -32,6 +35,8 @@ cdef class Vocabulary:
                 raise ValueError(f"a column holds at most {code:,} different values")
             if code == self.room:
                 self.grow(2 * self.room + 8)
+            if self.keys is not self.values:
+                self.keys.append(None)
             self.values.append(value)
             self.census.counts[code], self.census.codes = 0, code + 1
         self.counts[code] = 1
@@ -45,7 +50,11 @@ cdef class Vocabulary:
             return code
         code = self.enter(value)
         try:
-            self.codes.put(key_for(value), code)
+            key = key_of(value)
+            if key is not value and self.keys is self.values:
+                self.keys = list(self.values)
+            self.keys[code] = key
+            add_code(&self.codes, folded(hash(key)), code)
         except BaseException:
             self.release(code)
             raise
@@ -56,10 +65,10 @@ cdef class Vocabulary:
         if self.counts[code] == 0:
             self.families[<int>family_of(self.values[code])] -= 1
             try:
-                self.codes.discard(key_for(self.values[code]))
+                remove_code(&self.codes, folded(hash(self.keys[code])), code)
             except TypeError:
                 pass  # an unhashable value was never among the codes
-            self.values[code] = None
+            self.values[code] = self.keys[code] = None
             self.vacant.append(code)
         return 0
 

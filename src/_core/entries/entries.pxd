@@ -1,11 +1,11 @@
 cimport cython
-from libc.stdint cimport int64_t, uint32_t
+from libc.stdint cimport int64_t
 
+from dacl._core.entries.code_table cimport CodeTable
 from dacl._core.entries.pool cimport Pool
 
 
 cdef enum:
-    SHARDS = 64
     NO_HOLDER = -1
 
 cdef struct Holders:
@@ -25,11 +25,6 @@ cdef struct EntryTable:
     Entry* at  # by code
     int count  # of codes, vacant or not
 
-cdef struct Shard:
-    uint32_t* places
-    uint32_t size  # a power of two, or 0
-    uint32_t filled  # also by codes that have since left
-
 
 @cython.final
 cdef class Entries:
@@ -39,8 +34,8 @@ cdef class Entries:
     cdef int vacant
     cdef bint has_holders
     cdef Pool pool
-    cdef Shard shards[SHARDS]
-    cdef Py_ssize_t other_bytes
+    cdef CodeTable codes
+    cdef Py_ssize_t holder_bytes
 
     cdef int find(self, const char* data, Py_ssize_t size) noexcept nogil
     cdef int acquire(self, const char* data, Py_ssize_t size) except -1

@@ -5,41 +5,55 @@ A code is counted, and is used again once no row has it.
 """
 
 cimport cython
-from libc.stdint cimport uint64_t
-from libc.stdlib cimport calloc, free
+from libc.stdint cimport uint32_t, uint64_t
+from libc.stdlib cimport free
 from libc.string cimport memcmp, memcpy, memmove
 
+from dacl._core.entries.code_table cimport (
+    NO_CODE, add_code, bytes_of_codes, folded, free_codes, next_code, remove_code,
+)
 from dacl._core.entries.pool cimport LARGEST_POOLED, resized
-from dacl._core.simd.lanes cimport prefetch
 from dacl._core.tree.layout cimport MAX_CODES
 from dacl._core.tree.sampling cimport scramble
-
-# The hash table is open, and in shards so that none takes long to grow. A place holds a code plus 2 in
-# its low 25 bits, and 7 bits of the hash above, which spare most comparisons.
-cdef enum:
-    EMPTY = 0
-    LEFT = 1
-    CODE_MASK = 0x1FFFFFF
 
 # It differs between processes, so that no table can be made to collide on purpose.
 cdef uint64_t SEED = <uint64_t><int64_t>hash("entries")
 
 
-cdef inline uint64_t last_bytes(const char* data, Py_ssize_t size) noexcept nogil:
-    """Up to seven bytes as one word. Loads that overlap spare a loop whose length is hard to predict."""
-    cdef uint32_t first = 0, last = 0
+cdef enum:
+    SHORT = 16  # bytes, which most words and tags do not exceed
+
+cdef struct Short:
+    uint64_t first
+    uint64_t last
+
+
+cdef inline uint64_t two_quads(const char* first, const char* second) noexcept nogil:
+    cdef uint32_t high, low
+    memcpy(&high, first, 4)
+    memcpy(&low, second, 4)
+    return <uint64_t>high << 32 | low
+
+
+cdef inline Short read_short(const char* data, Py_ssize_t size) noexcept nogil:
+    """All of a short value. As in wyhash, loads that overlap spare branches that are hard to predict."""
+    cdef Py_ssize_t step = size >> 3 << 2
+    cdef const unsigned char* few = <const unsigned char*>data
     if size >= 4:
-        memcpy(&first, data, 4)
-        memcpy(&last, data + size - 4, 4)
-    elif size:
-        first = <unsigned char>data[0] << 8 | <unsigned char>data[size >> 1]
-        last = <unsigned char>data[size - 1]
-    return <uint64_t>first << 32 | last
+        return Short(two_quads(data, data + step), two_quads(data + size - 4, data + size - 4 - step))
+    return Short(few[0] << 16 | few[size >> 1] << 8 | few[size - 1] if size else 0, 0)
 
 
-cdef uint64_t hash_of(const char* data, Py_ssize_t size) noexcept nogil:
+cdef inline bint are_same(const char* data, const char* other, Py_ssize_t size) noexcept nogil:
+    if size > SHORT:
+        return memcmp(data, other, size) == 0
+    cdef Short one = read_short(data, size), two = read_short(other, size)
+    return (one.first ^ two.first) | (one.last ^ two.last) == 0
+
+
+cdef inline uint32_t hash_of(const char* data, Py_ssize_t size) noexcept nogil:
     cdef uint64_t lanes[4]
-    cdef uint64_t word, total = SEED + size
+    cdef uint64_t word, total = SEED * (2 * size + 1)
     cdef Py_ssize_t i = 0, lane
     if size >= 64:  # four chains of multiplications overlap
         for lane in range(4):
@@ -52,74 +66,21 @@ cdef uint64_t hash_of(const char* data, Py_ssize_t size) noexcept nogil:
             i += 32
         for lane in range(4):
             total = scramble(total ^ lanes[lane])
-    while i + 8 <= size:
+    while i + SHORT < size:
         memcpy(&word, data + i, 8)
         total, i = scramble(total ^ word), i + 8
-    return scramble(total ^ last_bytes(data + i, size - i))
+    cdef Short rest = read_short(data + i, size - i)
+    return folded(scramble(total ^ rest.first) ^ rest.last)
 
 
-cdef inline Shard* shard_for(Entries entries, uint64_t hashed) noexcept nogil:
-    return &entries.shards[hashed >> 58]
-
-
-cdef inline uint32_t mark_of(uint64_t hashed) noexcept nogil:
-    return <uint32_t>(hashed >> 24) & ~<uint32_t>CODE_MASK
-
-
-cdef inline int code_in(uint32_t place) noexcept nogil:
-    return <int>(place & CODE_MASK) - 2
-
-
-cdef uint32_t* place_of(Entries entries, uint64_t hashed, const char* data, Py_ssize_t size) noexcept nogil:
-    """Where a value's code is in the hash table, or NULL."""
-    cdef const Shard* shard = shard_for(entries, hashed)
-    cdef uint32_t i = <uint32_t>hashed, place
-    cdef const Entry* entry
-    while shard.size:
-        i &= shard.size - 1
-        place = shard.places[i]
-        if place == EMPTY:
-            break
-        if place != LEFT and place & ~<uint32_t>CODE_MASK == mark_of(hashed):
-            entry = &entries.table.at[code_in(place)]
-            if entry.size == size and memcmp(entry.data, data, size) == 0:
-                return &shard.places[i]
-        i += 1
-    return NULL
-
-
-cdef void put_in(Shard* shard, uint64_t hashed, int code) noexcept:
-    cdef uint32_t i = <uint32_t>hashed & (shard.size - 1)
-    while shard.places[i] > LEFT:
-        i = (i + 1) & (shard.size - 1)
-    shard.filled += shard.places[i] == EMPTY
-    shard.places[i] = mark_of(hashed) | <uint32_t>(code + 2)
-
-
-cdef int make_room(Entries entries, Shard* shard) except -1:
-    cdef Shard old = shard[0]
-    cdef uint32_t i, live = 0, size = 8
-    cdef const Entry* entry
-    for i in range(old.size):
-        live += old.places[i] > LEFT
-    while size < 2 * live:
-        size *= 2
-    cdef uint32_t* places = <uint32_t*>calloc(size, sizeof(uint32_t))
-    if places == NULL:
-        raise MemoryError()
-    shard[0] = Shard(places, size, 0)
-    for i in range(old.size):
-        # The entries and their bytes lie all over memory, so each is asked for some turns ahead.
-        if i + 32 < old.size and old.places[i + 32] > LEFT:
-            prefetch(&entries.table.at[code_in(old.places[i + 32])])
-        if i + 16 < old.size and old.places[i + 16] > LEFT:
-            prefetch(entries.table.at[code_in(old.places[i + 16])].data)
-        if old.places[i] > LEFT:
-            entry = &entries.table.at[code_in(old.places[i])]
-            put_in(shard, hash_of(entry.data, entry.size), code_in(old.places[i]))
-    entries.other_bytes += 4 * (<Py_ssize_t>size - old.size)
-    free(old.places)
-    return 0
+cdef inline int look_up(
+    const CodeTable* codes, const Entry* at, uint32_t hashed, const char* data, Py_ssize_t size
+) noexcept nogil:
+    cdef uint32_t passed = 0
+    cdef int code = next_code(codes, hashed, &passed)
+    while code != NO_CODE and not (at[code].size == size and are_same(at[code].data, data, size)):
+        code = next_code(codes, hashed, &passed)
+    return code
 
 
 cdef int first_from(const int64_t* ids, int count, int64_t case_id) noexcept:
@@ -146,42 +107,44 @@ cdef class Entries:
                 free(self.table.at[i].data)
             if self.table.at[i].holder < NO_HOLDER:
                 free(holders_of(&self.table.at[i]))
-        for i in range(SHARDS):
-            free(self.shards[i].places)
+        free_codes(&self.codes)
         free(self.table.at)
 
     cdef Py_ssize_t nbytes(self) noexcept:
-        return self.pool.nbytes + self.other_bytes + self.table.count * sizeof(Entry)
+        return (
+            self.pool.nbytes + self.holder_bytes + bytes_of_codes(&self.codes)
+            + self.table.count * sizeof(Entry)
+        )
 
     cdef int find(self, const char* data, Py_ssize_t size) noexcept nogil:
         """A value's code, or -1."""
-        cdef const uint32_t* place = place_of(self, hash_of(data, size), data, size)
-        return -1 if place == NULL else code_in(place[0])
+        return look_up(&self.codes, self.table.at, hash_of(data, size), data, size)
 
     cdef int acquire(self, const char* data, Py_ssize_t size) except -1:
         """Count one more use of a value, and return its code. A new one has just that one use."""
-        cdef uint64_t hashed = hash_of(data, size)
-        cdef const uint32_t* place = place_of(self, hashed, data, size)
-        cdef Shard* shard = shard_for(self, hashed)
-        cdef int code = self.vacant if self.vacant >= 0 else self.table.count
-        if place != NULL:
-            self.use(code_in(place[0]))
-            return code_in(place[0])
+        cdef uint32_t hashed = hash_of(data, size)
+        cdef int code = look_up(&self.codes, self.table.at, hashed, data, size)
+        if code != NO_CODE:
+            self.use(code)
+            return code
+        code = self.vacant if self.vacant >= 0 else self.table.count
         if code == MAX_CODES - 1:
             raise ValueError(f"a column holds at most {code:,} different values")
         if code == self.room:
             self.table.at = <Entry*>resized(self.table.at, (code + code // 2 + 8) * sizeof(Entry))
             self.room = code + code // 2 + 8
-        if 8 * (shard.filled + 1) > 7 * shard.size:
-            make_room(self, shard)
         cdef char* copy = <char*>memcpy(self.pool.take(size), data, size)
+        try:
+            add_code(&self.codes, hashed, code)
+        except MemoryError:
+            self.pool.give_back(copy, size)
+            raise
         if code == self.table.count:
             self.table.count += 1
         else:
             self.vacant = self.table.at[code].size
         self.table.at[code] = Entry(copy, size, 1, NO_HOLDER)
         self.live += 1
-        put_in(shard, hashed, code)
         return code
 
     cdef int use(self, int code) except -1:
@@ -194,7 +157,7 @@ cdef class Entries:
             if entry.holder >= NO_HOLDER:
                 holders[0] = Holders(0, entry.holder != NO_HOLDER, 0, 0)
                 ids_in(holders)[0] = entry.holder
-            self.other_bytes += 8 * <Py_ssize_t>(room - holders.room)
+            self.holder_bytes += 8 * <Py_ssize_t>(room - holders.room)
             holders.room, entry.holder = room, -<int64_t>(<size_t>holders >> 3)
         entry.uses += 1
         return 0
@@ -204,10 +167,10 @@ cdef class Entries:
         entry.uses -= 1
         if entry.uses:
             return
-        place_of(self, hash_of(entry.data, entry.size), entry.data, entry.size)[0] = LEFT
+        remove_code(&self.codes, hash_of(entry.data, entry.size), code)
         self.pool.give_back(entry.data, entry.size)
         if entry.holder < NO_HOLDER:
-            self.other_bytes -= 8 * <Py_ssize_t>holders_of(entry).room
+            self.holder_bytes -= 8 * <Py_ssize_t>holders_of(entry).room
             free(holders_of(entry))
         entry[0] = Entry(NULL, self.vacant, 0, NO_HOLDER)
         self.vacant, self.live = code, self.live - 1
