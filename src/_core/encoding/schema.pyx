@@ -202,7 +202,10 @@ cdef class Schema:
         return self.attribute_names
 
     cdef int put_table(self, Store* store, int first, dict table, list originals) except -1:
-        """Write a list or Cells for each of some columns into the rows from `first` on."""
+        """Write a list or Cells for each of some columns into the rows from `first` on.
+
+        Each is taken out of `table`, so that its memory can serve the next column's store.
+        """
         cdef Column column
         cdef int axis, slot
         for axis in range(self.width):
@@ -210,7 +213,7 @@ cdef class Schema:
                 for slot in range(first, store.end):
                     row_at(store, slot)[axis] = NAN
         for column in self.columns:
-            values = table.get(column.name)
+            values = table.pop(column.name, None)
             if values is None:
                 column.put_list(store, first, [], originals)
                 continue

@@ -20,7 +20,7 @@ cdef class Cells:
         originals: The values of ORIGINAL cells, by row.
     """
 
-    def __cinit__(self, values, forms, list categories not None, dict originals not None):
+    def __cinit__(self, values, forms, categories not None, dict originals not None):
         self.values, self.forms, self.categories, self.originals = values, forms, categories, originals
 
     def __reduce__(self):

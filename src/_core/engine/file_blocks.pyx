@@ -4,6 +4,7 @@ A block holds some cases as they now are, and the ids of some that have gone. A 
 series of blocks, in which the last word on each id stands.
 """
 
+cimport cython
 from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
 from cpython.exc cimport PyErr_CheckSignals
 from libc.math cimport fabs, floor
@@ -164,18 +165,46 @@ cdef bytes joined(list packed):
     return data
 
 
-cdef Py_ssize_t take_packed(bytes data, Py_ssize_t start, int count, list packed) except -1:
-    """The reverse of `joined`, from some place in a block. Returns where they end."""
-    cdef uint32_t size = 0
-    cdef int _turn
-    for _turn in range(count):
-        if start + 4 <= len(data):
-            memcpy(&size, PyBytes_AS_STRING(data) + start, 4)
-        if start + 4 + <Py_ssize_t>size > len(data):
-            raise ValueError("a block declares packed values that it does not have")
-        packed.append(PyBytes_AS_STRING(data)[start + 4:start + 4 + <Py_ssize_t>size])
-        start += 4 + <Py_ssize_t>size
-    return start
+@cython.final
+cdef class PackedValues:
+    """The packed values of a series of blocks. Each becomes an object only while it is being read."""
+
+    cdef list runs  # of values as `joined` gives them, one for each block
+    cdef size_t[::1] addresses  # of each value, within its run
+    cdef Py_ssize_t count
+
+    def __cinit__(self, Py_ssize_t room):
+        self.runs, self.addresses = [], np.empty(room, np.uintp)
+
+    cdef Py_ssize_t take(self, bytes data, Py_ssize_t start, int count) except -1:
+        """Copy so many values from some place in a block. Returns where they end."""
+        cdef Py_ssize_t end = start, i
+        for i in range(self.count, self.count + count):
+            if end + 4 > len(data) or end + 4 + size_at(PyBytes_AS_STRING(data) + end) > len(data):
+                raise ValueError("a block declares packed values that it does not have")
+            self.addresses[i] = end - start
+            end += 4 + size_at(PyBytes_AS_STRING(data) + end)
+        cdef bytes run = data[start:end]
+        self.runs.append(run)
+        for i in range(self.count, self.count + count):
+            self.addresses[i] += <size_t>PyBytes_AS_STRING(run)
+        self.count += count
+        return end
+
+    def __len__(self):
+        return self.count
+
+    def __getitem__(self, Py_ssize_t place):
+        if not 0 <= place < self.count:
+            raise IndexError(f"there is no packed value {place}")
+        cdef const char* value = <const char*>self.addresses[place]
+        return value[4:4 + size_at(value)]
+
+
+cdef inline Py_ssize_t size_at(const char* value) noexcept:
+    cdef uint32_t size
+    memcpy(&size, value, 4)
+    return size
 
 
 cdef Header checked_header(bytes data) except *:
@@ -186,7 +215,7 @@ cdef Header checked_header(bytes data) except *:
     if not (
         header.count >= 0 and header.gone >= 0 and 0 <= header.has_forms <= 1 and header.packed >= 0
         and 0 <= header.width <= MAX_COLUMNS and 0 <= header.notes <= MAX_NOTES
-        and 0 <= header.next_id < 1LL << 53 and size_of(&header) <= len(data)
+        and 0 <= header.next_id < 1LL << 53 and size_of(&header) + 4 * <int64_t>header.packed <= len(data)
     ):
         raise ValueError("a block declares sizes that it does not have")
     return header
@@ -225,72 +254,117 @@ def gone_ids(list blocks not None):
     return ids
 
 
+@cython.final
+cdef class Axis:
+    """One axis of the merged cases. Its arrays are its own, so that each can be freed once it is stored."""
+
+    cdef double[:] values
+    cdef unsigned char[::1] forms
+    cdef dict originals
+    cdef object referred  # the objects or the packed values, once a cell has referred to either
+
+    def __cinit__(self, double[:] values not None, bint has_forms):
+        self.values, self.originals = values, {}
+        self.forms = np.zeros(values.shape[0] * has_forms, np.uint8)
+
+    cdef int refer_to(self, object referred) except -1:
+        if self.referred is not referred:
+            if self.referred is not None:
+                raise ValueError("a column has both categories and packed values")
+            self.referred = referred
+        return 0
+
+    cdef object cells(self):
+        referred = [] if self.referred is None else self.referred
+        return Cells(self.values.base, self.forms.base, referred, self.originals)
+
+
+cdef int take_cells(
+    list axes, Block block, const int64_t* rows, list own, list objects, PackedValues packed
+) except -1:
+    """Copy a block's cells to their rows. Its `own` objects and its packed values end those two series."""
+    cdef Py_ssize_t count = block.header.count, number, i, listed
+    cdef Axis axis
+    cdef double x
+    cdef int form
+    for number in range(block.header.width):
+        axis = axes[number]
+        for i in range(count):
+            if rows[i] < 0:
+                continue
+            x = block.values[number * count + i]
+            if block.header.has_forms:
+                form = axis.forms[rows[i]] = block.forms[number * count + i]
+                listed = block.header.packed if is_packed(form) else len(own)
+                if form >= DATE and not possible(x, form, listed):
+                    raise ValueError(f"a cell of form {form} cannot hold {x}")
+                if is_packed(form):
+                    axis.refer_to(packed)
+                    x += packed.count - block.header.packed
+                elif form == ORIGINAL:
+                    axis.originals[rows[i]] = own[<Py_ssize_t>x]
+                elif has_reference(form):
+                    axis.refer_to(objects)
+                    x += len(objects) - len(own)
+            axis.values[rows[i]] = x
+    return 0
+
+
 def merge(list blocks not None, Py_ssize_t width, decode):
     """The cases that a series of blocks leaves, as `load_table` takes them but with a list of columns.
 
     `decode` turns the end of a block into its objects. Blocks without forms give "points".
+    The list is emptied, and each block is given up as soon as it has been read.
     """
-    cdef Header first = checked_header(blocks[0] if blocks else None), header
-    cdef Py_ssize_t size = 0, gone = 0, start = 0, first_packed = 0, end, i, column
+    cdef list left = blocks[::-1]
+    blocks.clear()
+    cdef Header first = checked_header(left[len(left) - 1] if left else None), header
+    cdef Py_ssize_t size = 0, gone = 0, packed_count = 0, start = 0, end, i, note
     cdef int64_t next_id = 0
-    for data in blocks:
+    for data in left:
         header = checked_header(data)
         if header.notes != first.notes or header.has_forms != first.has_forms or not (
             header.width == width or header.has_forms and header.width < width
         ):
             raise ValueError("a block does not fit the library")
-        size, gone = size + header.count, gone + header.gone
+        size, gone, packed_count = size + header.count, gone + header.gone, packed_count + header.packed
         next_id = max(next_id, header.next_id)
-    ids, found = destinations(blocks, size, gone)
+    ids, found = destinations(left[::-1], size, gone)
     size = len(ids)
     if width > MAX_COLUMNS:
         raise ValueError(f"a library cannot have {width:,} columns")
 
+    points = None if first.has_forms else np.zeros((size, width))
+    cdef list axes = [
+        Axis(np.zeros(size) if first.has_forms else points[:, i], first.has_forms) for i in range(width)
+    ]
     cdef const int64_t[::1] rows = found
-    cdef double[:, :] values = np.zeros((width, size), order="C" if first.has_forms else "F")
-    cdef unsigned char[:, :] forms = np.zeros((width * first.has_forms, size), np.uint8)
     cdef double[:, :] notes = np.empty((size, first.notes))
     cdef int[:] groups = np.empty(size, np.intc)
-    cdef list objects = [], own, originals = [{} for _ in range(width)]
+    cdef PackedValues packed = PackedValues(packed_count)
+    cdef list objects = [], own
     cdef Block block
-    cdef double x
-    cdef int form
     cdef int64_t row
-    # The packed values are made apart from the objects, which stay, so that their memory can be returned.
-    cdef list ends = []
-    for data in blocks:
-        header = parts_of(data).header[0]
-        ends.append(take_packed(data, size_of(&header), header.packed, objects))
-    for data, end in zip(blocks, ends):
+    while left:
         PyErr_CheckSignals()
+        data = left.pop()
         block = parts_of(data)
         header = block.header[0]
+        end = packed.take(data, size_of(&header), header.packed)
         own = decode(data[end:]) if len(data) > end else []
+        objects += own
         for i in range(header.count):
             row = rows[start + i]
             if row >= 0:
                 groups[row] = block.groups[i]
-                for column in range(header.notes):
-                    notes[row, column] = block.notes[i * header.notes + column]
-        for column in range(header.width):
-            for i in range(header.count):
-                row, x = rows[start + i], block.values[column * header.count + i]
-                if row < 0:
-                    continue
-                if header.has_forms:
-                    form = forms[column, row] = block.forms[column * header.count + i]
-                    if form >= DATE and not possible(x, form, header.packed if is_packed(form) else len(own)):
-                        raise ValueError(f"a cell of form {form} cannot hold {x}")
-                    if form == ORIGINAL:
-                        originals[column][row] = own[<Py_ssize_t>x]
-                    if has_reference(form):
-                        x += first_packed if is_packed(form) else len(objects)
-                values[column, row] = x
-        objects += own
-        start, first_packed = start + header.count, first_packed + header.packed
+                for note in range(header.notes):
+                    notes[row, note] = block.notes[i * header.notes + note]
+        if header.count:
+            take_cells(axes, block, &rows[start], own, objects, packed)
+        start += header.count
     if not first.has_forms:
-        return {"points": values.base.T, "ids": ids, "next_id": next_id}
-    columns = [Cells(values.base[i], forms.base[i], objects, originals[i]) for i in range(width)]
+        return {"points": points, "ids": ids, "next_id": next_id}
+    columns = [(<Axis>axis).cells() for axis in axes]
     return {
         "columns": columns, "ids": ids, "groups": groups.base, "notes": notes.base, "next_id": next_id
     }

@@ -81,8 +81,7 @@ cdef int take_saved(Changes changes, dict columns, ids, groups, const double[:, 
     groups = np.ascontiguousarray(groups, np.intc)
     if groups.max(initial=0) > len(ids) + SPARE_GROUPS:
         raise ValueError(f"there cannot be a sub-library {groups.max():,}")
-    originals = encode_table(changes, store, len(ids), columns, ids, True)
-    columns.clear()  # a large load would otherwise hold them and the new trees at once
+    originals = encode_table(changes, store, len(ids), columns, ids, all_new=True, empties=True)
     for row in range(notes.shape[0]):
         for note in range(store.notes):
             notes_of(store, row_at(store, first + row))[note] = notes[row, note]
@@ -183,10 +182,13 @@ cdef int close_waiting(Schema schema, Store* waiting) except -1:
         free(waiting.pages)
 
 
-cdef list encode_table(Changes changes, Store* store, Py_ssize_t size, dict table, object ids, bint all_new):
+cdef list encode_table(
+    Changes changes, Store* store, Py_ssize_t size, dict table, object ids, bint all_new, bint empties=False
+):
     """Append a table's rows to a store, all or none, and return their originals.
 
-    Unless they are `all_new`, their own ids may be those of stored cases.
+    Unless they are `all_new`, their own ids may be those of stored cases. If it `empties` the table,
+    each column is freed as soon as it is stored.
     """
     cdef CaseBase cases = changes.cases
     cdef object reserve = bytes(min(64 * size, RESERVE))
@@ -194,7 +196,7 @@ cdef list encode_table(Changes changes, Store* store, Py_ssize_t size, dict tabl
     cdef list originals = []
     cdef set seen = set()
     try:
-        cases.schema.put_table(store, first, table, originals)
+        cases.schema.put_table(store, first, table if empties else table.copy(), originals)
         if ids is not None:
             cases.forest.assign_ids(first, ids)
         if cases.journal is not None:

@@ -124,7 +124,6 @@ def cases_of(contents: Contents, settings: State, decoder: Decoder) -> State:
     # In format 1 each column had one cell, in order.
     width, axes = settings.get("width", len(names)), settings.get("axes", range(len(names)))
     cases = blocks.merge(contents.blocks, width, decoder.decode)
-    contents.blocks.clear()
     if "columns" in cases:
         cases["columns"] = {n: cases["columns"][axis] for n, axis in zip(names, axes, strict=True)}
     return cases
