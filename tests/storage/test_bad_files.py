@@ -192,6 +192,12 @@ def test_a_prediction_rule_with_too_few_counts(path):
     refused(path, "damaged", "values to unpack")
 
 
+def test_a_column_of_both_categories_and_packed_values(path):
+    dacl.CaseLibrary({"word": ["a", "b"], "tags": [{"c"}, {"d"}]}).save(path)
+    forge(path, CASES, lambda data: data.replace(bytes([12, 12, 20, 20]), bytes([12, 20, 20, 20])))
+    refused(path, "damaged", "both categories and packed values")
+
+
 def test_endless_nesting(path):
     forge(path, SETTINGS, lambda _: b"[" * 1_000_000)
     refused(path, "damaged")
@@ -203,7 +209,7 @@ def test_declared_sizes_are_refused_in_little_memory(path):
         return lambda data: data[:offset] + struct.pack(layout, value) + data[offset + 4 :]
 
     groups = 32 + 200 * 8 * 6
-    paths = [path.with_name(str(at)) for at in (4, 8, 12, 16, 20, groups)]
+    paths = [path.with_name(str(at)) for at in (4, 8, 12, 16, 20, 28, groups)]
     for copy in paths:
         copy.write_bytes(path.read_bytes())
         forge(copy, CASES, patched(int(copy.name), "<i", 2**31 - 1))

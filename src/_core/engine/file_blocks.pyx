@@ -166,6 +166,7 @@ cdef bytes joined(list packed):
 
 
 @cython.final
+@cython.internal
 cdef class PackedValues:
     """The packed values of a series of blocks. Each becomes an object only while it is being read."""
 
@@ -255,6 +256,7 @@ def gone_ids(list blocks not None):
 
 
 @cython.final
+@cython.internal
 cdef class Axis:
     """One axis of the merged cases. Its arrays are its own, so that each can be freed once it is stored."""
 

@@ -1,4 +1,4 @@
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, Self, overload
 
 import numpy as np
@@ -17,7 +17,7 @@ class Cells:
         cls,
         values: NDArray[np.float64],
         forms: NDArray[np.uint8],
-        categories: list[Any],
+        categories: Sequence[Any],
         originals: dict[int, Any],
     ) -> Self: ...
     @property
@@ -25,7 +25,7 @@ class Cells:
     @property
     def forms(self) -> NDArray[np.uint8]: ...
     @property
-    def categories(self) -> list[Any]: ...
+    def categories(self) -> Sequence[Any]: ...
     @property
     def originals(self) -> dict[int, Any]: ...
     def __len__(self) -> int: ...
