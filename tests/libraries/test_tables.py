@@ -7,6 +7,7 @@ import pytest
 
 import dacl
 from dacl._core.encoding.cells import number_of
+from dacl._core.encoding.survey import word_counts
 
 pd = pytest.importorskip("pandas")
 pl = pytest.importorskip("polars")
@@ -130,6 +131,11 @@ def test_text_in_bulk_equals_single_calls():
     library.forget(list(range(100)))
     expected = sorted(1 - similarity("abba", word) for word in words[100:])
     assert library.retrieve({"x": "abba"}, 500).distances == pytest.approx(expected, rel=1e-15)
+
+
+def test_words_are_counted_as_python_splits_them():
+    texts = ["a", " a ", " ", "a\tb\n", "é\u2003€\x1f😀", np.str_("a  b c d"), "a b c d e f"]
+    assert word_counts(texts, most=4) == [min(len(text.split()), 4) for text in texts]
 
 
 def test_kinds_are_inferred():

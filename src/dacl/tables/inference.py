@@ -10,6 +10,7 @@ from dacl._core.encoding.cells import domain_of
 from dacl._core.encoding.column import Column
 from dacl._core.encoding.number_column import NumberColumn, WeightColumn
 from dacl._core.encoding.place_column import PlaceColumn
+from dacl._core.encoding.survey import first_value
 from dacl._core.encoding.tag_column import TagColumn
 from dacl._core.encoding.text_column import TextColumn
 from dacl._core.encoding.vector_column import VectorColumn
@@ -19,7 +20,7 @@ from dacl.attributes import Attribute, Custom
 from dacl.checks import choice, suggestion
 from dacl.options import TASKS, Role, Task
 from dacl.tables.columns import Values
-from dacl.tables.suggested import first_value, suggested_measure
+from dacl.tables.suggested import NOMINAL, NUMERIC, suggested_measure
 
 FEW_LACKING = 20
 # The column for each thing that a measure `holds`. All others hold numbers or times.
@@ -31,6 +32,8 @@ COLUMN_TYPES: dict[str | None, type[Column]] = {
     "words": WordsColumn,
     "text": TextColumn,
 }
+# Most columns are given one of these two, so their measures are worked out once.
+USUAL_MEASURES = {id(attribute): attribute.measure() for attribute in (NOMINAL, NUMERIC)}
 # How to compare columns, by name: a measure, its class, or a similarity function.
 Declaration: TypeAlias = Attribute | type[Attribute] | Callable[[Any, Any], float]
 Declared: TypeAlias = Mapping[Any, Declaration]
@@ -141,7 +144,7 @@ def make_column(
         return WeightColumn(name, role, "number")
     if attribute is None:
         return COLUMN_TYPES.get(holds, NumberColumn)(name, role, holds)
-    measure = attribute.measure()
+    measure = USUAL_MEASURES.get(id(attribute)) or attribute.measure()
     if measure.holds is None and holds not in (None, "number"):
         require_durations(name, attribute)
     holds = measure.holds or holds

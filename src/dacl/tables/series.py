@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dacl._core.encoding.cells import Form
+from dacl._core.encoding.survey import forms_for
 from dacl._core.encoding.whole_column import Cells
 from dacl.attributes import Attribute, Nominal, Ordinal
 
@@ -219,13 +220,10 @@ def number_cells(array: NDArray[Any]) -> Cells | None:
         return None
     values = np.require(array, np.float64, "A")
     form = NARROW_FORMS.get(array.dtype.char, NUMBER_FORMS[array.dtype.kind])
-    forms = np.broadcast_to(np.uint8(form), len(array))
-    if array.dtype.kind == "f":
-        blank = np.isnan(values)
-        forms = np.where(blank, np.uint8(Form.NOT_A_NUMBER), forms) if blank.any() else forms
-    elif array.itemsize == 8 and np.abs(values).max(initial=0) >= 2**53:
+    is_wide_integer = array.dtype.kind != "f" and array.itemsize == 8
+    if is_wide_integer and np.abs(values).max(initial=0) >= 2**53:
         return None
-    return Cells(values, forms, [], {})
+    return Cells(values, forms_for(values, form), [], {})
 
 
 def time_cells(array: NDArray[Any], missing: NDArray[np.bool_]) -> Cells | None:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from dacl._core.encoding.cells import domain_of, is_missing
+from dacl._core.encoding.survey import first_value, row_of_first_number, texts_among, word_counts
 from dacl._core.encoding.whole_column import Cells
 from dacl.attributes import Attribute, Nominal, Numeric, Ordinal, Tags, Vector, Words
 from dacl.options import Role
@@ -76,22 +77,13 @@ def first_items(cell: Any) -> Any:
 def are_sentences(values: Values) -> bool:
     """Whether texts are mostly distinct and of several words, so that equality tells little."""
     sample = values[:: 1 + len(values) // TEXT_SAMPLE]
-    texts = [text for text in sample if isinstance(text, str) and text]
+    texts = texts_among(sample)
     if not texts or len(set(texts)) < 0.6 * len(texts):
         return False
-    words = median_low(len(text.split(maxsplit=4)) for text in texts)
+    words = median_low(word_counts(texts, most=4))
     if words < (4 if len(texts) < FEW_TEXTS else 3):
         return False
     return all(isinstance(value, str) or value is ... or is_missing(value) for value in values)
-
-
-def first_value(values: Values) -> Any:
-    if isinstance(values, Cells):
-        if not values.originals:
-            row = int(values.present().argmax()) if len(values) else 0
-            values = values[row : row + 1]
-        values = values.tolist()
-    return next((value for value in values if value is not ... and not is_missing(value)), None)
 
 
 def is_categorical(name: Hashable, role: Role, first: Any, values: Values) -> bool:
@@ -103,16 +95,12 @@ def is_categorical(name: Hashable, role: Role, first: Any, values: Values) -> bo
         return domain is None or isinstance(first, bool)
     if domain is not None and not isinstance(first, bool | np.bool_):
         return False
-    others = set(map(type, values)) - {str, bool, np.bool_, type(None), type(...)}
-    if not others or role == "ignored":
+    if role == "ignored" or (row := row_of_first_number(values)) is None:
         return True
-    for row, value in enumerate(values):
-        if type(value) in others and not is_missing(value) and domain_of(value) is not None:
-            if domain is not None:
-                return False
-            remedy = 'pass task="classification"' if role == "target" else "declare it Nominal()"
-            raise ValueError(
-                f"row {row}, column {name!r}: {value!r} is a {domain_of(value)}, but {first!r} is "
-                f"not; use None for missing values, or {remedy} if these are categories"
-            )
-    return True
+    if domain is not None:
+        return False
+    remedy = 'pass task="classification"' if role == "target" else "declare it Nominal()"
+    raise ValueError(
+        f"row {row}, column {name!r}: {values[row]!r} is a {domain_of(values[row])}, but {first!r} "
+        f"is not; use None for missing values, or {remedy} if these are categories"
+    )
