@@ -7,7 +7,7 @@ from libc.stdint cimport int64_t
 import numpy as np
 
 from dacl._core.encoding.cells cimport (
-    ABSENT, CATEGORY, FLOAT32, NO_DOMAIN, NOT_A_NUMBER, ORIGINAL, Form, is_missing, own_copy, to_number,
+    ABSENT, CATEGORY, FLOAT32, NO_DOMAIN, NOT_A_NUMBER, ORIGINAL, Form, is_blank, own_copy, to_number,
 )
 from dacl._core.encoding.column cimport at_row
 from dacl._core.encoding.identity cimport other_width
@@ -141,7 +141,7 @@ cdef class CategoryColumn(Column):
         cdef int code
         if type(value) is str and not self.closed:
             code = code_for(self.vocabulary, value)
-        elif is_missing(value):
+        elif is_blank(value):
             return 0
         else:
             code = self.find(value)

@@ -5,7 +5,7 @@ from dacl._core.encoding.cells cimport ABSENT, Form
 from dacl._core.encoding.operands cimport Operand
 from dacl._core.encoding.whole_column cimport Cells
 from dacl._core.search.distances cimport Kind, Shape
-from dacl._core.tree.layout cimport Content, Index, Store, code_of
+from dacl._core.tree.layout cimport Content, Index, Store
 
 
 cdef struct Range:
@@ -104,11 +104,6 @@ cdef inline void add_exactly(double* high, double* low, double x) noexcept nogil
     high[0] = total + rest
     part = high[0] - total
     low[0] = (total - (high[0] - part)) + (rest - part)
-
-
-cdef inline object stored_for(Column column, const double* cells):
-    """`column.stored`, without the call for a code. Every match of a query goes through this."""
-    return column.stored(cells) if column.coded is None else column.coded[code_of(cells[0])]
 
 
 cdef inline object original_of(Column column, int64_t case_id):

@@ -221,7 +221,7 @@ cdef class Column:
 
     cdef object reference(self, const double* cells, Form form, int64_t case_id):
         """The object behind cells whose form has a reference."""
-        return original_of(self, case_id) if form == ORIGINAL else stored_for(self, cells)
+        return original_of(self, case_id) if form == ORIGINAL else self.stored(cells)
 
     cdef object value(self, const Store* store, const double* row):
         """A case's value, as it was given."""

@@ -6,7 +6,7 @@ from libc.math cimport INFINITY, NAN, copysign, fabs, floor, isfinite
 
 from dacl._core.encoding.cells cimport (
     ABSENT, FLOAT, INTEGER, MOMENT, NO_DOMAIN, NOT_A_NUMBER, ORIGINAL, QUANTITY, ZONED_MOMENT, Form,
-    domain_of_form, fits_int64, is_missing, to_number,
+    domain_of_form, fits_int64, is_blank, to_number,
 )
 from dacl._core.encoding.column cimport at_row
 from dacl._core.encoding.identity cimport digits_of, digits_of_form
@@ -77,6 +77,8 @@ cdef class NumberColumn(Column):
         if is_plain_float(self, value):
             cells[0] = value
             return FLOAT
+        if self.domain == QUANTITY and read_exact_integer(value, cells):
+            return INTEGER
         cdef Cell cell = to_number(value)
         if self.lenient and cell.domain == self.domain == QUANTITY and not isfinite(cell.x):
             # It is not compared, but a filter must still find it beyond every other number.
@@ -92,7 +94,9 @@ cdef class NumberColumn(Column):
         if is_plain_float(self, value):
             cells[0] = value
             return 0
-        if type(value) is not int and is_missing(value):
+        if self.domain == QUANTITY and read_exact_integer(value, cells):
+            return 0
+        if is_blank(value):
             return 0
         if not self.decided and self.attribute is None:
             cells[0] = 0  # no case has a value, so any value is as far from them all

@@ -50,7 +50,7 @@ cdef class Vocabulary:
             return code
         code = self.enter(value)
         try:
-            key = key_of(value)
+            key = key_for(value)
             if key is not value and self.keys is self.values:
                 self.keys = list(self.values)
             self.keys[code] = key

@@ -31,7 +31,7 @@ cdef class Library:
     cdef readonly Placement _placement
     cdef readonly Predictor _predictor
     cdef readonly Changes _changes
-    cdef object matches_type
+    cdef type matches_type
     cdef object __weakref__
 
     @classmethod
@@ -90,7 +90,8 @@ cdef class Library:
             self._engine.lock.done_reading()
 
     cdef Found matches(self, Query query, dict asked):
-        cdef Found found = self.matches_type.__new__(self.matches_type)
+        cdef type kind = self.matches_type
+        cdef Found found = kind.__new__(kind)
         found.capture(query, asked)
         return found
 

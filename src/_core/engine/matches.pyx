@@ -1,7 +1,8 @@
 """A copy of what one search found. Arrays and dicts are made only when they are asked for."""
 
 cimport numpy as cnp
-from cpython.ref cimport Py_INCREF, Py_XDECREF
+from cpython.list cimport PyList_GET_ITEM
+from cpython.ref cimport Py_INCREF, Py_XDECREF, Py_XINCREF
 from libc.math cimport fmod
 from libc.stdint cimport int64_t
 from libc.stdlib cimport free, malloc
@@ -9,10 +10,10 @@ from libc.string cimport memcpy
 
 import numpy as np
 
-from dacl._core.encoding.cells cimport ABSENT, ORIGINAL, Form, has_reference, own_copy
-from dacl._core.encoding.column cimport Column, original_of, stored_for
+from dacl._core.encoding.cells cimport ABSENT, CATEGORY, Form, has_reference, own_copy
+from dacl._core.encoding.column cimport Column
 from dacl._core.engine.case_base cimport id_array
-from dacl._core.tree.layout cimport forms_of, row_at
+from dacl._core.tree.layout cimport code_of, forms_of, row_at
 from dacl._core.search.result cimport Hit
 from dacl._core.search.distances cimport (
     CYCLIC, LINEAR, PLACE, SHAPED, is_plain, kilometres, local_distance,
@@ -30,6 +31,29 @@ cdef object copy_to_array(const void* source, cnp.npy_intp count):
 
 cdef inline const double* row_of(Found found, Py_ssize_t rank) noexcept:
     return <const double*>(found.rows + rank * found.layout.stride)
+
+
+cdef inline int keep_references(Found found, PyObject** owners, const double* row) except -1:
+    """Keep the objects that a row's cells refer to. A wide table has dozens of categories in each."""
+    cdef const unsigned char* forms = forms_of(&found.layout, row)
+    cdef PyObject** kept = found.references + found.reference_count
+    cdef int axis, width = found.layout.width
+    cdef Column column
+    try:
+        for axis in range(width):
+            if forms[axis] == CATEGORY:
+                kept[0] = PyList_GET_ITEM((<Column>owners[axis]).coded, code_of(row[axis]))
+                Py_XINCREF(kept[0])
+                kept += 1
+            elif has_reference(forms[axis]):
+                column = <Column>owners[axis]
+                reference = column.reference(row + axis, <Form>forms[axis], <int64_t>row[width])
+                Py_INCREF(reference)
+                kept[0] = <PyObject*>reference
+                kept += 1
+    finally:
+        found.reference_count = kept - found.references
+    return 0
 
 
 cdef void measure_term(
@@ -74,10 +98,8 @@ cdef class Found:
         cdef const Store* store = &query.search.question.index.store
         cdef const Hit* hits = query.search.result.hits
         cdef Py_ssize_t count = query.search.result.count, terms = query.search.question.term_count
-        cdef Py_ssize_t rank, i, axis, width = store.width, stride = store.stride
+        cdef Py_ssize_t rank, i, width = store.width, stride = store.stride
         cdef const double* row
-        cdef const unsigned char* forms
-        cdef PyObject** owners = query.schema.owners
         self.layout = store[0]
         self.numbers = <double*>malloc(count * (8 * (1 + terms + width) + stride) + terms * sizeof(Term) + 1)
         if self.numbers == NULL:
@@ -89,19 +111,9 @@ cdef class Found:
         memcpy(self.terms, query.search.question.terms, terms * sizeof(Term))
         for rank in range(count):
             row = row_at(store, hits[rank].slot)
-            forms = forms_of(store, row)
             self.numbers[rank] = hits[rank].distance
             memcpy(self.rows + rank * stride, row, stride)
-            for axis in range(width):
-                if not has_reference(forms[axis]):
-                    continue
-                if forms[axis] == ORIGINAL:
-                    reference = original_of(<Column>owners[axis], <int64_t>row[width])
-                else:
-                    reference = stored_for(<Column>owners[axis], row + axis)
-                Py_INCREF(reference)
-                self.references[self.reference_count] = <PyObject*>reference
-                self.reference_count += 1
+            keep_references(self, query.schema.owners, row)
         for i in range(terms):
             if is_plain(self.terms[i].kind):
                 continue
