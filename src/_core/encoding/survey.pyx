@@ -33,14 +33,14 @@ cdef object first_of_cells(Cells cells):
     return None
 
 
-def row_of_first_number(list values not None):
-    """The first row that has a number or a time, or None. A boolean is neither."""
+def first_number(values):
+    """The row and the value of the first number or time, or None. A boolean is neither."""
     cdef Py_ssize_t row
     for row, value in enumerate(values):
         if type(value) is str or type(value) is bool or type(value) is numpy_bool or value is ...:
             continue
         if not is_blank(value) and to_number(value).domain != NO_DOMAIN:
-            return row
+            return row, value
     return None
 
 

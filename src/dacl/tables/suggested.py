@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from dacl._core.encoding.cells import domain_of, is_missing
-from dacl._core.encoding.survey import first_value, row_of_first_number, texts_among, word_counts
+from dacl._core.encoding.survey import first_number, first_value, texts_among, word_counts
 from dacl._core.encoding.whole_column import Cells
 from dacl.attributes import Attribute, Nominal, Numeric, Ordinal, Tags, Vector, Words
 from dacl.options import Role
@@ -95,12 +95,13 @@ def is_categorical(name: Hashable, role: Role, first: Any, values: Values) -> bo
         return domain is None or isinstance(first, bool)
     if domain is not None and not isinstance(first, bool | np.bool_):
         return False
-    if role == "ignored" or (row := row_of_first_number(values)) is None:
+    if role == "ignored" or (found := first_number(values)) is None:
         return True
     if domain is not None:
         return False
+    row, value = found
     remedy = 'pass task="classification"' if role == "target" else "declare it Nominal()"
     raise ValueError(
-        f"row {row}, column {name!r}: {values[row]!r} is a {domain_of(values[row])}, but {first!r} "
-        f"is not; use None for missing values, or {remedy} if these are categories"
+        f"row {row}, column {name!r}: {value!r} is a {domain_of(value)}, but {first!r} is "
+        f"not; use None for missing values, or {remedy} if these are categories"
     )
