@@ -7,13 +7,14 @@ import threading
 
 import numpy as np
 
+from dacl._core.engine.point_sketches cimport work_by_sketches
 from dacl._core.engine.result_arrays cimport hit_arrays
 from dacl._core.search.question cimport Question
 from dacl._core.search.result cimport check_memory
 from dacl._core.search.searcher cimport MOST_TOGETHER, Run, chosen_search, run_search
 from dacl._core.simd.atomics cimport atomic_add, atomic_value
 from dacl._core.tree.layout cimport (
-    DESCENT, EXACT, PER_TREE, PME, Index, Node, id_at, is_child, is_leaf, lane_of, top_hub,
+    DESCENT, EXACT, PER_TREE, PME, SCAN, Index, Node, id_at, is_child, is_leaf, lane_of, top_hub,
 )
 
 from dacl.checks import thread_count
@@ -22,6 +23,7 @@ from dacl.checks import thread_count
 cdef enum:
     CACHED_CELLS = 131072  # a forest this small stays in cache whatever the order of queries
     TRIAL = 4  # queries answered alone, to see how much the tree prunes
+    SWEEPING_WORK = 3  # for each case, as `work_by_sketches` counts it
     NEAREST_CACHE_CELLS = 12288
     MOST_QUERIES = 2000000000
 
@@ -37,16 +39,19 @@ cdef bint is_exact(const Question* question) noexcept nogil:
     return True
 
 
-cdef bint sweep_would_pay(const Search* search, int64_t cases) noexcept nogil:
+cdef bint sweep_would_pay(const Search* search, int64_t cases, int64_t measured) noexcept nogil:
     """Whether the trial's queries each read more than stays in cache, and mostly the same cases."""
     cdef int64_t cells = cases * search.question.term_count
     if search.question.select != NULL or search.question.listed != NULL:
         return False
     if cells < TRIAL * NEAREST_CACHE_CELLS or search.result.many_ties or not is_exact(&search.question):
         return False
+    cdef const Index* index = search.question.index
+    if index.sketches != NULL and search.question.strategy != SCAN:
+        return work_by_sketches(index, TRIAL, measured) > SWEEPING_WORK * TRIAL * <double>index.store.live
     # Once a query alone overflows the cache, even a little sharing pays.
     cdef int share = 32 if cells > TRIAL * 2 * CACHED_CELLS else 4
-    return share * cases > <int64_t>TRIAL * search.question.index.store.live
+    return share * cases > <int64_t>TRIAL * index.store.live
 
 
 cdef class Batch:
@@ -101,7 +106,7 @@ cdef class Batch:
         cdef Search* searches[MOST_TOGETHER]
         cdef list twins = []
         cdef Py_ssize_t start = 0, end = 0, i, count, together = 1
-        cdef int64_t cells = 0, cases = 0, answered = 0
+        cdef int64_t cells = 0, cases = 0, measured = 0, answered = 0
         cdef bint ordered = self.order is not None
         cdef Py_ssize_t size = self.order.shape[0] if ordered else self.size
         cdef Run run_together = chosen_search()
@@ -123,10 +128,11 @@ cdef class Batch:
                 for i in range(count):
                     check_memory(&searches[i].result)
                     cases += searches[i].result.cases
+                    measured += searches[i].result.measured
                     cells += work_in_cells(searches[i])
                     self.record(searches[i], self.order[start + i] if ordered else start + i)
                 start, answered = start + count, answered + count
-                if together == 1 and answered == TRIAL and sweep_would_pay(searches[0], cases):
+                if together == 1 and answered == TRIAL and sweep_would_pay(searches[0], cases, measured):
                     together = MOST_TOGETHER
                     atomic_add(&self.engine.sweeps, 1)
                     with gil:

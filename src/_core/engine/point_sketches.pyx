@@ -10,10 +10,10 @@ from libc.string cimport memcpy
 
 import numpy as np
 
-from dacl._core.entries.sketches cimport CHUNK, is_due_for_fitting
-from dacl._core.search.searcher cimport Searcher
+from dacl._core.entries.sketches cimport is_due_for_fitting
 from dacl._core.search.result cimport Result
-from dacl._core.tree.layout cimport Index, Store, leaf_cell, row_at
+from dacl._core.search.searcher cimport Searcher
+from dacl._core.tree.layout cimport Store, leaf_cell, row_at
 from dacl._core.tree.sampling cimport sample_slots
 
 
@@ -104,16 +104,13 @@ cdef class PointSketches:
                         self.draw(slot)
 
     cdef int choose(self) except -1:
-        """Work is counted in the time that a sifted case takes."""
         cdef Index* index = &self.forest.index
         index.sketches, self.sketches, self.tried_at = NULL, None, index.store.live
         if index.store.live < FEWEST_POINTS:
             return 0
         cdef Result tree = try_queries(index)
         cdef double by_tree = 4 * tree.cases - 3 * tree.sifted
-        # A sketch is read in whole chunks, and its bound costs as much as some more numbers would.
-        cdef double each = (0.7 * CHUNK * ((index.width + CHUNK - 1) // CHUNK) + 48) / index.width
-        cdef double by_sketches = TRIAL_QUERIES * each * index.store.live
+        cdef double by_sketches = work_by_sketches(index, TRIAL_QUERIES, 0)
         if by_tree <= by_sketches:
             return 0
         try:
@@ -121,8 +118,7 @@ cdef class PointSketches:
             self.make_room()
             self.draw_all()
             index.sketches = &self.sketches.table
-            # A float64 row that is read out of turn costs several times its size.
-            by_sketches += 32 * try_queries(index).measured
+            by_sketches = work_by_sketches(index, TRIAL_QUERIES, try_queries(index).measured)
         except BaseException:
             by_sketches = INFINITY
             raise

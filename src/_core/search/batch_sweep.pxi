@@ -34,7 +34,7 @@ cdef inline void note_bounds(Search* search, const Node* node, float* noted) noe
         bounds = vmax(sub(bounds, splat(search.scratch.slack)), splat(0))
         children &= filter_boxes(search, node) & at_most(bounds, splat(search.scratch.ball))
         if is_time_to_sift(search) and children & node.leaves:
-            children &= ~sift_leaves(search, node, children)
+            children &= ~sift_leaves(search, node, children, is_sweeping=True)
     store(noted, pick(children, bounds, splat(NAN)))
     search.result.nodes += 1
 

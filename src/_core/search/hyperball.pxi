@@ -46,7 +46,7 @@ cdef void hyperball(Search* search, const Node* node) noexcept nogil:
     while not ball_within_bounds(search, nearest, bound, slack):
         if is_time_to_sift(search) and nearest & unsifted:
             overlapping = at_most(bounds, splat(scratch.ball + slack))
-            waiting &= ~sift_leaves(search, node, waiting & overlapping)
+            waiting &= ~sift_leaves(search, node, waiting & overlapping, is_sweeping=False)
             if is_bounded:
                 judge_boxes(search, node, overlapping)
             bound, unsifted = least_bound(bounds, waiting, &nearest), 0

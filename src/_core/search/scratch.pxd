@@ -51,8 +51,10 @@ cdef struct Sieve:
     float slack
     float full  # the sum that fills a byte
     float scale
-    int tried  # leaves, since it was last asked whether sifting pays
-    int spared  # those of them that needed no visit
+    int tried  # cases, since it was last asked whether sifting pays
+    int64_t sifted_before  # the result's count at that time
+    int sifting_cost
+    int copying_cost
     int nodes_without_boxes  # how many more may be sifted whole
     # The cases that are left. See survivors.pxi.
     int survivor_count

@@ -29,7 +29,13 @@ cdef enum:
     LEAVES_WORTH_TABLES = 3
     FEWEST_SIFTED_TERMS = 6
     FEWEST_TERMS_A_STEP = 3  # a step costs about as much as measuring so many terms
-    TRIAL_LEAVES = 16  # after each so many, sifting pauses unless it spared most of them
+    TRIAL_CASES = 1500  # after each so many, sifting pauses unless it has paid
+    # What it costs to sift sixteen cases and to copy one survivor, in cases that are measured where they
+    # lie. Searches that sweep together find those in the nearest cache.
+    SIFTING_COST = 6
+    COPYING_COST = 6
+    SWEEPING_SIFTING_COST = 9
+    SWEEPING_COPYING_COST = 20
     # Bounding a node's boxes costs as much as sifting so many leaves.
     LEAVES_WORTH_BOXES = 4
     NODES_WITHOUT_BOXES = 3  # in a row, after one whose boxes ruled out fewer
@@ -77,7 +83,7 @@ cdef inline lanes bound_bins(const Search* search, int t) noexcept nogil:
     return mul(local, local) if search.question.squared else local
 
 
-cdef bint prepare_sieve(Search* search) noexcept nogil:
+cdef bint prepare_sieve(Search* search, bint is_sweeping) noexcept nogil:
     """Bound the bins, and plan the steps through a block. False means that sifting would not pay."""
     cdef const Question* question = &search.question
     cdef Sieve* sieve = &search.scratch.sieve
@@ -106,7 +112,9 @@ cdef bint prepare_sieve(Search* search) noexcept nogil:
         return False
     memset(sieve.tables, 0, steps * STEP_BYTES)
     sieve.steps, sieve.term_count, sieve.slack, sieve.full = steps, count, search.scratch.slack, INFINITY
-    sieve.tried = sieve.spared = sieve.fetched = 0
+    sieve.tried = sieve.fetched = sieve.sifted_before = 0
+    sieve.sifting_cost = SWEEPING_SIFTING_COST if is_sweeping else SIFTING_COST
+    sieve.copying_cost = SWEEPING_COPYING_COST if is_sweeping else COPYING_COST
     return True
 
 
@@ -147,7 +155,7 @@ cdef inline bint sift_leaf(Search* search, const Node* node, int lane, int limit
     return add_survivors(search, <const Leaf*>node.children[lane], node.sizes[lane], masks)
 
 
-cdef unsigned sift_leaves(Search* search, const Node* node, unsigned children) noexcept nogil:
+cdef unsigned sift_leaves(Search* search, const Node* node, unsigned children, bint is_sweeping) noexcept nogil:
     """Sift the leaves among some children, and return those that need no visit afterwards."""
     cdef Sieve* sieve = &search.scratch.sieve
     cdef unsigned waiting = children & node.leaves, done = 0
@@ -155,7 +163,7 @@ cdef unsigned sift_leaves(Search* search, const Node* node, unsigned children) n
     if sieve.steps == 0:
         if count_lanes(waiting) < LEAVES_WORTH_TABLES:
             return 0
-        if not prepare_sieve(search):
+        if not prepare_sieve(search, is_sweeping):
             sieve.due_at = INT64_MAX
             return 0
     cdef int limit = limit_in_bytes(search)
@@ -163,20 +171,19 @@ cdef unsigned sift_leaves(Search* search, const Node* node, unsigned children) n
         lane, waiting = first_lane(waiting), waiting & (waiting - 1)
         if node.binned[lane] == NULL:
             continue
-        sieve.tried += 1
+        sieve.tried += node.sizes[lane]
         if not sift_leaf(search, node, lane, limit):
             continue
         done |= 1U << lane
-        sieve.spared += 1
         search.result.sifted += node.sizes[lane]
         note_visit(search, node, lane)
         if sieve.survivor_count >= LANES:
             gather_survivors(search)
             limit = limit_in_bytes(search)
-    if sieve.tried >= TRIAL_LEAVES:
-        if 2 * sieve.spared < sieve.tried:
+    if sieve.tried >= TRIAL_CASES:
+        if LANES * (search.result.sifted - sieve.sifted_before) < sieve.sifting_cost * sieve.tried:
             sieve.due_at = 2 * search.result.cases  # by then the ball may have shrunk enough
-        sieve.tried = sieve.spared = 0
+        sieve.tried, sieve.sifted_before = 0, search.result.sifted
     return done
 
 

@@ -138,7 +138,7 @@ cdef void run(Search** searches, int count) noexcept nogil:
     cdef int i
     for i in range(count):
         begin(searches[i])
-        can_sweep &= not searches[i].scratch.scans and not is_quicker_by_sketches(&searches[i].question)
+        can_sweep &= not searches[i].scratch.scans
     if searches[0].question.k == 0:
         return
     if can_sweep:

@@ -10,10 +10,6 @@ from dacl._core.simd.lanes cimport count_lanes, first_lane, prefetch
 from dacl._core.tree.layout cimport LANES, Index, Leaf, cell_at, narrow_row, slot_at
 
 
-cdef enum:
-    COPYING_COST = 6  # of a survivor, in cases that are measured where they lie
-
-
 cdef inline void fetch_survivors(Search* search, int count) noexcept nogil:
     """Start to load the rows of the first so many survivors."""
     cdef Sieve* sieve = &search.scratch.sieve
@@ -34,8 +30,9 @@ cdef bint add_survivors(Search* search, const Leaf* leaf, int size, const unsign
     cdef unsigned inside
     for i in range(words):
         count += count_lanes(masks[i])
-    if count > LANES or count * COPYING_COST > size:
+    if count > LANES or count * sieve.copying_cost > size:
         return False
+    search.result.sifted -= count * sieve.copying_cost
     count = earlier
     for i in range(words):
         inside = masks[i]
@@ -56,7 +53,6 @@ cdef void gather_survivors(Search* search) noexcept nogil:
     fetch_survivors(search, count)
     for i in range(count):
         narrow_row(index, row_of(search, sieve.survivors[i][0]), NULL, cell_at(sieve.leaf, index.width, i))
-    search.result.sifted -= COPYING_COST * count
     # They come from all over the tree, so nothing is known of how near they are.
     sieve.survivor_count, sieve.fetched, search.scratch.subtree_bound = 0, 0, 0
     take_in(search, sieve.leaf, count, NULL)
