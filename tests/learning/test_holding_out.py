@@ -174,3 +174,22 @@ def test_odd_little_tables_are_tuned_without_fault(seed):
         assert np.isfinite(library.predict_many(table)).all()
     else:
         assert library.predict_proba_many(table).sum(axis=1) == pytest.approx(1)
+
+
+@pytest.mark.parametrize(
+    "apart",
+    [{}, {"folds": 3}, {"folds": 3, "groups": "mark"}, {"groups": "mark"}, {"time": "mark"}],
+)
+def test_a_tree_built_for_a_poll_finds_the_same_voters(make, apart):
+    """Many voters under other weights get a tree of their own, unless there is a filter."""
+    rng = np.random.default_rng(0)
+    a, b, mark = rng.integers(9, size=(3, 600))
+    y = np.where(rng.random(600) < 0.1, np.nan, rng.random(600))
+    table = {"a": a, "b": b, "c": rng.choice(list("uvw"), 600), "mark": mark, "y": y}
+    copied = {name: np.tile(values, 2) for name, values in table.items()}
+    library = make(copied, target="y", ignore=["mark"], leaf_size=8)
+    library.forget(list(range(0, 900, 2)))
+    options = {"k": 25, "weights": {"a": 5, "b": 0.01}, "workers": 2, **apart}
+    plain = library.evaluate(where={"a": (-1, None)}, **options)
+    found = library.evaluate(**options)
+    np.testing.assert_equal(found.predictions.to_columns(), plain.predictions.to_columns())

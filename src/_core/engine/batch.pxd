@@ -1,6 +1,7 @@
 from libc.stdint cimport int64_t
 
 from dacl._core.engine.engine cimport Engine
+from dacl._core.search.question cimport Question
 from dacl._core.search.searcher cimport Search, Searcher
 
 
@@ -31,6 +32,9 @@ cdef class Batch:
     cdef int work(self, Searcher searcher) except -1
     cdef int run(self, object workers) except -1
     cdef tuple matches(self, object workers, bint ragged)
+
+
+cdef bint is_exact(const Question* question) noexcept nogil
 
 
 cdef inline int64_t work_in_cells(const Search* search) noexcept nogil:

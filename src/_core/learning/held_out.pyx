@@ -9,8 +9,10 @@ import numpy as np
 
 from dacl._core.encoding.column cimport Column
 from dacl._core.encoding.query cimport Query
+from dacl._core.engine.batch cimport is_exact
 from dacl._core.engine.case_base cimport CaseBase
 from dacl._core.engine.effects cimport LearnedEffects, Position, locate
+from dacl._core.engine.excerpt cimport excerpt_of
 from dacl._core.engine.predictor cimport ask_among_solved, require_target
 from dacl._core.engine.reuse cimport NO_CASE, LeftOut, ask_for_voters, choose_voters
 from dacl._core.engine.table_batch cimport TableBatch, asks_something
@@ -18,13 +20,18 @@ from dacl._core.engine.voting cimport Target
 from dacl._core.learning.polls cimport Polls
 from dacl._core.search.filters cimport NEGATION, Filter, Interval, Judge
 from dacl._core.search.measuring cimport local_distances_to
-from dacl._core.search.question cimport require_value
+from dacl._core.search.question cimport Question, require_value
 from dacl._core.search.result cimport Hit, Result
 from dacl._core.search.searcher cimport Search
-from dacl._core.tree.layout cimport NUMBERS, Store, id_at, row_at
+from dacl._core.tree.forest cimport Forest
+from dacl._core.tree.layout cimport NUMBERS, Index, Store, id_at, row_at
 from dacl._core.tree.sampling cimport scramble
-from dacl._core.tree.store cimport find_slot
+from dacl._core.tree.store cimport slot_of_holder
 
+
+cdef enum:
+    CASES_BUILT_PER_VOTER = 5  # so many go into a tree in the time that a poor tree takes to find a voter
+    MANY_VOTERS = 20  # a search for fewer is quick in most trees
 
 cdef struct Mask:
     const Store* store
@@ -33,7 +40,7 @@ cdef struct Mask:
 
 cdef bint is_shown(void* context, const double* row) noexcept nogil:
     cdef const Mask* mask = <const Mask*>context
-    return not mask.hidden[find_slot(mask.store, <int64_t>row[mask.store.width])]
+    return not mask.hidden[slot_of_holder(mask.store, <int64_t>row[mask.store.width])]
 
 
 def asked_cells(Column column not None, list values not None):
@@ -56,6 +63,7 @@ cdef class HeldOut:
 
     cdef CaseBase cases
     cdef Column groups, time
+    cdef double margin  # no other group's number lies this near to a group's
     cdef object slots, rows_by_slot, hidden, hidden_slots, workers
     cdef object originals, copy_counts  # by slot, or None
 
@@ -65,6 +73,11 @@ cdef class HeldOut:
         self.rows_by_slot = np.full(cases.forest.index.store.end + 1, -1, np.intc)
         self.rows_by_slot[self.slots] = np.arange(len(self.slots), dtype=np.intc)
         self.hidden, self.hidden_slots = np.zeros(len(self.rows_by_slot), np.uint8), self.slots[:0]
+        if groups is not None and groups.content == NUMBERS:
+            # float32 can rule out a box of one group only if the group's range is wider than a point.
+            numbers = np.nan_to_num(self.cells(groups))
+            if (numbers == np.rint(numbers)).all() and (np.abs(numbers) < 2.0 ** 50).all():
+                self.margin = 0.5
 
     def hide(self, rows):
         """From now on, no query finds these cases. Those hidden before are found again."""
@@ -170,16 +183,33 @@ cdef class HeldOut:
         batch.ask_cases(self.slots[rows])
         for column in [self.cases.schema.column(name) for name in left_out]:
             batch.rows.base[:, column.axis:column.axis + column.width] = np.nan
-        batch.keep_apart(self.groups, self.time, before)
+        batch.keep_apart(self.groups, self.margin, self.time, before)
         batch.hidden, batch.hidden_share = self.hidden, len(self.hidden_slots) / max(1, len(self.slots))
         batch.originals, batch.copy_counts = self.originals, self.copy_counts
         batch.target.axis = self.cases.schema.target.axis
-        if self.groups is not None and len(self.hidden_slots):
-            batch.filter_hidden()
         batch.polls = Polls(batch, max(1, min(k, len(self.slots))), self.rows_by_slot, self.hidden)
-        batch.run(self.workers)
+        if self.excerpt_would_pay(batch, options):
+            batch.run_on_excerpt(self.slots[self.hidden[self.slots] == 0], self.workers)
+        else:
+            if self.hides_groups():
+                batch.filter_hidden()
+            batch.run(self.workers)
         polls, batch.polls = batch.polls, None
         return polls
+
+    cdef bint hides_groups(self) except -1:
+        return self.groups is not None and len(self.hidden_slots) > 0
+
+    cdef bint excerpt_would_pay(self, PollBatch batch, dict options) except -1:
+        """The library's own tree prunes badly under other weights, or where whole groups are hidden."""
+        # Filters and stores of entries know the library's slots, and approximate answers need its tree.
+        if options.keys() - {"weights", "search"} or batch.has_operands:
+            return False
+        if not is_exact(&batch.query.search.question):
+            return False
+        if batch.size * batch.polls.most * CASES_BUILT_PER_VOTER < len(self.slots):
+            return False
+        return self.hides_groups() or (bool(options.get("weights")) and batch.polls.most >= MANY_VOTERS)
 
     def local_distances(self, queries, others):
         """From each query to its `others`, attribute by attribute.
@@ -219,16 +249,41 @@ cdef class PollBatch(TableBatch):
     cdef Target target
     cdef Polls polls
     cdef int group_filter, time_filter  # their places, or -1
-    cdef double before
+    cdef double before, margin
     cdef Mask mask
     cdef Judge judge
     cdef Interval everything
+    cdef const Store* store  # the library's
+    cdef const int[::1] shown  # the library's slot for each slot of the excerpt, or None without one
 
-    cdef int keep_apart(self, Column groups, Column time, double before) except -1:
+    def __cinit__(self):
+        self.store, self.shown = &self.query.search.question.index.store, None
+
+    cdef int run_on_excerpt(self, const int[::1] shown, object workers) except -1:
+        """Search a new tree, which holds only these cases and is split to suit the weights of the poll."""
+        cdef Question* question = &self.query.search.question
+        cdef const Index* whole = question.index
+        cdef Forest forest = excerpt_of(self.query.schema, self.store, shown)
+        cdef Column column
+        cdef int axis, slot
+        for column in self.query.schema.columns:
+            for axis in range(column.axis, column.axis + column.width):
+                if forest.index.weights[axis]:
+                    forest.index.weights[axis] = self.query.recipe.weights[column.number]
+        forest.assign_ids(0, [id_at(self.store, shown[slot]) for slot in range(shown.shape[0])])
+        forest.add_many(0, None)
+        question.index, self.shown, self.hidden_share = &forest.index, shown, 0
+        try:
+            self.set_queries(self.rows)
+            return self.run(workers)
+        finally:
+            question.index = whole
+
+    cdef int keep_apart(self, Column groups, double margin, Column time, double before) except -1:
         """Add the filters that `pose` sets for each case in turn."""
         cdef Filter* test
         self.query.reserve_filters(self.query.search.question.filter_count + 3)
-        self.group_filter, self.time_filter, self.before = -1, -1, before
+        self.group_filter, self.time_filter, self.before, self.margin = -1, -1, before, margin
         if groups is not None:
             test = require_value(&self.query.search.question, 0)
             test.kind, test.size, self.group_filter = NEGATION, 1, self.query.search.question.filter_count
@@ -248,10 +303,10 @@ cdef class PollBatch(TableBatch):
         test.count, test.intervals, test.judge, self.hidden_share = 1, &self.everything, &self.judge, 0
         return 0
 
-    cdef inline LeftOut left_out(self, const Search* search, Py_ssize_t row) noexcept nogil:
+    cdef inline LeftOut left_out(self, Py_ssize_t row) noexcept nogil:
         cdef LeftOut left_out
-        left_out.ids[0], left_out.ids[1] = id_at(&search.question.index.store, self.own[row]), NO_CASE
-        left_out.slots, left_out.share = &self.hidden[0], self.hidden_share
+        left_out.ids[0], left_out.ids[1] = id_at(self.store, self.own[row]), NO_CASE
+        left_out.slots, left_out.share = &self.hidden[0] if self.shown is None else NULL, self.hidden_share
         return left_out
 
     cdef inline int wanted(self, Py_ssize_t row) noexcept nogil:
@@ -267,13 +322,13 @@ cdef class PollBatch(TableBatch):
         result.count = min(kept, self.polls.most)
 
     cdef void pose(self, Search* search, Py_ssize_t row) noexcept nogil:
-        cdef LeftOut left_out = self.left_out(search, row)
-        cdef const double* own = row_at(&search.question.index.store, self.own[row])
+        cdef LeftOut left_out = self.left_out(row)
+        cdef const double* own = row_at(self.store, self.own[row])
         cdef Filter* test
         TableBatch.pose(self, search, row)
         if self.group_filter >= 0:
             test = &search.question.filters[self.group_filter]
-            test.low = test.high = own[test.axis]
+            test.low, test.high = own[test.axis] - self.margin, own[test.axis] + self.margin
             if test.low != test.low:  # a case with no group is kept from no other
                 test.low, test.high = INFINITY, -INFINITY
         if self.time_filter >= 0:
@@ -282,9 +337,13 @@ cdef class PollBatch(TableBatch):
         ask_for_voters(search, self.wanted(row), &left_out)
 
     cdef int record(self, Search* search, Py_ssize_t row) except -1 nogil:
-        cdef LeftOut left_out = self.left_out(search, row)
+        cdef LeftOut left_out = self.left_out(row)
         cdef Hit* kept = self.polls.hits + row * self.polls.most
+        cdef int rank
         choose_voters(search, self.target, self.wanted(row), &left_out)
+        if self.shown is not None:
+            for rank in range(search.result.count):
+                search.result.hits[rank].slot = self.shown[search.result.hits[rank].slot]
         if self.originals is not None:
             self.drop_copies(&search.result, row)
         self.polls.counts[row] = search.result.count

@@ -2,17 +2,17 @@
 
 cimport cython
 from libc.math cimport INFINITY, floor
-from libc.string cimport memcpy
 
 import numpy as np
 
 from dacl._core.encoding.query cimport Query
 from dacl._core.engine.case_base cimport CaseBase
+from dacl._core.engine.excerpt cimport excerpt_of
 from dacl._core.search.result cimport Result
 from dacl._core.search.searcher cimport ask_for, run_search
 from dacl._core.tree.forest cimport Forest
 from dacl._core.tree.layout cimport EXACT, PER_TREE, Leaf, Store, Strategy, row_at
-from dacl._core.tree.store cimport append_rows, find_slot
+from dacl._core.tree.store cimport find_slot
 
 
 cdef enum:
@@ -60,15 +60,10 @@ cdef class Trial:
     def __cinit__(self, Predictor predictor not None, const int[::1] slots, dict settings):
         self.cases, self.k = predictor.cases, predictor.k
         cdef const Store* store = &self.cases.forest.index.store
-        cdef int i
-        self.forest, self.trace = Forest(store.width, False), np.empty(2 * slots.shape[0] + 1, np.uintp)
-        self.forest.index.is_excerpt = True
-        self.cases.schema.describe(&self.forest.index)
+        self.forest = excerpt_of(self.cases.schema, store, slots)
+        self.trace = np.empty(2 * slots.shape[0] + 1, np.uintp)
         self.forest.locate_columns(self.cases.schema.axes_of)
         self.forest.configure(0, settings)
-        append_rows(&self.forest.index.store, slots.shape[0])
-        for i in range(slots.shape[0]):
-            memcpy(row_at(&self.forest.index.store, i), row_at(store, slots[i]), store.width * sizeof(double))
         self.forest.add_many(0, None)
 
     cdef int64_t work(self, int slot, double radius, Strategy strategy) except -1:
