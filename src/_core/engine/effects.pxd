@@ -21,6 +21,7 @@ cdef struct Effect:
     double influence  # its share of what all the columns explain
     # For numbers.
     int knot_count
+    int first_step  # of a binary search among them
     double period  # or 0
     double knots[MOST_KNOTS]  # those not in use are infinite
     double slopes[MOST_KNOTS]  # one over the gap to the next knot, or 0 after the last
@@ -74,7 +75,7 @@ cdef class LearnedEffects(Adaptation):
 
 cdef inline Position locate(const Effect* effect, double cell) noexcept nogil:
     """Beyond the outer knots an effect stays level, so that no adjustment grows without bound."""
-    cdef int row = 0, step = MOST_KNOTS // 2
+    cdef int row = 0, step = effect.first_step
     if cell != cell:
         return Position(effect.blank, 0)
     if effect.knot_count == 0:
@@ -83,9 +84,12 @@ cdef inline Position locate(const Effect* effect, double cell) noexcept nogil:
         return Position(effect.blank - 1, 0)
     if effect.period:
         cell -= floor(cell / effect.period) * effect.period
+    cell = min(effect.knots[effect.knot_count - 1], max(effect.knots[0], cell))
     while step:
         row += step * (effect.knots[row + step] <= cell)
         step >>= 1
-    row = min(row, effect.knot_count - 1)
     cdef double onward = (cell - effect.knots[row]) * effect.slopes[row]
-    return Position(effect.first + row, min(onward, 1.0) if onward > 0 else 0)
+    # Only an overflow fails this test. A test for 0 would be mispredicted, since many values lie on knots.
+    if not onward <= 1:
+        onward = onward > 1
+    return Position(effect.first + row, onward)

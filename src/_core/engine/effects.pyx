@@ -283,7 +283,9 @@ cdef int set_knots(Effect* effect, const double[::1] knots) except -1:
     cdef Py_ssize_t i, count = knots.shape[0]
     if count > MOST_KNOTS:
         raise ValueError(f"an effect has at most {MOST_KNOTS} knots")
-    effect.knot_count = count
+    effect.knot_count, effect.first_step = count, 1
+    while 2 * effect.first_step < count:
+        effect.first_step *= 2
     for i in range(MOST_KNOTS):
         effect.knots[i] = knots[i] if i < count else INFINITY
         effect.slopes[i] = 1 / (knots[i + 1] - knots[i]) if i + 1 < count else 0

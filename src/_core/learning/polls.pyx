@@ -174,6 +174,8 @@ cdef class Polls:
                     add_at(&design[case, 0], locate(effect, cell), 1)
                 else:
                     share += 1  # with no adjustment, the voters' own effects stay in the estimate
-                for rank in range(0 if ballot.target.classes else ballot.count):
+                if ballot.target.classes or share == 0:
+                    continue
+                for rank in range(ballot.count):
                     cell = row_at(ballot.store, ballot.voters[rank].slot)[effect.axis]
                     add_at(&design[case, 0], locate(effect, cell), share * ballot.weights[rank])

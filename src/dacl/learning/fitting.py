@@ -92,8 +92,12 @@ class NumberFit:
             # An anchor with a stray value is mostly noise. It need only teach that value's term.
             scale[(block[:, basis.strays] > 1 - trust + 1e-9).any(axis=1)] *= STRAY_SCALE
         # The baseline is the last term. It is large, so that the penalty hardly holds it.
-        terms = [block @ basis.shapes for block, basis in zip(blocks, bases, strict=True)]
-        design = np.column_stack([*terms, np.full(len(anchors), 10 * (1 - trust))])
+        ends = np.cumsum([basis.shapes.shape[1] for basis in bases])
+        design = np.empty((len(anchors), ends[-1] + 1))
+        *terms, baseline = np.split(design, ends, axis=1)
+        for block, basis, own in zip(blocks, bases, terms, strict=True):
+            np.matmul(block, basis.shapes, out=own)
+        baseline[:] = 10 * (1 - trust)
         design *= scale[:, None]
         self.gram = design.T @ design
         self.moments = (scale * (solutions[anchors] - self.mean - trust * votes)) @ design
