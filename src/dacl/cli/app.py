@@ -4,48 +4,34 @@ import io
 import os
 import sys
 import warnings
+from importlib import import_module
 from typing import Annotated
 
 import typer
 
-from dacl.cli import (
-    altering,
-    asking,
-    building,
-    cleaning,
-    demo,
-    exporting,
-    improving,
-    learning,
-    plotting,
-    serving,
-)
 from dacl.cli.errors import reworded
 from dacl.cli.options import with_groups
 from dacl.cli.output import note
 
-COMMANDS = (
-    demo.demo,
-    building.build,
-    building.info,
-    asking.query,
-    asking.predict,
-    learning.learn,
-    altering.alter,
-    improving.tune,
-    improving.evaluate,
-    improving.prune,
-    cleaning.impute,
-    cleaning.outliers,
-    exporting.export,
-    plotting.plot,
-    serving.serve,
-)
+# Each command is the function of that name in this module.
+COMMANDS = {
+    "demo": "demo",
+    "build": "building",
+    "info": "building",
+    "query": "asking",
+    "predict": "asking",
+    "learn": "learning",
+    "alter": "altering",
+    "tune": "improving",
+    "evaluate": "improving",
+    "prune": "improving",
+    "impute": "cleaning",
+    "outliers": "cleaning",
+    "export": "exporting",
+    "plot": "plotting",
+    "serve": "serving",
+}
 FAILED, MISUSED, INTERRUPTED = 1, 2, 130
-
-app = typer.Typer(add_completion=False, context_settings={"help_option_names": ["-h", "--help"]})
-for command in COMMANDS:
-    app.command()(with_groups(command))
 
 
 def show_version(asked: bool) -> None:
@@ -56,13 +42,24 @@ def show_version(asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def overview(
     version: Annotated[
         bool, typer.Option("--version", callback=show_version, help="Show the version.")
     ] = False,
 ) -> None:
     """Case-based reasoning in microseconds. Start with: dacl demo"""
+
+
+def app_for(first_word: str) -> typer.Typer:
+    # Setting up every command would take longer than most of them run.
+    names = [first_word] if first_word in COMMANDS else list(COMMANDS)
+    app = typer.Typer(
+        add_completion=False, context_settings={"help_option_names": ["-h", "--help"]}
+    )
+    app.callback()(overview)
+    for name in names:
+        app.command()(with_groups(getattr(import_module(f"dacl.cli.{COMMANDS[name]}"), name)))
+    return app
 
 
 def run(arguments: list[str]) -> int:
@@ -75,7 +72,8 @@ def run(arguments: list[str]) -> int:
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: note(reworded(message))
-            status = app(arguments or ["--help"], prog_name="dacl", standalone_mode=False)
+            arguments = arguments or ["--help"]
+            status = app_for(arguments[0])(arguments, prog_name="dacl", standalone_mode=False)
         sys.stdout.flush()
         return int(status or 0)
     except BrokenPipeError:
