@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dacl.reading import columns, numbers
-from dacl.reading.cells import BLANK_WORDS, read_distinct, tidy
+from dacl.reading.cells import BLANK_WORDS, read_cells, read_distinct, tidy
 from dacl.reading.rules import Rules
 
 SAMPLE_ROWS = 1_000
@@ -35,7 +35,9 @@ def as_numpy(array: Any, dtype: Any) -> NDArray[Any]:
 def read_written(cells: Any, rules: Rules) -> columns.Column:
     """Read a column of written cells. Arrow converts a long one that is spelled plainly."""
     cells = cells.combine_chunks()
-    if len(cells) > SAMPLE_ROWS and rules.kind in (None, "numeric"):
+    if len(cells) <= SAMPLE_ROWS:
+        return read_cells(cells.to_pylist(), rules)  # This spares the import of Arrow's functions.
+    if rules.kind in (None, "numeric"):
         sample = set(map(tidy, cells[:SAMPLE_ROWS].to_pylist())) - rules.missing
         sample = {cell for cell in sample if cell.lower() not in BLANK_WORDS}
         for pattern in _PLAIN:

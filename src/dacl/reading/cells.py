@@ -133,7 +133,11 @@ def _prints_as(value: Any, cell: str) -> bool:
 def sort_of(cells: Sequence[str]) -> Sort | None:
     """What at least half of some distinct cells are, unless that is text or a kind of name."""
     sample = cells[:: len(cells) // _SAMPLE + 1]
-    votes = Counter({sort: sum(sort.split(c) is not None for c in sample) for sort in _SORTS})
+    votes = Counter[Sort]()
+    for sort in _SORTS:
+        votes[sort] = sum(sort.split(c) is not None for c in sample)
+        if votes[sort] == len(sample):
+            break  # No later sort can beat this one.
     votes[_NUMBERS] += sum(map(bool, map(_LIMIT.match, sample))) if votes[_NUMBERS] else 0
     sort, fitting = votes.most_common(1)[0]
     return sort if fitting and fitting * 2 >= len(sample) and not sort.are_names(cells) else None

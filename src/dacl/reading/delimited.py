@@ -100,9 +100,25 @@ class Lines:
         rows = (["0"] if n.count(quote) % 2 else self.dialect.row(f"{n}\n", 0)[0] for n in lines)
         return {i: list(map(tidy, row)) for i, row in enumerate(rows) if row and tidy("".join(row))}
 
+    def is_regular(self, rows: str, width: int) -> bool:
+        """Whether rows, each after a line feed, are all full and unquoted, by a quick test."""
+        dialect, joiner = self.dialect, self.joiner
+        if joiner != dialect.separator or any(
+            m in rows for m in ('"', dialect.quote, dialect.escape)
+        ):
+            return False
+        if re.search(rf"\n(?:[\s{re.escape(joiner)}]*?(?:\n|\Z)|{dialect.comment})", rows):
+            return False
+        outline = rows.encode().translate(
+            None, bytes(set(range(256)) - set(f"\n{joiner}".encode()))
+        )
+        return outline == f"\n{joiner * (width - 1)}".encode() * (len(outline) // width)
+
     def body(self, start: int, least: int, width: int) -> list[str]:
         """The rows from `start` on, each with `width` cells and quoted as Arrow expects."""
         text, dialect, s = self.text, self.dialect, re.escape(self.joiner)
+        if (rows := text[start - 1 :].rstrip("\n")) and self.is_regular(rows, width):
+            return [rows]
         marks = re.escape(dialect.quote + dialect.escape)
         cell = rf'[^{s}"{marks}\n]*+' + rf'|(?:"[^{marks}\n]*+")+' * (dialect.quote == '"')
         plain = rf'(?![\s{s}"]*?\n|{dialect.comment})(?:(?:{cell}){s}){{{width - 1}}}(?:{cell})\n'
