@@ -183,3 +183,11 @@ def test_a_difference_is_the_case_less_the_query(make, measure, asked, value, ex
 def test_a_negative_duration_prints_with_one_sign():
     library = dacl.CaseLibrary({"at": [datetime(2020, 1, 1, 8)]})
     assert repr(library.retrieve({"at": datetime(2020, 1, 1, 9)}).explain()).endswith(" -1:00:00")
+
+
+@pytest.mark.parametrize("key", [None, "name"])
+def test_a_match_by_its_rank_is_the_one_in_the_list(key):
+    matches = dacl.CaseLibrary({"name": list("abc"), "x": [1, 2, 4]}, id=key).retrieve({"x": 2})
+    assert repr([matches[rank] for rank in range(-3, 3)]) == repr(2 * list(matches))
+    with pytest.raises(IndexError):
+        matches[3]

@@ -31,6 +31,8 @@ def plain(value: Any, within: tuple[int, ...] = ()) -> Any:
     if is_missing(value):
         return None
     if isinstance(value, np.ndarray):
+        if value.dtype.kind in "iub":
+            return value.tolist()
         # `tolist` would turn fine times into integers.
         if value.ndim == 0 or value.dtype.kind not in "mM":
             value = value[()] if value.dtype.kind in "mM" else value.tolist()
@@ -47,13 +49,15 @@ def plain(value: Any, within: tuple[int, ...] = ()) -> Any:
 
 
 def is_plain(record: dict[Any, Any]) -> bool:
-    """Whether a dict has only text and ordinary numbers, and so needs no converting."""
+    """Whether a dict has only text, ordinary numbers, booleans and None, which JSON has too."""
     for key, value in record.items():
         kind = type(value)
         if type(key) is not str or not (
             kind is str
             or (kind is float and -LARGE < value < LARGE)
             or (kind is int and value.bit_length() <= MOST_BITS)
+            or value is None
+            or kind is bool
         ):
             return False
     return True

@@ -6,6 +6,8 @@ from decimal import Decimal
 from numbers import Integral
 from typing import Any
 
+PLAIN = (int, float)
+
 
 def difference(asked: Any, value: Any, unit: str | None, gap: float) -> Any:
     """The gap between two cells, as the kind of value that the difference of theirs would be.
@@ -18,6 +20,9 @@ def difference(asked: Any, value: Any, unit: str | None, gap: float) -> Any:
         return int(gap)
     if unit == "seconds":
         return timedelta(seconds=gap) if abs(gap) < timedelta.max.total_seconds() else None
+    # These are the usual types, and testing for `Integral` is slow.
+    if unit == "number" and type(asked) in PLAIN and type(value) in PLAIN:
+        return value - asked if type(asked) is type(value) is int else gap
     are_whole = isinstance(asked, Integral) and isinstance(value, Integral)
     if unit != "number":
         return int(gap) if are_whole and gap.is_integer() else gap

@@ -77,8 +77,22 @@ class Explanation(Tabular, list[Reason]):
             is text, as it is among the keys of a case.
         """
         keys = keys_for(chain(self._columns, (reason.attribute for reason in self)))
-        named = (reason._replace(attribute=keys[reason.attribute]) for reason in self)
-        return {"reasons": [plain(reason._asdict()) for reason in named]}
+        return {
+            "reasons": [
+                {
+                    "id": plain(case_id),
+                    "attribute": keys[name],
+                    "query": plain(asked),
+                    "case": plain(value),
+                    "distance": local,
+                    "weight": weight,
+                    "contribution": part,
+                    "share": share,
+                    "difference": plain(change),
+                }
+                for case_id, name, asked, value, local, weight, part, share, change in self
+            ]
+        }
 
 
 class Matches(Tabular, Found):
@@ -116,7 +130,8 @@ class Matches(Tabular, Found):
     def __getitem__(self, rank: slice) -> "Matches": ...
     def __getitem__(self, rank: int | slice) -> "Match | Matches":
         if not isinstance(rank, slice):
-            return list(self)[rank]
+            case, distance = self.cases[rank], float(self.distances[rank])
+            return Match(self.ids.item(rank), distance, 1 - distance, case)
         some = CopiedMatches()
         vars(some).update(self._copy_of(rank))
         return some
@@ -182,17 +197,22 @@ class Matches(Tabular, Found):
         units, gaps = self._gaps()
         reasons = Explanation()
         reasons._columns = tuple(dict.fromkeys(self._columns()))
-        for match, *rows in zip(
-            self, distances.tolist(), shares.tolist(), gaps.tolist(), strict=True
-        ):
-            for name, weight, unit, local, share, gap in zip(
-                names, weights.tolist(), units, *rows, strict=True
-            ):
-                asked, value = self.query[name], match.case.get(name)
-                part, change = share * match.distance, difference(asked, value, unit, gap)
-                reasons.append(
-                    Reason(match.id, name, asked, value, local, weight, part, share, change)
-                )
+        count, cases = len(shares), self.cases
+        asked = [self.query[name] for name in names] * count
+        values = [case.get(name) for case in cases for name in names]
+        fields = zip(
+            self.ids.repeat(len(names)).tolist(),
+            names * count,
+            asked,
+            values,
+            distances.ravel().tolist(),
+            weights.tolist() * count,
+            (shares * self.distances[:, None]).ravel().tolist(),
+            shares.ravel().tolist(),
+            map(difference, asked, values, units * count, gaps.ravel().tolist()),
+            strict=True,
+        )
+        reasons.extend(map(Reason._make, fields))
         return reasons
 
     def to_columns(self) -> dict[Hashable, list[Any]]:

@@ -76,7 +76,10 @@ def retrieve_many(typed: Translator, body: bodies.RetrieveMany) -> Any:
     keywords = bounded(typed.keywords(body, "table"), most)
     distances, ids = typed.library.retrieve_many(list(map(typed.sought, body["table"])), **keywords)
     # A row with too few matches is padded with infinite distances.
-    counts = [int(np.isfinite(row).sum()) for row in distances]
+    if isinstance(distances, list):
+        counts = list(map(len, distances))
+    else:
+        counts = np.isfinite(distances).sum(axis=1).tolist()
     check_found(max(counts, default=0), most)
     return {
         "ids": [plain(row[:count]) for row, count in zip(ids, counts, strict=True)],
