@@ -61,9 +61,10 @@ def sample(
     if (target := cases.schema.target) is not None:
         # A rare solution that the draw has missed would otherwise end the conversation too soon.
         solutions = cases.cells(ids, [target.name])[target.name].values
-        values, firsts = np.unique(solutions, return_index=True)
-        missed = firsts[~np.isin(values, solutions[drawn])]
-        missed = missed[:: 1 + 4 * len(missed) // MOST_CANDIDATES]
+        values = np.unique(solutions)
+        values = np.delete(values, values.searchsorted(solutions[drawn]))
+        values = values[:: 1 + 4 * len(values) // MOST_CANDIDATES]
+        missed = [np.argmax(solutions == value) for value in values]
         shares[missed] = chances[missed]
     return ids[shares > 0], shares[shares > 0]
 

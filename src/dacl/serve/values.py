@@ -67,6 +67,7 @@ class Translator(Interpreter):
         self.texts = [name for name, column in self.columns.items() if column.holds == "text"]
         self.keys = keys_for(self.columns)
         self.names = {key: name for name, key in self.keys.items()}
+        self.renames = any(type(name) is not str for name in self.keys)
         self.natives: dict[Any, set[type]] = {}
         self.examples: dict[Any, dict[type, Any]] = {}
         self.has_opaque: dict[Any, bool] = {}
@@ -209,6 +210,8 @@ class Translator(Interpreter):
         return self.names.get(key, key)
 
     def named(self, values: Mapping[str, Any]) -> dict[Any, Any]:
+        if not self.renames:
+            return dict(values)
         return {self.names.get(key, key): value for key, value in values.items()}
 
     def cells(self, record: Mapping[str, Any]) -> dict[Any, Any]:
