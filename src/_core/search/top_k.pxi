@@ -346,13 +346,35 @@ cdef void take_in(Search* search, const Leaf* leaf, int size, const double* orig
         search.scratch.subtree_bound = subtree_bound
 
 
-cdef inline void sort_by_counting(Search* search) noexcept nogil:
-    """Place each of a few candidates by how many beat it, which never mispredicts a branch."""
+cdef inline void rank_by_counting(
+    const double* keys, const long long* slots, Py_ssize_t count, long long* ranks
+) noexcept nogil:
+    """A case's rank is the number that beat it, and counting them never mispredicts a branch."""
+    cdef Py_ssize_t start
+    for start in range(0, count, 16):
+        count_before(keys, slots, count, start, ranks + start)
+
+
+cdef void sort_few_hits(Result* result) noexcept nogil:
+    cdef Hit hits[MAX_LEAF]
+    cdef double keys[LEAF_ROOM]
+    cdef long long slots[LEAF_ROOM]
+    cdef long long ranks[LEAF_ROOM]
+    cdef Py_ssize_t i
+    for i in range(result.count):
+        hits[i], keys[i], slots[i] = result.hits[i], result.hits[i].distance, result.hits[i].slot
+    rank_by_counting(keys, slots, result.count, ranks)
+    for i in range(result.count):
+        result.hits[ranks[i]] = hits[i]
+
+
+cdef inline void sort_few_candidates(Search* search) noexcept nogil:
+    """Measure the candidates side by side, and make them the hits, in order."""
     cdef double distances[LEAF_ROOM]
     cdef double keys[LEAF_ROOM]
     cdef long long slots[LEAF_ROOM]
     cdef const double* rows[LEAF_ROOM]
-    cdef long long ranks[LANES]
+    cdef long long ranks[LEAF_ROOM]
     cdef const int* candidates = search.scratch.candidate_slots
     cdef Py_ssize_t i, start, count = search.scratch.candidate_count
     if search.question.index.coordinates:
@@ -368,10 +390,9 @@ cdef inline void sort_by_counting(Search* search) noexcept nogil:
         for start in range(0, count, 16):
             for i in range(start, start + 16):
                 keys[i] = tie_key(distances[i])
-    for start in range(0, count, 16):
-        count_before(keys, slots, count, start, ranks)
-        for i in range(start, min(start + 16, count)):
-            search.result.hits[ranks[i - start]] = keyed(keys[i], distances[i], candidates[i])
+    rank_by_counting(keys, slots, count, ranks)
+    for i in range(count):
+        search.result.hits[ranks[i]] = keyed(keys[i], distances[i], candidates[i])
     count = min(count, search.question.k)
     while count and search.result.hits[count - 1].distance > search.scratch.radius:
         count -= 1
@@ -395,9 +416,12 @@ cdef inline void sort_hits(Search* search) noexcept nogil:
             result.hits[0] = measured(search, slot)
             result.count = result.hits[0].distance <= scratch.radius
         else:
-            sort_by_counting(search)
+            sort_few_candidates(search)
         return
     measure_candidates(search)
+    if 4 < result.count <= MAX_LEAF:
+        sort_few_hits(result)
+        return
     if result.count < search.question.k:
         heapify(result.hits, result.count)
     for last in range(result.count - 1, 0, -1):
