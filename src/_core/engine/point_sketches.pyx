@@ -110,7 +110,7 @@ cdef class PointSketches:
             return 0
         cdef Result tree = try_queries(index)
         cdef double by_tree = 4 * tree.cases - 3 * tree.sifted
-        cdef double by_sketches = work_by_sketches(index, TRIAL_QUERIES, 0)
+        cdef double by_sketches = work_by_sketches(index, TRIAL_QUERIES, 2 * TRIAL_QUERIES * TRIAL_K)
         if by_tree <= by_sketches:
             return 0
         try:
