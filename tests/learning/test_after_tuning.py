@@ -139,3 +139,15 @@ def test_a_file_keeps_the_time_and_the_followed_effects(tmp_path):
     loaded = dacl.load(tmp_path / "days.dacl")
     assert (loaded.adaptation, loaded.voting.time) == (library.adaptation, "day")
     np.testing.assert_equal(*(each.predict_interval_many(table) for each in (loaded, library)))
+
+
+def test_the_tree_is_split_to_suit_the_learned_weights():
+    points = pd.DataFrame(np.random.default_rng(0).random((3000, 8)))
+    library = dacl.CaseLibrary(points.assign(y=points[0] > 0.5), target="y", leaf_size=16)
+    untouched = pickle.loads(pickle.dumps(library))
+    untouched.set_weights(library.tune().weights)
+    work = [
+        sum(each.visits(query).cases for query in points[:50].to_dict("records"))
+        for each in (library, untouched)
+    ]
+    assert 2 * work[0] < work[1]

@@ -38,6 +38,13 @@ cdef class CaseBase(Engine):
         self.forest.locate_columns(self.schema.axes_of)
         Engine.reconfigured(self)
 
+    def split_afresh(self):
+        """Rebuild the trees to suit the present weights, except those that are not kept in balance."""
+        cdef int group
+        for group in range(self.forest.index.tree_count):
+            if self.forest.tree(group).balance:
+                self.forest.reindex(group, True)
+
     @property
     def packed_bytes(self):
         cdef Column column

@@ -70,7 +70,15 @@ def tune(
             workers=workers,
         )
     )
-    return self._engine.changing(outcome.adopt, self)
+
+    def adopt() -> "Tuning":
+        report = outcome.adopt(self)
+        if report.weights != report.previous_weights:
+            # Splits that were chosen under other weights can make every query much slower.
+            self._engine.split_afresh()
+        return report
+
+    return self._engine.changing(adopt)
 
 
 @with_query_options
