@@ -20,7 +20,7 @@ def python(variant, *arguments):
 def test_other_variants_are_exact(variant):
     assert python(variant, "-c", "import dacl; print(dacl.VARIANT)").stdout.strip() == variant
     tests = Path(__file__).parents[1]
-    suites = [tests / "core/test_kdtree_exact.py", tests / "core/test_sifting.py"]
+    suites = [tests / f"core/test_{name}.py" for name in ("kdtree_exact", "sifting", "packets")]
     suites += [tests / f"libraries/test_contract_{name}.py" for name in ("exact", "embeddings")]
     result = python(variant, "-m", "pytest", "-qx", "-k", "not MCL and not DACL", *suites)
     assert result.returncode == 0, result.stdout + result.stderr

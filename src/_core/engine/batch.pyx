@@ -10,13 +10,16 @@ import numpy as np
 from dacl._core.engine.point_sketches cimport work_by_sketches
 from dacl._core.engine.result_arrays cimport hit_arrays
 from dacl._core.search.question cimport Question
-from dacl._core.search.result cimport check_memory
-from dacl._core.search.searcher cimport MOST_TOGETHER, Run, chosen_search, run_search
+from dacl._core.search.result cimport Hit, check_memory
+from dacl._core.search.searcher cimport (
+    MOST_TOGETHER, PACKET_BLOCKS, PACKET_WIDTH, FindNearest, Run, chosen_search, run_search,
+)
 from dacl._core.simd.atomics cimport atomic_add, atomic_value
 from dacl._core.tree.layout cimport (
     DESCENT, EXACT, PER_TREE, PME, SCAN, Index, Node, id_at, is_child, is_leaf, lane_of, top_hub,
 )
 
+from dacl._core.search.searcher import KERNELS
 from dacl.checks import thread_count
 
 
@@ -26,6 +29,10 @@ cdef enum:
     SWEEPING_WORK = 3  # for each case, as `work_by_sketches` counts it
     NEAREST_CACHE_CELLS = 12288
     MOST_QUERIES = 2000000000
+    LARGEST_CHUNK = 256  # of the queries that a thread claims at a time
+    BRANCHING_CELLS = 3500  # a packet measures so many in the time that a search loses to its branches
+
+cdef FindNearest find_nearest_points = <FindNearest><size_t>KERNELS.entry_points()["find_nearest_points"]
 
 
 cdef bint is_exact(const Question* question) noexcept nogil:
@@ -52,6 +59,19 @@ cdef bint sweep_would_pay(const Search* search, int64_t cases, int64_t measured)
     # Once a query alone overflows the cache, even a little sharing pays.
     cdef int share = 32 if cells > TRIAL * 2 * CACHED_CELLS else 4
     return share * cases > <int64_t>TRIAL * index.store.live
+
+
+cdef bint packets_would_pay(const Question* question, int64_t cases) noexcept nogil:
+    """Whether to measure every point, as packets.pxi does, given the cases that the trial's queries read."""
+    cdef const Index* index = question.index
+    if not index.coordinates or index.store.notes or index.width > PACKET_WIDTH:
+        return False
+    if index.store.live > 14 * PACKET_BLOCKS:  # the last block of a leaf is half full
+        return False
+    if question.k != 1 or question.radius < INFINITY or not is_exact(question):
+        return False
+    # A packet measures a point in under half the time that a search does.
+    return (index.store.live - 2.4 * cases / TRIAL) * index.width < BRANCHING_CELLS
 
 
 cdef class Batch:
@@ -101,14 +121,32 @@ cdef class Batch:
             self.distances[row, i], self.ids[row, i], self.has_short_rows = INFINITY, -1, True
         return 0
 
+    cdef inline Py_ssize_t row_in_turn(self, Py_ssize_t place) noexcept nogil:
+        return place if self.order is None else self.order[place]
+
+    cdef bint answer_in_packets(self, Search* search, Py_ssize_t start, int count) except -1 nogil:
+        """False means that none was answered."""
+        cdef const double* queries[LARGEST_CHUNK]
+        cdef Hit hits[LARGEST_CHUNK]
+        cdef int i
+        for i in range(count):
+            queries[i] = &self.queries[self.row_in_turn(start + i), 0]
+        if not find_nearest_points(search, queries, count, hits):
+            return False
+        atomic_add(&self.engine.sweeps, 1)
+        for i in range(count):
+            search.result.hits[0], search.result.count = hits[i], 1
+            self.record(search, self.row_in_turn(start + i))
+        return True
+
     cdef int work(self, Searcher searcher) except -1:
         """Claim queries and answer them, until none is left or another thread has failed."""
         cdef Search* searches[MOST_TOGETHER]
         cdef list twins = []
         cdef Py_ssize_t start = 0, end = 0, i, count, together = 1
         cdef int64_t cells = 0, cases = 0, measured = 0, answered = 0
-        cdef bint ordered = self.order is not None
-        cdef Py_ssize_t size = self.order.shape[0] if ordered else self.size
+        cdef Py_ssize_t size = self.size if self.order is None else self.order.shape[0]
+        cdef bint in_packets = False
         cdef Run run_together = chosen_search()
         searches[0] = &searcher.search
         with nogil:
@@ -118,21 +156,27 @@ cdef class Batch:
                     end = min(start + self.chunk, size)
                     if start >= end:
                         break
-                count = min(together, end - start)
-                for i in range(count):
-                    self.pose(searches[i], self.order[start + i] if ordered else start + i)
-                if count == 1:
-                    run_search(searches[0])
+                if in_packets and self.answer_in_packets(searches[0], start, end - start):
+                    count = end - start
+                    cells += count * searches[0].question.index.store.live * searches[0].question.term_count
                 else:
-                    run_together(searches, count)
-                for i in range(count):
-                    check_memory(&searches[i].result)
-                    cases += searches[i].result.cases
-                    measured += searches[i].result.measured
-                    cells += work_in_cells(searches[i])
-                    self.record(searches[i], self.order[start + i] if ordered else start + i)
+                    count, in_packets = min(together, end - start), False
+                    for i in range(count):
+                        self.pose(searches[i], self.row_in_turn(start + i))
+                    if count == 1:
+                        run_search(searches[0])
+                    else:
+                        run_together(searches, count)
+                    for i in range(count):
+                        check_memory(&searches[i].result)
+                        cases += searches[i].result.cases
+                        measured += searches[i].result.measured
+                        cells += work_in_cells(searches[i])
+                        self.record(searches[i], self.row_in_turn(start + i))
                 start, answered = start + count, answered + count
-                if together == 1 and answered == TRIAL and sweep_would_pay(searches[0], cases, measured):
+                if answered == TRIAL and packets_would_pay(&searches[0].question, cases):
+                    in_packets = True
+                elif answered == TRIAL and sweep_would_pay(searches[0], cases, measured):
                     together = MOST_TOGETHER
                     atomic_add(&self.engine.sweeps, 1)
                     with gil:
@@ -165,7 +209,7 @@ cdef class Batch:
         cdef int count = 1 if type(workers) is int and workers == 1 else thread_count(workers)
         cdef list helpers = [], locks = [], errors = []
         cdef Py_ssize_t ended = 0
-        self.chunk = max(1, min(256, self.size // count))
+        self.chunk = max(1, min(LARGEST_CHUNK, self.size // count))
         try:
             for _ in range(min(count, self.size) - 1):
                 locks.append(busy := threading.Lock())

@@ -31,6 +31,11 @@ cdef inline lanes accumulate(lanes total, lanes local, bint squared) noexcept no
     return fma(local, local, total) if squared else add(total, local)
 
 
+cdef inline lanes add_coordinate(lanes total, lanes a, lanes b, bint squared) noexcept nogil:
+    """`accumulate` for the coordinates of a KDTree."""
+    return accumulate(total, sub(a, b) if squared else vabs(sub(a, b)), squared)
+
+
 cdef inline Py_ssize_t block_size(const Search* search) noexcept nogil:
     return (search.question.index.width + 1) * LANES
 
@@ -72,7 +77,7 @@ cdef inline lanes measure_blocks(
 ) noexcept nogil:
     """Sum for the cases of a constant number of blocks, and return the least sum in each lane."""
     cdef lanes totals[4]
-    cdef lanes local, shift, nearest = splat(INFINITY)
+    cdef lanes shift, nearest = splat(INFINITY)
     cdef Py_ssize_t step = block_size(search), i, block
     cdef const float* axis
     cdef const NarrowTerm* term
@@ -84,8 +89,7 @@ cdef inline lanes measure_blocks(
         shift = splat(term.shift)
         if coordinates:
             for block in range(blocks):
-                local = sub(shift, load(axis + block * step))
-                totals[block] = accumulate(totals[block], local if squared else vabs(local), squared)
+                totals[block] = add_coordinate(totals[block], shift, load(axis + block * step), squared)
         elif term.plain:
             for block in range(blocks):
                 totals[block] = accumulate(totals[block], plain_distance(term, axis + block * step), squared)

@@ -6,6 +6,9 @@ from dacl._core.tree.layout cimport Index, Strategy
 
 cdef enum:
     MOST_TOGETHER = 32  # how many searches can sweep the tree together
+    # The most blocks and coordinates that queries in packets can be set against.
+    PACKET_BLOCKS = 512
+    PACKET_WIDTH = 64
 
 cdef struct Search:
     Question question
@@ -13,6 +16,7 @@ cdef struct Search:
     Scratch scratch
 
 ctypedef void (*Run)(Search** searches, int count) noexcept nogil
+ctypedef bint (*FindNearest)(Search* search, const double** queries, int count, Hit* hits) noexcept nogil
 
 
 cdef class Searcher:

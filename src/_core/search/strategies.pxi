@@ -29,6 +29,7 @@ include "hyperball.pxi"
 include "pme.pxi"
 include "probing.pxi"
 include "batch_sweep.pxi"
+include "packets.pxi"
 include "leaf_join.pxi"
 
 
@@ -152,6 +153,7 @@ def entry_points():
     """The addresses by which other modules call the one of these that suits the processor."""
     return {
         "run": <size_t>&run,
+        "find_nearest_points": <size_t>&find_nearest_points,
         "join_leaf": <size_t>&join_leaf,
         "find_nearest_centres": <size_t>&find_nearest_centres,
         "bound_centres": <size_t>&bound_centres,
