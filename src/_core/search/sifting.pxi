@@ -155,7 +155,9 @@ cdef inline bint sift_leaf(Search* search, const Node* node, int lane, int limit
     return add_survivors(search, <const Leaf*>node.children[lane], node.sizes[lane], masks)
 
 
-cdef unsigned sift_leaves(Search* search, const Node* node, unsigned children, bint is_sweeping) noexcept nogil:
+cdef unsigned sift_leaves(
+    Search* search, const Node* node, unsigned children, bint is_sweeping
+) noexcept nogil:
     """Sift the leaves among some children, and return those that need no visit afterwards."""
     cdef Sieve* sieve = &search.scratch.sieve
     cdef unsigned waiting = children & node.leaves, done = 0
