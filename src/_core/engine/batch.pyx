@@ -16,7 +16,7 @@ from dacl._core.search.searcher cimport (
 )
 from dacl._core.simd.atomics cimport atomic_add, atomic_value
 from dacl._core.tree.layout cimport (
-    DESCENT, EXACT, PER_TREE, PME, SCAN, Index, Node, id_at, is_child, is_leaf, lane_of, top_hub,
+    DESCENT, EXACT, PER_TREE, PME, SCAN, Index, Node, Store, id_at, is_child, is_leaf, lane_of, top_hub,
 )
 
 from dacl._core.search.searcher import KERNELS
@@ -114,11 +114,17 @@ cdef class Batch:
             with gil:
                 self.ragged[row] = hit_arrays(search, 1, None)
             return 0
+        if self.k == 0:
+            return 0
+        # The compiler would load these again after every write, in case it had changed them.
+        cdef double* distances = &self.distances[row, 0]
+        cdef int64_t* ids = &self.ids[row, 0]
+        cdef const Hit* hits = search.result.hits
+        cdef const Store* store = &search.question.index.store
         for i in range(search.result.count):
-            self.distances[row, i] = search.result.hits[i].distance
-            self.ids[row, i] = id_at(&search.question.index.store, search.result.hits[i].slot)
+            distances[i], ids[i] = hits[i].distance, id_at(store, hits[i].slot)
         for i in range(search.result.count, self.k):
-            self.distances[row, i], self.ids[row, i], self.has_short_rows = INFINITY, -1, True
+            distances[i], ids[i], self.has_short_rows = INFINITY, -1, True
         return 0
 
     cdef inline Py_ssize_t row_in_turn(self, Py_ssize_t place) noexcept nogil:

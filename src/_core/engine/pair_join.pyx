@@ -79,7 +79,7 @@ cdef inline void measure_points(
     const double** firsts, const double** seconds, Py_ssize_t count, Py_ssize_t width, bint squared,
     double* distances,
 ) noexcept nogil:
-    """The very sums of `coordinate_distance`, or NaN where that would have to rescale them."""
+    """The very sums of `coordinate_distances`, or NaN where that would have to rescale them."""
     cdef double total, gap
     cdef Py_ssize_t i, axis
     for i in range(count):

@@ -301,15 +301,24 @@ cdef inline double rescaled_norm(const Term* terms, int count, const double* row
     return sqrt(total) / scale
 
 
-cdef inline double coordinate_distance(
-    const Term* terms, int count, const double* row, bint squared
+cdef inline void coordinate_distances(
+    const Term* terms, int count, const double** rows, int row_count, bint squared, double* distances
 ) noexcept nogil:
-    """The distance of a KDTree, which has no weights, scales or missing values."""
-    cdef double total = 0, gap
-    cdef int i
-    for i in range(count):
-        gap = row[i] - terms[i].value
-        total += gap * gap if squared else fabs(gap)
-    if not squared:
-        return total
-    return sqrt(total) if 1e-280 < total <= DBL_MAX else rescaled_norm(terms, count, row)
+    """The distances of a KDTree, which has no weights, scales or missing values.
+
+    `row_count` is a constant of at most four, so the sums stay in registers and their additions overlap.
+    """
+    cdef double totals[4]
+    cdef double gap
+    cdef int i, t
+    for i in range(row_count):
+        totals[i] = 0
+    for t in range(count):
+        for i in range(row_count):
+            gap = rows[i][t] - terms[t].value
+            totals[i] += gap * gap if squared else fabs(gap)
+    for i in range(row_count):
+        distances[i] = sqrt(totals[i]) if squared else totals[i]
+    for i in range(row_count):
+        if squared and not 1e-280 < totals[i] <= DBL_MAX:
+            distances[i] = rescaled_norm(terms, count, rows[i])

@@ -3,7 +3,7 @@
 from libc.math cimport fabs, rint
 
 from dacl._core.search.distances cimport (
-    CYCLIC, LINEAR, SHAPED, Shape, Term, at_most_one, coordinate_distance, is_plain, local_distance,
+    CYCLIC, LINEAR, SHAPED, Shape, Term, at_most_one, coordinate_distances, is_plain, local_distance,
     rounding_of, special_distance, weigh, weighted_mean, with_allowance,
 )
 from dacl._core.search.filters cimport Filter, any_value, passes_all
@@ -40,7 +40,8 @@ cdef inline double distance_to(const Question* question, const double* row) noex
     cdef double total = 0
     cdef int i
     if question.index.coordinates:
-        return coordinate_distance(question.terms, question.term_count, row, question.squared)
+        coordinate_distances(question.terms, question.term_count, &row, 1, question.squared, &total)
+        return total
     for i in range(question.term_count):
         term = &question.terms[i]
         total += weigh(term, local_distance(term, row + term.axis), question.squared)
@@ -50,11 +51,17 @@ cdef inline double distance_to(const Question* question, const double* row) noex
 cdef inline void distances_side_by_side(
     const Question* question, const double** rows, Py_ssize_t count, double* distances
 ) noexcept nogil:
-    """`distance_to` for several rows of a table. Going term by term lets their divisions overlap."""
+    """`distance_to` for several rows. Going term by term lets their arithmetic overlap."""
     cdef Term term
     cdef bint squared = question.squared
     cdef double local
     cdef Py_ssize_t i, t
+    if question.index.coordinates:
+        for i in range(0, count - 3, 4):
+            coordinate_distances(question.terms, question.term_count, rows + i, 4, squared, distances + i)
+        for i in range(count - count % 4, count):
+            distances[i] = distance_to(question, rows[i])
+        return
     for i in range(count):
         distances[i] = 0
     for t in range(question.term_count):

@@ -17,7 +17,7 @@ from libc.math cimport INFINITY, NAN
 from dacl._core.search.question cimport (
     distance_to, distances_side_by_side, key_of, passes_filters, radius_as_typed, ties_are_exact,
 )
-from dacl._core.search.result cimport Hit, Result, bits_in, from_bits, reserve_hits, tie_key, worse
+from dacl._core.search.result cimport Hit, Result, bits_in, from_bits, reserve_hits, worse
 from dacl._core.search.scratch cimport LEAF_ROOM, MOST_RANKED, Scratch
 from dacl._core.search.searcher cimport Search
 from dacl._core.simd.lanes cimport (
@@ -29,6 +29,7 @@ from dacl._core.tree.layout cimport LANES, MAX_LEAF, Leaf, Node, cell_at, row_at
 
 cdef enum:
     MANY_TIES = 48  # more than MOST_SURVIVORS, whose leaf hangs on no node
+    SHORT_SUM = 8  # the processor overlaps sums of so few coordinates without help
 
 
 cdef inline unsigned first_lanes(int count) noexcept nogil:
@@ -377,7 +378,7 @@ cdef inline void sort_few_candidates(Search* search) noexcept nogil:
     cdef long long ranks[LEAF_ROOM]
     cdef const int* candidates = search.scratch.candidate_slots
     cdef Py_ssize_t i, start, count = search.scratch.candidate_count
-    if search.question.index.coordinates:
+    if search.question.index.coordinates and search.question.term_count <= SHORT_SUM:
         for i in range(count):
             slots[i] = candidates[i]
             distances[i] = distance_to(&search.question, row_of(search, candidates[i]))
@@ -389,7 +390,7 @@ cdef inline void sort_few_candidates(Search* search) noexcept nogil:
         # `count_before` reads whole vectors, which is quick only if they were written whole.
         for start in range(0, count, 16):
             for i in range(start, start + 16):
-                keys[i] = tie_key(distances[i])
+                keys[i] = key_of(&search.question, distances[i])
     rank_by_counting(keys, slots, count, ranks)
     for i in range(count):
         search.result.hits[ranks[i]] = keyed(keys[i], distances[i], candidates[i])
