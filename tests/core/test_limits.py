@@ -1,5 +1,7 @@
 """Past a limit, a quick refusal; out of memory, MemoryError and nothing half done."""
 
+import platform
+
 import pytest
 from processes import can_cap_memory, run_alone
 from subjects import SUBJECTS
@@ -72,4 +74,23 @@ def test_running_out_of_memory_changes_nothing(name, tmp_path):
         """,
         name,
         tmp_path / "file",
+    )
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="other systems refuse so small a stack")
+def test_batches_fit_the_smallest_stack_that_python_allows():
+    run_alone(
+        """
+        import threading
+        rng, shapes = np.random.default_rng(0), []
+        sizes = [(500, 3), (5000, 16), (60_000, 20)]
+        trees = {d: dacl.KDTree(rng.random((n, d))) for n, d in sizes}
+        def ask():
+            for width, tree in trees.items():
+                shapes.extend(tree.query(rng.random((99, width)), k)[1].shape for k in (1, 10, 100))
+        threading.stack_size(32768)
+        (thread := threading.Thread(target=ask)).start()
+        thread.join()
+        assert shapes == [(99, 1), (99, 10), (99, 100)] * 3
+        """
     )

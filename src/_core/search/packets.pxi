@@ -11,7 +11,7 @@ from dacl._core.search.question cimport Question, take_values
 from dacl._core.search.result cimport Hit, hit_at, worse
 from dacl._core.search.searcher cimport PACKET_BLOCKS, PACKET_WIDTH, Search
 from dacl._core.simd.lanes cimport (
-    POINTS_AT_ONCE, add, at_most, first_lane, fma, lanes, load, pick, splat, store, sub, vabs, vmin,
+    POINTS_AT_ONCE, add, at_most, first_lane, fma, lanes, load, pick, splat, store, vmin,
 )
 from dacl._core.tree.layout cimport LANES, Leaf, Node, cell_at, is_leaf, top_hub
 
@@ -115,20 +115,23 @@ cdef inline int settle_packet(
 
 cdef bint find_nearest_points(Search* search, const double** queries, int count, Hit* hits) noexcept nogil:
     """Give each query the hit that a search would. False means that it must be searched after all."""
-    cdef Packet packet
+    # A packet is larger than the whole stack of some threads.
+    cdef Packet* packet = <Packet*>reserve_work(search, sizeof(Packet))
     cdef lanes nearest
     cdef int first, size, width = search.question.term_count, measured_points = 0
+    if packet == NULL:
+        return False
     packet.block_count = 0
-    if not list_blocks(&packet, top_hub(search.question.index), width):
+    if not list_blocks(packet, top_hub(search.question.index), width):
         return False
     for first in range(0, count, 16):
         size = min(count - first, <int>LANES)
-        load_packet(search, &packet, queries + first, size)
+        load_packet(search, packet, queries + first, size)
         if not search.scratch.slack < USELESS_SLACK or measured_points > MOST_PACKET_TIES * (first + LANES):
             return False
         if search.question.squared:
-            nearest = measure_packet(&packet, width, squared=True)
+            nearest = measure_packet(packet, width, squared=True)
         else:
-            nearest = measure_packet(&packet, width, squared=False)
-        measured_points += settle_packet(search, &packet, nearest, queries + first, size, hits + first)
+            nearest = measure_packet(packet, width, squared=False)
+        measured_points += settle_packet(search, packet, nearest, queries + first, size, hits + first)
     return True
