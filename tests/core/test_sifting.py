@@ -81,14 +81,22 @@ def test_every_width_is_sifted_and_exact(width):
 def test_a_tree_that_grows_point_by_point_comes_to_be_sifted():
     rng = np.random.default_rng(0)
     tree = dacl.KDTree(np.zeros((0, 20)))
-    for shift in (
-        0,
-        100,
-    ):  # The second lot lies in the last bin of each axis, until they are chosen again.
+    # The second lot lies in the last bin of each axis, until they are chosen again.
+    for shift in (0, 100):
         for point in rng.random((6000 + 140 * shift, 20)) + shift:
             tree.add(point)
         query = rng.random(20) + shift
         assert sifted(tree, query) > tree.visits(query, 5).cases / 3
+
+
+def test_removals_carry_on_the_binning_that_an_add_began():
+    rng = np.random.default_rng(0)
+    tree, query = dacl.KDTree(rng.random((10_000, 24))), rng.random(24)
+    for point in rng.random((10_001, 24)):
+        tree.add(point)
+    before = sifted(tree, query)
+    tree.remove(np.arange(200))
+    assert before < tree.visits(query, 5).cases / 3 < sifted(tree, query)
 
 
 @pytest.mark.parametrize("seed", range(8))

@@ -205,6 +205,7 @@ cdef class Forest:
         cdef Tree* tree = root_above(leaf_cell(&self.index.store, slot)[0]).tree
         displace(&self.index, slot)
         take_in_retired(&self.index, tree)
+        keep_bins_fitted(&self.index)
         compact(&self.index.store)
 
     cdef int merge(self, int source, int target) except -1:
