@@ -88,7 +88,7 @@ def test_searches_equal_a_scan(name, seed):
 @pytest.mark.parametrize("name", ["uniform", "grid", "offset"])
 def test_large_batches_that_the_tree_cannot_prune(name, k):
     rng = np.random.default_rng(k)
-    points, queries = DISTRIBUTIONS[name](rng, 20_000, 24), DISTRIBUTIONS[name](rng, 300, 24)
+    points, queries = DISTRIBUTIONS[name](rng, 22_000, 24), DISTRIBUTIONS[name](rng, 300, 24)
     tree = dacl.KDTree(points)
     distances, ids = tree.query(queries, k, workers=2)
     # Past 256 cases float32 ranks nothing, and a sweep would gain nothing.

@@ -53,4 +53,4 @@ def test_packets_serve_only_small_trees_and_one_match(size, k, together):
     rng = np.random.default_rng(0)
     tree = dacl.KDTree(rng.random((size, 3)))
     tree.query(rng.random((100, 3)), k)
-    assert bool(tree._engine.sweeps) == together
+    assert bool(tree._engine.packets) == together

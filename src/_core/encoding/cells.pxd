@@ -53,7 +53,6 @@ cpdef bint is_missing(object value) except -1
 cdef Form missing_form(object value) except ABSENT
 cdef Cell to_number(object value) except *
 cdef object nanoseconds(object value)
-cdef object from_number(double x, Form form)
 cdef object rebuild_value(double x, Form form, object reference)
 cdef object own_copy(object value)
 

@@ -16,7 +16,7 @@ cdef class Cells:
     Args:
         values: A float64 for each row: the number, the time in seconds, or a place in `categories`.
         forms: A `Form` for each row, which says what its value stands for.
-        categories: What the values of CATEGORY and TAG_SET cells refer to.
+        categories: The sequence that the cells of categories and packed values refer to.
         originals: The values of ORIGINAL cells, by row.
     """
 

@@ -21,6 +21,7 @@ cdef class Batch:
     cdef int chunk
     cdef int k
     cdef bint has_short_rows  # whether some query has found fewer than k
+    cdef bint keeps_padding  # whether the answer has k columns even if no query has found so many
     cdef double[:, ::1] distances
     cdef int64_t[:, ::1] ids
     cdef list ragged

@@ -9,7 +9,7 @@ import numpy as np
 
 from dacl._core.engine.point_sketches cimport work_by_sketches
 from dacl._core.engine.result_arrays cimport hit_arrays
-from dacl._core.search.question cimport Question
+from dacl._core.search.question cimport Question, ties_are_exact
 from dacl._core.search.result cimport Hit, check_memory
 from dacl._core.search.searcher cimport (
     MOST_TOGETHER, PACKET_BLOCKS, PACKET_WIDTH, FindNearest, Run, chosen_search, run_search,
@@ -64,9 +64,10 @@ cdef bint sweep_would_pay(const Search* search, int64_t cases, int64_t measured)
 cdef bint packets_would_pay(const Question* question, int64_t cases) noexcept nogil:
     """Whether to measure every point, as packets.pxi does, given the cases that the trial's queries read."""
     cdef const Index* index = question.index
-    if not index.coordinates or index.store.notes or index.width > PACKET_WIDTH:
+    if not ties_are_exact(question) or index.width > PACKET_WIDTH:
         return False
-    if index.store.live > 14 * PACKET_BLOCKS:  # the last block of a leaf is half full
+    # A block holds about 14 points, since the last of each leaf is partly empty.
+    if index.store.live > 14 * PACKET_BLOCKS:
         return False
     if question.k != 1 or question.radius < INFINITY or not is_exact(question):
         return False
@@ -139,7 +140,7 @@ cdef class Batch:
             queries[i] = &self.queries[self.row_in_turn(start + i), 0]
         if not find_nearest_points(search, queries, count, hits):
             return False
-        atomic_add(&self.engine.sweeps, 1)
+        atomic_add(&self.engine.packets, 1)
         for i in range(count):
             search.result.hits[0], search.result.count = hits[i], 1
             self.record(search, self.row_in_turn(start + i))
@@ -253,7 +254,7 @@ cdef class Batch:
         self.run(workers)
         if self.blank is not None:
             distances[self.blank], ids[self.blank] = np.inf, -1
-        if self.has_short_rows:
+        if self.has_short_rows and not self.keeps_padding:
             used = ids.max(axis=0) >= 0
             return distances[:, used].copy(), ids[:, used].copy()
         return distances, ids

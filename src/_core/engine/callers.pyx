@@ -19,6 +19,7 @@ from dacl._core.engine.pair_join cimport as_cosine
 from dacl._core.engine.rwlock cimport Lock, Seat, leave_seat, take_seat
 from dacl._core.entries.pool cimport resized
 from dacl._core.search.distances cimport TABLE
+from dacl._core.search.question cimport take_values
 from dacl._core.search.result cimport check_memory, reserve_hits
 from dacl._core.search.searcher cimport Run, Search, Searcher, ask_for, chosen_search
 from dacl._core.tree.layout cimport MAX_LEAF, Index, id_at
@@ -189,8 +190,7 @@ cdef class PointCaller(Caller):
             if not scale_to_length_one(&self.point[0], width):
                 return DACL_BAD_QUERY
         self.search.question.index, self.search.question.squared = index, self.engine.squared
-        for axis in range(width):
-            self.search.question.terms[axis].value = values[axis]
+        take_values(&self.search.question, values)
         return 0
 
 

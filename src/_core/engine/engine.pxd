@@ -13,6 +13,7 @@ cdef class Engine:
     cdef void* spare
     cdef public Journal journal
     cdef readonly unsigned sweeps  # how often a batch has swept the tree, which no answer shows
+    cdef readonly unsigned packets  # and how often it has answered a part of its queries in packets
 
     cdef Searcher new_searcher(self)
     cdef Searcher searcher(self)

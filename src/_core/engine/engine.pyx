@@ -13,7 +13,7 @@ from dacl._core.simd.atomics cimport swap_pointer
 from dacl._core.tree.forest cimport ALL_GROUPS, NEW_TREES
 from dacl._core.tree.layout cimport Leaf
 from dacl._core.tree.store cimport find_slot
-from dacl._core.tree.survey cimport describe_tree, leaf_ids, tree_statistics
+from dacl._core.tree.statistics cimport describe_tree, leaf_ids, tree_statistics
 
 from dacl.checks import choice
 from dacl.options import METRICS
@@ -165,7 +165,7 @@ cdef class Engine:
         return listed
 
     cdef tuple visits(self, Searcher searcher):
-        """Run a search, and give the nodes and cases that it met, each leaf's ids, and the cases sifted."""
+        """Run a search, and give the nodes and cases that it met, each leaf's ids, and the cases spared."""
         cdef size_t[::1] trace = np.empty(self.forest.index.store.live + 1, np.uintp)
         cdef Result* result = &searcher.search.result
         result.trace = <const Leaf**>&trace[0]
@@ -174,7 +174,7 @@ cdef class Engine:
         finally:
             result.trace = NULL
         leaves = [leaf_ids(&self.forest.index, <Leaf*>trace[i]) for i in range(result.traced)]
-        return result.nodes, result.cases, leaves, result.sifted
+        return result.nodes, result.cases, leaves, result.spared
 
     @property
     def metric(self):

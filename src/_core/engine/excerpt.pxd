@@ -3,4 +3,4 @@ from dacl._core.tree.forest cimport Forest
 from dacl._core.tree.layout cimport Store
 
 
-cdef Forest excerpt_of(Schema schema, const Store* whole, const int[::1] slots)
+cdef Forest excerpt_of(Schema schema, const Store* whole, const int[::1] slots, int notes)

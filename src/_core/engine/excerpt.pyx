@@ -6,9 +6,9 @@ from dacl._core.tree.layout cimport row_at
 from dacl._core.tree.store cimport append_rows
 
 
-cdef Forest excerpt_of(Schema schema, const Store* whole, const int[::1] slots):
+cdef Forest excerpt_of(Schema schema, const Store* whole, const int[::1] slots, int notes):
     """The cells of these cases, in this order. The caller sets the forest up, and then calls `add_many`."""
-    cdef Forest forest = Forest(whole.width, False)
+    cdef Forest forest = Forest(whole.width, False, notes)
     cdef Store* store = &forest.index.store
     cdef int slot
     forest.index.is_excerpt = True

@@ -18,6 +18,7 @@ from dacl._core.engine.pair_join cimport as_cosine
 from dacl._core.engine.point_sketches cimport LEAST_SKETCHED, PointSketches
 from dacl._core.engine.result_arrays cimport hit_arrays
 from dacl._core.engine.rwlock cimport NO_ACCESS
+from dacl._core.search.question cimport take_values
 from dacl._core.search.searcher cimport Search, Searcher
 from dacl._core.tree.forest cimport ALL_GROUPS, NEW_TREES, Forest
 from dacl._core.tree.layout cimport Store, id_at, notes_of, point_as_given, row_at
@@ -83,29 +84,9 @@ cdef int to_cosine(object distances, double radius) except -1:
     return 0
 
 
-cdef inline void pose_point(Search* search, const double* point) noexcept nogil:
-    cdef int axis
-    for axis in range(search.question.term_count):
-        search.question.terms[axis].value = point[axis]
-
-
 cdef class PointBatch(Batch):
     cdef void pose(self, Search* search, Py_ssize_t row) noexcept nogil:
-        pose_point(search, &self.queries[row, 0])
-
-
-cdef class PaddedBatch(PointBatch):
-    """Within a radius each query may find another number of points, so rows are filled up to k."""
-
-    cdef int record(self, Search* search, Py_ssize_t row) except -1 nogil:
-        cdef const Store* store = &search.question.index.store
-        cdef int i
-        for i in range(search.result.count):
-            self.distances[row, i] = search.result.hits[i].distance
-            self.ids[row, i] = id_at(store, search.result.hits[i].slot)
-        for i in range(search.result.count, self.k):
-            self.distances[row, i], self.ids[row, i] = INFINITY, -1
-        return 0
+        take_values(&search.question, &self.queries[row, 0])
 
 
 cdef class PointSearcher(Searcher):
@@ -195,12 +176,12 @@ cdef class PointEngine(Engine):
             array = as_indexed(self.forest, as_points(points, self.forest.index.width, self.names))
             searcher = self.begin_query(k, radius, search)
             if cnp.PyArray_NDIM(array) == 1 or (cnp.PyArray_DIM(array, 0) == 1 and radius is None):
-                pose_point(&searcher.search, data_of(array))
+                take_values(&searcher.search.question, data_of(array))
                 searcher.run()
                 found = hit_arrays(&searcher.search, cnp.PyArray_NDIM(array), searcher.recent)
             else:
-                kind = PointBatch if k is None or radius is None else PaddedBatch
-                batch = kind(self, searcher, array.shape[0])
+                batch = PointBatch(self, searcher, array.shape[0])
+                batch.keeps_padding = radius is not None
                 batch.set_queries(array)
                 found = batch.matches(workers, k is None)
             self.put_back(searcher)
@@ -222,7 +203,7 @@ cdef class PointEngine(Engine):
         cdef cnp.ndarray array = as_points(np.ravel(point), self.forest.index.width, None)
         cdef Searcher searcher = self.begin_query(k, None, search)
         array = as_indexed(self.forest, array)
-        pose_point(&searcher.search, data_of(array))
+        take_values(&searcher.search.question, data_of(array))
         return self.visits(searcher)
 
     def points(self):

@@ -22,7 +22,7 @@ from dacl._core.search.searcher import KERNELS
 
 
 cdef enum:
-    CELLS_BETWEEN_SIGNALS = 500000000  # some tens of milliseconds
+    JOINED_CELLS_BETWEEN_SIGNALS = 500000000  # some tens of milliseconds
 
 cdef struct Measurer:
     # What one thread needs to turn candidates into pairs.
@@ -179,7 +179,7 @@ cdef int measure_candidates(Join* join) except -1 nogil:
 
 
 cdef inline int heed_signals(Join* join) except -1 nogil:
-    if join.cells > CELLS_BETWEEN_SIGNALS:
+    if join.cells > JOINED_CELLS_BETWEEN_SIGNALS:
         join.cells = 0
         with gil:
             PyErr_CheckSignals()

@@ -11,6 +11,7 @@ from libc.string cimport memcpy
 import numpy as np
 
 from dacl._core.entries.sketches cimport is_due_for_fitting
+from dacl._core.search.question cimport take_values
 from dacl._core.search.result cimport Result
 from dacl._core.search.searcher cimport Searcher
 from dacl._core.tree.layout cimport Store, leaf_cell, row_at
@@ -35,16 +36,15 @@ cdef Result try_queries(const Index* index):
     """The work of a few queries at stored points, summed."""
     cdef Searcher searcher = Searcher(index.width)
     cdef Result total
-    cdef int slot, axis
-    total.cases = total.sifted = total.measured = 0
+    cdef int slot
+    total.cases = total.spared = total.measured = 0
     searcher.clear(index, True)
     searcher.set_k(TRIAL_K)
     for slot in sample_slots(&index.store, TRIAL_QUERIES):
-        for axis in range(index.width):
-            searcher.search.question.terms[axis].value = row_at(&index.store, slot)[axis]
+        take_values(&searcher.search.question, row_at(&index.store, slot))
         searcher.run()
         total.cases += searcher.search.result.cases
-        total.sifted += searcher.search.result.sifted
+        total.spared += searcher.search.result.spared
         total.measured += searcher.search.result.measured
     return total
 
@@ -109,7 +109,7 @@ cdef class PointSketches:
         if index.store.live < FEWEST_POINTS:
             return 0
         cdef Result tree = try_queries(index)
-        cdef double by_tree = 4 * tree.cases - 3 * tree.sifted
+        cdef double by_tree = 4 * tree.cases - 3 * tree.spared
         cdef double by_sketches = work_by_sketches(index, TRIAL_QUERIES, 2 * TRIAL_QUERIES * TRIAL_K)
         if by_tree <= by_sketches:
             return 0

@@ -35,7 +35,6 @@ cdef struct Ballot:
 cdef int open_ballot(
     Ballot* ballot, Search* search, Target target, const Hit* voters, int count
 ) except -1 nogil
-cdef int winner(Ballot* ballot) noexcept nogil
 cdef void count_chances(Ballot* ballot) noexcept nogil
 cdef double mean_of(const Ballot* ballot) noexcept nogil
 cdef double vote(Ballot* ballot) noexcept nogil

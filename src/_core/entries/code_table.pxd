@@ -5,12 +5,12 @@ cdef enum:
     SHARDS = 64
     NO_CODE = -1
 
-cdef struct Place:
+cdef struct Bucket:
     uint32_t hashed
     int code  # or NO_CODE
 
 cdef struct Shard:
-    Place* places
+    Bucket* buckets
     uint32_t size  # a power of two, or 0
     uint32_t filled
 
@@ -37,15 +37,15 @@ cdef inline Shard* shard_for(const CodeTable* table, uint32_t hashed) noexcept n
 
 
 cdef inline int next_code(const CodeTable* table, uint32_t hashed, uint32_t* passed) noexcept nogil:
-    """The next code that has this hash, or NO_CODE. `passed` counts places, and starts at 0.
+    """The next code that has this hash, or NO_CODE. `passed` counts buckets, and starts at 0.
 
     No pointer is kept between calls, since comparing two values may run any code.
     """
     cdef const Shard* shard = shard_for(table, hashed)
-    cdef Place place
+    cdef Bucket bucket
     while passed[0] < shard.size:
-        place = shard.places[(hashed + passed[0]) & (shard.size - 1)]
+        bucket = shard.buckets[(hashed + passed[0]) & (shard.size - 1)]
         passed[0] += 1
-        if place.hashed == hashed or place.code == NO_CODE:
-            return place.code
+        if bucket.hashed == hashed or bucket.code == NO_CODE:
+            return bucket.code
     return NO_CODE

@@ -14,23 +14,23 @@ cdef enum:
     MOST_IN_ONE = 4096  # codes, before the table is parted into shards
 
 
-cdef void put(Shard* shard, Place place) noexcept:
-    cdef uint32_t i = place.hashed & (shard.size - 1)
-    while shard.places[i].code != NO_CODE:
+cdef void put(Shard* shard, Bucket bucket) noexcept:
+    cdef uint32_t i = bucket.hashed & (shard.size - 1)
+    while shard.buckets[i].code != NO_CODE:
         i = (i + 1) & (shard.size - 1)
-    shard.places[i] = place
+    shard.buckets[i] = bucket
     shard.filled += 1
 
 
 cdef int grow(Shard* shard) except -1:
     cdef Shard old = shard[0]
     cdef uint32_t i, size = max(2 * old.size, <uint32_t>LEAST_PLACES)
-    shard[0] = Shard(<Place*>resized(NULL, size * sizeof(Place)), size, 0)
-    memset(shard.places, NO_CODE, size * sizeof(Place))
+    shard[0] = Shard(<Bucket*>resized(NULL, size * sizeof(Bucket)), size, 0)
+    memset(shard.buckets, NO_CODE, size * sizeof(Bucket))
     for i in range(old.size):
-        if old.places[i].code != NO_CODE:
-            put(shard, old.places[i])
-    free(old.places)
+        if old.buckets[i].code != NO_CODE:
+            put(shard, old.buckets[i])
+    free(old.buckets)
     return 0
 
 
@@ -42,12 +42,12 @@ cdef int part_into_shards(CodeTable* table) except -1:
     parted.last_shard = SHARDS - 1
     try:
         for i in range(whole.size):
-            if whole.places[i].code != NO_CODE:
-                add_code(&parted, whole.places[i].hashed, whole.places[i].code)
+            if whole.buckets[i].code != NO_CODE:
+                add_code(&parted, whole.buckets[i].hashed, whole.buckets[i].code)
     except MemoryError:
         free_codes(&parted)
         raise
-    free(whole.places)
+    free(whole.buckets)
     table[0] = parted
     return 0
 
@@ -57,11 +57,11 @@ cdef int add_code(CodeTable* table, uint32_t hashed, int code) except -1:
     if table.last_shard == 0 and table.shards[0].filled == MOST_IN_ONE:
         part_into_shards(table)
     cdef Shard* shard = shard_for(table, hashed)
-    # A small table can afford to be so empty that the first place is nearly always the right one.
+    # A small table can afford to be so empty that the first bucket is nearly always the right one.
     cdef uint32_t quarters = 3 if table.last_shard else 1
     if 4 * shard.filled >= quarters * shard.size:
         grow(shard)
-    put(shard, Place(hashed, code))
+    put(shard, Bucket(hashed, code))
     return 0
 
 
@@ -75,24 +75,24 @@ cdef void remove_code(CodeTable* table, uint32_t hashed, int code) noexcept:
         found = next_code(table, hashed, &passed)
     cdef Shard* shard = shard_for(table, hashed)
     cdef uint32_t mask = shard.size - 1, gap = (hashed + passed - 1) & mask, i = (gap + 1) & mask
-    while shard.places[i].code != NO_CODE:
+    while shard.buckets[i].code != NO_CODE:
         # A later code moves into the gap if a search for it would have to cross that.
-        if (i - shard.places[i].hashed) & mask >= (i - gap) & mask:
-            shard.places[gap], gap = shard.places[i], i
+        if (i - shard.buckets[i].hashed) & mask >= (i - gap) & mask:
+            shard.buckets[gap], gap = shard.buckets[i], i
         i = (i + 1) & mask
-    shard.places[gap].code = NO_CODE
+    shard.buckets[gap].code = NO_CODE
     shard.filled -= 1
 
 
 cdef void free_codes(CodeTable* table) noexcept:
     cdef uint32_t i
     for i in range(table.last_shard + 1):
-        free(table.shards[i].places)
+        free(table.shards[i].buckets)
 
 
 cdef Py_ssize_t bytes_of_codes(const CodeTable* table) noexcept:
-    cdef Py_ssize_t places = 0
+    cdef Py_ssize_t buckets = 0
     cdef uint32_t i
     for i in range(table.last_shard + 1):
-        places += table.shards[i].size
-    return places * sizeof(Place)
+        buckets += table.shards[i].size
+    return buckets * sizeof(Bucket)

@@ -13,8 +13,9 @@ import numpy as np
 
 from dacl._core.encoding.query cimport Query
 from dacl._core.encoding.vocabulary cimport Census
-from dacl._core.engine.batch cimport work_in_cells
+from dacl._core.engine.batch cimport CELLS_BETWEEN_SIGNALS, work_in_cells
 from dacl._core.engine.case_base cimport CaseBase
+from dacl._core.engine.excerpt cimport excerpt_of
 from dacl._core.engine.predictor cimport Predictor, require_target
 from dacl._core.engine.reuse cimport LeftOut, ask_for_voters, choose_voters, solution_of
 from dacl._core.engine.table_batch cimport TableBatch
@@ -28,7 +29,6 @@ from dacl._core.tree.store cimport append_rows, find_slot
 
 cdef enum:
     NOBODY = -1
-    CELLS_BETWEEN_SIGNALS = 100000000
 
 
 cdef class Subset:
@@ -73,16 +73,13 @@ cdef class Subset:
     def hold(self, cases):
         """Hold just these cases, given in rising order."""
         cdef int[::1] positions = self.positions(cases)
-        cdef Forest forest = Forest(self.whole.width, False, 1)
+        slots = np.take(self.slots, positions)
+        cdef Forest forest = excerpt_of(self.cases.query.schema, &self.whole.store, slots, notes=1)
         cdef int slot
-        self.cases.query.schema.describe(&forest.index)
-        forest.index.is_excerpt = True
         self.class_counts = np.zeros(self.target.census.codes + 1, np.intc)
         self.census = Census(&self.class_counts[0], self.target.census.codes, 0)
-        append_rows(&forest.index.store, positions.shape[0])
-        with nogil:
-            for slot in range(positions.shape[0]):
-                self.copy_case(positions[slot], &forest.index.store, slot)
+        for slot in range(positions.shape[0]):
+            self.note_case(positions[slot], &forest.index.store, slot)
         forest.assign_ids(0, positions)
         forest.add_many(0, None)
         self.held, self.search.question.index = forest, &forest.index
@@ -100,10 +97,9 @@ cdef class Subset:
         self.held.remove(slot)
         return 0
 
-    cdef void copy_case(self, int case, Store* store, int slot) noexcept nogil:
-        cdef const double* row = row_at(&self.whole.store, self.slots[case])
-        memcpy(row_at(store, slot), row, store.width * sizeof(double))
-        notes_of(store, row_at(store, slot))[0] = case
+    cdef void note_case(self, int case, Store* store, int slot) noexcept nogil:
+        cdef const double* row = row_at(store, slot)
+        notes_of(store, row)[0] = case
         if self.target.classes and row[self.target.axis] >= 0:
             self.census.counts[<int>row[self.target.axis]] += 1
             self.census.total += 1
@@ -256,7 +252,9 @@ cdef class Subset:
                 if not self.is_contradicted(asked[i], k):
                     with gil:
                         slot = append_rows(&self.held.index.store, 1)
-                        self.copy_case(asked[i], &self.held.index.store, slot)
+                        row = row_at(&self.whole.store, self.slots[asked[i]])
+                        memcpy(row_at(&self.held.index.store, slot), row, self.whole.width * sizeof(double))
+                        self.note_case(asked[i], &self.held.index.store, slot)
                         self.held.add(slot, 0)
                     taken[i] = True
         self.check()

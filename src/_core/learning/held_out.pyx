@@ -8,6 +8,7 @@ from libc.string cimport memcpy
 import numpy as np
 
 from dacl._core.encoding.column cimport Column
+from dacl._core.encoding.identity cimport exact_value
 from dacl._core.encoding.query cimport Query
 from dacl._core.engine.batch cimport is_exact
 from dacl._core.engine.case_base cimport CaseBase
@@ -53,6 +54,22 @@ def asked_cells(Column column not None, list values not None):
         except (TypeError, ValueError):
             cells[i] = NAN  # A query may hold anything in a column that is not compared.
     return cells.base
+
+
+def rounded_together(CaseBase cases not None, Column column not None):
+    """Two different values of a column that have the same cell, such as long integers, or None."""
+    cdef const Store* store = &cases.forest.index.store
+    cdef dict by_cell = {}
+    if column.content != NUMBERS or column.originals.size == 0:
+        return None
+    for slot in cases.slots(None):
+        if row_at(store, slot)[column.axis] != row_at(store, slot)[column.axis]:
+            continue
+        value = column.value(store, row_at(store, slot))
+        first = by_cell.setdefault(row_at(store, slot)[column.axis], value)
+        if exact_value(first) != exact_value(value):
+            return first, value
+    return None
 
 
 cdef class HeldOut:
@@ -263,13 +280,12 @@ cdef class PollBatch(TableBatch):
         """Search a new tree, which holds only these cases and is split to suit the weights of the poll."""
         cdef Question* question = &self.query.search.question
         cdef const Index* whole = question.index
-        cdef Forest forest = excerpt_of(self.query.schema, self.store, shown)
+        cdef Forest forest = excerpt_of(self.query.schema, self.store, shown, notes=0)
         cdef Column column
         cdef int axis, slot
         for column in self.query.schema.columns:
             for axis in range(column.axis, column.axis + column.width):
-                if forest.index.weights[axis]:
-                    forest.index.weights[axis] = self.query.recipe.weights[column.number]
+                forest.index.weights[axis] = self.query.recipe.weights[column.number]
         forest.assign_ids(0, [id_at(self.store, shown[slot]) for slot in range(shown.shape[0])])
         forest.add_many(0, None)
         question.index, self.shown, self.hidden_share = &forest.index, shown, 0

@@ -23,7 +23,7 @@ cdef struct Result:
     bint many_ties  # so many cases tied that float32 could not rank them
     int64_t nodes
     int64_t cases
-    int64_t sifted  # of those, how many were not measured, less what the survivors cost
+    int64_t spared  # of those, how many sifting ruled out, less the cost of copying its survivors
     int64_t measured  # of those on a shortlist
     const Leaf** trace  # when not NULL, takes each leaf visited
     int traced

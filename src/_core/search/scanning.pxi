@@ -176,7 +176,7 @@ cdef inline void read_all_if_due(Search* search, int t) noexcept nogil:
         seed_ball(search, term, work.all_bounds)
 
 
-cdef inline int sift_by_outlines(
+cdef inline int keep_by_outlines(
     Search* search, const float* column, int t, int* positions, float* bounds, int count
 ) noexcept nogil:
     """Outlines that must be gathered are not worth it while they let most through, as in a wide ball."""
@@ -213,7 +213,7 @@ cdef void shortlist_leaf(Search* search, const Leaf* leaf, int size, const float
             if term.kind == VECTOR:
                 read_all_if_due(search, t)
             if has_outlines(term):
-                count = sift_by_outlines(search, column, t, positions, bounds, count)
+                count = keep_by_outlines(search, column, t, positions, bounds, count)
             if count:
                 count = keep_inside(search, column, t, has_outlines(term), positions, bounds, count)
     for i in range(count):

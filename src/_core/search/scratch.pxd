@@ -52,7 +52,7 @@ cdef struct Sieve:
     float full  # the sum that fills a byte
     float scale
     int tried  # cases, since it was last asked whether sifting pays
-    int64_t sifted_before  # the result's count at that time
+    int64_t spared_before  # the result's count at that time
     int sifting_cost
     int copying_cost
     int nodes_without_boxes  # how many more may be sifted whole

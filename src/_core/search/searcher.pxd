@@ -1,7 +1,7 @@
 from dacl._core.search.question cimport Question
 from dacl._core.search.result cimport Hit, Result
 from dacl._core.search.scratch cimport Scratch
-from dacl._core.tree.layout cimport Index, Strategy
+from dacl._core.tree.layout cimport Index
 
 
 cdef enum:

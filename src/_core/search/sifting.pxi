@@ -19,7 +19,8 @@ from dacl._core.search.searcher cimport Search
 from dacl._core.simd.lanes cimport (
     at_most, count_lanes, first_lane, lanes, least, load, mul, pick, splat, store, vmax, vmin,
 )
-from dacl._core.simd.shuffles cimport bin_sums_at_most, runs_shuffles, store_bytes
+from dacl._core.simd.processor cimport runs_shuffles
+from dacl._core.simd.shuffles cimport bin_sums_at_most, store_bytes
 from dacl._core.tree.layout cimport BINS, LANES, MAX_LEAF, MISSING_BIT, Leaf, Node, bins_of, pair_count
 
 
@@ -36,6 +37,7 @@ cdef enum:
     COPYING_COST = 6
     SWEEPING_SIFTING_COST = 9
     SWEEPING_COPYING_COST = 20
+    FEWEST_CELLS_TO_SIFT_IN_A_SWEEP = 500000  # fewer come from the cache, as fast as they can be sifted
     # Bounding a node's boxes costs as much as sifting so many leaves.
     LEAVES_WORTH_BOXES = 4
     NODES_WITHOUT_BOXES = 3  # in a row, after one whose boxes ruled out fewer
@@ -90,6 +92,8 @@ cdef bint prepare_sieve(Search* search, bint is_sweeping) noexcept nogil:
     cdef int pairs = pair_count(question.index.width), t, axis, first = -STEP_PAIRS, steps = 0, count = 0
     cdef lanes bounds, largest = splat(0)
     cdef const float* low
+    if is_sweeping and question.index.store.live < FEWEST_CELLS_TO_SIFT_IN_A_SWEEP // question.index.width:
+        return False
     if search.scratch.origin != NULL:
         move_to_origin(search, NULL)
     for t in range(question.term_count):
@@ -112,7 +116,7 @@ cdef bint prepare_sieve(Search* search, bint is_sweeping) noexcept nogil:
         return False
     memset(sieve.tables, 0, steps * STEP_BYTES)
     sieve.steps, sieve.term_count, sieve.slack, sieve.full = steps, count, search.scratch.slack, INFINITY
-    sieve.tried = sieve.fetched = sieve.sifted_before = 0
+    sieve.tried = sieve.fetched = sieve.spared_before = 0
     sieve.sifting_cost = SWEEPING_SIFTING_COST if is_sweeping else SIFTING_COST
     sieve.copying_cost = SWEEPING_COPYING_COST if is_sweeping else COPYING_COST
     return True
@@ -177,15 +181,15 @@ cdef unsigned sift_leaves(
         if not sift_leaf(search, node, lane, limit):
             continue
         done |= 1U << lane
-        search.result.sifted += node.sizes[lane]
+        search.result.spared += node.sizes[lane]
         note_visit(search, node, lane)
         if sieve.survivor_count >= LANES:
             gather_survivors(search)
             limit = limit_in_bytes(search)
     if sieve.tried >= TRIAL_CASES:
-        if LANES * (search.result.sifted - sieve.sifted_before) < sieve.sifting_cost * sieve.tried:
+        if LANES * (search.result.spared - sieve.spared_before) < sieve.sifting_cost * sieve.tried:
             sieve.due_at = 2 * search.result.cases  # by then the ball may have shrunk enough
-        sieve.tried, sieve.sifted_before = 0, search.result.sifted
+        sieve.tried, sieve.spared_before = 0, search.result.spared
     return done
 
 

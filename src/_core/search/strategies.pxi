@@ -78,7 +78,7 @@ cdef void visit_group(Search* search, int group) noexcept nogil:
 
 
 cdef inline void begin(Search* search) noexcept nogil:
-    search.result.nodes = search.result.cases = search.result.sifted = search.result.traced = 0
+    search.result.nodes = search.result.cases = search.result.spared = search.result.traced = 0
     search.result.out_of_memory = search.scratch.filling_up = search.scratch.approximate = False
     prepare_kernels(search)
     clear_top_k(search)

@@ -1,8 +1,8 @@
 # The cases that sifting could not rule out.
 #
-# They are few and far apart, and a case's row is an eighth of the block that it lies in. So their rows
-# are copied into a leaf of their own, which is measured as any other. They wait until there are enough
-# to fill a block, and meanwhile their slots and then their rows are loaded.
+# They are few and far apart, and a case's float64 row is an eighth of the size of a block of sixteen
+# cases. So their rows are copied into a leaf of their own, which is measured as any other. They wait
+# until there are enough to fill a block, and meanwhile their slots and then their rows are loaded.
 
 from dacl._core.search.scratch cimport Sieve
 from dacl._core.search.searcher cimport Search
@@ -32,7 +32,7 @@ cdef bint add_survivors(Search* search, const Leaf* leaf, int size, const unsign
         count += count_lanes(masks[i])
     if count > LANES or count * sieve.copying_cost > size:
         return False
-    search.result.sifted -= count * sieve.copying_cost
+    search.result.spared -= count * sieve.copying_cost
     count = earlier
     for i in range(words):
         inside = masks[i]
@@ -55,7 +55,7 @@ cdef void gather_survivors(Search* search) noexcept nogil:
         narrow_row(index, row_of(search, sieve.survivors[i][0]), NULL, cell_at(sieve.leaf, index.width, i))
     # They come from all over the tree, so nothing is known of how near they are.
     sieve.survivor_count, sieve.fetched, search.scratch.subtree_bound = 0, 0, 0
-    take_in(search, sieve.leaf, count, NULL)
+    measure_and_offer(search, sieve.leaf, count, NULL)
     search.scratch.subtree_bound = subtree_bound
 
 

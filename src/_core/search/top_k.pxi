@@ -28,7 +28,7 @@ from dacl._core.tree.layout cimport LANES, MAX_LEAF, Leaf, Node, cell_at, row_at
 
 
 cdef enum:
-    MANY_TIES = 48  # more than MOST_SURVIVORS, whose leaf hangs on no node
+    MANY_TIES = 48
     SHORT_SUM = 8  # the processor overlaps sums of so few coordinates without help
 
 
@@ -282,7 +282,8 @@ cdef inline void offer_leaf(
             shrink_ball(scratch, kth_lane(nearest, k) + scratch.slack)
     add_candidates(search, leaf, size, sums)
     if scratch.candidate_count > MANY_TIES and first == 0 and ranked and k <= LANES:
-        if count_lanes(at_most(nearest, splat(least(nearest)))) == LANES:
+        # The leaf of a sift's survivors hangs on no node, and so has no box.
+        if count_lanes(at_most(nearest, splat(least(nearest)))) == LANES and leaf.link.parent != NULL:
             # Every lane holds the same least distance. Those are ties, which ranking cannot thin out.
             scratch.subtree_bound = exact_bound(search, leaf.link.parent, leaf.link.lane)
             scratch.eager, ranked = True, filtered
@@ -316,10 +317,10 @@ cdef inline void note_visit(Search* search, const Node* node, int lane) noexcept
 
 cdef inline void visit_leaf(Search* search, const Node* node, int lane) noexcept nogil:
     note_visit(search, node, lane)
-    take_in(search, <const Leaf*>node.children[lane], node.sizes[lane], node.origin)
+    measure_and_offer(search, <const Leaf*>node.children[lane], node.sizes[lane], node.origin)
 
 
-cdef void take_in(Search* search, const Leaf* leaf, int size, const double* origin) noexcept nogil:
+cdef void measure_and_offer(Search* search, const Leaf* leaf, int size, const double* origin) noexcept nogil:
     """Measure the cases of a leaf, whose cells are relative to `origin`, and keep those in the ball."""
     cdef const float* cells = cell_at(leaf, search.question.index.width, 0)
     cdef float space[LEAF_ROOM]
@@ -369,8 +370,9 @@ cdef void sort_few_hits(Result* result) noexcept nogil:
         result.hits[ranks[i]] = hits[i]
 
 
-cdef inline void sort_few_candidates(Search* search) noexcept nogil:
+cdef void sort_few_candidates(Search* search) noexcept nogil:
     """Measure the candidates side by side, and make them the hits, in order."""
+    # If this were inlined, its arrays would stay on the stack all through the descent of the tree.
     cdef double distances[LEAF_ROOM]
     cdef double keys[LEAF_ROOM]
     cdef long long slots[LEAF_ROOM]

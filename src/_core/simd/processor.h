@@ -22,6 +22,8 @@ static int system_saves(unsigned registers) {
     return has_all(cpuid(1, ECX), 1u << 27) && has_all(_xgetbv(0), registers);
 }
 
+static int runs_shuffles(void) { return has_all(cpuid(1, ECX), 1u << 9); }
+
 /* MSVC's /arch flags allow more than they name, and Windows has no question for most of it. */
 static int runs_avx2(void) {
     const unsigned fma = 1u << 12, movbe = 1u << 22, popcnt = 1u << 23, avx = 1u << 28, f16c = 1u << 29;
@@ -38,10 +40,12 @@ static int runs_avx512(void) {
 
 #elif defined(__x86_64__)
 #define HAS __builtin_cpu_supports
+#define runs_shuffles() HAS("ssse3")
 #define runs_avx2() (HAS("avx2") && HAS("fma") && HAS("bmi") && HAS("popcnt"))
 #define runs_avx512() (runs_avx2() && HAS("avx512f") && HAS("avx512bw") && HAS("avx512dq") && HAS("avx512vl"))
 
 #else
+#define runs_shuffles() 1
 #define runs_avx2() 0
 #define runs_avx512() 0
 #endif

@@ -22,24 +22,14 @@ OP void store_bytes(unsigned char *target, lanes a) {
 #endif
 }
 
-/* The byte shuffle came after SSE2, so the baseline must ask for it, and cannot inline it. */
-#if !defined(X86) || defined(__AVX2__)
+/* The byte shuffle came after SSE2, so the baseline cannot inline it, and must first ask `runs_shuffles`. */
+#if !defined(X86) || defined(__AVX2__) || (defined(_MSC_VER) && !defined(__clang__))
 #define SHUFFLING OP
 #define SHUFFLING_INLINE OP
-#define runs_shuffles() 1
-#elif defined(_MSC_VER) && !defined(__clang__)
-#define SHUFFLING OP
-#define SHUFFLING_INLINE OP
-OP int runs_shuffles(void) {
-    int answers[4];
-    __cpuid(answers, 1);
-    return answers[2] >> 9 & 1;
-}
 #else
 #include <tmmintrin.h>
 #define SHUFFLING static inline __attribute__((target("ssse3")))
 #define SHUFFLING_INLINE SHUFFLING __attribute__((always_inline))
-#define runs_shuffles() __builtin_cpu_supports("ssse3")
 #endif
 
 /* `look_up` takes each byte's low nibble to one table and its high nibble to the table 64 bytes on,

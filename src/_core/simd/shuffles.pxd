@@ -4,7 +4,6 @@ from dacl._core.simd.lanes cimport lanes
 
 
 cdef extern from "shuffles.h" nogil:
-    bint runs_shuffles()
     void store_bytes(unsigned char* target, lanes a)
     bint bin_sums_at_most(
         const unsigned char* block, int block_size, int count, const int* offsets,

@@ -60,7 +60,7 @@ cdef class Trial:
     def __cinit__(self, Predictor predictor not None, const int[::1] slots, dict settings):
         self.cases, self.k = predictor.cases, predictor.k
         cdef const Store* store = &self.cases.forest.index.store
-        self.forest = excerpt_of(self.cases.schema, store, slots)
+        self.forest = excerpt_of(self.cases.schema, store, slots, notes=0)
         self.trace = np.empty(2 * slots.shape[0] + 1, np.uintp)
         self.forest.locate_columns(self.cases.schema.axes_of)
         self.forest.configure(0, settings)

@@ -49,7 +49,6 @@ cdef class Line:
     cdef Valley within(self, const int[::1] members, View view, double depth, Histogram* histogram) noexcept
 
 
-cdef Valley clearest_valley(const Histogram* histogram, int start, int end, double depth) noexcept
 
 
 cdef inline bint is_beyond(int bin, Valley valley) noexcept:

@@ -70,21 +70,21 @@ cdef int bin_leaves(Index* index, Node* node, int most) noexcept nogil:
     cdef int lane
     for lane in range(node.count):
         if not is_leaf(node, lane):
-            if not (<Node*>node.children[lane]).is_binned:
+            if not (<Node*>node.children[lane]).none_waiting:
                 most = bin_leaves(index, <Node*>node.children[lane], most)
         elif node.binned[lane] == NULL:
             bin_leaf(index, node, lane)
             most -= node.sizes[lane]
         if most <= 0:
             return 0
-    node.is_binned = True
+    node.none_waiting = True
     return most
 
 
 cdef void unbin_leaves(Node* node) noexcept nogil:
     """The leaves keep their memory, which lies in the order of the tree if they were built together."""
     cdef int lane
-    node.is_binned = False
+    node.none_waiting = False
     for lane in range(node.count):
         node.binned[lane] = NULL
         if not is_leaf(node, lane):

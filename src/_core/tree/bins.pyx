@@ -21,7 +21,7 @@ cdef enum:
     MOST_SAMPLE = 512
     CELLS_PER_CHANGE = 16384  # that are binned again after a fitting
 
-cdef struct Stretch:
+cdef struct Part:
     # A part of the sample, which becomes one bin.
     int start
     int count
@@ -30,8 +30,8 @@ cdef struct Stretch:
     double mean
 
 
-cdef inline Stretch stretch_of(const float* sample, int start, int count) noexcept nogil:
-    cdef Stretch part = Stretch(start, count, INFINITY, -INFINITY, 0)
+cdef inline Part part_of(const float* sample, int start, int count) noexcept nogil:
+    cdef Part part = Part(start, count, INFINITY, -INFINITY, 0)
     cdef int i
     for i in range(start, start + count):
         part.low, part.high = min(part.low, sample[i]), max(part.high, sample[i])
@@ -51,16 +51,16 @@ cdef inline int partition(float* values, int count, double cut) noexcept nogil:
     return left
 
 
-cdef int divide(float* sample, int count, int most, Stretch* parts) noexcept nogil:
-    """Part a sample in up to `most` stretches, in rising order, and return how many there are.
+cdef int divide(float* sample, int count, int most, Part* parts) noexcept nogil:
+    """Divide a sample into up to `most` parts, in rising order, and return how many there are.
 
-    The stretch that hides the most, by its cases times its width, is cut at its mean. That gives each of
+    The part that hides the most, by its cases times its width, is cut at its mean. That gives each of
     a few values a bin of its own, and spends only one on a wild value.
     """
     cdef int made = 1, i, worst, left
     cdef double loss, worst_loss
-    cdef Stretch whole
-    parts[0] = stretch_of(sample, 0, count)
+    cdef Part whole
+    parts[0] = part_of(sample, 0, count)
     while made < most:
         worst, worst_loss = -1, 0
         for i in range(made):
@@ -75,8 +75,8 @@ cdef int divide(float* sample, int count, int most, Stretch* parts) noexcept nog
             break  # the mean was rounded onto an end
         for i in range(made, worst + 1, -1):
             parts[i] = parts[i - 1]
-        parts[worst] = stretch_of(sample, whole.start, left)
-        parts[worst + 1] = stretch_of(sample, whole.start + left, whole.count - left)
+        parts[worst] = part_of(sample, whole.start, left)
+        parts[worst + 1] = part_of(sample, whole.start + left, whole.count - left)
         made += 1
     return made
 
@@ -84,7 +84,7 @@ cdef int divide(float* sample, int count, int most, Stretch* parts) noexcept nog
 cdef void fit_axis(Index* index, int axis, const double** rows, int size) noexcept nogil:
     """Set where each bin of an axis begins, and leave them all empty."""
     cdef float sample[MOST_SAMPLE]
-    cdef Stretch parts[BINS]
+    cdef Part parts[BINS]
     cdef float* lows = bins_of(index, axis)
     cdef int i, count = 0
     for i in range(size):
@@ -137,5 +137,5 @@ cdef void keep_bins_fitted(Index* index) noexcept nogil:
     index.changes_until_fitting -= 1
     if index.changes_until_fitting < 0:
         fit_bins(index)
-    if index.bins != NULL and not index.apex.is_binned:
+    if index.bins != NULL and not index.apex.none_waiting:
         bin_leaves(index, index.apex, CELLS_PER_CHANGE // index.width)

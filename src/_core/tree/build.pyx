@@ -14,7 +14,7 @@ from dacl._core.simd.lanes cimport prefetch
 from dacl._core.tree.binning cimport bin_leaves
 from dacl._core.tree.bounding_boxes cimport choose_origin, fill_leaf, fit_node, measure_ranges
 from dacl._core.tree.layout cimport (
-    LANES, MEDIAN, Leaf, SplitRule, Store, is_child, lane_of, row_at, size_of,
+    LANES, MEDIAN, Leaf, SplitRule, Store, is_child, lane_of, pointer_to_root, row_at, size_of,
 )
 from dacl._core.tree.nodes cimport (
     add_split, axis_above, claim_rows, free_node, gather_slots, new_leaf, new_node, set_child,
@@ -29,7 +29,7 @@ cdef extern from "Python.h":
 cdef enum:
     FAN_OUT = 11  # sizes that grow by this factor a level leave nodes nearly full
     UNCACHED_CASES = 16384  # the rows of this many do not fit in the cache
-    CELLS_BETWEEN_SIGNALS = 4000000
+    BUILT_CELLS_BETWEEN_SIGNALS = 4000000
 
 cdef struct Build:
     Index* index
@@ -47,7 +47,7 @@ cdef struct Parts:
 cdef bint interrupted(Build* build, int count) noexcept nogil:
     """Whether a signal handler raised. Its exception is left set for the caller."""
     build.cells += <int64_t>count * (build.index.width + 8)
-    if not build.interruptible or build.cells < CELLS_BETWEEN_SIGNALS:
+    if not build.interruptible or build.cells < BUILT_CELLS_BETWEEN_SIGNALS:
         return False
     build.cells = 0
     with gil:
@@ -217,19 +217,15 @@ cdef Node* empty_tree(Index* index) noexcept nogil:
 
 cdef void replace_node(Index* index, Node* old, Node* new) noexcept nogil:
     """Put `new` where `old` hangs, also as its tree's root, and leave `old` to the caller."""
-    cdef Node** cell
     set_child(old.link.parent, old.link.lane, new, False)
     new.tree, new.next_retired = old.tree, old.next_retired
     if old.tree != NULL:
-        cell = &old.tree.root if old.tree.root == old else &old.tree.retired
-        while cell[0] != old:
-            cell = &cell[0].next_retired
-        cell[0] = new
+        pointer_to_root(old)[0] = new
     old.tree, old.next_retired = NULL, NULL
 
 
 cdef void rebuild(Index* index, Tree* tree, Node* node) noexcept nogil:
-    """Build a small subtree afresh. Without memory it stays as it is, which is still correct."""
+    """Build a subtree afresh, in one pause. Without memory it stays as it is, which is still correct."""
     if not reserve_workspace(index, size_of(node)):
         return
     measure_ranges(index, index.store.end)

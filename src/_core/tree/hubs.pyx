@@ -2,7 +2,7 @@
 
 from dacl._core.tree.bounding_boxes cimport choose_origin, fit_node, fit_upwards
 from dacl._core.tree.build cimport replace_node
-from dacl._core.tree.layout cimport LANES, top_hub
+from dacl._core.tree.layout cimport LANES, pointer_to_root, top_hub
 from dacl._core.tree.nodes cimport free_node, keep_lanes, new_node, set_child
 
 
@@ -71,12 +71,8 @@ cdef void drop_node(Index* index, Node* node) noexcept nogil:
     """Unhook and free a node, and any parent that this leaves empty. Boxes stay as they are."""
     cdef Node* parent = node.link.parent
     cdef Node* only
-    cdef Node** cell
     if node.tree != NULL:
-        cell = &node.tree.root if node.tree.root == node else &node.tree.retired
-        while cell[0] != node:
-            cell = &cell[0].next_retired
-        cell[0] = node.next_retired
+        pointer_to_root(node)[0] = node.next_retired
     keep_lanes(index, parent, parent, ~(1U << node.link.lane))
     free_node(index, node)
     if parent.link.parent == index.apex:

@@ -8,10 +8,10 @@
 #
 # Store row:   | cell of each axis | id | leaf | notes | a form byte for each axis |
 # Leaf block:  | axis 0 x 16 | axis 1 x 16 | ... | slot x 16 |              float32
-# Its bins:    | axes 0 and 1 x 16 | axes 2 and 3 x 16 | ...             a byte for two bin numbers
+# Bin numbers: | axes 0 and 1 x 16 | axes 2 and 3 x 16 | ...             a byte for two bin numbers
 # Node bounds: | axis 0: low x 16, high x 16, bits x 16 | axis 1 ...        float32
 # Node boxes:  | child 0: low of each axis, high of each | child 1 ...      float64
-# Bins:        | axis 0: low x 16, high x 16 | axis 1 ...                   float32
+# Bin ends:    | axis 0: low x 16, high x 16 | axis 1 ...                   float32
 #
 # The id counts as one more axis of a row and of a box. Splitting on it parts identical cases, and a
 # box's lowest id settles ties without a visit.
@@ -108,7 +108,7 @@ cdef struct Node:
     # Each leaf's bin numbers, or NULL while they are out of date. A search never touches a leaf that
     # they rule out, so it must find them here.
     unsigned char* binned[16]
-    bint is_binned  # no leaf below is waiting for its turn to be binned
+    bint none_waiting  # no leaf below is waiting for its turn to be binned
 
 cdef struct Tree:
     Node* root
@@ -131,7 +131,7 @@ cdef struct Index:
     bint is_excerpt  # a copy of some of a library's cases, which its columns' stores do not know
     const void* sketches  # a SketchTable by slot, for points that the tree cannot prune, or NULL
     float* bins  # or NULL, in a forest that they would not help
-    int64_t changes_until_fitting
+    int64_t changes_until_fitting  # after so many more, the bins are chosen again
     Content* contents
     bint has_tags  # false only if no axis has TAG_SETS
     double* weights  # these and the spans steer only the choice of splits
@@ -191,6 +191,14 @@ cdef inline int pair_count(int width) noexcept nogil:
 cdef inline unsigned char* binned_at(const Leaf* leaf, int width, int position) noexcept nogil:
     """The bin numbers of a case's first two cells. Those of the others follow at steps of LANES."""
     return leaf.binned + (position >> 4) * pair_count(width) * LANES + (position & 15)
+
+
+cdef inline Node** pointer_to_root(Node* root) noexcept nogil:
+    """Where its tree refers to a root, which may be a retired one."""
+    cdef Node** pointer = &root.tree.root if root.tree.root == root else &root.tree.retired
+    while pointer[0] != root:
+        pointer = &pointer[0].next_retired
+    return pointer
 
 
 cdef inline bint is_binned(const Leaf* leaf) noexcept nogil:

@@ -14,6 +14,7 @@ _Rows: TypeAlias = NDArray[np.integer[Any]]
 _Weights: TypeAlias = Mapping[Any, float] | None
 
 def asked_cells(column: Column, values: list[Any]) -> NDArray[np.float64]: ...
+def rounded_together(cases: CaseBase, column: Column) -> tuple[Any, Any] | None: ...
 
 class HeldOut:
     def __new__(
