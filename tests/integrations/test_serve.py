@@ -535,6 +535,21 @@ def test_the_model_builds_the_same_library(tmp_path):
     assert (type(built), dict(built.options)) == (dacl.DACL, dict(library.options))
 
 
+@pytest.mark.parametrize(
+    ("kind", "own"),
+    [
+        (dacl.MCL, {"group_by": "region"}),
+        (dacl.DACL, {"max_cases": 2, "max_age": 9, "max_libraries": 3}),
+    ],
+)
+def test_the_model_has_the_settings_of_its_class(tmp_path, kind, own):
+    table = {"x": [1, 2, 3], "region": list("aab"), "y": list("pqq")}
+    path = tmp_path / "model.toml"
+    path.write_text(Client(kind(table, target="y", **own)).ask("model")["toml"])
+    built = new_library(table, arguments_of(Design(model=path), Reading()))
+    assert {key: getattr(built, key) for key in own} == own
+
+
 def test_the_model_says_what_it_leaves_out():
     library = dacl.CaseLibrary({"a\nk = 1": ["x"]}, attributes={"a\nk = 1": lambda a, b: 1})
     text = Client(library).ask("model")["toml"]

@@ -11,7 +11,7 @@ import dacl
 from dacl.checks import checked_weight, suggestion
 from dacl.cli import places
 from dacl.cli.cells import spelled
-from dacl.cli.model import KEYS, KINDS, MEASURES
+from dacl.cli.model import KEYS, KINDS, MEASURES, OWNERS
 from dacl.cli.rules import entries_of
 from dacl.libraries.describing import entry_of
 
@@ -51,6 +51,9 @@ def settings_of(library: dacl.CaseLibrary) -> dict[str, Any]:
     for kind, name in KINDS.items():
         if kind != "flat" and isinstance(library, getattr(dacl, name)):
             options["kind"] = kind
+    options |= {key: getattr(library, key, None) for key in OWNERS}
+    if options["group_by"] == library.target:
+        del options["group_by"]  # An MCL groups by its target unless it is told otherwise.
     keys = [key for key in KEYS if key != "attributes"]
     return {key: options[key] for key in keys if options.get(key) not in (None, (), [])}
 
