@@ -87,3 +87,9 @@ def test_a_drift_policy_is_saved_with_its_fields(tmp_path):
 def test_bad_constants_of_drift(fields, message):
     with pytest.raises(ValueError, match=message):
         p.Drift(**fields)
+
+
+@pytest.mark.parametrize("given", ["off", p.Oldest()])
+def test_what_is_no_drift_policy_is_not_taken_for_the_default(given):
+    with pytest.raises(TypeError, match="drift must be True, False or"):
+        dacl.DACL(target="y", drift=given)

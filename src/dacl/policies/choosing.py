@@ -3,6 +3,8 @@
 from dataclasses import MISSING, dataclass, fields
 from typing import Any, Literal, TypeAlias
 
+import numpy as np
+
 from dacl.attributes.numbers import amount
 from dacl.checks import choice, positive_integer
 from dacl.policies.constant import method_of
@@ -83,6 +85,8 @@ def as_drift(given: Any) -> Drift | None:
         return given()
     if isinstance(given, Drift):
         return given
+    if not isinstance(given, int | np.integer | np.bool_ | None):
+        raise TypeError(f"drift must be True, False or a dacl.policies.Drift, not {given!r}")
     return Drift() if given else None
 
 
