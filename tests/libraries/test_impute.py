@@ -234,3 +234,9 @@ def test_the_greatest_integers_and_periods_are_filled_in_every_kind_of_frame(kin
     table = pa.Table.from_pandas(frame)
     filled = dacl.CaseLibrary(table).impute(table)
     assert (filled.schema, filled["value"].null_count) == (table.schema, 0)
+
+
+def test_a_column_named_collect_does_not_make_a_frame_lazy():
+    library = dacl.CaseLibrary({"collect": ["yes", "no"], "km": [1, 90]})
+    filled = library.impute(pd.DataFrame({"collect": [None, "no"], "km": [1, 90]}))
+    assert filled["collect"].tolist() == ["yes", "no"]

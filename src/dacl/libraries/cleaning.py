@@ -35,7 +35,7 @@ def impute(self: "Reasoner", table: Any, *, workers: int = 1) -> Any:
     from dacl.learning.imputing import Imputer
     from dacl.tables.filling import Fill, filled
 
-    if hasattr(table, "collect"):
+    if hasattr(type(table), "collect"):  # A pandas frame has its columns as attributes.
         return impute(self, table.collect(), workers=workers).lazy()
     table = list(table) if isinstance(table, Iterator) else table
     (size, columns, _), engine = self._read(table), self._engine
