@@ -11,7 +11,7 @@ from dacl._core.engine.callers import QUERY_ADDRESS, Caller, PointCaller, TableC
 from dacl.checks import positive_integer
 from dacl.libraries.case_library import CaseLibrary
 from dacl.libraries.kdtree import KDTree
-from dacl.options import QueryOptions, copy_of_option
+from dacl.options import QueryOptions, copy_of_options
 from dacl.results.read_only import ReadOnly
 from dacl.tables.inference import as_names
 
@@ -77,7 +77,7 @@ class Searcher:
         if positive_integer("k", k) > MOST_MATCHES:
             raise ValueError(f"k can be at most {MOST_MATCHES:,}")
         # The options are read again after a change to the library.
-        given: dict[str, Any] = {n: copy_of_option(v) for n, v in options.items() if v is not None}
+        given = copy_of_options({n: v for n, v in options.items() if v is not None})
         self._library, self._categories = library, dict[Any, tuple[Any, ...]]()
         if isinstance(library, KDTree):
             if columns is not None or categories is not None or given.keys() - {"search"}:

@@ -133,9 +133,19 @@ def copy_of_option(option: Any) -> Any:
         return tuple(map(copy_of_option, option))
     if isinstance(option, set | frozenset | np.ndarray):
         return option.copy()
+    if hasattr(option, "to_pylist"):
+        return option.to_pylist()  # A loop over an Arrow array would give Arrow's own scalars.
     if isinstance(option, Iterable) and not isinstance(option, str | bytes | Enum):
         return list(map(copy_of_option, option))
     return option
+
+
+def copy_of_options(options: Mapping[str, Any]) -> dict[str, Any]:
+    """Copy the keywords of a query. A pandas Series goes by its labels, unless it lists ids."""
+    return {
+        name: copy_of_option(dict(given) if hasattr(given, "keys") and name != "exclude" else given)
+        for name, given in options.items()
+    }
 
 
 def with_query_options(verb: Verb) -> Verb:

@@ -253,3 +253,15 @@ def test_adult_equals_a_scan(table):
         matches = library.retrieve(query)
         expected = scan(cases, library.attributes, query, 5)
         assert (matches.distances.tolist(), matches.ids.tolist()) == expected
+
+
+def test_options_that_are_kept_for_later_may_be_series_and_arrays():
+    library = dacl.CaseLibrary({"x": [1, 2, 3, 4], "y": [4, 3, 2, 1]})
+    options = {
+        "weights": pd.Series({"x": 3}),
+        "where": {"x": pa.array([2, 3, 4])},
+        "exclude": pd.Series([1]),
+    }
+    distances, ids = dacl.compiled.Searcher(library, 4, **options)([1, 1])
+    assert ids.tolist() == [2, 3]
+    assert distances.tolist() == library.retrieve({"x": 1, "y": 1}, **options).distances.tolist()

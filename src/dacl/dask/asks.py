@@ -1,24 +1,11 @@
 """What each partition must be asked, so that the whole table's answer is among what they find."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable
 from typing import Any, TypeAlias
 
 from dacl.options import DIVERSITY_POOL
 
 Options: TypeAlias = dict[str, Any]
-
-
-def repeatable(given: Any) -> Any:
-    """Copy options so that they can be read many times, though an iterator gives its values once.
-
-    Args:
-        given: The keywords of a query, or any part of them.
-    """
-    if isinstance(given, dict):
-        return {name: repeatable(value) for name, value in given.items()}
-    if type(given) in (list, tuple):
-        return type(given)(repeatable(each) if isinstance(each, dict) else each for each in given)
-    return list(given) if isinstance(given, Iterator) else given
 
 
 def selects(options: Options) -> bool:

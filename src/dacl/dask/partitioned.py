@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from dacl.attributes import Attribute
 from dacl.dask import converted, partitions
-from dacl.dask.asks import Options, among_solved, exactly, one_of_each, repeatable, selects, widened
+from dacl.dask.asks import Options, among_solved, exactly, one_of_each, selects, widened
 from dacl.dask.calibrating import (
     MOST_COPIES,
     calibration_from,
@@ -25,7 +25,16 @@ from dacl.learning.calibrating import Kind
 from dacl.learning.partial import for_query, intervals_for_table
 from dacl.libraries.case_library import CaseLibrary
 from dacl.libraries.studying import held_out_with
-from dacl.options import Axis, Metric, QueryOptions, Search, Split, Task, with_query_options
+from dacl.options import (
+    Axis,
+    Metric,
+    QueryOptions,
+    Search,
+    Split,
+    Task,
+    copy_of_options,
+    with_query_options,
+)
 from dacl.results import Matches, Prediction, tie_keys
 from dacl.results.intervals import Calibration, Floats, checked_coverage
 from dacl.results.prediction import recalibrated
@@ -219,7 +228,7 @@ class PartitionedLibrary:
         return partitions.assemble(self._pinned, found)
 
     def _answer(self, verb: str, query: Any, k: int | None, options: Options) -> Any:
-        options = repeatable(options)
+        options = copy_of_options(options)
         getattr(self._blank, verb)(query, k, **options)
         measuring = {name: options.get(name) for name in ("weights", "prefer")}
         nearby = self._nearby(verb, [self._blank.retrieve(query, **measuring).query], k, options)
@@ -258,7 +267,7 @@ class PartitionedLibrary:
             case_id, k, radius: As for `CaseLibrary.similar`.
             **options: Any of the `QueryOptions`.
         """
-        case, asked = self[case_id], repeatable({"radius": radius, **options})
+        case, asked = self[case_id], copy_of_options({"radius": radius, **options})
         self._blank.retrieve(case, k, **asked)
         ask = widened(self._count("retrieve", k, asked), asked)
         found = self._on_each(partitions.candidates_like, case_id=case_id, case=case, ask=ask)
@@ -383,7 +392,7 @@ class PartitionedLibrary:
             workers: How many threads each partition uses.
             **options: Any of the `QueryOptions`.
         """
-        asked = repeatable({"radius": radius, "workers": workers, **options})
+        asked = copy_of_options({"radius": radius, "workers": workers, **options})
         pieces = self._pieces("retrieve_many", table, k, asked)
         distances, ids = zip(*(self._matches(piece, k, asked) for piece in pieces), strict=True)
         if radius is not None:
@@ -395,7 +404,7 @@ class PartitionedLibrary:
     def _vote(
         self, verb: str, table: Any, k: int | None, options: Options
     ) -> Iterator[NDArray[Any]]:
-        options = repeatable(options)
+        options = copy_of_options(options)
         for piece in self._pieces(verb, table, k, options):
             nearby = self._nearby(verb, piece, k, options)
             yield getattr(nearby, verb)(piece, k, **exactly(options))
@@ -450,7 +459,7 @@ class PartitionedLibrary:
         verb, coverage = "predict_many", checked_coverage(coverage)
         if self._blank.task == "classification":
             raise ValueError(f"{self._blank.target!r} holds classes, which have no interval")
-        asked = repeatable({"workers": workers, **options})
+        asked = copy_of_options({"workers": workers, **options})
         table = read(table, self._names_for)
         found = [
             estimates(self._nearby(verb, piece, k, asked), piece, k, exactly(asked))

@@ -11,11 +11,10 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from dacl.dask.asks import repeatable
 from dacl.dask.converted import check_queries
 from dacl.extras import require
 from dacl.libraries.case_library import CaseLibrary
-from dacl.options import QueryOptions, with_query_options
+from dacl.options import QueryOptions, copy_of_options, with_query_options
 
 dask = require("dask", "dask")
 dd = require("dask.dataframe", "dask")
@@ -51,7 +50,7 @@ def predict(
     """
     check_library(library)
     dtype = float if library.task == "regression" else class_type(library.classes)
-    asked = repeatable({"workers": workers, **options})
+    asked = copy_of_options({"workers": workers, **options})
     return score(partial(predictions, k, asked, dtype), library, queries)
 
 
@@ -73,7 +72,7 @@ def predict_interval(
         **options: Any of the `QueryOptions`.
     """
     check_library(library)
-    asked = repeatable({"coverage": coverage, "workers": workers, **options})
+    asked = copy_of_options({"coverage": coverage, "workers": workers, **options})
     return score(partial(intervals, k, asked), library, queries)
 
 
@@ -97,7 +96,7 @@ def retrieve(
         workers: How many threads each partition uses.
         **options: Any of the `QueryOptions`.
     """
-    asked = repeatable({"radius": radius, "workers": workers, **options})
+    asked = copy_of_options({"radius": radius, "workers": workers, **options})
     check_library(library)
     ids = library.ids
     # Parquet cannot tell what a column of objects will hold.
