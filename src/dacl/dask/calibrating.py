@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from dacl.arrays import Floats
 from dacl.dask.asks import Options
 from dacl.dask.partitions import Cases, copied
 from dacl.dask.pooled import by_partition
 from dacl.learning.calibrating import SAMPLE, widened
 from dacl.learning.partial import often_blank
 from dacl.libraries.case_library import CaseLibrary
-from dacl.results.intervals import Calibration, Floats
+from dacl.results.intervals import Calibration
 from dacl.results.prediction import estimate_of
 from dacl.reuse.settings import Reuse
 from dacl.tables.columns import Read, as_cases

@@ -8,6 +8,7 @@ from typing import Any, Self, Unpack
 import numpy as np
 from numpy.typing import NDArray
 
+from dacl.arrays import Floats
 from dacl.attributes import Attribute
 from dacl.dask import converted, partitions
 from dacl.dask.asks import Options, among_solved, exactly, one_of_each, selects, widened
@@ -36,7 +37,7 @@ from dacl.options import (
     with_query_options,
 )
 from dacl.results import Matches, Prediction, tie_keys
-from dacl.results.intervals import Calibration, Floats, checked_coverage
+from dacl.results.intervals import Calibration, checked_coverage
 from dacl.results.prediction import recalibrated
 from dacl.reuse import Effects
 from dacl.reuse.settings import Adapting, ClassWeight

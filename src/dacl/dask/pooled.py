@@ -8,12 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from dacl.arrays import Floats
 from dacl.attributes.measure import Attribute, Pinned, WordCounts
 from dacl.dask.partitions import Encoded, Summary
 from dacl.libraries.case_library import CaseLibrary
 from dacl.tables import Cells, directions, fences_for, rows_for_fences
-
-Floats = NDArray[np.float64]
 
 
 def pinned(

@@ -7,9 +7,9 @@ import numpy as np
 
 from dacl._core.engine.predictor import Predictor
 from dacl._core.learning.polls import Polls
-from dacl.learning.cases import Rows, Solved
+from dacl.arrays import Floats, Rows
+from dacl.learning.cases import Solved
 from dacl.learning.reports import Predictions
-from dacl.learning.triplets import Floats
 from dacl.results.intervals import Calibration
 
 LEAST_CHANCE = 1e-15  # as in scikit-learn's log loss

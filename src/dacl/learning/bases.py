@@ -13,7 +13,7 @@ import numpy as np
 from dacl._core.encoding.column import Column
 from dacl._core.engine.effects import MOST_KNOTS, period_of, shape_of
 from dacl._core.engine.ranges import fences_for
-from dacl.learning.triplets import Floats
+from dacl.arrays import Floats
 from dacl.reuse.effects import Effect
 
 CASES_PER_RAMP = 40

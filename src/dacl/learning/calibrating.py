@@ -19,8 +19,9 @@ import numpy as np
 
 from dacl._core.engine.case_base import CaseBase
 from dacl._core.learning.held_out import HeldOut, asked_cells
+from dacl.arrays import Floats
 from dacl.learning.partial import often_blank
-from dacl.results.intervals import Calibration, Floats
+from dacl.results.intervals import Calibration
 from dacl.reuse.effects import Effects
 from dacl.reuse.settings import Reuse
 

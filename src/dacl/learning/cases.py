@@ -1,7 +1,7 @@
 """A library's solved cases, as evaluation and tuning see them while they hold its lock."""
 
 from collections.abc import Hashable
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,13 +11,12 @@ from dacl._core.engine.case_base import CaseBase
 from dacl._core.engine.effects import shape_of
 from dacl._core.engine.ranges import fences_for
 from dacl._core.learning.held_out import HeldOut
+from dacl.arrays import Floats, Rows
 from dacl.attributes import Ordinal
 from dacl.learning.bases import Basis, bases_for
 from dacl.learning.copies import originals_of
-from dacl.learning.triplets import Floats
 from dacl.reuse.effects import Effects
 
-Rows: TypeAlias = NDArray[np.integer[Any]]
 SAMPLE = 20_000  # cases, from which the fences and the bases are found
 MOST_RANKED_CLASSES = 100  # AUC needs the probability of every class for every case.
 

@@ -12,16 +12,14 @@ different rows, or at most the square root of the number of cases.
 
 import math
 from collections.abc import Sequence
-from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dacl._core.encoding.schema import Schema
 from dacl._core.learning.held_out import HeldOut
+from dacl.arrays import Floats, Rows
 
-Rows: TypeAlias = NDArray[np.integer[Any]]
-Floats: TypeAlias = NDArray[np.float64]
 # So few different rows, or the root of the number of cases, are taken for all that there can be.
 FEW_ROWS = 10
 MOST_BY_CHANCE = 0.5  # of the rows that are taken for copies

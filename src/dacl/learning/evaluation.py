@@ -17,9 +17,10 @@ from typing import Any
 
 import numpy as np
 
+from dacl.arrays import Rows
 from dacl.checks import positive_integer
 from dacl.learning.answers import Answers
-from dacl.learning.cases import Rows, Solved
+from dacl.learning.cases import Solved
 from dacl.learning.reports import Evaluation
 from dacl.learning.reusing import Choice, seen_by, without
 

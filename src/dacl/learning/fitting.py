@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 
 from dacl._core.engine.effects import LEAST_CHANCE
 from dacl._core.learning.polls import Polls
+from dacl.arrays import Floats, Rows
 from dacl.learning.bases import Basis
-from dacl.learning.cases import Rows, Solved
+from dacl.learning.cases import Solved
 from dacl.learning.minimise import minimise
-from dacl.learning.triplets import Floats
 from dacl.reuse.effects import Effects
 from dacl.reuse.settings import Reuse
 from dacl.reuse.voting import Voting

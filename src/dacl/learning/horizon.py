@@ -12,10 +12,11 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from dacl.arrays import Floats
 from dacl.learning.cases import Solved
 from dacl.learning.evaluation import answers_on
 from dacl.learning.reusing import Choice, without
-from dacl.results.intervals import LARGEST, Calibration, Floats
+from dacl.results.intervals import LARGEST, Calibration
 
 LATER_SHARES = (1 / 2, 1 / 3, 1 / 6)
 SAMPLE = 1000  # of the later cases, for each division

@@ -24,8 +24,8 @@ from numpy.typing import NDArray
 from dacl._core.encoding.cells import Form
 from dacl._core.engine.case_base import CaseBase
 from dacl._core.engine.table_batch import retrieve_table
+from dacl.arrays import Floats
 from dacl.learning.lasting import Lease
-from dacl.learning.triplets import Floats
 from dacl.tables import Cells
 from dacl.tables.columns import Values
 from dacl.tables.filling import alike, known_in

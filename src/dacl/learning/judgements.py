@@ -11,8 +11,9 @@ import numpy as np
 
 from dacl._core.engine.case_base import CaseBase
 from dacl._core.learning.held_out import HeldOut
+from dacl.arrays import Floats
 from dacl.learning.outcome import Outcome, Scores
-from dacl.learning.triplets import Floats, solve
+from dacl.learning.triplets import solve
 from dacl.learning.weighting import Weighting
 from dacl.options import Learner, TripletMethod
 from dacl.tables.columns import read

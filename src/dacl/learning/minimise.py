@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from dacl.learning.triplets import Floats
+from dacl.arrays import Floats
 
 MEMORY = 6
 

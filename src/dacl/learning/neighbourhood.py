@@ -11,8 +11,8 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from dacl.arrays import Floats
 from dacl.learning.minimise import minimise
-from dacl.learning.triplets import Floats
 
 Floats32: TypeAlias = NDArray[np.float32]
 

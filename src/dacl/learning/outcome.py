@@ -6,10 +6,10 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from dacl.arrays import Floats
 from dacl.attributes import Attribute
 from dacl.learning.calibrating import Calibrations
 from dacl.learning.reports import Predictions, Tuning
-from dacl.learning.triplets import Floats
 from dacl.options import Learner
 from dacl.reuse.effects import Effects
 from dacl.reuse.settings import Reuse

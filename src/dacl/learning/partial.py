@@ -9,7 +9,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from dacl.results.intervals import Calibration, Floats
+from dacl.arrays import Floats
+from dacl.results.intervals import Calibration
 from dacl.tables import is_missing
 from dacl.tables.columns import Values
 from dacl.tables.filling import alike, known_in

@@ -8,10 +8,10 @@ import numpy as np
 
 from dacl._core.engine.effects import MOST_CLASSES
 from dacl._core.engine.predictor import Predictor
+from dacl.arrays import Floats, Rows
 from dacl.learning.answers import LEAST_FAIR_CHANCE
-from dacl.learning.cases import Rows, Solved
+from dacl.learning.cases import Solved
 from dacl.learning.fitting import ClassFit, NumberFit
-from dacl.learning.triplets import Floats
 from dacl.reuse.effects import Effects
 from dacl.reuse.settings import Adapting, Reuse
 from dacl.reuse.voting import Voting

@@ -5,18 +5,18 @@ weights w with w.t > 0. The weights learned here are non-negative and sum to 1.
 """
 
 from collections.abc import Hashable, Iterable, Sequence
-from typing import Any, ClassVar, Self, TypeAlias
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from dacl._core.learning.triplets import least_squared_hinge, perceptron_steps
+from dacl.arrays import Floats
 from dacl.checks import choice, positive_integer, suggestion
 from dacl.options import TRIPLET_METHODS, TripletMethod
 
 __all__ = ["learner", "solve"]
 
-Floats: TypeAlias = NDArray[np.float64]
 REGULARISATION = 10  # This is multiplied by the mean squared length of a triplet.
 STEPS_PER_TRIPLET = 3
 

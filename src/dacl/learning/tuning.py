@@ -22,15 +22,15 @@ from typing import Any, NamedTuple, get_args
 import numpy as np
 
 from dacl._core.engine.case_base import CaseBase
+from dacl.arrays import Floats, Rows
 from dacl.checks import choice, positive_integer
 from dacl.learning.answers import Answers
 from dacl.learning.calibrating import Calibrations, optimism_of, widened
-from dacl.learning.cases import Rows, Solved
+from dacl.learning.cases import Solved
 from dacl.learning.evaluation import answers_on
 from dacl.learning.judgements import from_judgements
 from dacl.learning.outcome import Outcome, Scores, is_clear_gain
 from dacl.learning.reusing import Adapter, Choice, Reuser, without
-from dacl.learning.triplets import Floats
 from dacl.learning.weighting import Weighting
 from dacl.learning.weights import WeightLearner
 from dacl.options import Learner

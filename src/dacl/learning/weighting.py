@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dacl._core.engine.case_base import CaseBase
-from dacl.learning.triplets import Floats, order_positions, raised_to_order
+from dacl.arrays import Floats
+from dacl.learning.triplets import order_positions, raised_to_order
 
 LEAST_WEIGHT = 1e-4  # This is above 0, so that a query may still ask for any attribute alone.
 MOST_CELLS = 20_000_000  # At most this many local distances are in memory at a time.

@@ -7,10 +7,11 @@ over long distances, and so miss a pattern like a chessboard.
 
 import numpy as np
 
+from dacl.arrays import Floats, Rows
 from dacl.learning.answers import Answers
-from dacl.learning.cases import Rows, Solved
+from dacl.learning.cases import Solved
 from dacl.learning.neighbourhood import Neighbourhoods
-from dacl.learning.triplets import Floats, solve
+from dacl.learning.triplets import solve
 from dacl.learning.weighting import Weighting
 from dacl.options import Learner, TripletMethod
 from dacl.reuse.settings import Reuse

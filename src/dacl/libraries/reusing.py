@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dacl._core.engine.prediction_batch import chance_table, estimate_table, predict_table
+from dacl.arrays import Floats
 from dacl.learning.partial import for_query, intervals_for_table
 from dacl.options import QueryOptions, with_query_options
-from dacl.results.intervals import Calibration, Floats, checked_coverage
+from dacl.results.intervals import Calibration, checked_coverage
 from dacl.results.prediction import Evidence, Prediction
 
 if TYPE_CHECKING:

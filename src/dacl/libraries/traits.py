@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from dacl.arrays import Floats, Rows
 from dacl.attributes import Cyclic
 from dacl.libraries.case_library import CaseLibrary
 from dacl.results.meta_case_table import Trait
@@ -18,8 +19,6 @@ MOST_TRAITS = 3
 LEAST_LEAD = 0.25  # by which the members' share must exceed the others'
 EARTH_RADIUS = 6371.0088
 
-Rows = NDArray[np.intp]
-Floats = NDArray[np.float64]
 # Given the rows of the members, those of the others, and how many cases each other stands for.
 Contrast = Callable[[Rows, Rows, Floats], Trait | None]
 

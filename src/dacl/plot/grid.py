@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
+from dacl.arrays import Floats
 from dacl.plot.reasons import MOST_MATCHES, names_of
 from dacl.plot.style import COLOURS, GREY, LITERAL, PALE, frame, label, legend, new_axes
-from dacl.results.intervals import Floats
 from dacl.results.prediction import Prediction
 
 MOST_LINES = MOST_MATCHES // 2  # A line of steps needs twice the height of a plain bar.

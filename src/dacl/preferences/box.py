@@ -11,21 +11,13 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from dacl._core.encoding.cells import number_of
+from dacl.arrays import Floats
 from dacl.attributes import Numeric
 from dacl.checks import suggestion
 from dacl.libraries.case_library import CaseLibrary
 from dacl.libraries.stored import State
 from dacl.options import Where
-from dacl.preferences.space import (
-    NEIGHBOURS,
-    SAMPLE,
-    ChoiceModel,
-    Floats,
-    Point,
-    Points,
-    Solution,
-    Space,
-)
+from dacl.preferences.space import NEIGHBOURS, SAMPLE, ChoiceModel, Point, Points, Solution, Space
 
 STEP = 0.2  # The standard deviation of a step to a neighbour, as a share of each range.
 

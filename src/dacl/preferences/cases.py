@@ -9,10 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dacl._core.encoding.cells import is_missing
+from dacl.arrays import Floats
 from dacl.checks import suggestion
 from dacl.libraries.case_library import CaseLibrary
 from dacl.libraries.stored import State
-from dacl.preferences.space import Floats, Pairs, Point, Points, Space
+from dacl.preferences.space import Pairs, Point, Points, Space
 from dacl.tables.suggested import COLLECTIONS
 
 # This column holds little-endian bytes: the solution, then each preference's winner and loser.

@@ -16,19 +16,11 @@ from numpy.typing import NDArray
 
 from dacl._core.encoding.cells import is_missing
 from dacl._core.learning import preference_likelihood as core
+from dacl.arrays import Floats
 from dacl.libraries.case_library import CaseLibrary
 from dacl.options import Where
 from dacl.preferences.positions import Items, Positions
-from dacl.preferences.space import (
-    NEIGHBOURS,
-    ChoiceModel,
-    Floats,
-    Point,
-    Points,
-    Solution,
-    Space,
-    agrees,
-)
+from dacl.preferences.space import NEIGHBOURS, ChoiceModel, Point, Points, Solution, Space, agrees
 from dacl.tables.suggested import COLLECTIONS
 
 POOL = 2048  # Questions are chosen from at most so many of the items on offer.

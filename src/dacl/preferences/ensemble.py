@@ -10,7 +10,8 @@ import numpy as np
 from numpy.random import Generator
 
 from dacl._core.learning.logistic import log_sigmoid_sums
-from dacl.preferences.space import ChoiceModel, Floats, Pairs, Points, Space, chances_from, draw
+from dacl.arrays import Floats
+from dacl.preferences.space import ChoiceModel, Pairs, Points, Space, chances_from, draw
 
 SolutionLearner: TypeAlias = Literal["marginal", "plug-in"]
 

@@ -4,18 +4,10 @@ import numpy as np
 from numpy.random import Generator
 
 from dacl._core.learning.logistic import information_gains
+from dacl.arrays import Floats
 from dacl.preferences.box import Box
 from dacl.preferences.searches import Answer, Posterior, Use, is_good_enough
-from dacl.preferences.space import (
-    SAMPLE,
-    ChoiceModel,
-    Floats,
-    Pairs,
-    Point,
-    Points,
-    chances_from,
-    draw,
-)
+from dacl.preferences.space import SAMPLE, ChoiceModel, Pairs, Point, Points, chances_from, draw
 
 RECALLED_WEIGHT = 0.1  # A preference about another problem counts this much in the likelihood.
 HYPOTHESES = 64

@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 from dacl._core.encoding.column import Column
 from dacl._core.learning import preference_likelihood as core
 from dacl._core.learning.tastes import Gauge
+from dacl.arrays import Floats
 from dacl.attributes import Attribute, Ordinal
 from dacl.attributes.numbers import Shaped
 from dacl.libraries.case_library import CaseLibrary
-from dacl.preferences.space import Floats
 from dacl.tables import fences_for
 
 Items: TypeAlias = NDArray[np.int64]

@@ -12,13 +12,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dacl._core.learning.tastes import Sampler
+from dacl.arrays import Floats
 from dacl.attributes import Attribute
 from dacl.checks import choice, suggestion
 from dacl.options import Preference
 from dacl.preferences.catalogue import Catalogue
 from dacl.preferences.ensemble import Ensemble, admissible
 from dacl.preferences.positions import is_ordered
-from dacl.preferences.space import ChoiceModel, Floats, Space
+from dacl.preferences.space import ChoiceModel, Space
 
 # The shapes, as in src/_core/learning/tastes.pyx. A taste wants the value that its ideal item has,
 # or a value of its own, or as little or as much as it can get. Most wild values are slips, so only

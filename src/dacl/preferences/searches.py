@@ -13,7 +13,8 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from dacl.preferences.space import ChoiceModel, Floats, Pairs, Point, Points, Space
+from dacl.arrays import Floats
+from dacl.preferences.space import ChoiceModel, Pairs, Point, Points, Space
 
 SearchName: TypeAlias = Literal["posterior", "classic", "random"]
 Verdict: TypeAlias = Literal["win", "tie", "skip"]

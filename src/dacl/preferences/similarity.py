@@ -8,12 +8,13 @@ from numpy.random import Generator
 
 from dacl._core.learning.logistic import log_sigmoid_sums
 from dacl._core.learning.preference_likelihood import local_distances, rows_of
+from dacl.arrays import Floats
 from dacl.learning import triplets
 from dacl.libraries.case_library import CaseLibrary
 from dacl.libraries.stored import State
 from dacl.options import TripletMethod
 from dacl.preferences.cases import PreferenceCases
-from dacl.preferences.space import ChoiceModel, Floats
+from dacl.preferences.space import ChoiceModel
 
 Labels: TypeAlias = Literal["solution", "likelihood"]
 

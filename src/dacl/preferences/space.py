@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 
 from dacl._core.encoding.cells import is_missing
 from dacl._core.learning import preference_likelihood as core
+from dacl.arrays import Floats
 from dacl.libraries.case_library import CaseLibrary
 from dacl.options import Where
 
-Floats: TypeAlias = NDArray[np.float64]
 Solution: TypeAlias = dict[Any, Any]
 # A point is a vector of coordinates in a box, and a row number in a catalogue.
 Point: TypeAlias = Any

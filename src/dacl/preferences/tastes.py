@@ -11,11 +11,12 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
+from dacl.arrays import Floats
 from dacl.preferences.catalogue import POOL, Catalogue
 from dacl.preferences.positions import Items
 from dacl.preferences.priors import TRUSTS, Habits, Prior, Tastes
 from dacl.preferences.searches import Answer, Posterior, Use, is_good_enough
-from dacl.preferences.space import Floats, Pairs, Point, Points, chances_from
+from dacl.preferences.space import Pairs, Point, Points, chances_from
 
 Singles: TypeAlias = NDArray[np.float32]
 

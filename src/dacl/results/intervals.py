@@ -7,12 +7,12 @@ and how far away they are. That guess is ours. A quantile of the ratios then sca
 import math
 from collections.abc import Hashable
 from numbers import Real
-from typing import NamedTuple, Self, TypeAlias
+from typing import NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats: TypeAlias = NDArray[np.float64]
+from dacl.arrays import Floats
+
 MOST_SCORES = 2000
 LEAST_REACH = 1e-4
 LARGEST = 1e308  # Errors and guesses stop here, so that their ratios are numbers.

@@ -6,9 +6,10 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from dacl.arrays import Floats
 from dacl.results.as_json import plain, plain_by_column
 from dacl.results.display import Tabular, unused_name
-from dacl.results.intervals import Calibration, Floats, checked_coverage
+from dacl.results.intervals import Calibration, checked_coverage
 from dacl.results.matches import Matches
 
 

@@ -7,7 +7,6 @@ solutions have been converted, inflated or replaced.
 
 import math
 from dataclasses import replace
-from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,10 +15,9 @@ from dacl._core.engine.adaptation import Adaptation
 from dacl._core.engine.case_base import CaseBase
 from dacl._core.engine.ranges import fences_for
 from dacl._core.learning.held_out import HeldOut
+from dacl.arrays import Floats, Rows
 from dacl.reuse.effects import Effects
 
-Floats: TypeAlias = NDArray[np.float64]
-Rows: TypeAlias = NDArray[np.integer[Any]]
 MARKS = 64
 MOST_MARKED = 50_000  # Effects fit so many cases hardly better than they fit new ones.
 LEAST_MARKS_FOUND = 0.25
