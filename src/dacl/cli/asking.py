@@ -10,7 +10,7 @@ import dacl
 from dacl.cli import options
 from dacl.cli.matches import match_records, show_matches
 from dacl.cli.options import Asking, Design, Reading
-from dacl.cli.output import count, note, progress, show_json
+from dacl.cli.output import note, progress, show_json
 from dacl.cli.predictions import adjustment_columns, show_prediction
 from dacl.cli.questions import options_of, queries_in, query_of
 from dacl.cli.sources import library_of
@@ -18,6 +18,7 @@ from dacl.cli.values import Interpreter
 from dacl.cli.writing import check_destination, write_table
 from dacl.results.display import unused_name
 from dacl.results.intervals import checked_coverage
+from dacl.results.lines import count
 from dacl.tables import is_missing
 
 

@@ -8,13 +8,14 @@ from typer import Argument, Option
 
 from dacl.cli.exporting import columns_of
 from dacl.cli.options import Design, Force, Json, Output, Reading, Source
-from dacl.cli.output import count, note, progress
+from dacl.cli.output import note, progress
 from dacl.cli.questions import queries_in
 from dacl.cli.sources import library_of
 from dacl.cli.values import Interpreter
 from dacl.cli.writing import check_destination, write_table
 from dacl.reading.columns import listed
 from dacl.results.display import unused_name
+from dacl.results.lines import count
 from dacl.tables import is_missing
 from dacl.tables.spelling import alike
 

@@ -6,8 +6,10 @@ from decimal import Decimal
 from typing import IO, Any
 
 from dacl.cli.cells import is_misread, marked, sorts_of, spelled
-from dacl.cli.output import count, note, printable
+from dacl.cli.output import note
 from dacl.reading.cells import BLANK_WORDS
+from dacl.results.display import printable
+from dacl.results.lines import count
 
 # Quotes also keep a cell from passing for a comment, for JSON, or for cells with another separator.
 NEEDS_QUOTES = re.compile(r'[",;|\t\n]|^[#`{\[]')

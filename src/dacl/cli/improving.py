@@ -11,11 +11,12 @@ import dacl
 from dacl.cli import options
 from dacl.cli.asking import need_target
 from dacl.cli.options import Design, Reading, Testing
-from dacl.cli.output import count, note, progress, say, show_json, show_table
+from dacl.cli.output import note, progress, say, show_json, show_table
 from dacl.cli.sources import check_output, is_library, library_of, opened
 from dacl.cli.values import Interpreter
 from dacl.cli.writing import check_destination, write_table
 from dacl.options import Editor, Learner
+from dacl.results.lines import count
 from dacl.tables.spelling import column_named
 
 if TYPE_CHECKING:

@@ -11,11 +11,12 @@ from typer import Argument, Option
 import dacl
 from dacl.cli.model import arguments_of, new_library
 from dacl.cli.options import Design, Json, Reading
-from dacl.cli.output import count, note, progress, say, show_json
+from dacl.cli.output import note, progress, say, show_json
 from dacl.cli.sources import opened, table_for
 from dacl.cli.tables import remember, remember_flags
 from dacl.cli.values import Interpreter
 from dacl.reading.rules import Precedents
+from dacl.results.lines import count
 from dacl.tables.spelling import column_named
 
 

@@ -2,17 +2,16 @@
 
 import json
 import sys
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from shutil import get_terminal_size
 from typing import Any
 
 import numpy as np
 
-from dacl.results.as_json import plain as plain
-from dacl.results.display import printable as printable
-from dacl.results.lines import brief as brief
-from dacl.results.lines import count as count
+from dacl.results.as_json import plain
+from dacl.results.display import printable
+from dacl.results.lines import brief
 
 
 def say(text: str = "", style: str = "") -> None:
@@ -69,10 +68,10 @@ def show_json(value: Any) -> None:
 
 
 @contextmanager
-def progress(doing: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
-    """A bar on standard error, if that is a terminal. Gives the function that advances it."""
+def progress(doing: str) -> Iterator[None]:
+    """A moving bar with the time so far, on standard error, if that is a terminal."""
     if not sys.stderr.isatty():
-        yield lambda _: None
+        yield
         return
     from rich import progress as bars
     from rich.console import Console
@@ -80,11 +79,10 @@ def progress(doing: str, total: int | None = None) -> Iterator[Callable[[int], N
     with bars.Progress(
         bars.TextColumn("{task.description}", markup=False),
         bars.BarColumn(),
-        bars.TaskProgressColumn(),
         bars.TimeElapsedColumn(),
         console=Console(stderr=True),
         transient=True,
         redirect_stdout=False,
     ) as bar:
-        task = bar.add_task(printable(doing), total=total)
-        yield lambda steps: bar.advance(task, steps)
+        bar.add_task(printable(doing), total=None)
+        yield

@@ -8,8 +8,9 @@ import numpy as np
 
 import dacl
 from dacl.cli.matches import match_records, show_matches
-from dacl.cli.output import count, say, show_json, show_table
+from dacl.cli.output import say, show_json, show_table
 from dacl.results.display import cell_text
+from dacl.results.lines import count
 from dacl.results.prediction import Adjustments
 from dacl.tables import is_missing
 from dacl.tables.columns import as_cases, read

@@ -11,9 +11,10 @@ from pathlib import Path
 from typing import Any
 
 from dacl.cli.cells import marked, sort_of, sorts_of, spelled
-from dacl.cli.output import count, note
+from dacl.cli.output import note
 from dacl.extras import require
 from dacl.reading.cells import tidy, unmarked
+from dacl.results.lines import count
 
 ROWS, COLUMNS, CELL = 1_048_575, 16_384, 32_767  # These are the limits of a sheet, less a header.
 FIRST_DAY = date(1900, 3, 1)  # Spreadsheets disagree about the days before it.

@@ -9,12 +9,13 @@ from typing import IO, Any, TypeAlias
 
 from dacl.cli.cells import as_json, simple, sorts_of, spelled
 from dacl.cli.delimited import write_delimited
-from dacl.cli.output import count, note, progress
+from dacl.cli.output import note, progress
 from dacl.cli.parquet import write_parquet
 from dacl.cli.sources import check_output, replacing
 from dacl.cli.workbook import write_workbook
 from dacl.reading.columns import listed
 from dacl.reading.values import are_iso_times
+from dacl.results.lines import count
 
 Columns: TypeAlias = dict[str, list[Any]]
 
