@@ -53,7 +53,7 @@ def changed(
     source: Path, reading: Reading, design: Design, output: Path | None, force: bool, in_place: bool
 ) -> Iterator[dacl.CaseLibrary]:
     """A library whose changes go to `output`, or else to its own file if `in_place`."""
-    if output is None and in_place and str(source) != "-" and is_library(source):
+    if output is None and in_place and is_library(source):
         with opened(source, design) as library:
             need_target(library)
             yield library
@@ -67,7 +67,7 @@ def changed(
     if output is not None:
         library.save(output)
         note(f"saved {output}")
-    elif str(source) != "-" and is_library(source):
+    elif is_library(source):
         note(f"nothing was saved: pass --output FILE, or --force to change {source}")
     else:
         note("nothing was saved: pass --output FILE")

@@ -40,7 +40,17 @@ Explain = Annotated[bool, Option("--explain", help="Show why each case matches."
 
 
 @dataclass(frozen=True)
-class Asking:
+class Flags:
+    """A group of flags, which a command takes as one parameter."""
+
+    def given(self) -> dict[str, Any]:
+        """Those that differ from their defaults, by the name of the field."""
+        unset = {field.name: field.default for field in fields(self)}
+        return {n: value for n, value in vars(self).items() if value not in (unset[n], [])}
+
+
+@dataclass(frozen=True)
+class Asking(Flags):
     """The options of a query."""
 
     like: Annotated[
@@ -59,13 +69,9 @@ class Asking:
         float | None, Option(min=0, max=1, help="How much it counts that the matches differ.")
     ] = None
 
-    def given(self) -> list[str]:
-        """The flags that were given."""
-        return [f"--{name}" for name, value in vars(self).items() if value not in (None, [])]
-
 
 @dataclass(frozen=True)
-class Testing:
+class Testing(Flags):
     """How cases are held out, and where their predictions go."""
 
     groups: Annotated[
@@ -80,7 +86,7 @@ class Testing:
 
 
 @dataclass(frozen=True)
-class Reading:
+class Reading(Flags):
     """The options of `read_table`."""
 
     missing: Annotated[Names, _reading("A code for missing: -999, or glucose=0.")] = None
@@ -117,13 +123,9 @@ class Reading:
         False
     )
 
-    def given(self) -> dict[str, Any]:
-        unset = {field.name: field.default for field in fields(self)}
-        return {n: value for n, value in vars(self).items() if value not in (unset[n], [])}
-
 
 @dataclass(frozen=True)
-class Design:
+class Design(Flags):
     """The arguments of a new library."""
 
     target: Annotated[str | None, _design("The column to predict.", "--target", "-t")] = None
@@ -145,9 +147,6 @@ class Design:
     max_cases: Annotated[int | None, _design("The most that a DACL keeps.", min=1)] = None
     max_age: Annotated[int | None, _design("Arrivals before a DACL forgets.", min=1)] = None
     max_libraries: Annotated[int | None, _design("A DACL's most sub-libraries.", min=1)] = None
-
-    def given(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if value not in (None, [])}
 
 
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:

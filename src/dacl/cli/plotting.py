@@ -42,7 +42,7 @@ def plot(
     if stream and (is_query(pairs, asking) or by):
         raise ValueError("--stream takes neither a query nor --by")
     if asking.given() and not is_query(pairs, asking):
-        raise ValueError(f"{asking.given()[0]} needs a query: NAME=VALUE or --like ID")
+        raise ValueError(f"--{next(iter(asking.given()))} needs a query: NAME=VALUE or --like ID")
     check_output(output, force, source)
     require("matplotlib", "plot").use("agg")  # This backend works without a screen.
     from dacl import plot as pictures

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import dacl
-from dacl.cli.sources import is_library
+from dacl.cli.sources import check_library
 from dacl.extras import require
 
 # These are variables of the environment, which other users cannot see as they can arguments.
@@ -39,8 +39,7 @@ def serve(
             f"other machines could reach {host!r}, so it needs a token: "
             f"export {TOKEN}=$(openssl rand -hex 16)"
         )
-    if not is_library(library):
-        raise ValueError(f"{library} is not a library: make one with dacl build {library}")
+    check_library(library)
     if workers > 1:
         check_shared(library, write)
     os.environ.update({FILE: str(library), WRITE: "yes" if write else ""})

@@ -20,14 +20,19 @@ from dacl.tables.spelling import alike, loose
 
 def is_library(path: Path) -> bool:
     """A damaged library goes by its name, so that the error is about the damage."""
-    if path.exists() and not path.is_file() and not path.is_dir():
+    if str(path) == "-" or (path.exists() and not path.is_file() and not path.is_dir()):
         return False  # A pipe can be read only once, so its first bytes cannot be checked.
     with path.open("rb") as file:
         return file.read(16).startswith(SIGNATURES) or path.suffix == ".dacl"
 
 
+def check_library(path: Path) -> None:
+    if not is_library(path):
+        raise ValueError(f"{path} is not a library: make one with dacl build {path}")
+
+
 def check_table(path: Path) -> None:
-    if str(path) != "-" and is_library(path):
+    if is_library(path):
         raise ValueError(f"{path} is a library, and a table is needed: dacl export writes one")
 
 
@@ -65,7 +70,7 @@ def built(path: Path, reading: Reading, design: Design) -> dacl.CaseLibrary:
 
 def library_of(path: Path, reading: Reading, design: Design) -> dacl.CaseLibrary:
     """A saved library or one made from a table, in memory."""
-    if str(path) == "-" or not is_library(path):
+    if not is_library(path):
         return built(path, reading, design)
     with progress(f"Loading {path.name}"):
         return _checked(dacl.load(path), path, design)
@@ -74,8 +79,7 @@ def library_of(path: Path, reading: Reading, design: Design) -> dacl.CaseLibrary
 @contextmanager
 def opened(path: Path, design: Design, sync: bool = False) -> Iterator[dacl.CaseLibrary]:
     """A saved library that writes each change through."""
-    if not is_library(path):
-        raise ValueError(f"{path} is not a library: make one with dacl build {path}")
+    check_library(path)
     try:
         library = dacl.open(path, sync=sync)
     except FileInUse:
