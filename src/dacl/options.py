@@ -34,6 +34,7 @@ AXES: tuple[str, ...] = get_args(AxisRule)
 TRIPLET_METHODS: tuple[str, ...] = get_args(TripletMethod)
 SPLITS: tuple[str, ...] = get_args(Split)
 SEARCHES: tuple[str, ...] = get_args(Search)
+DEFAULT_MATCHES = 5  # `retrieve` finds this many if it is given neither k nor a radius.
 DIVERSITY_POOL = 4  # `diversity` chooses k cases from this many times k of the nearest
 
 

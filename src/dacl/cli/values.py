@@ -25,6 +25,7 @@ from dacl.reading.cells import BLANK_WORDS, is_value, tidy
 from dacl.reading.columns import listed
 from dacl.reading.rules import Kind, Precedents
 from dacl.reading.values import are_iso_times
+from dacl.tables import Cells
 from dacl.tables.spelling import alike, column_named, folded
 
 TEXTS = ("text", "words")
@@ -80,21 +81,25 @@ class Interpreter:
         self.types: dict[Any, set[type]] = {}
 
     def categories_of(self, name: Any) -> Categories:
-        if name not in self.categories:
-            self.categories[name] = Categories(self.library.categories(name))
-        return self.categories[name]
+        categories = self.categories  # In the server, another thread may replace the dict.
+        if name not in categories:
+            categories[name] = Categories(self.library.categories(name))
+        return categories[name]
 
     def tell(self, text: str) -> None:
         if text not in self.notes and len(self.notes) < MOST_NOTES:
             self.notes.add(text)
             note(text)
 
+    def sample_of(self, name: Any) -> Cells:
+        """Some of the values of a column, from all its periods."""
+        cells = self.library.to_columns(columns=[name])[name]
+        rows = np.flatnonzero(cells.present())
+        return cells[rows[:: len(rows) // SAMPLED_VALUES + 1]]
+
     def types_of(self, name: Any) -> set[type]:
-        """The types among a sample of a column's values."""
         if name not in self.types:
-            cells = self.library.to_columns(columns=[name])[name]
-            rows = np.flatnonzero(cells.present())
-            self.types[name] = set(map(type, cells[rows[:: len(rows) // SAMPLED_VALUES + 1]]))
+            self.types[name] = set(map(type, self.sample_of(name)))
         return self.types[name]
 
     def kind(self, name: Any) -> Kind | None:

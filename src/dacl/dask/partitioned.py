@@ -27,6 +27,7 @@ from dacl.learning.partial import for_query, intervals_for_table
 from dacl.libraries.case_library import CaseLibrary
 from dacl.libraries.studying import held_out_with
 from dacl.options import (
+    DEFAULT_MATCHES,
     Axis,
     Metric,
     QueryOptions,
@@ -50,7 +51,6 @@ distributed = require("distributed", "dask")
 # A batch goes out in pieces that bring back about this many cells.
 CELLS_PER_TRIP = 8_000_000
 QUERY_CELLS_PER_TRIP = 500_000
-DEFAULT_MATCHES = 5
 
 
 class PartitionedLibrary:

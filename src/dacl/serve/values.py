@@ -27,7 +27,7 @@ import dacl
 from dacl.cli import places
 from dacl.cli.filters import COMPARISONS
 from dacl.cli.options import Reading
-from dacl.cli.values import SAMPLED_VALUES, Categories, Interpreter
+from dacl.cli.values import Interpreter
 from dacl.reading.rules import Kind
 from dacl.results.as_json import keys_for, plain
 from dacl.serve.limits import MOST_DIVERSE, MOST_LETTERS, MOST_SPELLED, MOST_TESTS, tests_in
@@ -112,21 +112,13 @@ class Translator(Interpreter):
         with PARSING:
             return super().parse(name, text, kind)
 
-    def categories_of(self, name: Any) -> Categories:
-        categories = self.categories  # Another thread may begin a request meanwhile.
-        if name not in categories:
-            categories[name] = Categories(self.library.categories(name))
-        return categories[name]
-
     def examples_of(self, name: Any) -> dict[type, Any]:
         """One category or tag of each type that a column has."""
         if not self.examples.get(name):
             known: Iterable[Any]
             if self.columns[name].holds == "tags":
                 # To list every set of tags would take seconds in a large library.
-                cells = self.library.to_columns(columns=[name])[name]
-                rows = np.flatnonzero(cells.present())
-                known = chain.from_iterable(cells[rows[:: len(rows) // SAMPLED_VALUES + 1]])
+                known = chain.from_iterable(self.sample_of(name))
             else:
                 known = self.known(name)
             examples = {type(each): each for each in map(in_python, known)}

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 import dacl
+from dacl.options import DEFAULT_MATCHES
 from dacl.results.as_json import plain, plain_by_column
 from dacl.serve import bodies
 from dacl.serve.limits import MOST_BATCH_MATCHES, MOST_MATCHES
 from dacl.serve.model import model_of
 from dacl.serve.values import Translator
 
-DEFAULT_MATCHES = 5
 DEFAULT_LISTED = 100
 
 
