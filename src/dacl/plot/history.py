@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import PercentFormatter
 from numpy.typing import NDArray
 
-from dacl.plot.style import BLUE, GREY, MORE_COLOURS, PALE, frame, legend, new_axes
+from dacl.plot.style import BLUE, GREY, MORE_COLOURS, PALE, count_along, frame, legend, new_axes
 from dacl.stream import StreamEvaluation
 
 MOST_BANDS = 36
@@ -72,8 +72,7 @@ def stream(
     frame(counts, "Meta-cases")
     counts.set_xlabel("Cases seen")
     for axis in (sizes.yaxis, counts.yaxis, counts.xaxis):
-        axis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
-        axis.set_major_formatter("{x:,.0f}")
+        count_along(axis)
     for each in (scores, counts):
         each.grid(axis="y", color=PALE, linewidth=0.4)
     sizes.set_ylim(bottom=0)

@@ -101,10 +101,7 @@ def case_map(
             alpha=0.7,
             **dots,
         )
-        named: list[tuple[Any, Any]] = list(key.items())
-        if len(counts) > len(key):
-            named.append((f"{len(counts) - len(key):,} more", PALE))
-        draw_key(ax, named, label(colour))
+        draw_key(ax, list(key.items()), len(counts), label(colour))
     draw_meta_cases(ax, points, drawn)
     some = f"{len(points):,} of " if len(points) < drawn.total else ""
     rings = f" under {count(len(drawn.meta_cases), 'meta-case')}" if drawn.meta_cases else ""
@@ -159,12 +156,13 @@ def colour_by_meta_case(
     colours = [key.get(drawn.meta_cases[group][0], PALE) for group in drawn.groups.tolist()]
     ax.scatter(points[:, 0], points[:, 1], color=colours, alpha=0.7, **dots)
     named = [(f"{label(name)}: {count(sizes[name], 'case')}", c) for name, c in key.items()]
-    if len(sizes) > len(key):
-        named.append((f"{len(sizes) - len(key):,} more", PALE))
-    draw_key(ax, named, "Meta-case")
+    draw_key(ax, named, len(sizes), "Meta-case")
 
 
-def draw_key(ax: Axes, named: list[tuple[Any, Any]], title: str) -> None:
+def draw_key(ax: Axes, named: list[tuple[Any, Any]], total: int, title: str) -> None:
+    """A legend of names and their colours, and one pale entry for the rest of the total."""
+    if total > len(named):
+        named = [*named, (f"{total - len(named):,} more", PALE)]
     legend(ax, [(Line2D([], [], marker="o", ls="", c=c), name) for name, c in named], title)
 
 

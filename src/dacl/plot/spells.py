@@ -3,10 +3,9 @@
 from typing import Any
 
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
 
 from dacl.libraries.meta_cases import GroupedLibrary
-from dacl.plot.style import GREY, LITERAL, PALE, colours_of, frame, label, new_axes
+from dacl.plot.style import GREY, LITERAL, PALE, colours_of, count_along, frame, label, new_axes
 from dacl.results.lines import count
 
 MOST_LANES = 30
@@ -64,8 +63,7 @@ def timeline(library: GroupedLibrary, *, ax: Axes | None = None) -> Axes:
         )
     ax.set_yticks(range(len(bars)), [label(meta_case) for meta_case in bars], **LITERAL)
     ax.set(xlabel="Arrival", ylabel="Meta-case", ylim=(len(bars) - 0.5, -0.5))
-    ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
-    ax.xaxis.set_major_formatter("{x:,.0f}")
+    count_along(ax.xaxis)
     some = f"the largest {len(bars)} of {len(table):,} meta-cases" if len(bars) < len(table) else ""
     frame(ax, f"When {some or 'each meta-case'} gained cases")
     ax.spines["left"].set_visible(False)

@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.ticker import MaxNLocator
 
 from dacl.results.display import cell_text
 
@@ -54,6 +56,11 @@ def are_coordinates(items: Sequence[Any]) -> bool:
 def frame(ax: Axes, title: str) -> None:
     ax.set_title(title, loc="left", fontsize="medium", weight="bold", **LITERAL)
     ax.spines[["top", "right"]].set_visible(False)
+
+
+def count_along(axis: Axis) -> None:
+    axis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
+    axis.set_major_formatter("{x:,.0f}")
 
 
 def legend(ax: Axes, entries: Sequence[tuple[Any, str]], title: str = "") -> None:
