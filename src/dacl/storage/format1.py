@@ -1,4 +1,19 @@
-"""Reading format 1, the SQLite database of dacl 0.1.0, without changing it or its folder."""
+"""Reading format 1, the SQLite database of dacl 0.1.0, without changing it or its folder.
+
+The database has pages of 4,096 bytes, the `application_id` "dacl" and the `user_version` 1. It has
+exactly three tables, each of numbered rows with a checksum and data. The checksum is the CRC-32 of
+the data, started from the row's number. Numbers are little-endian.
+
+- `head` has three rows. Row 0 is the manifest, of three int64: the first block, the end of the
+  blocks, and the first entry of the journal. Row 1 is `[class name, settings]` as JSON. Row 2 is
+  the state that never changes, such as a catalogue, or `null`.
+- `blocks` has the cases as of the last snapshot.
+- `journal` has the changes since then, also as blocks.
+
+Rows outside the manifest's ranges do not count, and none inside them may be missing. Blocks and
+JSON are as in docs/reference/file-format.md, with one axis for each column. A writer that was
+killed left its latest changes in SQLite's log, which `side_files` describes.
+"""
 
 import errno
 import os

@@ -23,6 +23,8 @@ from dacl.storage.journal import FileJournal
 from dacl.storage.storable import State, Storable
 
 LOOK_EVERY = 0.01  # seconds
+# Each look that fails doubles the pause, and after this many in a row the user is warned.
+MOST_FAILURES = 7
 BRIEF_PATIENCE = 0.5  # seconds of waiting for a lock whose holder does not seem to take turns
 
 
@@ -270,11 +272,11 @@ def watch(reference: "weakref.ref[SharedJournal]") -> None:
         except Exception as error:
             failures += 1
             # A file that is being copied into place is not whole for a while.
-            if failures == 7:
+            if failures == MOST_FAILURES:
                 message = f"{journal.path!r} cannot be followed, so answers may be old: {error}"
                 try:
                     warnings.warn(message, RuntimeWarning, stacklevel=1)
                 except RuntimeWarning:  # A filter that raises warnings must not end the watch.
                     traceback.print_exc()
         del journal
-        time.sleep(LOOK_EVERY * 2 ** min(failures, 7))
+        time.sleep(LOOK_EVERY * 2 ** min(failures, MOST_FAILURES))
