@@ -54,9 +54,9 @@ else:
         "open": "files",
         "read_table": "reading",
     }
-    _MODULES = ("dask", "plot", "policies", "preferences", "river", "sklearn", "storage", "stream")
-    _MODULES += ("compiled",)
-    _MODULES += ("serve",)  # It builds on this module, so a type checker needs `import dacl.serve`.
+    # "serve" builds on this module, so a type checker needs `import dacl.serve`.
+    _MODULES = ("compiled", "dask", "plot", "policies", "preferences", "river", "serve")
+    _MODULES += ("sklearn", "storage", "stream")
     __all__ = ["VARIANT", "VARIANTS", "CaseLibrary", "KDTree", "QueryOptions"]
     __all__ += ["Explanation", "Match", "Matches", "Prediction", "Reason"]
     __all__ += ["PerUnit", "Proportion", "Voting", "get_include"]

@@ -19,10 +19,8 @@ from dacl.reuse.effects import Effect
 CASES_PER_RAMP = 40
 FEWEST_RAMPS = 3
 MOST_LEVELS = 250
-NUMBER_LIMITS, CLASS_LIMITS = (
-    (20, 1000),
-    (10, 400),
-)  # the most ramps for one number, and shapes in all
+# Each is the most ramps for one number, and the most shapes in all.
+NUMBER_LIMITS, CLASS_LIMITS = (20, 1000), (10, 400)
 FEWEST_IN_LEVEL = 2
 # The size of each shape, relative to the others: what the penalty takes for a typical effect.
 SLOPE, RAMPS, LEVEL, BLANK, STRAY = 0.45, 1.4, 0.7, 0.7, 1.4
@@ -64,10 +62,8 @@ def bases_for(
                 with_trend(each) if time and each.effect.attribute == time.name else each
                 for each in bases
             ]
-        ramps, levels = (
-            max(FEWEST_RAMPS, int(ramps / min(excess, 1.5))),
-            max(FEWEST_RAMPS, levels // 2),
-        )
+        ramps = max(FEWEST_RAMPS, int(ramps / min(excess, 1.5)))
+        levels = max(FEWEST_RAMPS, levels // 2)
 
 
 def basis_for(column: Column, cells: Floats, ramps: int, levels: int) -> Basis | None:

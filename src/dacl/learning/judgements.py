@@ -57,17 +57,19 @@ def from_judgements(
     for fold in np.unique(folds):
         after[folds == fold] = violations(learned(folds != fold))[folds == fold]
     before = violations({})
-    scores = [Scores({"agreement": 1 - float(each.mean())}, each) for each in (before, after)]
-    # A coin agrees with half of the judgements.
+
+    def scores(violated: Floats) -> Scores:
+        return Scores({"agreement": 1 - float(violated.mean())}, violated)
+
     return Outcome(
         learned(slice(None)),
         k,
         method,
-        True,
-        scores[0],
-        scores[1],
-        before - after,
-        {"agreement": 0.5},
+        forced=True,
+        before=scores(before),
+        after=scores(after),
+        gains=before - after,
+        baselines={"agreement": 0.5},  # A coin agrees with half of the judgements.
     )
 
 

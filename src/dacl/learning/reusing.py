@@ -60,10 +60,8 @@ class Reuser:
         self.ks = [given.k] if k_is_fixed else [k for k in KS if k < len(rows)] or [1]
         self.polls = cases.held_out.poll(self.anchors, min(self.ks[-1], len(rows)), weights=weights)
         self.overall: NumberFit | None = None
-        self.sample, self.voters = (
-            self.anchors[:MOST_TO_CHOOSE_BY],
-            self.polls.rows[:MOST_TO_CHOOSE_BY],
-        )
+        self.sample = self.anchors[:MOST_TO_CHOOSE_BY]
+        self.voters = self.polls.rows[:MOST_TO_CHOOSE_BY]
         classes = len(cases.class_codes(self.anchors)) if cases.voting else 2
         can_adapt = given.reuse.may_learn_effects and 2 <= classes <= MOST_CLASSES
         self.bases = cases.bases(rows) if can_adapt and cases.unit <= LARGEST_TO_ADAPT else []

@@ -85,13 +85,8 @@ class Trial:
     def __init__(
         self, tuner: "Tuner", fold: Rows, tested: Rows, prior: Floats, shares: Floats
     ) -> None:
-        self.cases, self.fold, self.tested, self.prior, self.shares = (
-            tuner.cases,
-            fold,
-            tested,
-            prior,
-            shares,
-        )
+        self.cases, self.fold, self.tested = tuner.cases, fold, tested
+        self.prior, self.shares = prior, shares
         reuse = tuner.present.reuse
         if not reuse.may_learn_effects:
             reuse = without(self.cases, fold, tuner.present).reuse
@@ -168,10 +163,8 @@ class Tuner:
     def reweighed(self, trial: Trial, adapted: Choice) -> Trial:
         """Weights for the premiums, since an attribute that is adjusted for need not match well."""
         assert isinstance(adapted.reuse.adaptation, Effects)
-        premiums, seen = (
-            trial.reuser.premiums(adapted.reuse.adaptation),
-            self.cases.hide(trial.fold),
-        )
+        premiums = trial.reuser.premiums(adapted.reuse.adaptation)
+        seen = self.cases.hide(trial.fold)
         shares = self.learner.converged(seen, trial.shares, premiums)
         return Trial(self, trial.fold, trial.tested, trial.shares, shares)
 

@@ -232,10 +232,9 @@ class CaseLibrary(Library[Matches], Stored):
         roles = {"target": plan.target, "task": plan.task, "ignore": plan.ignore, "id": plan.key}
         measures = {"attributes": self.attributes, "metric": self.metric, "k": self.k}
         reuse = self._reusing
+        is_default = reuse.voting == Voting() and not reuse.voting_is_fixed
         reusing = {
-            "voting": None
-            if reuse.voting == Voting() and not reuse.voting_is_fixed
-            else reuse.voting,
+            "voting": None if is_default else reuse.voting,
             "adaptation": self.adaptation,
             "class_weight": reuse.class_weight,
             "case_weight": plan.case_weight,

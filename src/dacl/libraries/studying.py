@@ -130,11 +130,8 @@ def held_out_with(library: "Reasoner", ids: list[Any]) -> list[list[Any]]:
     from dacl.learning.cases import Solved
 
     engine = library._engine
-    cases = engine.reading(Solved, engine, np.random.default_rng(0), 1)
-    originals, stored = (
-        cases.originals,
-        engine.reading(lambda: engine.user_ids(engine.arrival_ids())),
-    )
+    originals = engine.reading(Solved, engine, np.random.default_rng(0), 1).originals
+    stored = engine.reading(lambda: engine.user_ids(engine.arrival_ids()))
     if originals is None:
         return [[each] for each in ids]
     labels = dict(zip(stored.tolist(), originals.tolist(), strict=True))

@@ -112,9 +112,8 @@ class Space(ABC):
         return local[:, len(pairs) :] - local[:, : len(pairs)]
 
     def margins(self, ideals: Points, pairs: Pairs, model: ChoiceModel) -> Floats:
-        return self.distances(ideals, pairs[:, 1], model) - self.distances(
-            ideals, pairs[:, 0], model
-        )
+        to_losers = self.distances(ideals, pairs[:, 1], model)
+        return to_losers - self.distances(ideals, pairs[:, 0], model)
 
     def _fits(self, ideals: Points, pairs: Pairs, model: ChoiceModel, doublings: int) -> Floats:
         rows = self.rows(ideals), self.rows(np.concatenate([pairs[:, 0], pairs[:, 1]]))

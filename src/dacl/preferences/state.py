@@ -76,10 +76,8 @@ class StoredPreferences(Stored):
         saved, settings = state["fixed"], state["settings"]
         space: Space
         if "bounds" in saved:
-            self._stock, space = (
-                None,
-                Box({name: (low, high) for name, low, high in saved["bounds"]}),
-            )
+            self._stock = None
+            space = Box({name: (low, high) for name, low, high in saved["bounds"]})
         else:
             self._stock = Stock.from_state(saved, state.get("amendments", ()))
             space = self._stock.catalogue

@@ -20,9 +20,8 @@ from dacl.results.as_json import plain
 
 VERSION = 1
 KEYS = ("version", "problem", "where", "seed", "answers", "asked", "checksum")
-MOST_ANSWERS = (
-    500  # Resuming gives each answer again, so their number bounds what a client can cost.
-)
+# Resuming gives each answer again, so their number bounds what a client can cost.
+MOST_ANSWERS = 500
 SEEDS = 2**31
 
 
@@ -71,9 +70,8 @@ class Transcript(NamedTuple):
         asked = None if saved["asked"] is None else pair_from(saved["asked"], "open pair", space)
         problem, where = (value_from(saved[key], key, enums) for key in ("problem", "where"))
         transcript = cls(problem, where, saved["seed"], answers, asked)
-        if not is_whole(saved["checksum"], 0, 2**32) or saved["checksum"] != transcript.checksum(
-            space
-        ):
+        checksum = saved["checksum"]
+        if not is_whole(checksum, 0, 2**32) or checksum != transcript.checksum(space):
             raise ValueError("the saved episode has been changed, or is of another library")
         return transcript
 

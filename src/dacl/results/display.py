@@ -51,9 +51,7 @@ class Tabular:
         return f'<table class="tex2jax_ignore mathjax_ignore">{body}</table>{"".join(more)}'
 
 
-def shown(
-    columns: Mapping[Hashable, list[Any]], widest: int = WIDEST_CELL
-) -> tuple[list[list[str]], list[str]]:
+def shown(columns: Mapping[Hashable, list[Any]], widest: int) -> tuple[list[list[str]], list[str]]:
     """The text of each column under its name, and a last line if rows were left out."""
     hidden = max(map(len, columns.values()), default=0) - MOST_ROWS
     cells = [

@@ -77,9 +77,8 @@ class Calibration(NamedTuple):
             return np.subtract(value, math.inf), np.add(value, math.inf)
         with np.errstate(over="ignore"):
             half = score * self.guess(spread, reach)
-            return np.maximum(
-                value - half, np.where(value >= self.floor, self.floor, -math.inf)
-            ), value + half
+            floor = np.where(value >= self.floor, self.floor, -math.inf)
+            return np.maximum(value - half, floor), value + half
 
     def one_interval(
         self, value: float, spread: float, reach: float, coverage: float

@@ -136,9 +136,8 @@ class Reuse:
     @classmethod
     def from_state(cls, state: dict[str, Any] | None) -> Self:
         if state is None:
-            return cls(
-                NAMED["distance"]
-            )  # Format 1 has only this vote, and its k was tuned for it.
+            # Format 1 has only this vote, and its k was tuned for it.
+            return cls(NAMED["distance"])
         adaptation = state["adaptation"]
         given = dict(adaptation) if isinstance(adaptation, list) else adaptation
         checked = cls.of(state["voting"], given, state["class_weight"])

@@ -94,10 +94,8 @@ def predict_many(typed: Translator, body: bodies.PredictMany) -> Any:
     """
     library = typed.library
     most_for_each(len(body["table"]), body.get("k") or library.k)
-    table, keywords = (
-        list(map(typed.sought, body["table"])),
-        typed.keywords(body, "table", "coverage"),
-    )
+    table = list(map(typed.sought, body["table"]))
+    keywords = typed.keywords(body, "table", "coverage")
 
     def answer() -> dict[str, Any]:
         found = {"values": plain(library.predict_many(table, **keywords))}

@@ -95,13 +95,10 @@ class SettingsEncoder(Encoder):
         for field in fields(value):
             part = getattr(value, field.name)
             # A measure's levels are data, whatever they look like, and are never asked for again.
-            is_data = (
-                field.name in ("attribute", "levels", "classes")
-                if home == "reuse"
-                else (
-                    home == "attributes" and not (holds_code(value) or isinstance(part, Attribute))
-                )
-            )
+            if home == "attributes":
+                is_data = not (holds_code(value) or isinstance(part, Attribute))
+            else:
+                is_data = home == "reuse" and field.name in ("attribute", "levels", "classes")
             given.append([field.name, (Encoder() if is_data else self).encode(part, depth + 1)])
         return {"instance": [home, kind.__name__, given]}
 

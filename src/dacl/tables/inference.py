@@ -201,7 +201,7 @@ def check_new_name(
     stem = re.sub(r"\d", "", name)
     lacking = {
         other.casefold(): other
-        for other, column in columns.items()
+        for other in columns
         if isinstance(other, str) and other not in given and re.sub(r"\d", "", other) != stem
     }
     if similar := difflib.get_close_matches(name.casefold(), lacking, n=1, cutoff=0.8):
