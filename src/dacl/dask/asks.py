@@ -17,7 +17,7 @@ def selects(options: Options) -> bool:
     return options.get("distinct") is not None or bool(options.get("diversity"))
 
 
-def widened(k: int | None, options: Options) -> Options:
+def for_each_partition(k: int | None, options: Options) -> Options:
     """Ask for all the cases that a selection may take, since it must be made among all partitions.
 
     `distinct` stays. The nearest case of a value is also the nearest of it in its own partition,

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from dacl.arrays import Floats
 from dacl.attributes import Attribute
 from dacl.dask import converted, partitions
-from dacl.dask.asks import Options, among_solved, exactly, one_of_each, selects, widened
+from dacl.dask.asks import Options, among_solved, exactly, for_each_partition, one_of_each, selects
 from dacl.dask.calibrating import (
     MOST_COPIES,
     calibration_from,
@@ -219,7 +219,7 @@ class PartitionedLibrary:
 
     def _nearby(self, verb: str, table: Any, k: int | None, options: Options) -> CaseLibrary:
         """A local library of each partition's best cases, among which are the best of all."""
-        ask = widened(self._count(verb, k, options), options)
+        ask = for_each_partition(self._count(verb, k, options), options)
         asks = [ask]
         if not verb.startswith("retrieve"):
             if sum(self._solved) < self._size:
@@ -270,7 +270,7 @@ class PartitionedLibrary:
         """
         case, asked = self[case_id], copy_of_options({"radius": radius, **options})
         self._blank.retrieve(case, k, **asked)
-        ask = widened(self._count("retrieve", k, asked), asked)
+        ask = for_each_partition(self._count("retrieve", k, asked), asked)
         found = self._on_each(partitions.candidates_like, case_id=case_id, case=case, ask=ask)
         nearby = partitions.assemble(self._pinned, found)
         return nearby.similar(case_id, k, **exactly(asked))
@@ -355,7 +355,7 @@ class PartitionedLibrary:
         # A table may have rows and no columns, if `prefer` is all that is asked.
         size, columns, _ = read(table, self._names_for)
         getattr(self._blank, verb)(Read(size, columns, {}), k=k, **options)
-        count = widened(self._count(verb, k, options), options)["k"] or DEFAULT_MATCHES
+        count = for_each_partition(self._count(verb, k, options), options)["k"] or DEFAULT_MATCHES
         brought = count * self._width * max(1, len(self._libraries))
         step = max(1, min(CELLS_PER_TRIP // brought, QUERY_CELLS_PER_TRIP // self._width))
         for start in range(0, size or 1, step):

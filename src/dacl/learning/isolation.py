@@ -28,7 +28,7 @@ from dacl.arrays import Floats
 from dacl.learning.lasting import Lease
 from dacl.tables import Cells
 from dacl.tables.columns import Values
-from dacl.tables.filling import alike, known_in
+from dacl.tables.filling import known_in, rows_by_blanks
 
 NEIGHBOURS = 10
 SAMPLE = 4000
@@ -178,7 +178,7 @@ class Isolation:
         if len(engine) < 2 or not size:
             return scores
         isolations = self.of_matches(distances)
-        for rows in alike(known):
+        for rows in rows_by_blanks(known):
             if (asked := known[rows[0]]).any():
                 scores[rows] = self.scores_alike(engine, isolations[rows], asked, workers)
         return scores

@@ -13,7 +13,7 @@ from dacl.arrays import Floats
 from dacl.results.intervals import Calibration
 from dacl.tables import is_missing
 from dacl.tables.columns import Values
-from dacl.tables.filling import alike, known_in
+from dacl.tables.filling import known_in, rows_by_blanks
 
 # It gives the calibration of queries that leave these attributes out.
 Calibrate: TypeAlias = Callable[[tuple[Hashable, ...]], Calibration]
@@ -59,7 +59,7 @@ def intervals_for_table(
         return low, high
     known = np.column_stack([known_in(table[name]) for name in names])
     partial = np.flatnonzero(~known.all(axis=1) & ~np.isnan(values))
-    patterns = sorted(alike(known[partial]), key=len, reverse=True) if len(partial) else []
+    patterns = sorted(rows_by_blanks(known[partial]), key=len, reverse=True) if len(partial) else []
     for pattern in patterns[:MOST_PATTERNS]:
         rows = partial[pattern]
         lacking = absent | {

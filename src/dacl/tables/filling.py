@@ -38,7 +38,7 @@ def known_in(values: Values) -> NDArray[np.bool_]:
     return np.array([value is not ... and not is_missing(value) for value in values], bool)
 
 
-def alike(known: NDArray[np.bool_]) -> list[NDArray[np.intp]]:
+def rows_by_blanks(known: NDArray[np.bool_]) -> list[NDArray[np.intp]]:
     """The rows that have each pattern of blanks."""
     if (known == known[0]).all():
         return [np.arange(len(known))]
