@@ -128,6 +128,8 @@ PLACEHOLDER = "**options: Any of the `QueryOptions`."
 
 def copy_of_option(option: Any) -> Any:
     """An option, such as conditions, in containers that the caller cannot change or use up."""
+    if not isinstance(option, Iterable) or isinstance(option, str | bytes | Enum):
+        return option
     if isinstance(option, Mapping):
         return {name: copy_of_option(part) for name, part in option.items()}
     if isinstance(option, tuple):
@@ -136,9 +138,7 @@ def copy_of_option(option: Any) -> Any:
         return option.copy()
     if hasattr(option, "to_pylist"):
         return option.to_pylist()  # A loop over an Arrow array would give Arrow's own scalars.
-    if isinstance(option, Iterable) and not isinstance(option, str | bytes | Enum):
-        return list(map(copy_of_option, option))
-    return option
+    return list(map(copy_of_option, option))
 
 
 def copy_of_options(options: Mapping[str, Any]) -> dict[str, Any]:
