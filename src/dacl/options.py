@@ -133,7 +133,8 @@ def copy_of_option(option: Any) -> Any:
     if isinstance(option, Mapping):
         return {name: copy_of_option(part) for name, part in option.items()}
     if isinstance(option, tuple):
-        return tuple(map(copy_of_option, option))
+        # Only a plain tuple is a range, so a named one must keep its class.
+        return tuple(map(copy_of_option, option)) if type(option) is tuple else option
     if isinstance(option, set | frozenset | np.ndarray):
         return option.copy()
     if hasattr(option, "to_pylist"):

@@ -1,6 +1,7 @@
 """Every kind of table gives the same library."""
 
 import datetime as dt
+from collections import namedtuple
 
 import numpy as np
 import pytest
@@ -265,3 +266,10 @@ def test_options_that_are_kept_for_later_may_be_series_and_arrays():
     distances, ids = dacl.compiled.Searcher(library, 4, **options)([1, 1])
     assert ids.tolist() == [2, 3]
     assert distances.tolist() == library.retrieve({"x": 1, "y": 1}, **options).distances.tolist()
+
+
+def test_a_named_tuple_in_a_filter_that_is_kept_does_not_become_a_range():
+    library = dacl.CaseLibrary({"x": [1, 2, 3]})
+    where = {"x": namedtuple("Choice", "first second")(1, 3)}
+    _, ids = dacl.compiled.Searcher(library, 3, where=where)([1])
+    assert ids.tolist() == library.retrieve({"x": 1}, where=where).ids.tolist() == [0, 2]
