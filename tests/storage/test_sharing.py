@@ -138,6 +138,16 @@ def test_settings_are_followed_in_place_and_columns_by_a_load(path, share, loads
         one.retain({"sku": other.retain({"sku": "new", "price": 1.0})})
 
 
+def test_a_follower_splits_its_tree_for_weights_that_another_has_learned(path, share, unwatched):
+    points = np.random.default_rng(0).random((3000, 8))
+    table = dict(zip("abcdefgh", points.T, strict=True))
+    dacl.CaseLibrary(table | {"y": table["a"] > 0.5}, target="y", leaf_size=16).save(path)
+    one, other, query = share(), share(), dict.fromkeys(table, 0.3)
+    one.tune()
+    other.catch_up()
+    assert other.visits(query).cases == one.visits(query).cases
+
+
 def test_a_library_that_starts_empty_takes_columns_from_each(share, unwatched):
     one, other = share(create=dacl.CaseLibrary), share(create=dacl.CaseLibrary)
     assert [one.retain({"a": 1}), other.retain({"b": "x"}), one.retain({"b": "y"})] == [0, 1, 2]

@@ -807,7 +807,8 @@ class CaseLibrary(Library[Matches], Stored):
         if news["cases"] is not None and not replay_cases(self._changes, **news["cases"]):
             return False
         if (settings := news["settings"]) is not None:
-            following.reweigh(self._schema, settings)
+            if following.reweigh(self._schema, settings):
+                self._engine.split_afresh()
             self._predictor.reshaped()
             if settings["k"] != self.k or settings.get("fixed_k"):
                 self._predictor.set_k(settings["k"])

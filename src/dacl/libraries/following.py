@@ -23,7 +23,11 @@ def have_one_shape(ours: State, theirs: State) -> bool:
     return shape_of(ours, keys) == shape_of(theirs, keys)
 
 
-def reweigh(schema: Schema, settings: State) -> None:
+def reweigh(schema: Schema, settings: State) -> bool:
+    """Take the weights of some settings, and say whether tuning has changed any."""
+    before, was_tuned = schema.attributes, False
     for name, _, attribute in settings["columns"]:
-        if name in schema.attributes:
+        if name in before:
+            was_tuned |= attribute.weight != before[name].weight and not attribute.weight_is_fixed
             schema.column(name).reweigh(attribute)
+    return was_tuned
