@@ -193,3 +193,16 @@ def test_a_tree_built_for_a_poll_finds_the_same_voters(make, apart):
     plain = library.evaluate(where={"a": (-1, None)}, **options)
     found = library.evaluate(**options)
     np.testing.assert_equal(found.predictions.to_columns(), plain.predictions.to_columns())
+
+
+def test_groups_that_float64_would_merge_are_refused():
+    def library(users):
+        table = {"x": range(100), "user": np.repeat(users, 10), "y": np.arange(100.0)}
+        return dacl.CaseLibrary(table, target="y", ignore=["user"])
+
+    users = np.arange(10)
+    with pytest.raises(ValueError, match="1000000000000000000 and 1000000000000000050 in 'user'"):
+        library(10**18 + 50 * users).evaluate(groups="user")
+    for spelled in (10**18 + 5001 * users, (10**18 + users).astype(str)):
+        score = library(spelled).evaluate(groups="user").score
+        assert score == library(users).evaluate(groups="user").score

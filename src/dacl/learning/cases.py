@@ -10,7 +10,7 @@ from dacl._core.encoding.column import Column
 from dacl._core.engine.case_base import CaseBase
 from dacl._core.engine.effects import shape_of
 from dacl._core.engine.ranges import fences_for
-from dacl._core.learning.held_out import HeldOut
+from dacl._core.learning.held_out import HeldOut, rounded_together
 from dacl.arrays import Floats, Rows
 from dacl.attributes import Ordinal
 from dacl.learning.bases import Basis, bases_for
@@ -200,6 +200,11 @@ def dividing(engine: CaseBase, option: str, name: Hashable | None) -> Column | N
         raise ValueError(f"{option} cannot be the target {name!r}")
     if column.holds in ("tags", "vector", "place", "words", "text"):
         raise ValueError(f"{option}: {name!r} must hold numbers, times or categories")
+    if option == "groups" and (pair := rounded_together(engine, column)):
+        raise ValueError(
+            f"groups: {pair[0]!r} and {pair[1]!r} in {name!r} differ by too little to be told "
+            "apart as numbers; give that column as text"
+        )
     is_ordered = isinstance(column.attribute, Ordinal) or shape_of(column) == "rank"
     if option == "time" and column.holds == "category" and not is_ordered:
         raise ValueError(
