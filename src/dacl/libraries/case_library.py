@@ -807,12 +807,13 @@ class CaseLibrary(Library[Matches], Stored):
         if news["cases"] is not None and not replay_cases(self._changes, **news["cases"]):
             return False
         if (settings := news["settings"]) is not None:
-            if following.reweigh(self._schema, settings):
-                self._engine.split_afresh()
+            was_tuned = following.reweigh(self._schema, settings)
             self._predictor.reshaped()
             if settings["k"] != self.k or settings.get("fixed_k"):
                 self._predictor.set_k(settings["k"])
             self._restore_reuse(settings)
+            if was_tuned:
+                self._engine.split_afresh()
         if news["learned"] is not None:
             self._changes.ranges.restore(news["learned"]["ranges"])
         return True
