@@ -66,6 +66,8 @@ def checked_weight(weight: Any, name: object = None) -> float:
     whose = "a weight" if name is None else f"the weight of {name!r}"
     if isinstance(weight, str | bytes) or not hasattr(weight, "__float__"):
         raise TypeError(f"{whose} must be a number, not {weight!r}")
-    if weight != weight or not 0 <= weight <= 1e100:
+    # numpy would round the limit to the weight's own type, where it may be infinite.
+    number = weight.item() if hasattr(weight, "dtype") else weight
+    if number != number or not 0 <= number <= 1e100:
         raise ValueError(f"{whose} must be from 0 to 1e100, not {weight!r}")
     return float(weight)

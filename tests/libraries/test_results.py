@@ -191,3 +191,11 @@ def test_a_match_by_its_rank_is_the_one_in_the_list(key):
     assert repr([matches[rank] for rank in range(-3, 3)]) == repr(2 * list(matches))
     with pytest.raises(IndexError):
         matches[3]
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_float32_weight_is_checked_as_any_other():
+    library, query = dacl.CaseLibrary({"a": [1, 2, 3], "b": [3, 1, 2]}), {"a": 1, "b": 1}
+    assert library.retrieve(query, 1, weights={"a": np.float32(9)}).ids.tolist() == [0]
+    with pytest.raises(ValueError, match="the weight of 'a' must be from 0 to 1e100"):
+        library.retrieve(query, weights={"a": np.float32("inf")})

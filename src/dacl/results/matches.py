@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterator
 from itertools import chain
+from operator import index
 from typing import Any, NamedTuple, overload
 
 import numpy as np
@@ -130,6 +131,7 @@ class Matches(Tabular, Found):
     def __getitem__(self, rank: slice) -> "Matches": ...
     def __getitem__(self, rank: int | slice) -> "Match | Matches":
         if not isinstance(rank, slice):
+            rank = index(rank)
             case, distance = self.cases[rank], float(self.distances[rank])
             return Match(self.ids.item(rank), distance, 1 - distance, case)
         some = CopiedMatches()
