@@ -550,6 +550,12 @@ def test_the_model_has_the_settings_of_its_class(tmp_path, kind, own):
     assert {key: getattr(built, key) for key in own} == own
 
 
+@pytest.mark.parametrize("given", [{}, {"k": 5}, {"drift": False}])
+def test_the_model_of_a_stream_has_no_k_that_it_would_learn(given):
+    library = dacl.DACL({"x": [1, 2, 3], "y": list("pqq")}, target="y", **given)
+    assert ("\nk = 5" in Client(library).ask("model")["toml"]) == bool(given)
+
+
 def test_the_model_says_what_it_leaves_out():
     library = dacl.CaseLibrary({"a\nk = 1": ["x"]}, attributes={"a\nk = 1": lambda a, b: 1})
     text = Client(library).ask("model")["toml"]

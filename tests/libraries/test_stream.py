@@ -208,6 +208,19 @@ class Own:
         return arrival.case["x"]
 
 
+def test_a_policy_can_ask_for_the_nearest_member_of_a_sub_library():
+    seen = []
+
+    class Joining:
+        def route(self, arrival):
+            seen.extend(each.distance_to_member for each in arrival.nearest(1))
+            return next(iter(arrival.nearest(1)), None)
+
+    library = dacl.DACL(routing=Joining(), attributes={"x": dacl.Numeric(span=10)})
+    library.retain_many({"x": [0, 8, 7]})
+    assert seen == pytest.approx([0.8, 0.1])
+
+
 def test_own_policies():
     own = Own()
     library = dacl.DACL(max_cases=3, routing=own, retention=own, forgetting=own)

@@ -49,7 +49,5 @@ cdef class Line:
     cdef Valley within(self, const int[::1] members, View view, double depth, Histogram* histogram) noexcept
 
 
-
-
 cdef inline bint is_beyond(int bin, Valley valley) noexcept:
     return 2 * bin >= valley.start + valley.end

@@ -9,6 +9,7 @@ from typing import Annotated
 
 import typer
 
+import dacl
 from dacl.cli.errors import reworded
 from dacl.cli.options import with_groups
 from dacl.cli.output import note
@@ -36,9 +37,7 @@ FAILED, MISUSED, INTERRUPTED = 1, 2, 130
 
 def show_version(asked: bool) -> None:
     if asked:
-        from importlib.metadata import version
-
-        print(f"dacl {version('dacl')}")
+        print(f"dacl {dacl.__version__}")
         raise typer.Exit
 
 

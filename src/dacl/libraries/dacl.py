@@ -177,6 +177,15 @@ class DACL(GroupedLibrary):
         return self._drift
 
     @property
+    def learns_k(self) -> bool:
+        """Whether predictions choose their own k, as they do under drift unless one was given."""
+
+        def is_free() -> bool:
+            return isinstance(self._predictor, DriftPredictor) and not self._predictor.k_is_fixed
+
+        return self._engine.reading(is_free)
+
+    @property
     def arrivals(self) -> int:
         """How many cases have been offered, including those declined or since forgotten."""
         return self._engine.reading(lambda: self._groups.arrivals)

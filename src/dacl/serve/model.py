@@ -52,6 +52,8 @@ def settings_of(library: dacl.CaseLibrary) -> dict[str, Any]:
         if kind != "flat" and isinstance(library, getattr(dacl, name)):
             options["kind"] = kind
     options |= {key: getattr(library, key, None) for key in OWNERS}
+    if isinstance(library, dacl.DACL) and library.learns_k:
+        del options["k"]
     if options["group_by"] == library.target:
         del options["group_by"]  # An MCL groups by its target unless it is told otherwise.
     keys = [key for key in KEYS if key != "attributes"]
