@@ -21,16 +21,22 @@ cdef inline void cover(float* lows, int number, float x) noexcept nogil:
 cdef wide_void number_cells(const float* cells, int count, float* lows, int* numbers) noexcept nogil:
     """Put up to sixteen cells of one axis in their bins."""
     cdef int found[LANES]
-    cdef int lane, number, passed
+    cdef int lane, number, passed, outside = 0
+    cdef float high, next_high
     for lane in range(LANES):
-        passed = 0
+        passed, high = 0, lows[BINS]
         for number in range(1, BINS):
+            next_high = lows[BINS + number]
             passed += cells[lane] >= lows[number]
+            high = next_high if cells[lane] >= lows[number] else high
         found[lane] = passed
+        outside |= (cells[lane] > high) | (cells[lane] < lows[0])
     for lane in range(LANES):
         numbers[lane] = found[lane]
-    for lane in range(count):
-        cover(lows, found[lane], cells[lane])
+    # Soon most cells lie within their bins' ends, and going through them one by one is slow.
+    if outside:
+        for lane in range(count):
+            cover(lows, found[lane], cells[lane])
 
 
 cdef void bin_block(Index* index, Leaf* leaf, int first, int count) noexcept nogil:
