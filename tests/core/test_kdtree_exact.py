@@ -84,16 +84,17 @@ def test_searches_equal_a_scan(name, seed):
     assert not tree.query(points[:200], 1, "descent")[0].any()
 
 
-@pytest.mark.parametrize("k", [1, 10, 300])
+@pytest.mark.parametrize(("n", "k"), [(2000, 10), (2000, 300), (75_000, 1), (75_000, 10)])
 @pytest.mark.parametrize("name", ["uniform", "grid", "offset"])
-def test_large_batches_that_the_tree_cannot_prune(name, k):
+def test_large_batches_that_the_tree_cannot_prune(name, n, k):
+    """A sweep sifts the larger tree, and measures all of the smaller."""
     rng = np.random.default_rng(k)
-    points, queries = DISTRIBUTIONS[name](rng, 22_000, 24), DISTRIBUTIONS[name](rng, 300, 24)
+    points, queries = DISTRIBUTIONS[name](rng, n, 60), DISTRIBUTIONS[name](rng, 100, 60)
     tree = dacl.KDTree(points)
     distances, ids = tree.query(queries, k, workers=2)
     # Past 256 cases float32 ranks nothing, and a sweep would gain nothing.
     assert bool(tree._engine.sweeps) == (k <= 256)
-    for row in range(0, 300, 13):
+    for row in range(0, 100, 9):
         expected = nearest(point_distances(points, queries[row], "euclidean"), k)
         assert (distances[row].tolist(), ids[row].tolist()) == tuple(e.tolist() for e in expected)
 

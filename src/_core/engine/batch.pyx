@@ -25,6 +25,7 @@ from dacl.checks import thread_count
 
 cdef enum:
     CACHED_CELLS = 131072  # a forest this small stays in cache whatever the order of queries
+    CACHED_BINNED_CELLS = 4000000
     TRIAL = 4  # queries answered alone, to see how much the tree prunes
     SWEEPING_WORK = 3  # for each case, as `work_by_sketches` counts it
     NEAREST_CACHE_CELLS = 12288
@@ -46,7 +47,9 @@ cdef bint is_exact(const Question* question) noexcept nogil:
     return True
 
 
-cdef bint sweep_would_pay(const Search* search, int64_t cases, int64_t measured) noexcept nogil:
+cdef bint sweep_would_pay(
+    const Search* search, int64_t cases, int64_t spared, int64_t measured
+) noexcept nogil:
     """Whether the trial's queries each read more than stays in cache, and mostly the same cases."""
     cdef int64_t cells = cases * search.question.term_count
     if search.question.select != NULL or search.question.listed != NULL:
@@ -56,6 +59,9 @@ cdef bint sweep_would_pay(const Search* search, int64_t cases, int64_t measured)
     cdef const Index* index = search.question.index
     if index.sketches != NULL and search.question.strategy != SCAN:
         return work_by_sketches(index, TRIAL, measured) > SWEEPING_WORK * TRIAL * <double>index.store.live
+    # A query that sifts out most cases reads little but their bins, which the cache may hold.
+    if 5 * spared > 4 * cases and cells < TRIAL * <int64_t>CACHED_BINNED_CELLS:
+        return False
     # Once a query alone overflows the cache, even a little sharing pays.
     cdef int share = 32 if cells > TRIAL * 2 * CACHED_CELLS else 4
     return share * cases > <int64_t>TRIAL * index.store.live
@@ -151,7 +157,7 @@ cdef class Batch:
         cdef Search* searches[MOST_TOGETHER]
         cdef list twins = []
         cdef Py_ssize_t start = 0, end = 0, i, count, together = 1
-        cdef int64_t cells = 0, cases = 0, measured = 0, answered = 0
+        cdef int64_t cells = 0, cases = 0, spared = 0, measured = 0, answered = 0
         cdef Py_ssize_t size = self.size if self.order is None else self.order.shape[0]
         cdef bint in_packets = False
         cdef Run run_together = chosen_search()
@@ -177,13 +183,14 @@ cdef class Batch:
                     for i in range(count):
                         check_memory(&searches[i].result)
                         cases += searches[i].result.cases
+                        spared += searches[i].result.spared
                         measured += searches[i].result.measured
                         cells += work_in_cells(searches[i])
                         self.record(searches[i], self.row_in_turn(start + i))
                 start, answered = start + count, answered + count
                 if answered == TRIAL and packets_would_pay(&searches[0].question, cases):
                     in_packets = True
-                elif answered == TRIAL and sweep_would_pay(searches[0], cases, measured):
+                elif answered == TRIAL and sweep_would_pay(searches[0], cases, spared, measured):
                     together = MOST_TOGETHER
                     atomic_add(&self.engine.sweeps, 1)
                     with gil:
