@@ -1,6 +1,6 @@
 # Sourced by the scripts that build for another compiler or system. Each works in build/ITS_NAME.
 source "$(dirname "${BASH_SOURCE[0]}")/environment.sh"
-pip install --quiet setuptools Cython numpy
+pip install --quiet --upgrade setuptools Cython numpy
 WORK="$PWD/build/$(basename "$0")"
 SITE="$WORK/site"
 PYTHON_VERSION="$(python -c 'import sysconfig; print(sysconfig.get_python_version())')"
