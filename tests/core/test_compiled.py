@@ -4,6 +4,7 @@ import copy
 import ctypes
 import datetime
 import gc
+import platform
 import shutil
 import subprocess
 import threading
@@ -233,6 +234,8 @@ long hammer(uintptr_t address, const double *values, long count) {
 def test_plain_c_can_call_and_a_query_takes_no_memory(tmp_path):
     if not hasattr(ctypes.CDLL(None), "mallinfo2"):
         pytest.skip("needs glibc 2.33 or later")
+    if platform.machine() not in subprocess.check_output(["cc", "-dumpmachine"], text=True):
+        pytest.skip("Python is emulated, and could not load what this compiler makes")
     (tmp_path / "hammer.c").write_text(HAMMER)
     flags = [
         "-std=c99",
