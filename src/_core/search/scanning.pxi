@@ -11,6 +11,7 @@ from dacl._core.search.question cimport EVERY_GROUP, Question, passes_filters
 from dacl._core.search.result cimport Hit, insert_sorted
 from dacl._core.search.scratch cimport LEAF_ROOM, MOST_RANKED, Scratch
 from dacl._core.search.searcher cimport Search
+from dacl._core.simd.frames cimport uninlined_void
 from dacl._core.simd.lanes cimport at_most, first_lane, load, pack, splat, store, vmin
 from dacl._core.tree.layout cimport LANES, Leaf, cell_at, slot_at
 from dacl._core.tree.store cimport slot_of_holder
@@ -143,7 +144,7 @@ cdef int find_seeds(const float* bounds, int count, int rows, int* seeds) noexce
     return found
 
 
-cdef void seed_ball(Search* search, const Term* term, const float* bounds) noexcept nogil:
+cdef uninlined_void seed_ball(Search* search, const Term* term, const float* bounds) noexcept nogil:
     """Shrink the ball to the cases with the most hopeful entries, which the trees would meet late.
 
     They are not taken as hits, since the search will still come to them.

@@ -20,6 +20,7 @@ from dacl._core.search.question cimport (
 from dacl._core.search.result cimport Hit, Result, bits_in, from_bits, reserve_hits, worse
 from dacl._core.search.scratch cimport LEAF_ROOM, MOST_RANKED, Scratch
 from dacl._core.search.searcher cimport Search
+from dacl._core.simd.frames cimport uninlined_void
 from dacl._core.simd.lanes cimport (
     ALL_LANES, at_most, count_before, count_lanes, first_lane, lanes, least, load, pack, pick,
     prefetch, shift_in, splat, store, sub, vmax, vmin,
@@ -357,7 +358,7 @@ cdef inline void rank_by_counting(
         count_before(keys, slots, count, start, ranks + start)
 
 
-cdef void sort_few_hits(Result* result) noexcept nogil:
+cdef uninlined_void sort_few_hits(Result* result) noexcept nogil:
     cdef Hit hits[MAX_LEAF]
     cdef double keys[LEAF_ROOM]
     cdef long long slots[LEAF_ROOM]
@@ -370,9 +371,8 @@ cdef void sort_few_hits(Result* result) noexcept nogil:
         result.hits[ranks[i]] = hits[i]
 
 
-cdef void sort_few_candidates(Search* search) noexcept nogil:
+cdef uninlined_void sort_few_candidates(Search* search) noexcept nogil:
     """Measure the candidates side by side, and make them the hits, in order."""
-    # If this were inlined, its arrays would stay on the stack all through the descent of the tree.
     cdef double distances[LEAF_ROOM]
     cdef double keys[LEAF_ROOM]
     cdef long long slots[LEAF_ROOM]
