@@ -237,7 +237,7 @@ def check_round_trip(values, **options):
         [{Colour.RED}, {Colour.RED, Colour.BLUE}],
         np.array([1, 2], "M8[ns]"),
     ],
-    ids=str,
+    ids=["decimals", "tuples", "UUID tags", "date tags", "enum tags", "nanoseconds"],
 )
 def test_values_that_json_has_no_type_for(values):
     check_round_trip(values)
