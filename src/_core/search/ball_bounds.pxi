@@ -17,7 +17,7 @@ from dacl._core.search.result cimport tie_key
 from dacl._core.search.scratch cimport NarrowTerm
 from dacl._core.search.searcher cimport Search
 from dacl._core.simd.lanes cimport (
-    any_bit, at_most, lanes, least, load, mul, pick, splat, sub, vmax, vmin,
+    add, any_bit, at_most, lanes, least, load, mul, pick, splat, sub, vmax, vmin,
 )
 from dacl._core.tree.layout cimport LANES, Node, bits_of, bounds_of, high_of, id_at, low_of
 
@@ -62,23 +62,25 @@ cdef inline lanes plain_bound(const NarrowTerm* term, const float* low, bint coo
 cdef inline lanes measure_boxes(
     const Search* search, const Node* node, bint coordinates, bint squared
 ) noexcept nogil:
-    cdef lanes total = splat(0), local
+    cdef lanes total = splat(0), other = total, local
     cdef const float* low
     cdef const NarrowTerm* term
-    cdef int i
+    cdef Py_ssize_t i
     for i in range(search.question.term_count):
         term = &search.scratch.terms[i]
         if coordinates:
             local = plain_bound(term, bounds_of(node, i), True)
         elif term.plain:
             # A node has three vectors for each axis, where a block of a leaf has one.
-            low = node.bounds + 3 * term.offset
+            low = bounds_of(node, 0) + 3 * term.offset
             local = plain_bound(term, low, False)
             if term.nominal:
                 local = pick(any_bit(<const unsigned*>low + 2 * LANES, term.bit), local, splat(term.cap))
         else:
             continue
-        total = accumulate(total, local, squared)
+        # The terms go to two sums in turn, so that each addition need not wait for the last.
+        total, other = other, accumulate(total, local, squared)
+    total = add(total, other)
     if coordinates or search.scratch.all_plain:
         return total
     return add_special_bounds(search, node, total)

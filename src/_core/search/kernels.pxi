@@ -9,22 +9,20 @@
 
 from libc.math cimport INFINITY, NAN
 
-from dacl._core.search.scratch cimport LEAF_ROOM, NarrowTerm
+from dacl._core.search.scratch cimport NarrowTerm
 from dacl._core.search.searcher cimport Search
 from dacl._core.simd.lanes cimport (
-    BLOCKS_AT_ONCE, add, at_most, capped, fma, lanes, load, pick, splat, store, sub, vabs, vmin,
+    ALL_LANES, BLOCKS_AT_ONCE, add, at_most, capped, fma, lanes, load, pick, splat, store, sub, vabs, vmin,
 )
-from dacl._core.tree.layout cimport LANES, MAX_LEAF
+from dacl._core.tree.layout cimport LANES
 
 
 cdef enum:
     LENIENT_AFTER = 12  # blocks in a row. Then it is quicker to measure first, several blocks at once
 
-# A leaf of n cases starts its sums from the last n zeros here. The NaNs that follow them fill the
-# vacant lanes of its last block, and pass no comparison.
-cdef float FIRST_SUMS[LEAF_ROOM]
-for lane in range(LANES):
-    FIRST_SUMS[MAX_LEAF + lane] = NAN
+
+cdef inline unsigned first_lanes(int count) noexcept nogil:
+    return ALL_LANES >> max(0, 16 - count)
 
 
 cdef inline lanes accumulate(lanes total, lanes local, bint squared) noexcept nogil:
@@ -72,17 +70,20 @@ cdef void add_special_terms(
 
 
 cdef inline lanes measure_blocks(
-    const Search* search, const float* cells, const float* start, float* sums, int blocks,
+    const Search* search, const float* cells, unsigned present, float* sums, int blocks,
     bint coordinates, bint squared,
 ) noexcept nogil:
-    """Sum for the cases of a constant number of blocks, and return the least sum in each lane."""
+    """Sum for the cases of a constant number of blocks, and return the least sum in each lane.
+
+    The lanes of the last block that are not `present` get NaN, which passes no comparison.
+    """
     cdef lanes totals[4]
     cdef lanes shift, nearest = splat(INFINITY)
     cdef Py_ssize_t step = block_size(search), i, block
     cdef const float* axis
     cdef const NarrowTerm* term
     for block in range(blocks):
-        totals[block] = load(start + block * LANES)
+        totals[block] = splat(0) if block < blocks - 1 else pick(present, splat(0), splat(NAN))
     for i in range(search.question.term_count):
         term = &search.scratch.terms[i]
         axis = cells + (i * LANES if coordinates else term.offset)
@@ -127,31 +128,32 @@ cdef inline lanes measure_leaf(
 
     While the filters rule out whole blocks they go first, and a case that fails has the sum NaN.
     """
-    cdef const float* start = FIRST_SUMS + MAX_LEAF - size
     cdef Py_ssize_t step = block_size(search)
-    cdef int blocks = (size + LANES - 1) >> 4, _block
     cdef lanes nearest = splat(INFINITY)
-    cdef unsigned passing
+    cdef unsigned present
+    cdef int first
     if not coordinates and filters_first(search):
-        for _block in range(blocks):
-            passing = filter_block(search, cells)
-            store(sums, pick(passing, load(start), splat(NAN)))
-            search.scratch.blocks_passed = search.scratch.blocks_passed + 1 if passing else 0
-            if passing:
-                nearest = vmin(measure_blocks(search, cells, sums, sums, 1, False, squared), nearest)
-            cells, start, sums = cells + step, start + LANES, sums + LANES
+        for first in range(0, size, 16):
+            present = filter_block(search, cells) & first_lanes(size - first)
+            search.scratch.blocks_passed = search.scratch.blocks_passed + 1 if present else 0
+            if present:
+                nearest = vmin(measure_blocks(search, cells, present, sums, 1, False, squared), nearest)
+            else:
+                store(sums, splat(NAN))
+            cells, sums = cells + step, sums + LANES
         return nearest
-    while blocks >= BLOCKS_AT_ONCE:
+    while size > (BLOCKS_AT_ONCE - 1) * LANES:
+        present = first_lanes(size - (BLOCKS_AT_ONCE - 1) * LANES)
         nearest = vmin(
-            measure_blocks(search, cells, start, sums, BLOCKS_AT_ONCE, coordinates, squared), nearest
+            measure_blocks(search, cells, present, sums, BLOCKS_AT_ONCE, coordinates, squared), nearest
         )
-        cells += BLOCKS_AT_ONCE * step
-        start, sums = start + BLOCKS_AT_ONCE * LANES, sums + BLOCKS_AT_ONCE * LANES
-        blocks -= BLOCKS_AT_ONCE
-    if blocks == 3:
-        nearest = vmin(measure_blocks(search, cells, start, sums, 3, coordinates, squared), nearest)
-    elif blocks == 2:
-        nearest = vmin(measure_blocks(search, cells, start, sums, 2, coordinates, squared), nearest)
-    elif blocks == 1:
-        nearest = vmin(measure_blocks(search, cells, start, sums, 1, coordinates, squared), nearest)
+        cells, sums = cells + BLOCKS_AT_ONCE * step, sums + BLOCKS_AT_ONCE * LANES
+        size -= BLOCKS_AT_ONCE * LANES
+    present = ALL_LANES >> (-size & 15)
+    if size > 2 * LANES:
+        nearest = vmin(measure_blocks(search, cells, present, sums, 3, coordinates, squared), nearest)
+    elif size > LANES:
+        nearest = vmin(measure_blocks(search, cells, present, sums, 2, coordinates, squared), nearest)
+    elif size > 0:
+        nearest = vmin(measure_blocks(search, cells, present, sums, 1, coordinates, squared), nearest)
     return nearest

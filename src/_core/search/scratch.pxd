@@ -8,7 +8,7 @@ from dacl._core.tree.layout cimport LANES, MAX_LEAF, Leaf
 
 cdef enum:
     MOST_RANKED = 256  # up to this k, the best so far are kept in vector lanes
-    MOST_CANDIDATES = 1024  # twice the largest ranked k, some ties, and a leaf
+    MOST_CANDIDATES = 896  # twice the largest ranked k, some ties, a leaf, and a vector to spare
 
 cdef enum:
     MOST_SURVIVORS = 32  # under a block's worth, and then as many from one leaf
@@ -76,6 +76,10 @@ cdef struct Scratch:
     double radius  # the question's, as a key, with room for rounding
     float ball
     float exact_ball
+    int candidate_count
+    float* best
+    float* candidate_bounds
+    int* candidate_slots
     bint ranked
     bint eager
     double subtree_bound  # no case under the child being visited is nearer
@@ -100,10 +104,6 @@ cdef struct Scratch:
     size_t centre_room
     void* probed
     size_t probed_room
-    int candidate_count
-    float best[MOST_RANKED + LANES]
-    float candidate_bounds[MOST_CANDIDATES]
-    int candidate_slots[MOST_CANDIDATES]
 
 cdef enum:
     LEAF_ROOM = MAX_LEAF + LANES  # for a number from each case of a leaf, and a vector to spare

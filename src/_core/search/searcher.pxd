@@ -23,6 +23,7 @@ cdef class Searcher:
     cdef Search search
     cdef int width
     cdef int filter_room
+    cdef void* candidate_memory
     cdef void* sieve_memory
 
     cdef void clear(self, const Index* index, bint squared) noexcept nogil

@@ -13,10 +13,12 @@ from dacl._core.search.distances cimport Term
 from dacl._core.search.filters cimport Filter
 from dacl._core.search.question cimport EVERY_GROUP
 from dacl._core.search.result cimport check_memory, worse
-from dacl._core.search.scratch cimport MOST_SURVIVORS, STEP_BYTES, STEP_PAIRS, NarrowFilter, NarrowTerm, Sieve
+from dacl._core.search.scratch cimport (
+    MOST_CANDIDATES, MOST_RANKED, MOST_SURVIVORS, STEP_BYTES, STEP_PAIRS, NarrowFilter, NarrowTerm, Sieve,
+)
 from dacl._core.simd.processor cimport runs_avx2, runs_avx512
 from dacl._core.tree.layout cimport (
-    BINS, LEAF_HEADER, NARROWEST_BINNED, PER_TREE, WIDEST_BINNED, Leaf, pair_count,
+    BINS, LANES, LEAF_HEADER, NARROWEST_BINNED, PER_TREE, WIDEST_BINNED, Leaf, pair_count,
 )
 
 from dacl.checks import choice, positive_integer
@@ -25,6 +27,7 @@ from dacl.options import SEARCHES
 
 cdef enum:
     SPARE_FILTERS = 4
+    LIST_ALIGNMENT = 512
 
 RUNS_HERE = {"baseline": True, "avx2": runs_avx2(), "avx512": runs_avx512()}
 # A build may lack a variant that the processor runs.
@@ -80,6 +83,17 @@ cdef void* make_sieve(Sieve* sieve, int width) except NULL:
     return memory
 
 
+cdef void* make_candidates(Scratch* scratch) except NULL:
+    """Give a search its lists of candidates, and return the memory that holds them all."""
+    # They are written a vector at a time. A vector that lay across two pages of memory would make every
+    # search twice as slow, so the start of each list, which most searches never leave, is far from one.
+    cdef void* memory = resized(NULL, LIST_ALIGNMENT + 4 * (2 * MOST_CANDIDATES + MOST_RANKED + LANES))
+    scratch.candidate_bounds = <float*>((<size_t>memory + LIST_ALIGNMENT) & ~<size_t>(LIST_ALIGNMENT - 1))
+    scratch.candidate_slots = <int*>(scratch.candidate_bounds + MOST_CANDIDATES)
+    scratch.best = <float*>(scratch.candidate_slots + MOST_CANDIDATES)
+    return memory
+
+
 cdef class Searcher:
     """Owns a Search over rows of `width` cells. It starts with a term for each, as a KDTree asks."""
 
@@ -92,6 +106,7 @@ cdef class Searcher:
         scratch.terms = <NarrowTerm*>zeros(width + 1, sizeof(NarrowTerm))
         self.reserve_filters(0)
         scratch.nearest_point = <double*>zeros(width + 1, sizeof(double))
+        self.candidate_memory = make_candidates(scratch)
         if NARROWEST_BINNED <= width <= WIDEST_BINNED:
             self.sieve_memory = make_sieve(&scratch.sieve, width)
         question.term_count, question.weight = width, 1
@@ -109,6 +124,7 @@ cdef class Searcher:
         free(self.search.scratch.shortlist)
         free(self.search.scratch.centre_work)
         free(self.search.scratch.probed)
+        free(self.candidate_memory)
         free(self.sieve_memory)
 
     cdef void clear(self, const Index* index, bint squared) noexcept nogil:

@@ -22,7 +22,7 @@ from dacl._core.search.scratch cimport LEAF_ROOM, MOST_RANKED, Scratch
 from dacl._core.search.searcher cimport Search
 from dacl._core.simd.frames cimport uninlined_void
 from dacl._core.simd.lanes cimport (
-    ALL_LANES, at_most, count_before, count_lanes, first_lane, lanes, least, load, pack, pick,
+    at_most, count_before, count_lanes, first_lane, lanes, least, load, pack, pick,
     prefetch, shift_in, splat, store, sub, vmax, vmin,
 )
 from dacl._core.tree.layout cimport LANES, MAX_LEAF, Leaf, Node, cell_at, row_at, slot_at
@@ -31,10 +31,6 @@ from dacl._core.tree.layout cimport LANES, MAX_LEAF, Leaf, Node, cell_at, row_at
 cdef enum:
     MANY_TIES = 48
     SHORT_SUM = 8  # the processor overlaps sums of so few coordinates without help
-
-
-cdef inline unsigned first_lanes(int count) noexcept nogil:
-    return ALL_LANES >> max(0, 16 - count)
 
 
 cdef inline const double* row_of(const Search* search, int slot) noexcept nogil:
@@ -253,13 +249,13 @@ cdef inline void add_candidates(Search* search, const Leaf* leaf, int size, floa
     cdef Scratch* scratch = &search.scratch
     cdef const int* slots = slot_at(leaf, search.question.index.width, 0)
     cdef Py_ssize_t step = block_size(search)
-    cdef lanes limit = splat(scratch.ball + scratch.slack)
-    cdef int i, count = scratch.candidate_count
+    cdef lanes limit = splat(scratch.ball + scratch.slack), slack = splat(scratch.slack)
+    cdef Py_ssize_t i, count = scratch.candidate_count
     cdef unsigned inside
     for i in range(0, size, 16):
         inside = at_most(load(sums + i), limit)
         # An infinite sum less an infinite slack is NaN, which the maximum turns into no bound at all.
-        store(sums + i, vmax(sub(load(sums + i), splat(scratch.slack)), splat(-INFINITY)))
+        store(sums + i, vmax(sub(load(sums + i), slack), splat(-INFINITY)))
         count += pack(
             inside, sums + i, slots, scratch.candidate_bounds + count, scratch.candidate_slots + count
         )

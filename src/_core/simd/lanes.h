@@ -170,8 +170,11 @@ OP float lanes_least(lanes a) {
 /* Pack the masked lanes of two arrays, and return their count. May write sixteen of each. */
 OP int lanes_pack(unsigned mask, const float *a, const int *b, float *to_a, int *to_b) {
 #ifdef __AVX512F__
-    _mm512_storeu_ps(to_a, _mm512_maskz_compress_ps(mask, _mm512_loadu_ps(a)));
-    _mm512_storeu_si512(to_b, _mm512_maskz_compress_epi32(mask, _mm512_loadu_si512(b)));
+    /* Each is packed in its own register. On AMD, packing into zeros waits for the last value of the target. */
+    __m512 floats = _mm512_loadu_ps(a);
+    __m512i ints = _mm512_loadu_si512(b);
+    _mm512_storeu_ps(to_a, _mm512_mask_compress_ps(floats, mask, floats));
+    _mm512_storeu_si512(to_b, _mm512_mask_compress_epi32(ints, mask, ints));
     return count_lanes(mask);
 #else
     int n = 0;

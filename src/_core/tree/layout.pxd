@@ -95,7 +95,6 @@ cdef struct Node:
     Link link
     int count
     unsigned leaves  # which children are leaves
-    float* bounds
     double* origin  # subtracted before rounding to float32; NULL for zeros
     Tree* tree  # set on roots only
     void* children[16]
@@ -245,8 +244,13 @@ cdef inline Node* top_hub(const Index* index) noexcept nogil:
     return <Node*>index.apex.children[0]
 
 
-cdef inline float* bounds_of(const Node* node, int axis) noexcept nogil:
-    return node.bounds + axis * 3 * LANES
+cdef inline size_t node_header() noexcept nogil:
+    return (sizeof(Node) + 63) // 64 * 64
+
+
+cdef inline float* bounds_of(const Node* node, Py_ssize_t axis) noexcept nogil:
+    """The bounds follow the header, so a search can fetch both at once."""
+    return <float*>(<char*>node + node_header()) + axis * 3 * LANES
 
 
 cdef inline unsigned* bits_of(const Node* node, int axis) noexcept nogil:

@@ -5,7 +5,7 @@ from libc.string cimport memcpy, memmove, memset
 
 from dacl._core.tree.layout cimport (
     BINS, LANES, LEAF_HEADER, Link, Splits, bounds_of, branch_to, is_binned, is_child, is_leaf, lane_of,
-    leaf_cell, low_of, pair_count, size_of, slot_at,
+    leaf_cell, low_of, node_header, pair_count, size_of, slot_at,
 )
 
 
@@ -37,10 +37,6 @@ cdef inline size_t binned_bytes(const Index* index, int room) noexcept nogil:
 
 cdef size_t bins_bytes(const Index* index) noexcept nogil:
     return index.width * 2 * BINS * sizeof(float)
-
-
-cdef inline size_t node_header() noexcept nogil:
-    return (sizeof(Node) + 63) // 64 * 64
 
 
 cdef inline size_t node_bytes(const Index* index) noexcept nogil:
@@ -95,7 +91,6 @@ cdef void free_leaf(Index* index, Leaf* leaf) noexcept nogil:
 cdef Node* new_node(Index* index) noexcept nogil:
     cdef Node* node = <Node*>allocate(index, node_bytes(index))
     if node != NULL:
-        node.bounds = <float*>(<char*>node + node_header())
         node.boxes = <double*>bounds_of(node, index.width)
         node.splits.top = branch_to(0)
     return node
@@ -196,7 +191,7 @@ cdef void keep_lanes(Index* index, Node* target, Node* source, unsigned mask) no
         target.sizes[count], target.binned[count] = source.sizes[lane], binned
         memmove(low_of(index, target, count), low_of(index, source, lane), box_bytes)
         for row in range(3 * index.width):
-            memmove(target.bounds + row * LANES + count, source.bounds + row * LANES + lane, 4)
+            memmove(bounds_of(target, 0) + row * LANES + count, bounds_of(source, 0) + row * LANES + lane, 4)
         count += 1
     target.count = count
     if count and not source.is_hub:
