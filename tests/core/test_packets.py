@@ -1,4 +1,4 @@
-"""A batch that asks a small KDTree for one point each answers as a plain scan does."""
+"""A batch that asks a KDTree for one point each answers as a plain scan does."""
 
 import numpy as np
 import pytest
@@ -24,7 +24,7 @@ def test_packets_equal_a_scan_through_changes(name, seed):
     def draw(n):
         return DISTRIBUTIONS[name](rng, n, width).astype(float)
 
-    points = draw(int(rng.choice([1, 17, 600])))
+    points = draw(int(rng.choice([1, 17, 600, 5000])))
     ids = np.arange(len(points))
     metric = ["euclidean", "manhattan"][seed % 2]
     tree = dacl.KDTree(points, metric=metric, leaf_size=int(rng.choice([1, 20, 128])))
@@ -46,11 +46,45 @@ def test_a_far_query_does_not_spoil_the_others_in_its_packet(far):
     check(dacl.KDTree(points), points, np.arange(500), queries)
 
 
-@pytest.mark.parametrize(
-    ("size", "k", "together"), [(500, 1, True), (500, 2, False), (9000, 1, False)]
-)
-def test_packets_serve_only_small_trees_and_one_match(size, k, together):
+@pytest.mark.parametrize("copies", [2, 17, 150, 3000])
+def test_the_earliest_of_many_tied_points_wins(copies):
+    rng = np.random.default_rng(copies)
+    places = rng.random((6000 // copies, 4))
+    points = rng.permutation(np.vstack([np.repeat(places, copies, axis=0), rng.random((500, 4))]))
+    # The batch judges by its first queries, and these read little.
+    first = np.repeat(rng.random((1, 4)) + 9, 8, axis=0)
+    tree = dacl.KDTree(np.vstack([points, first[:1]]))
+    queries = np.vstack([first, points[:300], points[:300] + 1e-3])
+    check(tree, np.vstack([points, first[:1]]), np.arange(len(points) + 1), queries)
+    assert tree._engine.packets
+
+
+def test_a_query_that_reads_the_whole_tree_is_answered_among_easy_ones():
     rng = np.random.default_rng(0)
-    tree = dacl.KDTree(rng.random((size, 3)))
-    tree.query(rng.random((100, 3)), k)
+    sphere = rng.normal(size=(40_000, 3))
+    sphere /= np.linalg.norm(sphere, axis=1, keepdims=True)
+    queries = sphere[:200] * 1.001
+    queries[50::20] = rng.normal(size=(8, 3)) * 1e-9
+    tree = dacl.KDTree(sphere)
+    check(tree, sphere, np.arange(len(sphere)), queries)
+    assert tree._engine.packets
+
+
+def test_a_full_packet_goes_down_a_very_deep_tree():
+    rng = np.random.default_rng(0)
+    points = 1.02 ** np.arange(4000.0)[:, None]
+    queries = rng.choice(points[:50], 600) * rng.uniform(0.9, 1.1, (600, 1))
+    tree = dacl.KDTree(points, leaf_size=1)
+    check(tree, points, np.arange(len(points)), queries)
+    assert tree._engine.packets
+
+
+@pytest.mark.parametrize(
+    ("size", "width", "k", "together"),
+    [(500, 3, 1, True), (50_000, 3, 1, True), (500, 3, 2, False), (20_000, 32, 1, False)],
+)
+def test_packets_serve_one_match_from_a_tree_that_prunes(size, width, k, together):
+    rng = np.random.default_rng(0)
+    tree = dacl.KDTree(rng.random((size, width)))
+    tree.query(rng.random((100, width)), k)
     assert bool(tree._engine.packets) == together

@@ -31,7 +31,9 @@ cdef class Batch:
     cdef void pose(self, Search* search, Py_ssize_t row) noexcept nogil
     cdef int record(self, Search* search, Py_ssize_t row) except -1 nogil
     cdef inline Py_ssize_t row_in_turn(self, Py_ssize_t place) noexcept nogil
-    cdef bint answer_in_packets(self, Search* search, Py_ssize_t start, int count) except -1 nogil
+    cdef int answer_in_packet(
+        self, Search* search, Py_ssize_t start, int count, int64_t* cells
+    ) except -1 nogil
     cdef int work(self, Searcher searcher) except -1
     cdef int run(self, object workers) except -1
     cdef tuple matches(self, object workers, bint ragged)

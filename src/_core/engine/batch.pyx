@@ -12,7 +12,8 @@ from dacl._core.engine.result_arrays cimport hit_arrays
 from dacl._core.search.question cimport Question, ties_are_exact
 from dacl._core.search.result cimport Hit, check_memory
 from dacl._core.search.searcher cimport (
-    MOST_TOGETHER, PACKET_BLOCKS, PACKET_WIDTH, FindNearest, Run, chosen_search, run_search,
+    HANDED_BACK, MOST_IN_A_PACKET, MOST_READ_IN_A_PACKET, MOST_TOGETHER, FindNearest, Run, chosen_search,
+    run_search,
 )
 from dacl._core.simd.atomics cimport atomic_add, atomic_value
 from dacl._core.tree.layout cimport (
@@ -30,8 +31,7 @@ cdef enum:
     SWEEPING_WORK = 3  # for each case, as `work_by_sketches` counts it
     NEAREST_CACHE_CELLS = 12288
     MOST_QUERIES = 2000000000
-    LARGEST_CHUNK = 256  # of the queries that a thread claims at a time
-    BRANCHING_CELLS = 3500  # a packet measures so many in the time that a search loses to its branches
+    LARGEST_CHUNK = MOST_IN_A_PACKET  # of the queries that a thread claims at a time
 
 cdef FindNearest find_nearest_points = <FindNearest><size_t>KERNELS.entry_points()["find_nearest_points"]
 
@@ -68,17 +68,12 @@ cdef bint sweep_would_pay(
 
 
 cdef bint packets_would_pay(const Question* question, int64_t cases) noexcept nogil:
-    """Whether to measure every point, as packets.pxi does, given the cases that the trial's queries read."""
-    cdef const Index* index = question.index
-    if not ties_are_exact(question) or index.width > PACKET_WIDTH:
-        return False
-    # A block holds about 14 points, since the last of each leaf is partly empty.
-    if index.store.live > 14 * PACKET_BLOCKS:
+    """Whether to answer in packets, as packets.pxi does, given the cases that the trial's queries read."""
+    if not ties_are_exact(question) or question.index.sketches != NULL:
         return False
     if question.k != 1 or question.radius < INFINITY or not is_exact(question):
         return False
-    # A packet measures a point in under half the time that a search does.
-    return (index.store.live - 2.4 * cases / TRIAL) * index.width < BRANCHING_CELLS
+    return 2 * cases < TRIAL * MOST_READ_IN_A_PACKET
 
 
 cdef class Batch:
@@ -137,20 +132,30 @@ cdef class Batch:
     cdef inline Py_ssize_t row_in_turn(self, Py_ssize_t place) noexcept nogil:
         return place if self.order is None else self.order[place]
 
-    cdef bint answer_in_packets(self, Search* search, Py_ssize_t start, int count) except -1 nogil:
-        """False means that none was answered."""
+    cdef int answer_in_packet(
+        self, Search* search, Py_ssize_t start, int count, int64_t* cells
+    ) except -1 nogil:
+        """Adds the work to `cells`, and returns how many queries were handed back and answered alone."""
         cdef const double* queries[LARGEST_CHUNK]
         cdef Hit hits[LARGEST_CHUNK]
-        cdef int i
+        cdef int i, alone = 0
         for i in range(count):
             queries[i] = &self.queries[self.row_in_turn(start + i), 0]
-        if not find_nearest_points(search, queries, count, hits):
-            return False
+        find_nearest_points(search, queries, count, hits)
+        check_memory(&search.result)
+        cells[0] += work_in_cells(search)
         atomic_add(&self.engine.packets, 1)
         for i in range(count):
-            search.result.hits[0], search.result.count = hits[i], 1
+            if hits[i].slot == HANDED_BACK:
+                self.pose(search, self.row_in_turn(start + i))
+                run_search(search)
+                check_memory(&search.result)
+                cells[0] += work_in_cells(search)
+                alone += 1
+            else:
+                search.result.hits[0], search.result.count = hits[i], 1
             self.record(search, self.row_in_turn(start + i))
-        return True
+        return alone
 
     cdef int work(self, Searcher searcher) except -1:
         """Claim queries and answer them, until none is left or another thread has failed."""
@@ -169,11 +174,12 @@ cdef class Batch:
                     end = min(start + self.chunk, size)
                     if start >= end:
                         break
-                if in_packets and self.answer_in_packets(searches[0], start, end - start):
+                if in_packets:
                     count = end - start
-                    cells += count * searches[0].question.index.store.live * searches[0].question.term_count
+                    # A query that is handed back is answered twice, so many of them end the packets.
+                    in_packets = 4 * self.answer_in_packet(searches[0], start, count, &cells) < count
                 else:
-                    count, in_packets = min(together, end - start), False
+                    count = min(together, end - start)
                     for i in range(count):
                         self.pose(searches[i], self.row_in_turn(start + i))
                     if count == 1:

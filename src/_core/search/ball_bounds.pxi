@@ -50,11 +50,14 @@ cdef inline lanes add_special_bounds(const Search* search, const Node* node, lan
     return total
 
 
-cdef inline lanes plain_bound(const NarrowTerm* term, const float* low, bint coordinates) noexcept nogil:
-    """A plain term's least distance to sixteen ranges, whose high ends follow their low ones."""
+cdef inline lanes coordinate_bound(float shift, const float* low) noexcept nogil:
+    """A coordinate's least distance to sixteen ranges, whose high ends follow their low ones."""
+    return vmax(vmax(sub(load(low), splat(shift)), sub(splat(shift), load(low + LANES))), splat(0))
+
+
+cdef inline lanes plain_bound(const NarrowTerm* term, const float* low) noexcept nogil:
+    """`coordinate_bound` for a plain term."""
     cdef lanes shift = splat(term.shift), slope = splat(term.slope)
-    if coordinates:
-        return vmax(vmax(sub(load(low), shift), sub(shift, load(low + LANES))), splat(0))
     cdef lanes gap = vmax(sub(mul(load(low), slope), shift), sub(shift, mul(load(low + LANES), slope)))
     return vmin(vmax(gap, splat(0)), splat(term.cap))
 
@@ -69,11 +72,11 @@ cdef inline lanes measure_boxes(
     for i in range(search.question.term_count):
         term = &search.scratch.terms[i]
         if coordinates:
-            local = plain_bound(term, bounds_of(node, i), True)
+            local = coordinate_bound(search.scratch.shifts[i], bounds_of(node, i))
         elif term.plain:
             # A node has three vectors for each axis, where a block of a leaf has one.
             low = bounds_of(node, 0) + 3 * term.offset
-            local = plain_bound(term, low, False)
+            local = plain_bound(term, low)
             if term.nominal:
                 local = pick(any_bit(<const unsigned*>low + 2 * LANES, term.bit), local, splat(term.cap))
         else:

@@ -87,8 +87,8 @@ cdef inline lanes measure_blocks(
     for i in range(search.question.term_count):
         term = &search.scratch.terms[i]
         axis = cells + (i * LANES if coordinates else term.offset)
-        shift = splat(term.shift)
         if coordinates:
+            shift = splat(search.scratch.shifts[i])
             for block in range(blocks):
                 totals[block] = add_coordinate(totals[block], shift, load(axis + block * step), squared)
         elif term.plain:

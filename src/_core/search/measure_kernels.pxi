@@ -162,7 +162,7 @@ cdef void special_bound(
     if narrow.unbounded:
         bound = splat(0)
     elif narrow.lenient:  # only boxes come here, and the slope has the weight in it
-        bound = plain_bound(narrow, low, False)
+        bound = plain_bound(narrow, low)
         store(result, pick(any_bit(bits, MISSING_BIT), vmin(bound, splat(narrow.blank)), bound))
         return
     elif term.kind == SHAPED:

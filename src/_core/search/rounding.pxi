@@ -134,28 +134,62 @@ cdef void move_to_origin(Search* search, const double* origin) noexcept nogil:
     set_origin(search, origin)
 
 
-cdef inline void set_origin(Search* search, const double* origin) noexcept nogil:
-    """Express the query relative to a node's origin, and work out the slack that this leaves."""
-    cdef const Question* question = &search.question
-    cdef float error = 0
+cdef inline float round_shift(double exact, float* shift) noexcept nogil:
+    """Set a term's shift, and return how far rounding can move its distances."""
+    shift[0] = exact
+    cdef float error = ROUNDING * fabs(shift[0])
+    if error < USELESS_SLACK:
+        return error
+    shift[0] = 0
+    return INFINITY
+
+
+cdef inline float slack_for(float errors, bint squared) noexcept nogil:
+    """`errors` is the sum of the terms' errors, or of their squares."""
+    return errors * (2 + 1 / CROSS_SHARE if squared else 1) + UNDERFLOW_SLACK
+
+
+cdef inline float shift_point(const Question* question, const double* origin, float* shifts) noexcept nogil:
+    """Express the query of a KDTree relative to an origin, and return the slack that this leaves."""
+    cdef float error, errors = 0
+    cdef Py_ssize_t axis
+    for axis in range(question.term_count):
+        error = round_shift(question.terms[axis].value - (origin[axis] if origin else 0), &shifts[axis])
+        errors += error * error if question.squared else error
+    return slack_for(errors, question.squared)
+
+
+cdef inline float shift_terms(
+    const Question* question, const double* origin, NarrowTerm* terms
+) noexcept nogil:
+    """`shift_point` for the query of a library."""
+    cdef float errors = 0
     cdef const Term* term
     cdef NarrowTerm* narrow
     cdef int i, axis
-    search.scratch.origin = origin
     for i in range(question.term_count):
-        term, narrow = &question.terms[i], &search.scratch.terms[i]
-        narrow.shift = (term.value - (origin[term.axis] if origin != NULL else 0)) * narrow.slope
-        narrow.error = ROUNDING * fabs(narrow.shift)
-        if not narrow.error < USELESS_SLACK:
-            narrow.shift, narrow.error = 0, INFINITY
+        term, narrow = &question.terms[i], &terms[i]
+        narrow.error = round_shift(
+            (term.value - (origin[term.axis] if origin else 0)) * narrow.slope, &narrow.shift
+        )
         # Codes are exact in float32, and each other kernel allows for its own term's error.
         if (term.kind == LINEAR or narrow.lenient) and not narrow.unbounded:
-            error += narrow.error * narrow.error if question.squared else narrow.error
+            errors += narrow.error * narrow.error if question.squared else narrow.error
         elif term.kind == PLACE:
             for axis in range(1, 3):
                 narrow.other_shifts[axis - 1] = term.cells[axis] - (origin[term.axis + axis] if origin else 0)
                 narrow.error += ROUNDING * fabs(narrow.other_shifts[axis - 1])
-    search.scratch.slack = error * (2 + 1 / CROSS_SHARE if question.squared else 1) + UNDERFLOW_SLACK
+    return slack_for(errors, question.squared)
+
+
+cdef inline void set_origin(Search* search, const double* origin) noexcept nogil:
+    cdef const Question* question = &search.question
+    cdef int i
+    search.scratch.origin = origin
+    if question.index.coordinates:
+        search.scratch.slack = shift_point(question, origin, search.scratch.shifts)
+    else:
+        search.scratch.slack = shift_terms(question, origin, search.scratch.terms)
     for i in range(question.filter_count):
         narrow_filter(&question.filters[i], &search.scratch.filters[i], origin)
 

@@ -65,6 +65,7 @@ cdef struct Sieve:
 cdef struct Scratch:
     # The question as the kernels take it, and their margin of error. See rounding.pxi.
     NarrowTerm* terms
+    float* shifts  # in their place for a KDTree, whose terms have nothing else
     NarrowFilter* filters
     const double* origin
     bint all_plain

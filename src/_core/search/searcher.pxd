@@ -6,9 +6,10 @@ from dacl._core.tree.layout cimport Index
 
 cdef enum:
     MOST_TOGETHER = 32  # how many searches can sweep the tree together
-    # The most blocks and coordinates that queries in packets can be set against.
-    PACKET_BLOCKS = 512
-    PACKET_WIDTH = 64
+    # For packets.pxi: its queries, the cases that each may read, and the slot of one that it gives up.
+    MOST_IN_A_PACKET = 256
+    MOST_READ_IN_A_PACKET = 16384
+    HANDED_BACK = -1
 
 cdef struct Search:
     Question question
@@ -16,7 +17,7 @@ cdef struct Search:
     Scratch scratch
 
 ctypedef void (*Run)(Search** searches, int count) noexcept nogil
-ctypedef bint (*FindNearest)(Search* search, const double** queries, int count, Hit* hits) noexcept nogil
+ctypedef void (*FindNearest)(Search* search, const double** queries, int count, Hit* hits) noexcept nogil
 
 
 cdef class Searcher:

@@ -104,6 +104,7 @@ cdef class Searcher:
         self.width = width
         question.terms = <Term*>zeros(width + 1, sizeof(Term))
         scratch.terms = <NarrowTerm*>zeros(width + 1, sizeof(NarrowTerm))
+        scratch.shifts = <float*>zeros(width + 1, sizeof(float))
         self.reserve_filters(0)
         scratch.nearest_point = <double*>zeros(width + 1, sizeof(double))
         self.candidate_memory = make_candidates(scratch)
@@ -111,13 +112,14 @@ cdef class Searcher:
             self.sieve_memory = make_sieve(&scratch.sieve, width)
         question.term_count, question.weight = width, 1
         for axis in range(width):
-            question.terms[axis].axis, scratch.terms[axis].slope = axis, 1
+            question.terms[axis].axis = axis
 
     def __dealloc__(self):
         free(self.search.question.terms)
         free(self.search.question.filters)
         free(self.search.result.hits)
         free(self.search.scratch.terms)
+        free(self.search.scratch.shifts)
         free(self.search.scratch.filters)
         free(self.search.scratch.nearest_point)
         free(self.search.scratch.work)

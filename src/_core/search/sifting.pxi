@@ -77,8 +77,10 @@ cdef inline lanes bound_bins(const Search* search, int t) noexcept nogil:
     cdef const float* low = bins_of(search.question.index, term.axis)
     cdef float special[BINS]
     cdef lanes local
-    if search.question.index.coordinates or narrow.plain:
-        local = plain_bound(narrow, low, search.question.index.coordinates)
+    if search.question.index.coordinates:
+        local = coordinate_bound(search.scratch.shifts[t], low)
+    elif narrow.plain:
+        local = plain_bound(narrow, low)
     else:
         special_bound(term, narrow, low, low + BINS, BIN_BITS, special)
         local = vmax(load(special), splat(0))

@@ -139,8 +139,8 @@ static const uint32_t LANE_BITS[4] = {1, 2, 4, 8};
 #endif
 
 enum { PARTS = 16 / WIDTH, ALL_LANES = 0xFFFF };
-/* Blocks measured at once: enough to hide latency, few enough to stay in registers. */
-enum { BLOCKS_AT_ONCE = PARTS == 4 ? 2 : 4, POINTS_AT_ONCE = 8 / PARTS };
+/* Blocks, or queries, measured at once: enough to hide latency, few enough to stay in registers. */
+enum { BLOCKS_AT_ONCE = PARTS == 4 ? 2 : 4, QUERIES_AT_ONCE = 8 / PARTS };
 typedef struct { part p[PARTS]; } lanes;
 
 #define EACH for (int i = 0; i < PARTS; i++)

@@ -2,7 +2,7 @@
 
 cdef extern from "lanes.h" nogil:
     enum: BLOCKS_AT_ONCE
-    enum: POINTS_AT_ONCE
+    enum: QUERIES_AT_ONCE
     enum: ALL_LANES
     ctypedef struct lanes:
         pass
