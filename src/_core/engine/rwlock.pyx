@@ -31,6 +31,11 @@ cdef extern from *:
     #else
     static _Thread_local Holds holds_of_this_thread;
     #endif
+    /* Finding a thread's variable costs a call, which GCC repeats at each use if it can see the address. */
+    static inline Holds *own_holds(void) {
+        Holds *volatile holds = &holds_of_this_thread;
+        return holds;
+    }
     #define this_thread() ((size_t)&holds_of_this_thread)
     #ifdef _WIN32
     #include <windows.h>
@@ -51,7 +56,7 @@ cdef extern from *:
         int room  # of `many`, which is NULL while `few` will do
         Hold* many
         Hold few[8]
-    Holds holds_of_this_thread
+    Holds* own_holds() nogil
     size_t this_thread() nogil
     void rest(long long turn) nogil
 
@@ -102,7 +107,7 @@ cdef inline Hold* hold_on(Holds* holds, Lock lock) noexcept nogil:
 
 
 cdef inline bint is_held(Lock lock) noexcept nogil:
-    return hold_on(&holds_of_this_thread, lock) != NULL
+    return hold_on(own_holds(), lock) != NULL
 
 
 cdef inline Seat* first_seat(Lock lock) noexcept nogil:
@@ -192,11 +197,11 @@ cdef class Lock:
 
     cdef int lend(self) except -1:
         """Let this thread read under another thread's hold, which must outlast it."""
-        take_hold(&holds_of_this_thread, self)
+        take_hold(own_holds(), self)
         return 0
 
     cdef int read(self) except -1:
-        cdef Holds* holds = &holds_of_this_thread
+        cdef Holds* holds = own_holds()
         cdef bint writing = relaxed_load(&self.writer) == <size_t>holds
         cdef unsigned phase
         if writing and self.access == NO_ACCESS:
@@ -221,7 +226,7 @@ cdef class Lock:
         return False
 
     cdef void done_reading(self) noexcept nogil:
-        cdef Holds* holds = &holds_of_this_thread
+        cdef Holds* holds = own_holds()
         cdef Hold* hold = hold_on(holds, self)
         hold.depth -= 1
         if hold.depth:
@@ -229,8 +234,9 @@ cdef class Lock:
         if hold.counted:
             atomic_add(&self.readers_out, READER)
         holds.count -= 1
-        hold[0] = listed(holds)[holds.count]
-        if holds.count == 0 and holds.many != NULL:
+        if holds.count:
+            hold[0] = listed(holds)[holds.count]
+        elif holds.many != NULL:
             free(holds.many)
             holds.many, holds.room = NULL, 0
 
@@ -298,7 +304,7 @@ cdef class Lock:
         self.depth, self.access = self.depth - 1, FULL_ACCESS
         if self.depth:
             return
-        hold = hold_on(&holds_of_this_thread, self)
+        hold = hold_on(own_holds(), self)
         if hold != NULL and not hold.counted:  # a greenlet began to read during a callback
             hold.counted = True
             atomic_add(&self.readers_in, READER)
@@ -379,7 +385,7 @@ def before_fork():
     while (busy := hold_all(held)) is not None:
         let_go(held)
         busy.read()
-        hold_on(&holds_of_this_thread, busy).counted = False
+        hold_on(own_holds(), busy).counted = False
         busy.done_reading()
         held.append(busy)
 
