@@ -111,7 +111,7 @@ cdef inline void offer_to_member(
     scratch.ball, scratch.slack = member.ball, member.slack
     shrink_ball(scratch, least(nearest) + member.slack)
     member.ball = scratch.ball
-    add_candidates(search, leaf, size, sums)
+    add_candidates(search, leaf, size, sums, nearest)
     member.cases_left -= TIE_COST * (scratch.candidate_count - first)
     for i in range(LANES):
         packet.owners[first + i] = number

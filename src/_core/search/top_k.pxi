@@ -244,14 +244,37 @@ cdef inline void rank_candidates(Search* search, int first) noexcept nogil:
             before = best
 
 
-cdef inline void add_candidates(Search* search, const Leaf* leaf, int size, float* sums) noexcept nogil:
+cdef inline void add_candidates_in_lane(
+    Search* search, const Leaf* leaf, int size, const float* sums, int lane
+) noexcept nogil:
+    """`add_candidates` where only one lane reaches the ball, as it mostly is for one match."""
+    cdef Scratch* scratch = &search.scratch
+    cdef const int* slots = slot_at(leaf, search.question.index.width, 0) + lane
+    cdef float limit = scratch.ball + scratch.slack
+    cdef unsigned blocks = 0
+    cdef int block
+    for block in range((size + LANES - 1) >> 4):
+        blocks |= <unsigned>(sums[block * LANES + lane] <= limit) << block
+    while blocks:
+        block, blocks = first_lane(blocks), blocks & (blocks - 1)
+        scratch.candidate_bounds[scratch.candidate_count] = sums[block * LANES + lane] - scratch.slack
+        scratch.candidate_slots[scratch.candidate_count] = slots[block * block_size(search)]
+        scratch.candidate_count += 1
+
+
+cdef inline void add_candidates(
+    Search* search, const Leaf* leaf, int size, float* sums, lanes nearest
+) noexcept nogil:
     """Make candidates of a leaf's cases that lie inside the ball, each with its lower bound."""
     cdef Scratch* scratch = &search.scratch
     cdef const int* slots = slot_at(leaf, search.question.index.width, 0)
     cdef Py_ssize_t step = block_size(search)
     cdef lanes limit = splat(scratch.ball + scratch.slack), slack = splat(scratch.slack)
     cdef Py_ssize_t i, count = scratch.candidate_count
-    cdef unsigned inside
+    cdef unsigned inside = at_most(nearest, limit)
+    if search.question.k == 1 and count_lanes(inside) == 1:
+        add_candidates_in_lane(search, leaf, size, sums, first_lane(inside))
+        return
     for i in range(0, size, 16):
         inside = at_most(load(sums + i), limit)
         # An infinite sum less an infinite slack is NaN, which the maximum turns into no bound at all.
@@ -277,7 +300,7 @@ cdef inline void offer_leaf(
             shrink_ball(scratch, least(nearest) + scratch.slack)
         elif count_lanes(at_most(nearest, splat(scratch.ball))) > k + 1:
             shrink_ball(scratch, kth_lane(nearest, k) + scratch.slack)
-    add_candidates(search, leaf, size, sums)
+    add_candidates(search, leaf, size, sums, nearest)
     if scratch.candidate_count > MANY_TIES and first == 0 and ranked and k <= LANES:
         # The leaf of a sift's survivors hangs on no node, and so has no box.
         if count_lanes(at_most(nearest, splat(least(nearest)))) == LANES and leaf.link.parent != NULL:

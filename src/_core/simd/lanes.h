@@ -167,6 +167,17 @@ OP float lanes_least(lanes a) {
     return part_least(least);
 }
 
+#if WIDTH == 8
+/* For each mask of eight lanes, the lanes that it holds, in order, at four bits each. */
+#define PUT_FIRST(mask, lane, others) ((mask) >> lane & 1 ? lane : 0) + ((others) << 4 * ((mask) >> lane & 1))
+#define ORDER(m) PUT_FIRST(m, 0, PUT_FIRST(m, 1, PUT_FIRST(m, 2, PUT_FIRST(m, 3, \
+                 PUT_FIRST(m, 4, PUT_FIRST(m, 5, PUT_FIRST(m, 6, PUT_FIRST(m, 7, 0))))))))
+#define ORDERS_4(m) ORDER(m), ORDER(m + 1), ORDER(m + 2), ORDER(m + 3)
+#define ORDERS_16(m) ORDERS_4(m), ORDERS_4(m + 4), ORDERS_4(m + 8), ORDERS_4(m + 12)
+#define ORDERS_64(m) ORDERS_16(m), ORDERS_16(m + 16), ORDERS_16(m + 32), ORDERS_16(m + 48)
+static const int PACKING_ORDERS[256] = {ORDERS_64(0), ORDERS_64(64), ORDERS_64(128), ORDERS_64(192)};
+#endif
+
 /* Pack the masked lanes of two arrays, and return their count. May write sixteen of each. */
 OP int lanes_pack(unsigned mask, const float *a, const int *b, float *to_a, int *to_b) {
 #ifdef __AVX512F__
@@ -176,6 +187,19 @@ OP int lanes_pack(unsigned mask, const float *a, const int *b, float *to_a, int 
     _mm512_storeu_ps(to_a, _mm512_mask_compress_ps(floats, mask, floats));
     _mm512_storeu_si512(to_b, _mm512_mask_compress_epi32(ints, mask, ints));
     return count_lanes(mask);
+#elif WIDTH == 8
+    /* A loop over the mask's bits would take a branch that cannot be predicted for each of them. */
+    int n = 0;
+    EACH {
+        unsigned half = mask >> 8 * i & 255;
+        __m256i places = _mm256_setr_epi32(0, 4, 8, 12, 16, 20, 24, 28);
+        __m256i order = _mm256_srlv_epi32(_mm256_set1_epi32(PACKING_ORDERS[half]), places);
+        __m256i ints = _mm256_loadu_si256((const void *)(b + 8 * i));
+        _mm256_storeu_ps(to_a + n, _mm256_permutevar8x32_ps(_mm256_loadu_ps(a + 8 * i), order));
+        _mm256_storeu_si256((void *)(to_b + n), _mm256_permutevar8x32_epi32(ints, order));
+        n += count_lanes(half);
+    }
+    return n;
 #else
     int n = 0;
     for (; mask; mask &= mask - 1, n++) to_a[n] = a[first_lane(mask)], to_b[n] = b[first_lane(mask)];
