@@ -12,15 +12,14 @@ from dacl._core.tree.nodes cimport reserve_binned
 
 cdef inline void cover(float* lows, int number, float x) noexcept nogil:
     """Stretch a bin over a cell. Only the first can gain a lower one, and NaN stretches nothing."""
-    if x > lows[BINS + number]:
-        lows[BINS + number] = x
+    # Without a branch, since new bins are stretched often and at random.
+    lows[BINS + number] = x if x > lows[BINS + number] else lows[BINS + number]
     if x < lows[0] and number == 0:
         lows[0] = x
 
 
 cdef wide_void number_cells(const float* cells, int count, float* lows, int* numbers) noexcept nogil:
     """Put up to sixteen cells of one axis in their bins."""
-    cdef int found[LANES]
     cdef int lane, number, passed, outside = 0
     cdef float high, next_high
     for lane in range(LANES):
@@ -29,14 +28,12 @@ cdef wide_void number_cells(const float* cells, int count, float* lows, int* num
             next_high = lows[BINS + number]
             passed += cells[lane] >= lows[number]
             high = next_high if cells[lane] >= lows[number] else high
-        found[lane] = passed
+        numbers[lane] = passed
         outside |= (cells[lane] > high) | (cells[lane] < lows[0])
-    for lane in range(LANES):
-        numbers[lane] = found[lane]
     # Soon most cells lie within their bins' ends, and going through them one by one is slow.
     if outside:
         for lane in range(count):
-            cover(lows, found[lane], cells[lane])
+            cover(lows, numbers[lane], cells[lane])
 
 
 cdef void bin_block(Index* index, Leaf* leaf, int first, int count) noexcept nogil:
