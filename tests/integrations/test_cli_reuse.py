@@ -90,8 +90,8 @@ def test_a_table_gains_intervals_and_adjustments_that_add_up(sh, flats):
 def test_classes_may_be_balanced_and_have_no_interval(sh):
     line = "predict cars.csv -t make --voting uniform used=true"
     assert sh.json(line)["probabilities"]["ford"] == 0.5
-    for flag in ("--balanced", "--class-weight balanced"):
-        assert sh.json(f"{line} {flag}")["probabilities"]["ford"] == pytest.approx(1 / 3)
+    balanced = sh.json(f"{line} --class-weight balanced")
+    assert balanced["probabilities"]["ford"] == pytest.approx(1 / 3)
     rows = sh.json("predict cars.csv -t make --voting uniform --from cars.csv --explain")
     assert {(row["prediction"], row["vote"], row["probability"]) for row in rows} == {
         ("ford", 0.5, 0.5)
@@ -122,7 +122,7 @@ def test_cases_are_kept_apart_and_their_predictions_written(sh, flats, verb, opt
         ("adaptation.sold = { amount = 1, pre = 2 }", "'pre'"),
         ("adaptation.sold = { amount = 1, relative = 'no' }", "true or false"),
         ("voting = { powr = 1 }", "did you mean 'power'"),
-        ("balanced = 'no'", "true or false"),
+        ("class_weight = 'even'", "balanced"),
     ],
 )
 def test_a_bad_model_is_refused(sh, model, message):

@@ -46,8 +46,6 @@ def read_model(path: Path) -> dict[str, Any]:
             raise ValueError("attributes must be a table: [attributes]")
         joins = {name: parts for name, e in entries.items() if (parts := taken_columns(name, e))}
         attributes = {name: attribute(name, entry) for name, entry in entries.items()}
-        if not isinstance(model.get("balanced", False), bool):
-            raise ValueError(f"balanced must be true or false, not {model['balanced']!r}")
         readers = {"voting": voting_of, "adaptation": adaptation_of}
         model |= {key: read(model[key]) for key, read in readers.items() if key in model}
         return model | {"attributes": attributes, "joins": joins}
@@ -107,8 +105,6 @@ def arguments_of(design: Design, reading: Reading) -> dict[str, Any]:
     """Flags take precedence over the model. What `--as` calls a place or vector is compared so."""
     flags = design.given()
     arguments = (read_model(flags.pop("model")) if design.model else {}) | flags
-    if arguments.pop("balanced", False):
-        arguments.setdefault("class_weight", "balanced")
     attributes = arguments.setdefault("attributes", {})
     uncompared = [arguments.get("target"), arguments.get("id")]
     for name, _ in owned(reading.kinds):

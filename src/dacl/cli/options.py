@@ -136,9 +136,6 @@ class Design(Flags):
     metric: Annotated[str | None, _design("manhattan (the default) or euclidean.")] = None
     voting: Annotated[str | None, _design("kernel (the default), distance or uniform.")] = None
     class_weight: Annotated[str | None, _design("balanced, to count all classes alike.")] = None
-    balanced: Annotated[
-        bool | None, _design("Short for --class-weight balanced.", "--balanced")
-    ] = None
     case_weight: Annotated[
         str | None, _design("The column of how much each case counts.", metavar="NAME")
     ] = None
