@@ -61,10 +61,10 @@ def from_pandas(array: Any) -> Hinted:
         # No form stands for pandas.NA.
         if isinstance(dtype.na_value, float) or codes.min() >= 0:
             return from_codes(codes, words.tolist(), Form.NOT_A_NUMBER), None
-    if dtype.type is str and getattr(dtype, "storage", None) == "pyarrow":
-        # Arrow lists a short column three times as fast, but would turn pandas' blanks into None.
-        if not (words := array.__arrow_array__()).null_count:
-            return words.to_pylist(), None
+    # Arrow lists a short column three times as fast, but would turn pandas' blanks into None.
+    is_arrow_text = dtype.type is str and getattr(dtype, "storage", None) == "pyarrow"
+    if is_arrow_text and not (text := array.__arrow_array__()).null_count:
+        return text.to_pylist(), None
     return array.tolist(), None
 
 
