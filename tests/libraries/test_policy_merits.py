@@ -173,7 +173,7 @@ def classes(count=3_000):
 
 def work(library):
     visits = [library.visits(library[case]) for case in range(0, len(library), 30)]
-    return sum(each.cases + 32 * len(each.leaves) + 96 * each.nodes for each in visits)
+    return sum(each.cases + 64 * len(each.leaves) + 160 * each.nodes for each in visits)
 
 
 @pytest.mark.parametrize("index", [{"search": "scan"}, {"axis": "cycle", "leaf_size": 1}])
@@ -197,6 +197,12 @@ def test_an_index_that_is_slower_or_may_miss_is_never_adopted(index):
     assert dacl.MCL(classes(), target="y").introspect([index]) == {}
     library = dacl.DACL(classes(), target="y", upkeep=p.Introspection((index,)))
     assert [meta.index for meta in library.meta_cases] == [library._engine.index_settings()]
+
+
+def test_small_leaves_are_not_adopted_where_large_ones_are_sifted(table):
+    letter = table("letter").sample(frac=1, random_state=0)[2_000:]
+    library = dacl.DACL(letter, target=letter.columns[-1], drift=False, upkeep="introspection")
+    assert min(meta.index["leaf_size"] for meta in library.meta_cases) >= 128
 
 
 def test_an_approximate_index_gives_way_only_to_an_exact_one():

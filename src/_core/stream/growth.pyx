@@ -18,9 +18,10 @@ from dacl._core.tree.store cimport find_slot
 cdef enum:
     MOST_QUERIES = 128
     CASES_PER_QUERY = 8  # the least, so that holding the queries out leaves the tree much as it is
-    # Bounding a node's children, and entering a leaf, take about as long as measuring this many cases.
-    NODE_WORK = 96
-    LEAF_WORK = 32
+    # Bounding a node's children, and entering a leaf, take about as long as reading this many cases.
+    # Sifting makes many of those cases cheap, so lower figures would favour leaves that are too small.
+    NODE_WORK = 160
+    LEAF_WORK = 64
 
 cdef double GOLDEN = 0.6180339887498949  # its multiples cover a range evenly, and keep to no period
 
