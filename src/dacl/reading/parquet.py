@@ -23,8 +23,11 @@ _DTYPES |= {f"duration[{unit}]": ("i8", f"m8[{unit}]") for unit in ("s", "ms", "
 
 def parquet_readers(data: bytes) -> Readers:
     pa = require("pyarrow", "cli")
+    parquet = require("pyarrow.parquet", "cli")
     try:
-        table = require("pyarrow.parquet", "cli").ParquetFile(pa.BufferReader(data)).read()
+        # Arrow's own threads may take the GIL to let go of the bytes after the read has returned.
+        # That can crash Python if tracemalloc stops meanwhile (CPython issue 128679).
+        table = parquet.ParquetFile(pa.BufferReader(data), pre_buffer=False).read(use_threads=False)
         table.validate(full=True)
     except (OSError, pa.ArrowException) as error:
         raise ValueError(f"this is a damaged Parquet file: {error}") from None
