@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from dacl.extras import require
 from dacl.reading import columns, numbers
 from dacl.reading.cells import BLANK_WORDS, read_cells, read_distinct, tidy
 from dacl.reading.rules import Rules
@@ -21,6 +22,18 @@ _PLAIN = {
     _DECIMAL.replace(".", ","): (",", "float64"),
     _MOMENT: ("", "M8[us]"),
 }
+
+
+def as_source(data: bytes) -> Any:
+    """A copy of the bytes, in Arrow's own memory, for its readers to read.
+
+    Arrow's threads may let go of a source after the read has returned. For Python's bytes they
+    would take the GIL, which can crash Python while tracemalloc stops (CPython issue 128679).
+    """
+    pa = require("pyarrow", "cli")
+    buffer = pa.allocate_buffer(len(data))
+    pa.FixedSizeBufferWriter(buffer).write(data)
+    return pa.BufferReader(buffer)
 
 
 def as_numpy(array: Any, dtype: Any) -> NDArray[Any]:

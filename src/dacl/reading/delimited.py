@@ -6,7 +6,7 @@ from functools import partial
 from itertools import islice
 
 from dacl.extras import require
-from dacl.reading.arrow import read_written
+from dacl.reading.arrow import as_source, read_written
 from dacl.reading.cells import is_value, is_word, tidy
 from dacl.reading.dialect import Dialect
 from dacl.reading.layout import SAMPLE_ROWS, Layout, Rows, find_header, name_columns
@@ -33,7 +33,7 @@ def delimited_readers(text: str, layout: Layout, conventions: Conventions) -> Re
     pa, csv = require("pyarrow", "cli"), require("pyarrow.csv", "cli")
     types = {str(i): pa.large_string() for i in range(width)}
     table = csv.read_csv(
-        pa.BufferReader("".join(lines.body(start, named or width, width)).encode()),
+        as_source("".join(lines.body(start, named or width, width)).encode()),
         csv.ReadOptions(column_names=list(types), block_size=_LONGEST_ROW),
         csv.ParseOptions(delimiter=lines.joiner, newlines_in_values=True),
         csv.ConvertOptions(column_types=types),

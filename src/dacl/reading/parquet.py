@@ -8,7 +8,7 @@ import numpy as np
 
 from dacl.extras import require
 from dacl.reading import columns, numbers, vectors
-from dacl.reading.arrow import as_numpy
+from dacl.reading.arrow import as_numpy, as_source
 from dacl.reading.rules import Readers, Rules
 from dacl.reading.values import are_iso_times, read_values
 from dacl.tables.series import from_runs
@@ -23,11 +23,8 @@ _DTYPES |= {f"duration[{unit}]": ("i8", f"m8[{unit}]") for unit in ("s", "ms", "
 
 def parquet_readers(data: bytes) -> Readers:
     pa = require("pyarrow", "cli")
-    parquet = require("pyarrow.parquet", "cli")
     try:
-        # Arrow's own threads may take the GIL to let go of the bytes after the read has returned.
-        # That can crash Python if tracemalloc stops meanwhile (CPython issue 128679).
-        table = parquet.ParquetFile(pa.BufferReader(data), pre_buffer=False).read(use_threads=False)
+        table = require("pyarrow.parquet", "cli").ParquetFile(as_source(data)).read()
         table.validate(full=True)
     except (OSError, pa.ArrowException) as error:
         raise ValueError(f"this is a damaged Parquet file: {error}") from None
