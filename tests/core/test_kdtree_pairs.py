@@ -1,11 +1,10 @@
 """The pairs of a KDTree, and queries with a greatest distance, are those of a plain scan."""
 
-import signal
-import time
-
 import numpy as np
 import pytest
+from interrupts import can_interrupt, ctrl_c_midway
 from oracle import nearest, point_distances
+from processes import can_cap_memory, run_alone
 
 import dacl
 
@@ -114,30 +113,29 @@ def test_bad_arguments_are_refused():
         tree.query([0], radius=-1)
 
 
-@pytest.mark.parametrize("radius", [0, np.inf])
-def test_too_many_pairs_are_refused_at_once(radius):
-    points = np.random.default_rng(0).random((200_000, 2))
-    points[::2] = 0.5
-    tree, start = dacl.KDTree(points), time.thread_time()
-    with pytest.raises(ValueError, match="more than 100,000,000 pairs"):
-        tree.pairs(radius)
-    assert time.thread_time() - start < 20
+@can_cap_memory
+@pytest.mark.parametrize("radius", ["0", "inf"])
+def test_too_many_pairs_are_refused_before_they_are_gathered(radius):
+    run_alone(
+        """
+        points = np.random.default_rng(0).random((200_000, 2))
+        points[::2] = 0.5
+        tree = dacl.KDTree(points)
+        cap_memory(200)  # as many pairs as are allowed would take 1,600 MB
+        with pytest.raises(ValueError, match="more than 100,000,000 pairs"):
+            tree.pairs(float(sys.argv[1]))
+        """,
+        radius,
+    )
 
 
-@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="it needs a timer")
+@can_interrupt
 @pytest.mark.parametrize("workers", [1, 2])
 def test_a_signal_stops_a_long_search(workers):
     tree = dacl.KDTree(np.random.default_rng(0).random((150_000, 40)), "manhattan")
-    before = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
-    start = time.thread_time()
-    try:
-        signal.setitimer(signal.ITIMER_VIRTUAL, 0.3)
-        with pytest.raises(KeyboardInterrupt):
-            tree.pairs(6, workers=workers)
-    finally:
-        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
-        signal.signal(signal.SIGVTALRM, before)
-    assert time.thread_time() - start < 5
+    # The wait lets the search itself begin, for the work before it takes signals too.
+    with ctrl_c_midway(after=0.3):
+        tree.pairs(6, workers=workers)
     tree.add(np.zeros(40))
 
 

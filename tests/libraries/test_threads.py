@@ -1,7 +1,6 @@
 """Readers beside writers, callbacks that come back in, forks, and Ctrl-C."""
 
 import os
-import signal
 import sys
 import sysconfig
 import threading
@@ -11,12 +10,13 @@ from contextlib import contextmanager, suppress
 
 import numpy as np
 import pytest
+from interrupts import can_interrupt, ctrl_c_midway
 from processes import run_alone
 from subjects import SUBJECTS
 
 import dacl
 
-posix = pytest.mark.skipif(os.name != "posix", reason="needs fork and timers")
+posix = pytest.mark.skipif(os.name != "posix", reason="needs fork and signals")
 
 
 @pytest.fixture(params=SUBJECTS)
@@ -265,33 +265,18 @@ def test_a_child_forked_beside_writers_finds_whole_libraries(tmp_path):
     )
 
 
-@contextmanager
-def ctrl_c_soon():
-    """Interrupts after some processor time, and checks that little more of it is used."""
-    before = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
-    start = time.process_time()
-    signal.setitimer(signal.ITIMER_VIRTUAL, 0.05)
-    try:
-        with pytest.raises(KeyboardInterrupt):
-            yield
-    finally:
-        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
-        signal.signal(signal.SIGVTALRM, before)
-    assert time.process_time() - start < 5
-
-
-@posix
+@can_interrupt
 @pytest.mark.parametrize("workers", [1, 2])
 def test_ctrl_c_stops_a_batch(workers):
     points = np.random.default_rng(0).random((60_000, 40))
     tree = dacl.KDTree(points)
-    with ctrl_c_soon():
+    with ctrl_c_midway():
         tree.query(points, workers=workers, search="scan")
     assert tree.query(points[7])[1].tolist() == [7]
     assert tree.add(points[0]) == 60_000
 
 
-@posix
+@can_interrupt
 def test_ctrl_c_stops_a_build(tmp_path):
     points = np.random.default_rng(0).random((1_000_000, 2))
 
@@ -299,19 +284,19 @@ def test_ctrl_c_stops_a_build(tmp_path):
         return dacl.KDTree(points[:10], split="median", leaf_size=1)
 
     with dacl.open(tmp_path / "file", create=create) as tree:
-        with ctrl_c_soon():
+        with ctrl_c_midway():
             tree.add(points)
         assert (len(tree), tree.add(points[10])) == (10, 10)
         assert tree.query(points[:11])[1].ravel().tolist() == list(range(11))
         assert len(dacl.load(tmp_path / "file")) == 11
 
 
-@posix
+@can_interrupt
 def test_ctrl_c_stops_tuning(make):
     values = np.random.default_rng(0).random((20, 20_000))
     library = make(dict(enumerate(values)) | {"y": values[0] > 0.5}, target="y")
     weights = library.weights
-    with ctrl_c_soon():
+    with ctrl_c_midway():
         library.tune()
     assert library.weights == weights
     assert library.retrieve(library[9], k=1).ids.tolist() == [9]
