@@ -11,12 +11,10 @@ from contextlib import contextmanager, suppress
 import numpy as np
 import pytest
 from interrupts import can_interrupt, ctrl_c_midway
-from processes import run_alone
+from processes import can_fork, run_alone
 from subjects import SUBJECTS
 
 import dacl
-
-posix = pytest.mark.skipif(os.name != "posix", reason="needs fork and signals")
 
 
 @pytest.fixture(params=SUBJECTS)
@@ -215,7 +213,7 @@ def test_initialising_again_under_readers(make, tmp_path):
         assert len(opened) == 9
 
 
-@posix
+@can_fork
 def test_a_child_forked_beside_writers_finds_whole_libraries(tmp_path):
     run_alone(
         """
@@ -316,7 +314,7 @@ def test_the_gil_stays_off():
     )
 
 
-@posix
+@can_fork
 def test_a_batch_ends_only_when_its_helpers_have():
     run_alone(
         """
